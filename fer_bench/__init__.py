@@ -1,0 +1,20 @@
+"""Hyperparameter search and benchmarking for facial-expression recognition."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fer_bench.faces import load_faces
+    from fer_bench.reports.frames import run_sweep
+    from fer_bench.search.search_cv import SearchCV
+
+__all__ = ["SearchCV", "load_faces", "run_sweep"]
+
+# Imported on first use, so that `fer-bench --help` loads nothing heavy.
+_HOMES = {"SearchCV": "search.search_cv", "load_faces": "faces", "run_sweep": "reports.frames"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,31 @@
+"""Errors that the user can fix, and the wording they share."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The command line prints the message alone, with no traceback."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`, with the near match if there is one."""
+    spellings = {choice.lower(): choice for choice in known}
+    near = get_close_matches(str(name).lower(), spellings, n=1)
+    hint = f"Did you mean '{spellings[near[0]]}'? " if near else ""
+    choices = f"Choose from: {', '.join(spellings.values())}." if spellings else "There are none."
+    return InputError(f"unknown {kind} '{name}'. {hint}{choices}")
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put the key, file or row in front of any input error raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"

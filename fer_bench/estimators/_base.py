@@ -1,0 +1,53 @@
+"""What the estimators share."""
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fer_bench.arrays import Array
+from fer_bench.parameters import Positive, check_attributes
+
+FLOATS = [np.float64, np.float32]
+
+ClassWeight: TypeAlias = Literal["balanced"] | dict[Any, Positive] | None
+# remember(name, compute) returns compute(), or its earlier result for the same fold and the same input.
+Remember: TypeAlias = Callable[[str, Callable[[], Any]], Any]
+
+
+def remember_nothing(name: str, compute: Callable[[], Any]) -> Any:
+    return compute()
+
+
+def labelled_input(estimator: Any, X: Any, y: Any) -> tuple[Array, Array]:
+    check_attributes(estimator)
+    X, y = validate_data(estimator, X, y, dtype=FLOATS)
+    check_classification_targets(y)
+    return X, y
+
+
+def fitted_input(estimator: Any, X: Any) -> Array:
+    check_is_fitted(estimator)
+    return validate_data(estimator, X, dtype=FLOATS, reset=False)
+
+
+def encode_labels(y: Array) -> tuple[Array, Array]:
+    """The sorted classes, and each label's position among them."""
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError("the training data has only 1 class; at least 2 are needed")
+    return classes, codes
+
+
+def class_weights(class_weight: ClassWeight, classes: Array, y: Array) -> Array:
+    if class_weight is None:
+        return np.ones(len(classes))
+    return compute_class_weight(class_weight, classes=classes, y=y)
+
+
+def as_decision(scores: Array) -> Array:
+    """Class scores in scikit-learn's form, where two classes share one column."""
+    return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores

@@ -1,0 +1,70 @@
+"""One two-class SVM from the points themselves, for sets whose whole table is too large to keep."""
+
+import numpy as np
+
+from fer_bench.arrays import Array
+from fer_bench.estimators import _smo
+from fer_bench.estimators._kernels import BLOCK_ROWS, kernel
+
+_WORKING_SET = 2048
+_MAX_ROUNDS = 10_000
+
+
+def solve_pair(
+    points: Array, limits: Array, gamma: float, Cs: Array, tol: float, scratch: Array
+) -> tuple[Array, Array, bool]:
+    """What `_smo.solve_path` returns, holding no more kernel values than fit the flat float32 `scratch`."""
+    if len(points) * _smo.padded(len(points)) <= len(scratch):
+        return _smo.solve_path(_square_kernel(points, gamma, scratch), limits, Cs, tol)
+
+    y = np.sign(limits)
+    beta, margin = np.zeros_like(y), np.zeros_like(y)
+    lower, upper = np.minimum(Cs[0] * limits, 0), np.maximum(Cs[0] * limits, 0)
+    state = (y, margin, beta, lower, upper)
+    betas, intercepts, converged = [], [], True
+    for position, C in enumerate(Cs):
+        if position == 0 or _smo.raise_bounds(limits, C, margin, beta, lower, upper):
+            converged &= _optimise_by_working_sets(points, gamma, state, tol, scratch)
+        betas.append(beta.copy())
+        intercepts.append(_smo.intercept(*state))
+    return np.array(betas), np.array(intercepts), converged
+
+
+def _square_kernel(points: Array, gamma: float, scratch: Array) -> Array:
+    size, width = len(points), _smo.padded(len(points))
+    out = scratch[: size * width].reshape(size, width)
+    out[:, size:] = 0
+    for start in range(0, size, BLOCK_ROWS):
+        stop = min(start + BLOCK_ROWS, size)
+        block = kernel(points[start:stop], points[:stop], gamma)
+        out[start:stop, :stop] = block
+        out[:start, start:stop] = block[:, :start].T
+    return out
+
+
+def _optimise_by_working_sets(
+    points: Array, gamma: float, state: tuple[Array, ...], tol: float, scratch: Array
+) -> bool:
+    """Solve the worst violators exactly, pass their changes on to all margins, and repeat."""
+    y, margin, beta, lower, upper = state
+    quarter = (min(_WORKING_SET, int(len(scratch) ** 0.5) // _smo.LANES * _smo.LANES)) // 4
+    last = np.empty(0, np.intp)
+    for _ in range(_MAX_ROUNDS):
+        _, highest, lowest = _smo.extremes(*state)
+        if highest - lowest < tol:
+            return True
+        rising = np.argsort(np.where(beta < upper, margin - y, np.inf), kind="stable")[:quarter]
+        falling = np.argsort(np.where(beta > lower, y - margin, np.inf), kind="stable")[:quarter]
+        violators = np.union1d(rising, falling)
+        # Keeping the last round's violators stops two sets from undoing each other's work.
+        chosen, last = np.union1d(violators, last), violators
+
+        part = [values[chosen] for values in state]
+        _smo.optimise(_square_kernel(points[chosen], gamma, scratch), *part, max(tol, (highest - lowest) / 10) / 2)
+        changes = part[2] - beta[chosen]
+        beta[chosen] = part[2]
+        moved = np.flatnonzero(changes)
+        for start in range(0, len(points), BLOCK_ROWS):
+            rows = slice(start, start + BLOCK_ROWS)
+            margin[rows] += kernel(points[rows], points[chosen[moved]], gamma) @ changes[moved]
+    return False

@@ -1,0 +1,131 @@
+"""The extreme learning machine (Huang, Zhu and Siew, 2006)."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy.linalg import cho_solve, cholesky, lstsq, solve_triangular
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+
+from fer_bench.arrays import Array
+from fer_bench.estimators import _base
+from fer_bench.parameters import Count, NonNegative, Positive, check_attributes
+
+_BLOCK_ROWS = 4096
+
+
+class ELM(ClassifierMixin, BaseEstimator):
+    """A random hidden layer with output weights from least squares.
+
+    `ridge=0` gives the published pseudo-inverse. Input weights are N(0, weight_scale²), which suits
+    features of unit total variance. They are drawn one neuron at a time, so a smaller net is a
+    prefix of a larger one with the same seed.
+    """
+
+    path_parameter = "hidden"
+
+    def __init__(
+        self,
+        hidden: Count = 500,
+        ridge: NonNegative = 1.0,
+        activation: Literal["sigmoid", "tanh", "relu"] = "sigmoid",
+        weight_scale: Positive = 2.0,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.hidden = hidden
+        self.ridge = ridge
+        self.activation = activation
+        self.weight_scale = weight_scale
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = _base.labelled_input(self, X, y)
+        self.classes_, targets = _one_hot(y)
+        self.neurons_ = self._draw_neurons(self.hidden, X.shape[1])
+        if self.ridge:
+            factor, moments = self._normal_equations(X, targets, self.neurons_)
+            self.output_weights_ = cho_solve((factor, True), moments, check_finite=False)
+        else:
+            self.output_weights_ = _least_squares(np.concatenate([*self._layer(X, self.neurons_)]), targets)
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        return _base.as_decision(self._outputs(X))
+
+    def predict(self, X: Any) -> Array:
+        winners = self._outputs(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def predict_path(
+        self,
+        X: Array,
+        y: Array,
+        X_test: Array,
+        values: Sequence[int],
+        remember: _base.Remember = _base.remember_nothing,
+    ) -> Array:
+        """Predictions (len(values), len(X_test)) for each hidden size, from one hidden layer."""
+        check_attributes(self)
+        sizes, positions = np.unique(np.asarray(values, np.intp), return_inverse=True)
+        if sizes[0] < 1:
+            raise ValueError("hidden must be at least 1")
+        classes, targets = remember("targets", lambda: _one_hot(y))
+        neurons = self._draw_neurons(sizes[-1], X.shape[1])
+        if self.ridge:
+            # The leading block of a Cholesky factor is the factor of the leading block.
+            factor, moments = self._normal_equations(X, targets, neurons)
+            halves = solve_triangular(factor, moments, lower=True, check_finite=False)
+            weights = [
+                solve_triangular(factor[:size, :size], halves[:size], trans=1, lower=True, check_finite=False)
+                for size in sizes
+            ]
+        else:
+            layer = np.concatenate([*self._layer(X, neurons)])
+            weights = [_least_squares(layer[:, :size], targets) for size in sizes]
+        winners = [
+            [(block[:, : len(each)] @ each).argmax(axis=1) for each in weights]
+            for block in self._layer(X_test, neurons)
+        ]
+        return classes[np.concatenate(winners, axis=1)[positions]]
+
+    def _draw_neurons(self, count: int, inputs: int) -> Array:
+        """(count, inputs + 1): each neuron's weights, then its bias."""
+        generator = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        neurons = generator.standard_normal((count, inputs + 1))
+        neurons[:, :-1] *= self.weight_scale
+        return neurons
+
+    def _layer(self, X: Array, neurons: Array) -> Iterator[Array]:
+        """The hidden layer's output, in blocks of rows."""
+        for start in range(0, len(X), _BLOCK_ROWS):
+            block = X[start : start + _BLOCK_ROWS] @ neurons[:, :-1].T
+            block += neurons[:, -1]
+            if self.activation == "relu":
+                yield np.maximum(block, 0, out=block)
+            elif self.activation == "tanh":
+                yield np.tanh(block, out=block)
+            else:
+                yield 0.5 + 0.5 * np.tanh(0.5 * block)
+
+    def _normal_equations(self, X: Array, targets: Array, neurons: Array) -> tuple[Array, Array]:
+        """The lower Cholesky factor of H'H + ridge I, and H' targets."""
+        gram, moments = self.ridge * np.eye(len(neurons)), np.zeros((len(neurons), targets.shape[1]))
+        for number, block in enumerate(self._layer(X, neurons)):
+            gram += block.T @ block
+            moments += block.T @ targets[number * _BLOCK_ROWS :][: len(block)]
+        return cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False), moments
+
+    def _outputs(self, X: Any) -> Array:
+        X = _base.fitted_input(self, X)
+        return np.concatenate([block @ self.output_weights_ for block in self._layer(X, self.neurons_)])
+
+
+def _one_hot(y: Array) -> tuple[Array, Array]:
+    classes, codes = _base.encode_labels(y)
+    return classes, np.eye(len(classes))[codes]
+
+
+def _least_squares(layer: Array, targets: Array) -> Array:
+    """pinv(layer) @ targets."""
+    return lstsq(layer, targets, cond=max(layer.shape) * np.finfo(float).eps, check_finite=False)[0]

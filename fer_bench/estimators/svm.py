@@ -1,0 +1,154 @@
+"""The support vector classifier."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+
+from fer_bench.arrays import Array
+from fer_bench.estimators import _base, _kernels, _one_vs_one
+from fer_bench.parameters import Positive, check_attributes
+
+# The most values in one temporary array of coefficients or of test kernel rows.
+_CHUNK_VALUES = 2**23
+
+
+class _SortedPoints(NamedTuple):
+    """Training points, centred (which keeps float32 kernels precise) and sorted by class."""
+
+    classes: Array
+    starts: Array
+    mean: Array
+    points: Array
+    variance: float
+
+    @classmethod
+    def of(cls, X: Array, y: Array) -> Self:
+        classes, codes = _base.encode_labels(y)
+        points = X[np.argsort(codes, kind="stable")].astype(np.float64, copy=False)
+        mean, variance = points.mean(axis=0), float(points.var())
+        points -= mean
+        return cls(classes, np.r_[0, np.cumsum(np.bincount(codes))], mean, points, variance)
+
+
+class KernelSVM(ClassifierMixin, BaseEstimator):
+    """A one-vs-one SVM whose parameters mean what those of scikit-learn's `SVC` do. It scales nothing.
+
+    `cache_size` bounds the kernel values held, in MiB. Within an eighth of it, one table of distances
+    serves every class pair and every gamma. Past that, pairs are solved one at a time, and a pair
+    that does not fit by itself is solved in working sets.
+    """
+
+    path_parameter = "C"
+
+    def __init__(
+        self,
+        C: Positive = 1.0,
+        gamma: Positive | Literal["scale", "auto"] = "scale",
+        kernel: Literal["rbf", "linear"] = "rbf",
+        class_weight: _base.ClassWeight = None,
+        tol: Positive = 1e-3,
+        cache_size: Annotated[float, Field(ge=0.01, le=65536)] = 1024,
+    ) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.kernel = kernel
+        self.class_weight = class_weight
+        self.tol = tol
+        self.cache_size = cache_size
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = _base.labelled_input(self, X, y)
+        data = _SortedPoints.of(X, y)
+        coefficients, self.intercepts_ = self._solve(data, y, np.array([float(self.C)]), _base.remember_nothing)
+        support = np.flatnonzero(coefficients.any(axis=(1, 2)))
+        self.classes_, self.mean_, self.gamma_ = data.classes, data.mean, self._gamma(data)
+        self.points_, self.coefficients_ = data.points[support], coefficients[support]
+        self.starts_ = np.searchsorted(support, data.starts)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        votes, _ = self._tally(X)
+        return self.classes_[votes.argmax(axis=1)]
+
+    def decision_function(self, X: Any) -> Array:
+        """As `SVC`'s: the margin for two classes, else votes with the margins as a fraction."""
+        votes, confidence = self._tally(X)
+        if len(self.classes_) == 2:
+            return confidence[:, 1]
+        return votes + confidence / (3 * (np.abs(confidence) + 1))
+
+    def predict_path(
+        self,
+        X: Array,
+        y: Array,
+        X_test: Array,
+        values: Sequence[float],
+        remember: _base.Remember = _base.remember_nothing,
+    ) -> Array:
+        """Predictions (len(values), len(X_test)) for each C, solved in rising order from warm starts."""
+        check_attributes(self)
+        Cs, positions = np.unique(np.asarray(values, np.float64), return_inverse=True)
+        if not (Cs[0] > 0 and np.isfinite(Cs[-1])):
+            raise ValueError("C must be a positive number")
+        data = remember("sorted points", lambda: _SortedPoints.of(X, y))
+        gamma, stride = self._gamma(data), max(1, _CHUNK_VALUES // (len(X) * len(data.classes)))
+        winners = []
+        for start in range(0, len(Cs), stride):
+            solution = self._solve(data, y, Cs[start : start + stride], remember)
+            kernels = self._test_kernels(X_test, data.mean, data.points, gamma, solution[1].size, remember)
+            votes = [_one_vs_one.tally(kernel, data.starts, *solution)[0] for kernel in kernels]
+            winners.append(np.concatenate(votes, axis=1).argmax(axis=2))
+        return data.classes[np.concatenate(winners)[positions]]
+
+    def _gamma(self, data: _SortedPoints) -> float:
+        if self.kernel == "linear":
+            return _kernels.LINEAR
+        if self.gamma == "scale":
+            return 1 / (len(data.mean) * data.variance) if data.variance else 1.0
+        return 1 / len(data.mean) if self.gamma == "auto" else float(self.gamma)
+
+    def _max_values(self) -> int:
+        return int(self.cache_size * 2**20 / 4)
+
+    def _solve(self, data: _SortedPoints, y: Array, Cs: Array, remember: _base.Remember) -> tuple[Array, Array]:
+        weights = _base.class_weights(self.class_weight, data.classes, y)
+        problem = (data.starts, weights, self._gamma(data), Cs, float(self.tol))
+        if len(data.points) ** 2 <= self._max_values() // 8:
+            linear = self.kernel == "linear"
+            table = remember(f"{self.kernel} table", lambda: _kernels.table(data.points, data.points, linear))
+            coefficients, intercepts, converged = _one_vs_one.solve_from_table(table, *problem)
+        else:
+            coefficients, intercepts, converged = _one_vs_one.solve_from_points(
+                data.points, *problem, self._max_values()
+            )
+        if not converged:
+            message = "the SVM solver reached its step limit; scale the features or lower C"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return coefficients, intercepts
+
+    def _test_kernels(
+        self, X: Array, mean: Array, points: Array, gamma: float, decisions: int, remember: _base.Remember
+    ) -> Iterator[Array]:
+        """The kernel between `X` and the training points, in blocks of rows."""
+        stride, linear = max(1, _CHUNK_VALUES // max(len(points), 2 * decisions)), self.kernel == "linear"
+        if len(X) <= stride:
+            table = remember(f"{self.kernel} test table", lambda: _kernels.table(X - mean, points, linear))
+            yield _kernels.from_table(table, gamma)
+            return
+        points = _kernels.cheapest_precision(points, gamma)
+        for start in range(0, len(X), stride):
+            yield _kernels.kernel((X[start : start + stride] - mean).astype(points.dtype), points, gamma)
+
+    def _tally(self, X: Any) -> tuple[Array, Array]:
+        X = _base.fitted_input(self, X)
+        kernels = self._test_kernels(
+            X, self.mean_, self.points_, self.gamma_, self.intercepts_.size, _base.remember_nothing
+        )
+        parts = [_one_vs_one.tally(each, self.starts_, self.coefficients_, self.intercepts_) for each in kernels]
+        votes, confidence = (np.concatenate(each, axis=1)[0] for each in zip(*parts, strict=True))
+        return votes, confidence

@@ -1,0 +1,49 @@
+"""What the features share. Each takes uint8 faces (n, height, width) and returns float32 (n, features)."""
+
+from typing import Annotated, TypeAlias
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from fer_bench.arrays import Array
+from fer_bench.errors import InputError
+
+Side: TypeAlias = Annotated[int, Field(ge=4, le=512)]
+# One number for a square, or (width, height).
+Size: TypeAlias = Side | tuple[Side, Side]
+
+
+def resized(images: Array, size: Size) -> Array:
+    """float32 faces of `size`, with grey levels from 0 to 1."""
+    width, height = (size, size) if isinstance(size, int) else size
+    if images.shape[1:] != (height, width):
+        method = cv2.INTER_AREA if images.shape[2] >= width else cv2.INTER_LINEAR
+        images = np.stack([cv2.resize(each.astype(np.float32), (width, height), interpolation=method) for each in images])
+    return images.astype(np.float32) / np.float32(255)
+
+
+def standardised(images: Array) -> Array:
+    """Each image at mean 0 and variance 1, which removes its brightness and contrast."""
+    centred = images - images.mean(axis=(1, 2), keepdims=True)
+    return centred / np.maximum(centred.std(axis=(1, 2), keepdims=True), np.float32(1e-3))
+
+
+def cell_of(length: int, cells: int) -> Array:
+    """The cell that each of `length` pixels falls in."""
+    if cells > length:
+        raise InputError(f"a grid of {cells} cells does not fit {length} pixels; lower grid or raise size")
+    return np.arange(length) * cells // length
+
+
+def cell_histograms(codes: Array, bins: int, grid: int, weights: Array | None = None) -> Array:
+    """(n, grid, grid, bins) histograms of integer `codes` (n, height, width), per pixel of the cell."""
+    count, height, width = codes.shape
+    cells = cell_of(height, grid)[:, None] * grid + cell_of(width, grid)
+    slots = (np.arange(count)[:, None, None] * grid**2 + cells) * bins + codes
+    totals = np.bincount(slots.ravel(), None if weights is None else weights.ravel(), count * grid**2 * bins)
+    return totals.reshape(count, grid, grid, bins) / np.bincount(cells.ravel()).reshape(grid, grid, 1)
+
+
+def flattened(values: Array) -> Array:
+    return values.reshape(len(values), -1).astype(np.float32)

@@ -1,0 +1,103 @@
+"""Gabor magnitudes, filtered by matrix products.
+
+The wavelet is (k²/s²) exp(-k²|z|²/2s²) (exp(i k·z) - exp(-s²/2)). Its envelope is round, so both terms
+separate into a filter down the columns and one along the rows, and on a small image a 1-D filter with
+mirrored borders is one small matrix.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from fer_bench.arrays import Array
+from fer_bench.features._images import Size, cell_of, flattened, resized, standardised
+from fer_bench.parameters import Count, Positive
+
+# The pixels filtered at once; a few images at a time stay in the processor's cache.
+_BATCH_PIXELS = 40_000
+
+
+def gabor(
+    images: Array,
+    size: Size = 48,
+    scales: Annotated[int, Field(ge=1, le=12)] = 5,
+    orientations: Annotated[int, Field(ge=1, le=64)] = 8,
+    sigma: Annotated[float, Field(ge=0.5, le=50)] = np.pi,
+    grid: Count = 6,
+    power: Positive = 1.0,
+) -> Array:
+    """Mean magnitudes in grid x grid cells, to the given power; 40 filters x 36 cells by default."""
+    faces = standardised(resized(images, size))
+    rows, columns = (pooling(length, grid) for length in faces.shape[1:])
+    return flattened(pooled_magnitudes(faces, wave_numbers(scales), orientations, sigma, rows, columns) ** power)
+
+
+def wave_numbers(scales: int) -> list[float]:
+    return [np.pi / 2 / 2 ** (scale / 2) for scale in range(scales)]
+
+
+def pooling(length: int, cells: int) -> Array:
+    """The (cells, length) matrix that averages pixels into cells."""
+    members = cell_of(length, cells) == np.arange(cells)[:, None]
+    return (members / members.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def pooled_magnitudes(
+    faces: Array, waves: Sequence[float], orientations: int, sigma: float, rows: Array, columns: Array
+) -> Array:
+    """(n, filters, len(rows), len(columns)): rows @ magnitude @ columns.T for every face and filter."""
+    stride = max(1, _BATCH_PIXELS // faces[0].size)
+    return np.concatenate(
+        [
+            np.stack([rows @ (each @ columns.T) for each in magnitudes(batch, waves, orientations, sigma)], axis=1)
+            for batch in np.split(faces, range(stride, len(faces), stride))
+        ]
+    )
+
+
+def magnitudes(faces: Array, waves: Sequence[float], orientations: int, sigma: float) -> Iterator[Array]:
+    """The (n, height, width) magnitude of each filter: by wave number, then by angle from 0 to pi."""
+    count, height, width = faces.shape
+    # With rows outermost, each 1-D filter is a single matrix product over the whole batch.
+    stacked = np.ascontiguousarray(faces.transpose(1, 0, 2)).reshape(height, count * width)
+    for wave in waves:
+        spread = sigma / wave
+        blur = (_filter_matrix(height, spread, 0.0)[0] @ stacked).reshape(-1, width)
+        offset = np.float32(np.exp(-(sigma**2) / 2)) * (blur @ _filter_matrix(width, spread, 0.0)[0].T)
+        found = {}
+        for turn in range(orientations // 2 + 1):
+            angle = turn * np.pi / orientations
+            down = _filter_matrix(height, spread, wave * np.sin(angle)).reshape(-1, height) @ stacked
+            across = _filter_matrix(width, spread, wave * np.cos(angle)).transpose(0, 2, 1)
+            cosine, sine = down.reshape(2, -1, width)
+            (cos_cos, cos_sin), (sin_cos, sin_sin) = cosine @ across, sine @ across
+            cos_cos -= offset
+            found[turn] = _length(cos_cos - sin_sin, sin_cos + cos_sin)
+            # The mirrored angle differs only in signs, so it needs no products of its own.
+            if 0 < 2 * turn < orientations:
+                found[orientations - turn] = _length(cos_cos + sin_sin, sin_cos - cos_sin)
+        for turn in range(orientations):
+            yield found[turn].reshape(height, count, width).transpose(1, 0, 2)
+
+
+def _length(real: Array, imaginary: Array) -> Array:
+    real *= real
+    imaginary *= imaginary
+    real += imaginary
+    return np.sqrt(real, out=real)
+
+
+@lru_cache(maxsize=512)
+def _filter_matrix(length: int, spread: float, frequency: float) -> Array:
+    """(2, length, length): the cosine and sine parts of one 1-D factor, cut at three deviations."""
+    reach = int(np.ceil(3 * spread))
+    offsets = np.arange(-reach, reach + 1)
+    taps = np.exp(-(offsets**2) / (2 * spread**2) + 1j * frequency * offsets) / spread
+    sources = np.pad(np.arange(length), reach, mode="reflect")
+    matrix = np.zeros((length, length), complex)
+    for position, tap in enumerate(taps):
+        matrix[np.arange(length), sources[position : position + length]] += tap
+    return np.stack([matrix.real, matrix.imag]).astype(np.float32)

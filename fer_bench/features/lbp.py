@@ -1,0 +1,53 @@
+"""Local binary patterns (Ojala, Pietikäinen and Mäenpää, 2002)."""
+
+from functools import cache
+
+import numpy as np
+
+from fer_bench.arrays import Array
+from fer_bench.features._images import Size, cell_histograms, flattened, resized
+from fer_bench.parameters import Count
+
+UNIFORM_BINS = 59
+
+
+def lbp(images: Array, size: Size = 48, grid: Count = 6, radius: Count = 2) -> Array:
+    """Square roots of the histograms of uniform 8-neighbour patterns, in grid x grid cells."""
+    return flattened(pattern_histograms(resized(images, size), grid, radius))
+
+
+def pattern_histograms(maps: Array, grid: int, radius: int) -> Array:
+    return np.sqrt(cell_histograms(_uniform_bins()[patterns(maps, radius)], UNIFORM_BINS, grid))
+
+
+def patterns(maps: Array, radius: int) -> Array:
+    """Each pixel's 8-bit code: which points on the circle around it are at least as bright."""
+    _, height, width = maps.shape
+    reach = radius + 1
+    padded = np.pad(maps, ((0, 0), (reach, reach), (reach, reach)), mode="edge")
+
+    def difference(row: int, column: int) -> Array:
+        return padded[:, reach + row :, reach + column :][:, :height, :width] - maps
+
+    codes = np.zeros(maps.shape, np.uint8)
+    for bit in range(8):
+        angle = bit * np.pi / 4
+        top, down = divmod(round(-radius * float(np.sin(angle)), 5), 1)
+        left, right = divmod(round(radius * float(np.cos(angle)), 5), 1)
+        # Interpolating differences keeps flat areas at exactly 0.
+        contrast = sum(
+            row_weight * column_weight * difference(int(top) + row, int(left) + column)
+            for row, row_weight in enumerate((1 - down, down))
+            for column, column_weight in enumerate((1 - right, right))
+            if row_weight * column_weight
+        )
+        codes |= np.uint8(1 << bit) * (contrast >= 0)
+    return codes
+
+
+@cache
+def _uniform_bins() -> Array:
+    """A bin for each code with at most two changes around the circle, and one for all the rest."""
+    codes = np.arange(256, dtype=np.uint8)
+    uniform = np.bitwise_count(codes ^ (codes >> 1 | codes << 7)) <= 2
+    return np.where(uniform, np.cumsum(uniform) - 1, UNIFORM_BINS - 1)
