@@ -1,0 +1,29 @@
+"""How a set is split into outer folds for testing and inner folds for tuning."""
+
+from fer_bench.protocols._folds import Fold, Protocol, Split
+from fer_bench.protocols._protocols import (
+    default,
+    duplicate_kfold,
+    holdout,
+    leave_one_subject_out,
+    n_per_class,
+    official,
+    stratified_kfold,
+    subject_kfold,
+    within_person_kfold,
+)
+
+__all__ = [
+    "Fold",
+    "Protocol",
+    "Split",
+    "default",
+    "duplicate_kfold",
+    "holdout",
+    "leave_one_subject_out",
+    "n_per_class",
+    "official",
+    "stratified_kfold",
+    "subject_kfold",
+    "within_person_kfold",
+]

@@ -1,0 +1,1 @@
+"""Tuning one pipeline on given folds. Nothing here needs Ray or MLflow."""

@@ -1,0 +1,30 @@
+"""scikit-learn estimators under the names and defaults that suit features of unit total variance."""
+
+from typing import Literal
+
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
+
+from fer_bench.parameters import Count, Positive
+
+
+def knn(
+    n_neighbors: Count = 5,
+    weights: Literal["uniform", "distance"] = "uniform",
+    metric: Literal["euclidean", "manhattan", "cosine"] = "euclidean",
+) -> KNeighborsClassifier:
+    """k nearest neighbours."""
+    return KNeighborsClassifier(n_neighbors, weights=weights, metric=metric, algorithm="brute")
+
+
+def softmax(
+    C: Positive = 10.0, class_weight: Literal["balanced"] | None = None, max_iter: Count = 1000
+) -> LogisticRegression:
+    """Multinomial logistic regression with an L2 penalty."""
+    return LogisticRegression(C=C, class_weight=class_weight, max_iter=max_iter)
+
+
+def standardize() -> StandardScaler:
+    """Each feature at mean 0 and variance 1."""
+    return StandardScaler()

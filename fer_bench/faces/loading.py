@@ -1,0 +1,112 @@
+"""Loading a data set: list it, choose a subset, decode, and align what is not cropped."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from fer_bench.arrays import Array
+from fer_bench.cache import cached_rows, fingerprint
+from fer_bench.datasets.face_set import FaceSet
+from fer_bench.datasets.images import read_grey, shrunk, stacked
+from fer_bench.datasets.layouts import open_listing
+from fer_bench.datasets.listing import Entry, Listing, stratified_subset
+from fer_bench.errors import InputError, located
+from fer_bench.faces.alignment import PLACEMENTS, Alignment, align
+from fer_bench.faces.cascades import find_face
+
+# Wraps a loop over images, with a description, to show its progress.
+Track: TypeAlias = Callable[[list[Entry], str], Iterable[Entry]]
+
+# Raise it with any change that alters an aligned face.
+_REVISION = 1
+_PROBED_IMAGES = 16
+# Smaller images hold nothing but the face, or too little of it to find the eyes.
+_LEAST_UNCROPPED_SIDE = 100
+# The face box's share of the shorter side is about 0.6 in JAFFE and about 0.9 in cropped sets.
+_MOST_UNCROPPED_SHARE = 0.76
+
+
+def load_faces(
+    path: str | os.PathLike[str],
+    *,
+    layout: str | None = None,
+    align: bool | Literal["auto"] | Mapping[str, Any] | Alignment = "auto",
+    subset: int | None = None,
+    task: Literal["identity"] | None = None,
+    seed: int = 0,
+    track: Track = lambda entries, description: entries,
+    **options: Any,
+) -> FaceSet:
+    """Read a folder, archive or CSV file. `options` are the layout's own, such as `subject_pattern`.
+
+    `align` is True, False, "auto" (on unless the images are already cropped) or alignment settings.
+    `subset` keeps that many images, drawn with `seed`. `task="identity"` makes the subjects the labels.
+    """
+    with open_listing(Path(path).expanduser(), layout, options) as listing:
+        entries = listing.entries
+        if task == "identity":
+            if entries[0].subject is None:
+                raise InputError("task: identity needs subject ids, and the set has none.")
+            entries = [entry._replace(label=str(entry.subject)) for entry in entries]
+        entries = stratified_subset(entries, subset or len(entries), seed)
+        if align == "auto":
+            align = not _is_cropped(listing)
+        placements = None
+        if align is False:
+            images = stacked([shrunk(_decode(entry)) for entry in track(entries, "Reading")])
+        else:
+            images, placements = _aligned(entries, Alignment.model_validate({} if align is True else align), track)
+    return FaceSet(
+        images=images,
+        labels=np.array([entry.label for entry in entries]),
+        names=np.array([entry.name for entry in entries]),
+        subjects=np.array([entry.subject for entry in entries]) if entries[0].subject else None,
+        splits=np.array([entry.split for entry in entries]) if entries[0].split else None,
+        placements=placements,
+        layout=listing.layout,
+        skipped=listing.skipped,
+        notes=listing.notes,
+    )
+
+
+def _decode(entry: Entry) -> Array:
+    if not isinstance(entry.source, Path):
+        return entry.source
+    with located(entry.name):
+        return read_grey(entry.source)
+
+
+def _is_cropped(listing: Listing) -> bool:
+    if listing.cropped is not None:
+        return listing.cropped
+    probes = np.unique(np.linspace(0, len(listing.entries) - 1, _PROBED_IMAGES).astype(int))
+    shares = []
+    for image in (_decode(listing.entries[position]) for position in probes):
+        if min(image.shape) >= _LEAST_UNCROPPED_SIDE and (box := find_face(image)):
+            shares.append(box.side / min(image.shape))
+    return 4 * len(shares) < len(probes) or float(np.median(shares)) > _MOST_UNCROPPED_SHARE
+
+
+def _aligned(entries: list[Entry], settings: Alignment, track: Track) -> tuple[Array, Array]:
+    row = np.dtype([("face", np.uint8, (settings.size, settings.size)), ("placement", np.uint8)])
+
+    def produce() -> Iterator[Array]:
+        for entry in track(entries, "Aligning"):
+            image = _decode(entry)
+            if entry.eyes and not all(0 <= at <= end for at, end in zip(entry.eyes, image.shape[::-1] * 2, strict=True)):
+                height, width = image.shape
+                raise InputError(f"{entry.name}: its eyes {entry.eyes} are outside the {width} x {height} image. Correct them.")
+            face, placement, _ = align(image, settings, entry.eyes)
+            yield np.array([(face, PLACEMENTS.index(placement))], row)
+
+    contents = [(_content_hash(entry), entry.eyes) for entry in entries]
+    rows = cached_rows("faces", fingerprint(_REVISION, settings.model_dump(), contents), len(entries), produce).rows
+    return np.ascontiguousarray(rows["face"]), np.array(PLACEMENTS)[rows["placement"]]
+
+
+def _content_hash(entry: Entry) -> str:
+    return sha256(entry.source.read_bytes() if isinstance(entry.source, Path) else entry.source.tobytes()).hexdigest()

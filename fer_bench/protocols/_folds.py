@@ -1,0 +1,86 @@
+"""Folds, and the rules that every protocol shares."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
+from fer_bench.arrays import Array
+from fer_bench.datasets.face_set import FaceSet
+from fer_bench.errors import InputError
+
+OUTER_FOLDS = 10
+INNER_FOLDS = 3
+
+
+class Split(NamedTuple):
+    train: Array
+    test: Array
+
+
+class Fold(NamedTuple):
+    """One outer fold and the inner splits that tune for it. All are positions in the whole set."""
+
+    train: Array
+    test: Array
+    inner: list[Split]
+
+
+@dataclass(frozen=True)
+class Protocol:
+    name: str
+    folds: list[Fold]
+    leaks: bool
+
+
+def k_fold(faces: FaceSet, members: Array, groups: Array | None, folds: int, seed: int) -> list[Split]:
+    """Stratified splits of `members` that keep `groups` whole; fewer than `folds` if the data allows no more."""
+    labels = np.unique(faces.labels[members], return_inverse=True)[1]
+    if groups is not None and len(np.unique(groups[members])) == len(members):
+        groups = None
+    folds = min(folds, np.bincount(labels).max(), len(members if groups is None else np.unique(groups[members])))
+    if folds < 2:
+        raise InputError(
+            "a training fold is too small to split again for tuning. "
+            "It needs 2 people, or 2 images of a class; add images or use fewer folds."
+        )
+    splitter = (StratifiedKFold if groups is None else StratifiedGroupKFold)(folds, shuffle=True, random_state=seed)
+    # A class with fewer images than folds is fine, because predictions are pooled over the folds.
+    with warnings.catch_warnings(action="ignore"):
+        parts = list(splitter.split(members, labels, None if groups is None else groups[members]))
+    return [Split(members[train], members[test]) for train, test in parts if len(test) and len(train)]
+
+
+def nested(faces: FaceSet, outer: Iterable[Split], groups: Array | None, inner_folds: int | None, seed: int) -> list[Fold]:
+    return [Fold(*split, k_fold(faces, split.train, groups, inner_folds or INNER_FOLDS, seed)) for split in outer]
+
+
+def require_spread(faces: FaceSet, groups: Array | None, least: int, unit: str, remedy: str) -> None:
+    """Refuse a class that is in fewer than `least` groups, or has fewer images if there are no groups."""
+    units = np.arange(len(faces)) if groups is None else groups
+    counts = {str(label): len(np.unique(units[faces.labels == label])) for label in np.unique(faces.labels)}
+    rarest = min(counts, key=counts.__getitem__)
+    if counts[rarest] < least:
+        example = faces.names[faces.labels == rarest][0]
+        raise InputError(
+            f"the class '{rarest}' ({example}) is too small for the folds: it needs {least} {unit} "
+            f"and has {counts[rarest]}. {remedy}"
+        )
+
+
+def protocol(faces: FaceSet, kind: str, details: list[str], folds: list[Fold], keeps_duplicates: bool) -> Protocol:
+    """Name the protocol, with whatever a reader of its numbers must know."""
+    leaks = False
+    if faces.subjects is None:
+        leaks = not keeps_duplicates
+        details = [*details, "no subject ids", *(["may leak subjects"] if leaks else [])]
+    elif not faces.is_identity and any(shares_subjects(faces, fold.train, fold.test) for fold in folds):
+        leaks, details = True, [*details, "leaks subjects"]
+    return Protocol(f"{kind} ({', '.join(details)})" if details else kind, folds, leaks)
+
+
+def shares_subjects(faces: FaceSet, train: Array, test: Array) -> bool:
+    return faces.subjects is not None and not set(faces.subjects[train]).isdisjoint(faces.subjects[test])

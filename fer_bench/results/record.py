@@ -1,0 +1,78 @@
+"""What a results folder holds. Changing any of it needs a new FORMAT and a migration."""
+
+from fer_bench.search.job import Frozen, Job, Outcome
+
+FORMAT = 1
+
+
+class Tested(Frozen):
+    """The outer test images, a list entry for each."""
+
+    classes: list[str]
+    positions: list[int]
+    names: list[str]
+    truth: list[int]
+    # The subject or, without subject ids, the set of near-duplicates; intervals resample these.
+    groups: list[int]
+    # Indices into the lists above, of images whose exact copy was trained on.
+    seen_in_training: list[int]
+
+
+class Record(Frozen):
+    """One finished job."""
+
+    format: int = FORMAT
+    id: str
+    job: Job
+    outcome: Outcome
+    tested: Tested
+    feature_seconds: float
+    finished_at: float
+
+
+class FailedJob(Frozen):
+    format: int = FORMAT
+    id: str
+    title: str
+    reason: str
+
+
+class RowPlan(Frozen):
+    """One leaderboard row, and the jobs that make it up."""
+
+    dataset: str
+    protocol: str
+    leaks: bool
+    pipeline: str
+    sampler: str
+    sampler_kind: str
+    job_ids: list[str]
+
+    @property
+    def title(self) -> str:
+        return f"{self.pipeline} / {self.sampler} / {self.dataset} / {self.protocol}"
+
+
+class DatasetInfo(Frozen):
+    layout: str
+    digest: str
+    images: int
+    subjects: int | None
+    classes: dict[str, int]
+    identity: bool
+
+
+class Manifest(Frozen):
+    """The sweep as last run in a folder. Results that it does not list are stale and are not shown."""
+
+    format: int = FORMAT
+    name: str
+    # Tells this folder's MLflow runs from those of others on a shared server.
+    folder_id: str
+    split_seed: int
+    datasets: dict[str, DatasetInfo]
+    rows: list[RowPlan]
+
+    @property
+    def job_ids(self) -> list[str]:
+        return [job_id for row in self.rows for job_id in row.job_ids]

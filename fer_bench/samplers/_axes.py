@@ -1,0 +1,61 @@
+"""Every Optuna distribution as an axis from 0 to 1, on which log ranges are even."""
+
+import math
+import zlib
+from typing import Any
+
+import numpy as np
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+
+
+def value_count(distribution: BaseDistribution) -> int | None:
+    """How many evenly spaced values the axis has, or None if it is continuous or logarithmic."""
+    if isinstance(distribution, CategoricalDistribution):
+        return len(distribution.choices)
+    numeric = as_numeric(distribution)
+    return None if numeric.log or numeric.step is None else round((numeric.high - numeric.low) / numeric.step) + 1
+
+
+def nth_value(distribution: BaseDistribution, index: int) -> Any:
+    if isinstance(distribution, CategoricalDistribution):
+        return distribution.choices[index]
+    numeric = as_numeric(distribution)
+    return min(numeric.low + index * (numeric.step or 0), numeric.high)
+
+
+def from_unit(distribution: BaseDistribution, position: float) -> Any:
+    count = value_count(distribution)
+    if count is not None:
+        return nth_value(distribution, min(int(position * count), count - 1))
+    numeric = as_numeric(distribution)
+    low, high = _ends(numeric)
+    value = low + float(position) * (high - low)
+    value = math.exp(value) if numeric.log else value
+    return min(max(round(value) if isinstance(numeric, IntDistribution) else value, numeric.low), numeric.high)
+
+
+def to_unit(distribution: BaseDistribution, value: Any) -> float:
+    if isinstance(distribution, CategoricalDistribution):
+        return (distribution.to_internal_repr(value) + 0.5) / len(distribution.choices)
+    numeric, count = as_numeric(distribution), value_count(distribution)
+    if count is not None:
+        return ((value - numeric.low) / numeric.step + 0.5) / count
+    low, high = _ends(numeric)
+    return ((math.log(value) if numeric.log else value) - low) / (high - low)
+
+
+def random_value(distribution: BaseDistribution, seed: int, trial_number: int, name: str) -> Any:
+    """A uniform draw that depends on its arguments alone, so a sampler has no random state to store."""
+    return from_unit(distribution, np.random.default_rng([seed, trial_number, zlib.crc32(name.encode())]).random())
+
+
+def as_numeric(distribution: BaseDistribution) -> FloatDistribution | IntDistribution:
+    if not isinstance(distribution, FloatDistribution | IntDistribution):
+        raise TypeError(f"unsupported distribution {distribution!r}")
+    return distribution
+
+
+def _ends(numeric: FloatDistribution | IntDistribution) -> tuple[float, float]:
+    margin = 0.5 if isinstance(numeric, IntDistribution) else 0
+    low, high = numeric.low - margin, numeric.high + margin
+    return (math.log(low), math.log(high)) if numeric.log else (low, high)

@@ -1,0 +1,170 @@
+"""The bookkeeping that turns a population method into an Optuna sampler."""
+
+import secrets
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from threading import RLock
+from typing import Any, NamedTuple
+
+import numpy as np
+from optuna import Study
+from optuna.distributions import BaseDistribution, CategoricalDistribution
+from optuna.samplers import BaseSampler
+from optuna.study import StudyDirection
+from optuna.trial import FrozenTrial, TrialState
+
+from fer_bench.arrays import Array
+from fer_bench.samplers._axes import from_unit, random_value, to_unit
+
+# Shared by all samplers, because a lock of their own would stop them from being pickled.
+_LOCK = RLock()
+
+
+class _Finished(NamedTuple):
+    params: dict[str, Any]
+    distributions: dict[str, BaseDistribution]
+    loss: float
+
+
+@dataclass
+class Population:
+    """`positions` is (members, parameters), from 0 to 1. A lower loss is better; a failure's is infinite."""
+
+    positions: Array
+    losses: Array
+    categorical: Array
+
+    def sort(self) -> None:
+        order = np.argsort(self.losses, kind="stable")
+        self.positions, self.losses = self.positions[order], self.losses[order]
+
+
+@dataclass
+class _Progress:
+    """How far one study has come. The current batch is trials `start` to `stop`."""
+
+    study_name: str
+    stop: int
+    start: int = 0
+    batches: int = 0
+    space: dict[str, BaseDistribution] = field(default_factory=dict)
+    finished: dict[int, _Finished] = field(default_factory=dict)
+    population: Population | None = None
+    proposals: Array = field(default_factory=lambda: np.empty(0))
+    members: Array = field(default_factory=lambda: np.empty(0))
+
+
+class PopulationSampler(BaseSampler):
+    """The first `population` trials are random; after them, trials come in batches.
+
+    A batch depends only on the seed and on earlier batches. So asking for a whole batch at once, asking
+    trial by trial, and resuming a stored study with a new sampler all give the same trials. A trial
+    that is still running when the next batch begins counts as failed.
+    """
+
+    def __init__(self, population: int, seed: int | None) -> None:
+        self.population = population
+        self.seed = secrets.randbits(32) if seed is None else seed
+        self._progress: _Progress | None = None
+
+    @abstractmethod
+    def _propose(self, population: Population, batch: int, generator: np.random.Generator) -> tuple[Array, Array]:
+        """The members that batch number `batch` would replace, and the positions proposed for them."""
+
+    @abstractmethod
+    def _accepts(self, old_losses: Array, new_losses: Array) -> Array:
+        """Which proposals replace their members."""
+
+    def batch_size(self, study: Study, number: int) -> int:
+        """How many trials, from trial `number` on, can be asked for before any of them is told."""
+        with _LOCK:
+            return max(1, self._advance(study, number).stop - number)
+
+    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
+        with _LOCK:
+            return self._advance(study, trial.number).space
+
+    def sample_relative(
+        self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
+        with _LOCK:
+            progress = self._progress_of(study)
+            if not search_space or not progress.start <= trial.number < progress.stop:
+                return {}
+            position = progress.proposals[trial.number - progress.start]
+        return {name: from_unit(axis, at) for (name, axis), at in zip(search_space.items(), position, strict=True)}
+
+    def sample_independent(
+        self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
+    ) -> Any:
+        return random_value(param_distribution, self.seed, trial.number, param_name)
+
+    def after_trial(self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None) -> None:
+        with _LOCK:
+            self._progress_of(study).finished[trial.number] = _finished(study, trial, state, values)
+
+    def _progress_of(self, study: Study) -> _Progress:
+        if self._progress is None or self._progress.study_name != study.study_name:
+            if len(study.directions) > 1:
+                raise ValueError(f"{type(self).__name__} optimises a single objective")
+            self._progress = _Progress(study.study_name, stop=self.population)
+        return self._progress
+
+    def _advance(self, study: Study, number: int) -> _Progress:
+        progress = self._progress_of(study)
+        while number >= progress.stop:
+            trials = self._current_batch(study, progress)
+            if progress.population is None:
+                progress.space = _common_space(trials)
+            positions = np.array([_position(trial, progress.space) for trial in trials])
+            losses = np.array([trial.loss for trial in trials])
+            if not progress.space:
+                # Nothing is known yet, so another random generation follows.
+                progress.start, progress.stop = progress.stop, progress.stop + self.population
+                continue
+            if progress.population is None:
+                categorical = [isinstance(axis, CategoricalDistribution) for axis in progress.space.values()]
+                progress.population = Population(positions, losses, np.array(categorical))
+            else:
+                kept = self._accepts(progress.population.losses[progress.members], losses)
+                progress.population.positions[progress.members[kept]] = positions[kept]
+                progress.population.losses[progress.members[kept]] = losses[kept]
+            generator = np.random.default_rng([self.seed, progress.batches])
+            progress.members, proposals = self._propose(progress.population, progress.batches, generator)
+            progress.proposals = proposals.clip(0, 1)
+            progress.start, progress.stop = progress.stop, progress.stop + len(proposals)
+            progress.batches += 1
+        return progress
+
+    def _current_batch(self, study: Study, progress: _Progress) -> list[_Finished]:
+        numbers = range(progress.start, progress.stop)
+        if any(number not in progress.finished for number in numbers):
+            # These trials ran elsewhere: before a resume, or in another process.
+            for trial in study.get_trials(deepcopy=False)[progress.start :]:
+                if trial.state.is_finished():
+                    progress.finished[trial.number] = _finished(study, trial, trial.state, trial.values)
+        return [progress.finished.pop(number, _Finished({}, {}, np.inf)) for number in numbers]
+
+
+def _finished(study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None) -> _Finished:
+    sign = -1 if study.direction == StudyDirection.MAXIMIZE else 1
+    loss = sign * values[0] if state == TrialState.COMPLETE and values else np.inf
+    return _Finished(trial.params, trial.distributions, loss)
+
+
+def _common_space(trials: list[_Finished]) -> dict[str, BaseDistribution]:
+    """The parameters that every successful trial has alike. Conditional ones are drawn at random."""
+    spaces = [trial.distributions for trial in trials if trial.loss < np.inf]
+    return {
+        name: axis
+        for name, axis in sorted(spaces[0].items() if spaces else [])
+        if not axis.single() and all(space.get(name) == axis for space in spaces)
+    }
+
+
+def _position(trial: _Finished, space: dict[str, BaseDistribution]) -> list[float]:
+    return [
+        to_unit(axis, trial.params[name]) if trial.distributions.get(name) == axis else 0.5
+        for name, axis in space.items()
+    ]

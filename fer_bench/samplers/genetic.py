@@ -1,0 +1,66 @@
+"""A real-coded genetic algorithm."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from fer_bench.arrays import Array
+from fer_bench.parameters import Fraction, check_attributes
+from fer_bench.samplers._population import Population, PopulationSampler
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+class GeneticSampler(PopulationSampler):
+    """A genetic algorithm: rank selection by stochastic universal sampling, crossover, mutation.
+
+    Children replace the worst `generation_gap` of each generation. `mutation` is the chance per
+    parameter; by default one parameter of a child mutates, or half of them if there are under three.
+    """
+
+    def __init__(
+        self,
+        population: Annotated[int, Field(ge=3, le=100_000)] = 20,
+        generation_gap: Fraction = 0.9,
+        crossover: Probability = 0.7,
+        mutation: Probability | None = None,
+        seed: int | None = None,
+    ) -> None:
+        super().__init__(population, seed)
+        self.generation_gap = generation_gap
+        self.crossover = crossover
+        self.mutation = mutation
+        check_attributes(self)
+
+    def _accepts(self, old_losses: Array, new_losses: Array) -> Array:
+        return np.ones(len(new_losses), bool)
+
+    def _propose(self, population: Population, batch: int, generator: np.random.Generator) -> tuple[Array, Array]:
+        population.sort()
+        count = min(max(2, round(self.generation_gap * self.population)), self.population - 1)
+        parents = population.positions[self._select(count, generator)]
+        children = self._cross(parents, population.categorical, generator)
+        mutated = self._mutate(children, population.categorical, generator)
+        return np.arange(self.population - count, self.population), mutated
+
+    def _select(self, count: int, generator: np.random.Generator) -> Array:
+        """Ranks, shuffled. The best is expected twice as often as the median, and the worst never."""
+        wheel = np.cumsum(np.linspace(2, 0, self.population))
+        pointers = (generator.random() + np.arange(count)) * wheel[-1] / count
+        return generator.permutation(np.searchsorted(wheel, pointers))
+
+    def _cross(self, parents: Array, categorical: Array, generator: np.random.Generator) -> Array:
+        """Numbers land between the parents' or a little beyond; categories come from either parent."""
+        pairs = np.arange(len(parents))
+        mates = parents[np.minimum(pairs ^ 1, len(parents) - 1)]
+        blend = generator.uniform(-0.25, 1.25, parents.shape)
+        blend = np.where(categorical, blend > 0.5, blend)
+        crossed = (generator.random(len(parents)) < self.crossover)[pairs // 2, None]
+        return parents + crossed * blend * (mates - parents)
+
+    def _mutate(self, children: Array, categorical: Array, generator: np.random.Generator) -> Array:
+        chance = min(0.5, 1 / children.shape[1]) if self.mutation is None else self.mutation
+        nudged = children + generator.normal(0, 0.1, children.shape)
+        mutants = np.where(categorical, generator.random(children.shape), nudged)
+        return np.where(generator.random(children.shape) < chance, mutants, children)

@@ -1,0 +1,33 @@
+"""One thread per job, so that times are comparable and sums are rounded the same way everywhere."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+import cv2
+from threadpoolctl import ThreadpoolController
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Limit BLAS, OpenMP and OpenCV. Our numba code is serial."""
+    opencv_threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with _controller(len(sys.modules)).limit(limits=1):
+            yield
+    finally:
+        cv2.setNumThreads(opencv_threads)
+
+
+@lru_cache(maxsize=1)
+def _controller(imported_modules: int) -> ThreadpoolController:
+    """Finding the libraries is slow, so it is done again only after an import that may have loaded one."""
+    return ThreadpoolController()
+
+
+def in_one_thread(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    with single_threaded():
+        return function(*arguments, **options)
