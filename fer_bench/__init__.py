@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fer_bench.api import run_sweep
     from fer_bench.faces import load_faces
-    from fer_bench.reports.frames import run_sweep
     from fer_bench.search.search_cv import SearchCV
 
 __all__ = ["SearchCV", "load_faces", "run_sweep"]
 
 # Imported on first use, so that `fer-bench --help` loads nothing heavy.
-_HOMES = {"SearchCV": "search.search_cv", "load_faces": "faces", "run_sweep": "reports.frames"}
+_HOMES = {"SearchCV": "search.search_cv", "load_faces": "faces", "run_sweep": "api"}
 
 
 def __getattr__(name: str) -> Any:

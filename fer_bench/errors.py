@@ -1,5 +1,6 @@
 """Errors that the user can fix, and the wording they share."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -29,3 +30,8 @@ def located(place: object) -> Iterator[None]:
 
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, so that a name cannot steer a terminal or break a line."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)

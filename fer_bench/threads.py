@@ -1,10 +1,10 @@
 """One thread per job, so that times are comparable and sums are rounded the same way everywhere."""
 
 import sys
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any
 
 import cv2
 from threadpoolctl import ThreadpoolController
@@ -28,6 +28,8 @@ def _controller(imported_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def in_one_thread(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
-    with single_threaded():
-        return function(*arguments, **options)
+@contextmanager
+def as_a_job() -> Iterator[None]:
+    """One thread, and none of the warnings that thousands of candidates would repeat."""
+    with single_threaded(), warnings.catch_warnings(action="ignore"):
+        yield

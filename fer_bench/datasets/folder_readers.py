@@ -224,7 +224,11 @@ def _folder_labels(names: list[PurePosixPath], listing: Listing) -> dict[PurePos
             "the images are not in two or more class folders, and their names are not a known layout's. "
             "Sort them into a folder per class, or list them in a manifest.csv with path, label and subject."
         )
-    expressive = [level for level in varied if 2 * sum(bool(vocabulary.expression(each)) for each in levels[level]) > len(levels[level])]
+    expressive = [
+        level
+        for level in varied
+        if 2 * sum(bool(vocabulary.expression(each)) for each in levels[level]) > len(levels[level])
+    ]
     level = (expressive or varied)[0]
     listing.skipped += [Skipped(str(name), "not inside a class folder") for name in names if len(chains[name]) <= level]
     if len(varied) > 1:

@@ -87,7 +87,9 @@ def _pixels(text: str) -> Array:
     if values is None or ((values < 0) | (values > 255)).any():
         raise InputError("pixels must be whole numbers from 0 to 255, with spaces between. Correct or remove the row.")
     if len(values) != _SIDE**2:
-        raise InputError(f"it has {len(values):,} pixels, not {_SIDE**2:,} ({_SIDE} x {_SIDE}). Correct or remove the row.")
+        raise InputError(
+            f"it has {len(values):,} pixels, not {_SIDE**2:,} ({_SIDE} x {_SIDE}). Correct or remove the row."
+        )
     return values.astype(np.uint8).reshape(_SIDE, _SIDE)
 
 

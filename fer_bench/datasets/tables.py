@@ -39,7 +39,12 @@ class Table:
     def rows(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row that is not blank, with its line number, by standard column name."""
         columns = self._columns()
-        reader = csv.reader(islice(_lines(self.path), self.header_line, None), delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        reader = csv.reader(
+            islice(_lines(self.path), self.header_line, None),
+            delimiter=self.delimiter,
+            skipinitialspace=True,
+            strict=True,
+        )
         try:
             for row in reader:
                 line, cells = self.header_line + reader.line_num, [cell.strip() for cell in row]
@@ -74,14 +79,18 @@ class Table:
         return columns
 
 
-def open_table(path: Path) -> Table:
-    """Find the header: the first line with a label column, and a path or pixels column."""
+def open_table(path: Path, labelled: bool = True) -> Table:
+    """Find the header: the first line with a path or pixels column and, if `labelled`, a label column."""
     for number, line in enumerate(islice(_lines(path), _HEADER_WITHIN_LINES), start=1):
         for delimiter in ",;\t|":
             cells = next(csv.reader([line[:10_000].replace("\0", "")], delimiter=delimiter, skipinitialspace=True), [])
             table = Table(path, delimiter, number, [cell.strip() for cell in cells])
-            if table.has("label") and (table.has("path") or table.has("pixels")):
+            if (table.has("label") and table.has("pixels")) or (
+                table.has("path") and (table.has("label") or not labelled)
+            ):
                 return table
+    if not labelled:
+        raise InputError(f"{path.name} has no header with a path column in its first {_HEADER_WITHIN_LINES} lines.")
     raise InputError(
         f"{path.name} has no header in its first {_HEADER_WITHIN_LINES} lines. A manifest needs the columns "
         "path and label (and subject, if known); a FER2013 file needs emotion and pixels."

@@ -49,7 +49,7 @@ def natural_key(name: object) -> tuple[list[str | int], str]:
 def open_tree(path: Path, scratch: Path) -> Tree:
     """The tree at `path`. Archives, and folders that hold nothing else, are unpacked under `scratch`."""
     if path.is_dir():
-        tree = _scan(path)
+        tree = scan(path)
     elif archive_stem(path) is not None:
         tree = Tree(path.parent, archives=[PurePosixPath(path.name)])
     elif is_image(path):
@@ -67,12 +67,12 @@ def open_tree(path: Path, scratch: Path) -> Tree:
                 # Side by side, archives are named for what they hold, such as a class or a split.
                 place = name.parent / str(archive_stem(tree.root / name)) if len(tree.archives) > 1 else ""
                 unpack(tree.root / name, folder / place, allowance)
-            passed_over, tree = tree.others, _scan(folder)
+            passed_over, tree = tree.others, scan(folder)
             tree.others += passed_over
     raise InputError(f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep. Unpack them yourself.")
 
 
-def _scan(root: Path) -> Tree:
+def scan(root: Path) -> Tree:
     tree = Tree(root)
     for name in sorted(_walk(root, tree.others), key=natural_key):
         suffix = name.suffix.lower()

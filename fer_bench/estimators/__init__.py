@@ -1,8 +1,28 @@
 """Learned steps. Each is a scikit-learn estimator and is fitted inside the fold."""
 
+from fer_bench.estimators.autoencoder import Autoencoder
+from fer_bench.estimators.blocks import BlockPCA, FeatureFusion
+from fer_bench.estimators.bp import BPNetwork
 from fer_bench.estimators.elm import ELM
+from fer_bench.estimators.kernel_elm import KernelELM
+from fer_bench.estimators.neighbours import NearestNeighbour
 from fer_bench.estimators.pca import ExactPCA
 from fer_bench.estimators.scaling import UnitVariance
 from fer_bench.estimators.svm import KernelSVM
+from fer_bench.estimators.window_kernels import WindowKernels
+from fer_bench.estimators.within_class_pca import WithinClassPCA
 
-__all__ = ["ELM", "ExactPCA", "KernelSVM", "UnitVariance"]
+__all__ = [
+    "ELM",
+    "Autoencoder",
+    "BPNetwork",
+    "BlockPCA",
+    "ExactPCA",
+    "FeatureFusion",
+    "KernelELM",
+    "KernelSVM",
+    "NearestNeighbour",
+    "UnitVariance",
+    "WindowKernels",
+    "WithinClassPCA",
+]

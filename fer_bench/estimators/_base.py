@@ -14,6 +14,7 @@ from fer_bench.parameters import Positive, check_attributes
 FLOATS = [np.float64, np.float32]
 
 ClassWeight: TypeAlias = Literal["balanced"] | dict[Any, Positive] | None
+RandomState: TypeAlias = int | np.random.RandomState | None
 # remember(name, compute) returns compute(), or its earlier result for the same fold and the same input.
 Remember: TypeAlias = Callable[[str, Callable[[], Any]], Any]
 
@@ -40,6 +41,24 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
     if len(classes) < 2:
         raise ValueError("the training data has only 1 class; at least 2 are needed")
     return classes, codes
+
+
+def one_hot(y: Array) -> tuple[Array, Array]:
+    classes, codes = encode_labels(y)
+    return classes, np.eye(len(classes))[codes]
+
+
+def activated(values: Array, activation: str) -> Array:
+    """relu, tanh or sigmoid, in place."""
+    if activation == "relu":
+        return np.maximum(values, 0, out=values)
+    if activation == "tanh":
+        return np.tanh(values, out=values)
+    values *= 0.5
+    np.tanh(values, out=values)
+    values += 1
+    values *= 0.5
+    return values
 
 
 def class_weights(class_weight: ClassWeight, classes: Array, y: Array) -> Array:

@@ -113,9 +113,7 @@ def extremes(y: Array, margin: Array, beta: Array, lower: Array, upper: Array) -
 
 
 @compiled
-def optimise(
-    kernel: Array, y: Array, margin: Array, beta: Array, lower: Array, upper: Array, tol: float
-) -> bool:
+def optimise(kernel: Array, y: Array, margin: Array, beta: Array, lower: Array, upper: Array, tol: float) -> bool:
     """Move a feasible `beta` and its `margin` to the optimum, in place. False if the step limit came first.
 
     Steps run in float32; the verdict comes from float64 margins, so rounding cannot pile up.

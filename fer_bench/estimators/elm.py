@@ -31,7 +31,7 @@ class ELM(ClassifierMixin, BaseEstimator):
         ridge: NonNegative = 1.0,
         activation: Literal["sigmoid", "tanh", "relu"] = "sigmoid",
         weight_scale: Positive = 2.0,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: _base.RandomState = None,
     ) -> None:
         self.hidden = hidden
         self.ridge = ridge
@@ -41,7 +41,7 @@ class ELM(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = _base.labelled_input(self, X, y)
-        self.classes_, targets = _one_hot(y)
+        self.classes_, targets = _base.one_hot(y)
         self.neurons_ = self._draw_neurons(self.hidden, X.shape[1])
         if self.ridge:
             factor, moments = self._normal_equations(X, targets, self.neurons_)
@@ -70,7 +70,7 @@ class ELM(ClassifierMixin, BaseEstimator):
         sizes, positions = np.unique(np.asarray(values, np.intp), return_inverse=True)
         if sizes[0] < 1:
             raise ValueError("hidden must be at least 1")
-        classes, targets = remember("targets", lambda: _one_hot(y))
+        classes, targets = remember("targets", lambda: _base.one_hot(y))
         neurons = self._draw_neurons(sizes[-1], X.shape[1])
         if self.ridge:
             # The leading block of a Cholesky factor is the factor of the leading block.
@@ -101,12 +101,7 @@ class ELM(ClassifierMixin, BaseEstimator):
         for start in range(0, len(X), _BLOCK_ROWS):
             block = X[start : start + _BLOCK_ROWS] @ neurons[:, :-1].T
             block += neurons[:, -1]
-            if self.activation == "relu":
-                yield np.maximum(block, 0, out=block)
-            elif self.activation == "tanh":
-                yield np.tanh(block, out=block)
-            else:
-                yield 0.5 + 0.5 * np.tanh(0.5 * block)
+            yield _base.activated(block, self.activation)
 
     def _normal_equations(self, X: Array, targets: Array, neurons: Array) -> tuple[Array, Array]:
         """The lower Cholesky factor of H'H + ridge I, and H' targets."""
@@ -119,11 +114,6 @@ class ELM(ClassifierMixin, BaseEstimator):
     def _outputs(self, X: Any) -> Array:
         X = _base.fitted_input(self, X)
         return np.concatenate([block @ self.output_weights_ for block in self._layer(X, self.neurons_)])
-
-
-def _one_hot(y: Array) -> tuple[Array, Array]:
-    classes, codes = _base.encode_labels(y)
-    return classes, np.eye(len(classes))[codes]
 
 
 def _least_squares(layer: Array, targets: Array) -> Array:

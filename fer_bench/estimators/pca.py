@@ -1,8 +1,9 @@
 """Exact principal component analysis."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
+from pydantic import Field
 from scipy.linalg import eigh
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import validate_data
@@ -10,6 +11,8 @@ from sklearn.utils.validation import validate_data
 from fer_bench.arrays import Array
 from fer_bench.estimators import _base
 from fer_bench.parameters import Count, Fraction, check_attributes
+
+Whitening: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
 _BLOCK = 2048
 # An eigenvalue this far below the largest is rounding noise.
@@ -20,16 +23,24 @@ class ExactPCA(TransformerMixin, BaseEstimator):
     """PCA from the smaller of the covariance and Gram matrices, in float64.
 
     `n_components` is a count, a fraction of the variance to keep, or None for the data's rank. A smaller
-    fit is always a prefix of a larger one, so a search decomposes each fold once.
+    fit is always a prefix of a larger one, so a search decomposes each fold once. `whiten` evens out the
+    components: True or 1 fully, 0.5 halfway on a log scale.
     """
 
     prefix_parameter = "n_components"
 
-    def __init__(self, n_components: Count | Fraction | None = None, whiten: bool = False) -> None:
+    def __init__(self, n_components: Count | Fraction | None = None, whiten: Whitening = 0) -> None:
         self.n_components = n_components
         self.whiten = whiten
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        return self._fit(X, up_to_rank=False)
+
+    def fit_up_to_rank(self, X: Any) -> Self:
+        """As `fit`, but a count above the data's rank gives all the components there are."""
+        return self._fit(X, up_to_rank=True)
+
+    def _fit(self, X: Any, up_to_rank: bool) -> Self:
         check_attributes(self)
         X = validate_data(self, X, dtype=_base.FLOATS, ensure_min_samples=2)
         self.mean_ = X.mean(axis=0, dtype=np.float64)
@@ -45,7 +56,9 @@ class ExactPCA(TransformerMixin, BaseEstimator):
         values, vectors = eigh(scatter, driver="evd", overwrite_a=True, check_finite=False)
         rank = int((values > max(values[-1], 0) * _RANK_TOLERANCE).sum())
         self.spectrum_ = values[::-1][:rank] / (len(X) - 1)
-        self.n_components_ = self.prefix_width(self.n_components)
+        self.n_components_ = self.prefix_width(
+            None if up_to_rank and (self.n_components or 0) > rank else self.n_components
+        )
         axes = np.ascontiguousarray(vectors[:, ::-1][:, : self.n_components_])
         if wide:
             axes /= np.sqrt(values[::-1][: self.n_components_])
@@ -77,4 +90,4 @@ class ExactPCA(TransformerMixin, BaseEstimator):
         stride = max(1, _BLOCK**2 // X.shape[1])
         blocks = (X[start : start + stride] - self.mean_ for start in range(0, len(X), stride))
         scores = np.concatenate([block @ self.components_.T for block in blocks])
-        return scores / np.sqrt(self.explained_variance_) if self.whiten else scores
+        return scores / self.explained_variance_ ** (self.whiten / 2) if self.whiten else scores

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-from sklearn.linear_model import LogisticRegression
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
-from fer_bench.parameters import Count, Positive
+from fer_bench.parameters import Count, Fraction, Positive
 
 
 def knn(
@@ -23,6 +24,16 @@ def softmax(
 ) -> LogisticRegression:
     """Multinomial logistic regression with an L2 penalty."""
     return LogisticRegression(C=C, class_weight=class_weight, max_iter=max_iter)
+
+
+def ridge(alpha: Positive = 1.0, class_weight: Literal["balanced"] | None = None) -> RidgeClassifier:
+    """Ridge regression on one-hot targets."""
+    return RidgeClassifier(alpha, class_weight=class_weight)
+
+
+def lda(n_components: Count | None = None, shrinkage: Fraction = 0.1) -> LinearDiscriminantAnalysis:
+    """Fisher's discriminant axes, with a shrunk covariance. Put a PCA before it."""
+    return LinearDiscriminantAnalysis(solver="eigen", shrinkage=shrinkage, n_components=n_components)
 
 
 def standardize() -> StandardScaler:

@@ -52,14 +52,18 @@ def find_face(image: Array) -> Box | None:
         )
         if len(boxes):
             # Threads return the boxes in any order, so ties go by position.
-            _, left, top, side = max((int(count * box[2]), *box[:3].tolist()) for box, count in zip(boxes, votes, strict=True))
+            _, left, top, side = max(
+                (int(count * box[2]), *box[:3].tolist()) for box, count in zip(boxes, votes, strict=True)
+            )
             return Box(left, top, side).scaled(image.shape[1] / small.shape[1])
     return None
 
 
 def find_eyes(image: Array, box: Box) -> Eyes | None:
     scale = _FACE_SIDE / box.side
-    face = warped(image, np.array([[scale, 0, -box.left * scale], [0, scale, -box.top * scale]]), (_FACE_SIDE, _FACE_SIDE))
+    face = warped(
+        image, np.array([[scale, 0, -box.left * scale], [0, scale, -box.top * scale]]), (_FACE_SIDE, _FACE_SIDE)
+    )
     left, right = _find_eye(face, 0), _find_eye(face, _FACE_SIDE // 2)
     if left is None or right is None:
         return None

@@ -1,10 +1,10 @@
 """Loading a data set: list it, choose a subset, decode, and align what is not cropped."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,10 +16,8 @@ from fer_bench.datasets.layouts import open_listing
 from fer_bench.datasets.listing import Entry, Listing, stratified_subset
 from fer_bench.errors import InputError, located
 from fer_bench.faces.alignment import PLACEMENTS, Alignment, align
-from fer_bench.faces.cascades import find_face
-
-# Wraps a loop over images, with a description, to show its progress.
-Track: TypeAlias = Callable[[list[Entry], str], Iterable[Entry]]
+from fer_bench.faces.cascades import find_face, warped
+from fer_bench.progress import Track, untracked
 
 # Raise it with any change that alters an aligned face.
 _REVISION = 1
@@ -38,7 +36,7 @@ def load_faces(
     subset: int | None = None,
     task: Literal["identity"] | None = None,
     seed: int = 0,
-    track: Track = lambda entries, description: entries,
+    track: Track = untracked,
     **options: Any,
 ) -> FaceSet:
     """Read a folder, archive or CSV file. `options` are the layout's own, such as `subject_pattern`.
@@ -56,10 +54,11 @@ def load_faces(
         if align == "auto":
             align = not _is_cropped(listing)
         placements = None
-        if align is False:
+        settings = None if align is False else Alignment.model_validate({} if align is True else align)
+        if settings is None:
             images = stacked([shrunk(_decode(entry)) for entry in track(entries, "Reading")])
         else:
-            images, placements = _aligned(entries, Alignment.model_validate({} if align is True else align), track)
+            images, placements = _aligned(entries, settings, track)
     return FaceSet(
         images=images,
         labels=np.array([entry.label for entry in entries]),
@@ -67,10 +66,23 @@ def load_faces(
         subjects=np.array([entry.subject for entry in entries]) if entries[0].subject else None,
         splits=np.array([entry.split for entry in entries]) if entries[0].split else None,
         placements=placements,
+        alignment=settings.model_dump() if settings else None,
         layout=listing.layout,
         skipped=listing.skipped,
         notes=listing.notes,
     )
+
+
+def as_cropped(image: Array, shape: tuple[int, int]) -> tuple[Array | None, str]:
+    """The image framed for a model of faces that came cropped to `shape`, and how; None if it shows no face."""
+    if min(image.shape) < _LEAST_UNCROPPED_SIDE or shrunk(image).shape == shape:
+        return shrunk(image), "already cropped"
+    if (box := find_face(image)) is None:
+        return None, ""
+    height, width = shape
+    scale = width / box.side
+    transform = np.array([[scale, 0, -box.left * scale], [0, scale, (height - width) / 2 - box.top * scale]])
+    return warped(image, transform, (width, height)), "face box"
 
 
 def _decode(entry: Entry) -> Array:
@@ -97,9 +109,13 @@ def _aligned(entries: list[Entry], settings: Alignment, track: Track) -> tuple[A
     def produce() -> Iterator[Array]:
         for entry in track(entries, "Aligning"):
             image = _decode(entry)
-            if entry.eyes and not all(0 <= at <= end for at, end in zip(entry.eyes, image.shape[::-1] * 2, strict=True)):
+            if entry.eyes and not all(
+                0 <= at <= end for at, end in zip(entry.eyes, image.shape[::-1] * 2, strict=True)
+            ):
                 height, width = image.shape
-                raise InputError(f"{entry.name}: its eyes {entry.eyes} are outside the {width} x {height} image. Correct them.")
+                raise InputError(
+                    f"{entry.name}: its eyes {entry.eyes} are outside the {width} x {height} image. Correct them."
+                )
             face, placement, _ = align(image, settings, entry.eyes)
             yield np.array([(face, PLACEMENTS.index(placement))], row)
 

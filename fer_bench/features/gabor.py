@@ -7,14 +7,17 @@ mirrored borders is one small matrix.
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
 import numpy as np
 from pydantic import Field
 
 from fer_bench.arrays import Array
 from fer_bench.features._images import Size, cell_of, flattened, resized, standardised
+from fer_bench.features.regions import Region, rows_of
 from fer_bench.parameters import Count, Positive
+
+Envelope: TypeAlias = Annotated[float, Field(ge=0.5, le=50)]
 
 # The pixels filtered at once; a few images at a time stay in the processor's cache.
 _BATCH_PIXELS = 40_000
@@ -25,13 +28,14 @@ def gabor(
     size: Size = 48,
     scales: Annotated[int, Field(ge=1, le=12)] = 5,
     orientations: Annotated[int, Field(ge=1, le=64)] = 8,
-    sigma: Annotated[float, Field(ge=0.5, le=50)] = np.pi,
+    sigma: Envelope = np.pi,
     grid: Count = 6,
     power: Positive = 1.0,
+    region: Region = "face",
 ) -> Array:
     """Mean magnitudes in grid x grid cells, to the given power; 40 filters x 36 cells by default."""
     faces = standardised(resized(images, size))
-    rows, columns = (pooling(length, grid) for length in faces.shape[1:])
+    rows, columns = pooling(faces.shape[1], grid, region), pooling(faces.shape[2], grid)
     return flattened(pooled_magnitudes(faces, wave_numbers(scales), orientations, sigma, rows, columns) ** power)
 
 
@@ -39,9 +43,10 @@ def wave_numbers(scales: int) -> list[float]:
     return [np.pi / 2 / 2 ** (scale / 2) for scale in range(scales)]
 
 
-def pooling(length: int, cells: int) -> Array:
+def pooling(length: int, cells: int, region: Region = "face") -> Array:
     """The (cells, length) matrix that averages pixels into cells."""
-    members = cell_of(length, cells) == np.arange(cells)[:, None]
+    band = np.eye(length)[rows_of(region, length)]
+    members = (cell_of(len(band), cells) == np.arange(cells)[:, None]) @ band
     return (members / members.sum(axis=1, keepdims=True)).astype(np.float32)
 
 

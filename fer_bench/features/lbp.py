@@ -1,23 +1,33 @@
 """Local binary patterns (Ojala, Pietikäinen and Mäenpää, 2002)."""
 
 from functools import cache
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from fer_bench.arrays import Array
 from fer_bench.features._images import Size, cell_histograms, flattened, resized
-from fer_bench.parameters import Count
+from fer_bench.features.regions import Region, cut
+from fer_bench.parameters import Count, Positive
 
 UNIFORM_BINS = 59
 
 
-def lbp(images: Array, size: Size = 48, grid: Count = 6, radius: Count = 2) -> Array:
-    """Square roots of the histograms of uniform 8-neighbour patterns, in grid x grid cells."""
-    return flattened(pattern_histograms(resized(images, size), grid, radius))
+def lbp(
+    images: Array,
+    size: Size = 48,
+    grid: Count = 6,
+    radius: Annotated[int, Field(ge=1, le=32)] = 2,
+    power: Positive = 0.5,
+    region: Region = "face",
+) -> Array:
+    """Histograms of uniform 8-neighbour patterns in grid x grid cells, to the given power."""
+    return flattened(code_histograms(cut(patterns(resized(images, size), radius), region), grid, power))
 
 
-def pattern_histograms(maps: Array, grid: int, radius: int) -> Array:
-    return np.sqrt(cell_histograms(_uniform_bins()[patterns(maps, radius)], UNIFORM_BINS, grid))
+def code_histograms(codes: Array, grid: int, power: float = 0.5) -> Array:
+    return cell_histograms(_uniform_bins()[codes], UNIFORM_BINS, grid) ** power
 
 
 def patterns(maps: Array, radius: int) -> Array:

@@ -42,6 +42,14 @@ METRICS: dict[str, Callable[[Array, Array, Array], Array]] = {
 }
 
 
+def point_scores(truth: Array, predicted: Array) -> dict[str, float]:
+    counts = confusion(truth, predicted, max(truth.max(), predicted.max()) + 1)
+    return {
+        name: float(metric(counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)))
+        for name, metric in METRICS.items()
+    }
+
+
 def estimates(truth: Array, predicted: Array, groups: Array, images: int) -> dict[str, Estimate]:
     """Every metric with its 95% interval, for class numbers pooled over folds and seeds.
 

@@ -2,8 +2,10 @@
 
 from fer_bench.protocols._folds import Fold, Protocol, Split
 from fer_bench.protocols._protocols import (
+    cross_dataset,
     default,
     duplicate_kfold,
+    everything,
     holdout,
     leave_one_subject_out,
     n_per_class,
@@ -17,8 +19,10 @@ __all__ = [
     "Fold",
     "Protocol",
     "Split",
+    "cross_dataset",
     "default",
     "duplicate_kfold",
+    "everything",
     "holdout",
     "leave_one_subject_out",
     "n_per_class",

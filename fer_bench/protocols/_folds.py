@@ -54,7 +54,9 @@ def k_fold(faces: FaceSet, members: Array, groups: Array | None, folds: int, see
     return [Split(members[train], members[test]) for train, test in parts if len(test) and len(train)]
 
 
-def nested(faces: FaceSet, outer: Iterable[Split], groups: Array | None, inner_folds: int | None, seed: int) -> list[Fold]:
+def nested(
+    faces: FaceSet, outer: Iterable[Split], groups: Array | None, inner_folds: int | None, seed: int
+) -> list[Fold]:
     return [Fold(*split, k_fold(faces, split.train, groups, inner_folds or INNER_FOLDS, seed)) for split in outer]
 
 

@@ -115,6 +115,19 @@ def official(faces: FaceSet, seed: int, inner_folds: Folds = None) -> Protocol:
     return protocol(faces, "official", _inner(inner_folds), folds, not _repeats_training(faces, train, test))
 
 
+def cross_dataset(faces: FaceSet, seed: int, test: str | None = None, inner_folds: Folds = None) -> Protocol:
+    """Train on all of this set and test on all of the set `test`, or on each other set in turn.
+
+    `faces` is the two sets joined over their common classes.
+    """
+    train, tested = faces.in_split("train"), faces.in_split("test")
+    folds = nested(faces, [Split(train, tested)], faces.groups, inner_folds, seed)
+    shared = np.isin(faces.exact_groups[tested], faces.exact_groups[train]).mean() > _MOST_TEST_DUPLICATES
+    if shared:
+        raise InputError("the two sets hold the same images, so one is no test of the other.")
+    return protocol(faces, "cross_dataset", _inner(inner_folds), folds, True)
+
+
 def default(faces: FaceSet, seed: int) -> Protocol:
     """The official split if there is one and it does not leak; else the strictest k-fold that the set allows."""
     train, validation, test = _official_parts(faces)
@@ -125,6 +138,15 @@ def default(faces: FaceSet, seed: int) -> Protocol:
     if faces.is_identity:
         return within_person_kfold(faces, seed)
     return (duplicate_kfold if faces.subjects is None else subject_kfold)(faces, seed)
+
+
+def everything(faces: FaceSet, seed: int) -> Fold:
+    """All images for training and none for testing, for a model that will be used and not scored."""
+    members, (train, validation, _) = np.arange(len(faces)), _official_parts(faces)
+    if len(train) and len(validation) and not shares_subjects(faces, train, validation):
+        return Fold(members, members[:0], [Split(train, validation)])
+    groups = faces.exact_groups if faces.is_identity else faces.groups
+    return nested(faces, [Split(members, members[:0])], groups, None, seed)[0]
 
 
 def _official_parts(faces: FaceSet) -> tuple[Array, Array, Array]:

@@ -1,0 +1,1 @@
+"""Answers from result files: leaderboards, comparisons, replications, figures and the HTML report."""

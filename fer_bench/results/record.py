@@ -1,5 +1,9 @@
 """What a results folder holds. Changing any of it needs a new FORMAT and a migration."""
 
+from typing import Annotated, Any
+
+from pydantic import Field
+
 from fer_bench.search.job import Frozen, Job, Outcome
 
 FORMAT = 1
@@ -44,13 +48,22 @@ class RowPlan(Frozen):
     protocol: str
     leaks: bool
     pipeline: str
+    # A hash of its parts and ranges, because two sweeps can give one name to different pipelines.
+    pipeline_digest: str
     sampler: str
     sampler_kind: str
+    # A hash of the images and their folds.
+    folds_digest: str
     job_ids: list[str]
 
     @property
+    def board(self) -> tuple[str, str, str]:
+        """What rows must share to be ranked together."""
+        return self.dataset, self.protocol, self.folds_digest
+
+    @property
     def title(self) -> str:
-        return f"{self.pipeline} / {self.sampler} / {self.dataset} / {self.protocol}"
+        return f"{self.dataset} / {self.protocol} / {self.pipeline} / {self.sampler}"
 
 
 class DatasetInfo(Frozen):
@@ -60,6 +73,21 @@ class DatasetInfo(Frozen):
     subjects: int | None
     classes: dict[str, int]
     identity: bool
+    # How many faces were placed by their eyes, by their box or not at all; empty if the set was not aligned.
+    placements: dict[str, int]
+    skipped: int
+    # The set's keys in the sweep file, with an absolute path, from which `export` loads it again.
+    keys: dict[str, Any] | None
+
+
+class Claim(Frozen):
+    """An accuracy that a paper reports. `protocol` is the start of a protocol's name."""
+
+    dataset: str
+    pipeline: str
+    protocol: str
+    accuracy: Annotated[float, Field(gt=0, le=1)]
+    note: str = ""
 
 
 class Manifest(Frozen):
@@ -70,6 +98,8 @@ class Manifest(Frozen):
     # Tells this folder's MLflow runs from those of others on a shared server.
     folder_id: str
     split_seed: int
+    citation: str
+    claims: list[Claim]
     datasets: dict[str, DatasetInfo]
     rows: list[RowPlan]
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from fer_bench.arrays import Array
 from fer_bench.metrics.paired import Tally
-from fer_bench.metrics.scores import estimates
-from fer_bench.results.record import DatasetInfo, Record, RowPlan
+from fer_bench.metrics.scores import estimates, point_scores
+from fer_bench.metrics.verification import Verification, verification
+from fer_bench.results.record import DatasetInfo, Manifest, Record, RowPlan
 from fer_bench.results.store import Store
 from fer_bench.search.job import Costs, Trace
 
@@ -22,10 +23,6 @@ class Row:
     plan: RowPlan
     data: DatasetInfo
     records: list[Record]
-
-    @property
-    def complete(self) -> bool:
-        return len(self.records) == len(self.plan.job_ids)
 
     @cached_property
     def truth(self) -> Array:
@@ -64,6 +61,22 @@ class Row:
         }
 
     @property
+    def failure(self) -> str | None:
+        """Why a candidate could not be fitted, if any could not."""
+        return next((reason for record in self.records for reason in record.outcome.trace.failures.values()), None)
+
+    def jobs(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "seed": record.job.seed,
+                "fold": record.job.fold,
+                **job_figures(record),
+                "best_params": record.outcome.best_params,
+            }
+            for record in self.records
+        ]
+
+    @property
     def best_params(self) -> dict[str, Any]:
         """Each job tunes its own. This is the median of theirs or, for categories, the commonest."""
         return {
@@ -78,11 +91,30 @@ class Row:
         return [name for name, count in counts.items() if 2 * count >= len(self.records)]
 
     def best_so_far(self) -> Array:
-        """(jobs, proposals): the best tuning score after each proposal."""
-        return np.array([best_so_far(record.outcome.trace) for record in self.records])
+        """(jobs, proposals): the best tuning score after each proposal. A shorter search keeps its last."""
+        curves = [best_so_far(record.outcome.trace) for record in self.records]
+        longest = max(map(len, curves))
+        return np.array([np.pad(curve, (0, longest - len(curve)), "edge") if longest else curve for curve in curves])
+
+    def verification(self) -> Verification | None:
+        """None if the classifier gives no scores."""
+        if any(record.outcome.class_scores is None for record in self.records):
+            return None
+        return verification(
+            self.truth, np.concatenate([np.array(each.outcome.class_scores, float) for each in self.records])
+        )
 
     def _pooled(self, column: Callable[[Record], Sequence[int] | Array]) -> Array:
         return np.concatenate([column(record) for record in self.records])
+
+
+def job_figures(record: Record) -> dict[str, Any]:
+    return {
+        **point_scores(np.array(record.tested.truth), np.array(record.outcome.predicted)),
+        "tuning_accuracy": record.outcome.tuning_score,
+        **record.outcome.costs.model_dump(),
+        "feature_seconds": record.feature_seconds,
+    }
 
 
 def best_so_far(trace: Trace) -> Array:
@@ -90,9 +122,9 @@ def best_so_far(trace: Trace) -> Array:
     return np.fmax.accumulate(np.array(trace.scores, float))
 
 
-def read_rows(store: Store) -> Iterator[Row]:
+def read_rows(store: Store, manifest: Manifest) -> Iterator[Row]:
     """The rows that have a finished job, one at a time so that a large sweep is never all in memory."""
-    manifest, finished = store.manifest(), store.finished_ids()
+    finished = store.finished_ids()
     for plan in manifest.rows:
         if records := [store.record(job_id) for job_id in plan.job_ids if job_id in finished]:
             yield Row(plan, manifest.datasets[plan.dataset], records)

@@ -2,9 +2,11 @@
 
 import gzip
 import json
+import os
+import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,6 +15,7 @@ from pydantic import BaseModel
 
 from fer_bench.errors import InputError
 from fer_bench.files import replacing
+from fer_bench.results.journal import Journal
 from fer_bench.results.record import FORMAT, FailedJob, Manifest, Record
 
 DEFAULT_PARENT = Path("results")
@@ -29,6 +32,14 @@ class DamagedFileError(InputError):
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+
+    @classmethod
+    def of_sweep(cls, name: str, out: str | os.PathLike[str] | None) -> "Store":
+        return cls(Path(out).expanduser() if out else DEFAULT_PARENT / re.sub(r"[^\w+-]", "_", name))
+
+    @property
+    def report_path(self) -> Path:
+        return self.folder / "report.html"
 
     @classmethod
     def find(cls, folder: Path) -> "Store":
@@ -50,12 +61,43 @@ class Store:
         except Timeout:
             raise InputError(f"another run is using {self.folder}. Wait for it, or give another --out.") from None
         try:
+            self._clear_running()
             yield
         finally:
+            self._clear_running()
             lock.release()
 
-    def has_manifest(self) -> bool:
-        return (self.folder / _MANIFEST).exists()
+    def is_running(self) -> bool:
+        if not (self.folder / "running").is_dir():
+            return False
+        try:
+            with FileLock(self.folder / "run.lock", timeout=0):
+                return False
+        except Timeout:
+            return True
+
+    def running_since(self) -> dict[str, float]:
+        """When each running job started."""
+        started = {}
+        for path in (self.folder / "running").glob("*") if self.is_running() else ():
+            with suppress(FileNotFoundError):
+                started[path.name] = path.stat().st_mtime
+        return started
+
+    def mark_running(self, job_id: str, running: bool) -> None:
+        marker = self.folder / "running" / job_id
+        if running:
+            marker.touch()
+        else:
+            marker.unlink(missing_ok=True)
+
+    def _clear_running(self) -> None:
+        (self.folder / "running").mkdir(exist_ok=True)
+        for path in (self.folder / "running").iterdir():
+            path.unlink()
+
+    def journal(self, job_id: str) -> Journal:
+        return Journal(self.folder / "journals" / f"{job_id}.jsonl")
 
     def manifest(self) -> Manifest:
         return _read(self.folder / _MANIFEST, Manifest)
@@ -73,9 +115,16 @@ class Store:
             raise DamagedFileError(f"{path} holds another job's result. Run the sweep again to replace it.")
         return record
 
+    def stamp(self, job_id: str) -> str:
+        """A result's checksum, which gzip keeps at the file's end."""
+        with self._path("jobs", job_id).open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 8))
+            return file.read().hex()
+
     def write_record(self, record: Record) -> None:
         _write(self._path("jobs", record.id), record)
         self.clear_failure(record.id)
+        self.journal(record.id).path.unlink(missing_ok=True)
 
     def set_aside(self, job_id: str) -> Path:
         """Move a damaged result out of the way, so that its job runs again."""

@@ -3,8 +3,9 @@
 Each also has `batch_size(study, number)`: how many trials can be asked for before any is told.
 """
 
+from fer_bench.samplers.auto import AutoSampler
 from fer_bench.samplers.genetic import GeneticSampler
 from fer_bench.samplers.grid import GridSampler
 from fer_bench.samplers.sparrow import SparrowSampler
 
-__all__ = ["GeneticSampler", "GridSampler", "SparrowSampler"]
+__all__ = ["AutoSampler", "GeneticSampler", "GridSampler", "SparrowSampler"]

@@ -2,10 +2,16 @@
 
 import math
 import zlib
+from threading import RLock
 from typing import Any
 
 import numpy as np
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+
+from fer_bench.arrays import Array
+
+# Shared by all samplers, because a lock of their own would stop them from being pickled.
+LOCK = RLock()
 
 
 def value_count(distribution: BaseDistribution) -> int | None:
@@ -42,6 +48,15 @@ def to_unit(distribution: BaseDistribution, value: Any) -> float:
         return ((value - numeric.low) / numeric.step + 0.5) / count
     low, high = _ends(numeric)
     return ((math.log(value) if numeric.log else value) - low) / (high - low)
+
+
+def snapped(distribution: BaseDistribution, positions: Array) -> Array:
+    """The positions of the values that `positions` stand for."""
+    if (count := value_count(distribution)) is not None:
+        return (np.minimum(np.floor(positions * count), count - 1) + 0.5) / count
+    if isinstance(distribution, IntDistribution):
+        return np.array([to_unit(distribution, from_unit(distribution, at)) for at in positions])
+    return positions
 
 
 def random_value(distribution: BaseDistribution, seed: int, trial_number: int, name: str) -> Any:

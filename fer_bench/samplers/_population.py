@@ -4,7 +4,6 @@ import secrets
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from threading import RLock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +14,7 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from fer_bench.arrays import Array
-from fer_bench.samplers._axes import from_unit, random_value, to_unit
-
-# Shared by all samplers, because a lock of their own would stop them from being pickled.
-_LOCK = RLock()
+from fer_bench.samplers._axes import LOCK, from_unit, random_value, to_unit
 
 
 class _Finished(NamedTuple):
@@ -78,17 +74,17 @@ class PopulationSampler(BaseSampler):
 
     def batch_size(self, study: Study, number: int) -> int:
         """How many trials, from trial `number` on, can be asked for before any of them is told."""
-        with _LOCK:
+        with LOCK:
             return max(1, self._advance(study, number).stop - number)
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
-        with _LOCK:
+        with LOCK:
             return self._advance(study, trial.number).space
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
-        with _LOCK:
+        with LOCK:
             progress = self._progress_of(study)
             if not search_space or not progress.start <= trial.number < progress.stop:
                 return {}
@@ -101,7 +97,7 @@ class PopulationSampler(BaseSampler):
         return random_value(param_distribution, self.seed, trial.number, param_name)
 
     def after_trial(self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None) -> None:
-        with _LOCK:
+        with LOCK:
             self._progress_of(study).finished[trial.number] = _finished(study, trial, state, values)
 
     def _progress_of(self, study: Study) -> _Progress:

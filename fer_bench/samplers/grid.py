@@ -89,5 +89,7 @@ class GridSampler(BaseSampler):
             steps = np.linspace(0, count - 1, min(count, self.points or count))
             return [nth_value(axis, round(step)) for step in steps]
         numeric = as_numeric(axis)
-        spaced = (np.geomspace if numeric.log else np.linspace)(numeric.low, numeric.high, self.points or _POINTS_WITHOUT_STEP)
+        spaced = (np.geomspace if numeric.log else np.linspace)(
+            numeric.low, numeric.high, self.points or _POINTS_WITHOUT_STEP
+        )
         return np.unique(np.rint(spaced).astype(int) if isinstance(numeric, IntDistribution) else spaced).tolist()

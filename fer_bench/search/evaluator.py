@@ -22,6 +22,7 @@ from sklearn.utils import _safe_indexing as rows_of
 
 from fer_bench.arrays import Array
 from fer_bench.errors import describe
+from fer_bench.search import spaces
 from fer_bench.search.memo import Memo
 
 Candidate: TypeAlias = Mapping[str, Any]
@@ -59,10 +60,7 @@ class Evaluator:
         self.X, self.y, self.splits = X, y, splits
         self.largest, self.sharing = largest or {}, sharing
         self.memo = Memo(memo_bytes)
-
-    def scores(self, candidates: Sequence[Candidate]) -> list[list[float] | Failure]:
-        """Each candidate's accuracy on every split, or why it could not be fitted."""
-        return by_candidate([self.accuracies(fold, candidates) for fold in range(len(self.splits))])
+        self._path_name = spaces.path_name(pipeline) if sharing else None
 
     def accuracies(self, fold: int, candidates: Sequence[Candidate]) -> list[float | Failure]:
         truth = self.y[self.splits[fold][1]]
@@ -73,7 +71,7 @@ class Evaluator:
 
     def predictions(self, fold: int, candidates: Sequence[Candidate]) -> list[Array | Failure]:
         results: dict[int, Array | Failure] = {}
-        for positions in self._paths(candidates):
+        for positions in self.paths(candidates):
             results.update(zip(positions, self._attempt(fold, [candidates[each] for each in positions]), strict=True))
         return [results[position] for position in range(len(candidates))]
 
@@ -89,13 +87,9 @@ class Evaluator:
         data = self._input(fold, candidate, len(self.steps) - 1)
         return self._fit_final(fold, candidate, data), data.test
 
-    def _path_name(self) -> str | None:
-        name, final = self.steps[-1]
-        return f"{name}__{final.path_parameter}" if self.sharing and hasattr(final, "predict_path") else None
-
-    def _paths(self, candidates: Sequence[Candidate]) -> Iterator[list[int]]:
+    def paths(self, candidates: Sequence[Candidate]) -> Iterator[list[int]]:
         """Positions of candidates that differ in the path parameter alone, with like prefixes adjacent."""
-        path_name, groups = self._path_name(), defaultdict(list)
+        path_name, groups = self._path_name, defaultdict(list)
         for position, candidate in enumerate(candidates):
             key = self._key(candidate, len(self.steps), leaving_out=path_name)
             groups[key, -1 if path_name in candidate else position].append(position)
@@ -113,7 +107,7 @@ class Evaluator:
         return [result for candidate in path for result in self._attempt(fold, [candidate])]
 
     def _predict(self, fold: int, path: list[Candidate]) -> Sequence[Array]:
-        depth, path_name = len(self.steps) - 1, self._path_name()
+        depth, path_name = len(self.steps) - 1, self._path_name
         data = self._input(fold, path[0], depth)
         if path_name is None:
             return [self._fit_final(fold, path[0], data).predict(data.test)]
@@ -179,14 +173,6 @@ class Evaluator:
         """What tells apart the outputs of the first `depth` steps."""
         kept = {name: value for name, value in candidate.items() if name != leaving_out}
         return tuple(identity(self._settings(kept, step)) for step in range(depth))
-
-
-def by_candidate(by_fold: Sequence[Sequence[Any]]) -> list[list[Any] | Failure]:
-    """Turn results per fold into results per candidate. One failure fails the candidate."""
-    return [
-        next((each for each in results if isinstance(each, Failure)), list(results))
-        for results in zip(*by_fold, strict=True)
-    ]
 
 
 def identity(candidate: Candidate) -> str:

@@ -1,7 +1,9 @@
 """A job and its outcome, as plain data. Result files store both."""
 
+import json
 from functools import cached_property
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -17,18 +19,34 @@ class Frozen(BaseModel):
 
 
 class Component(Frozen):
-    """A catalog name with every option spelled out."""
+    """A catalog name with every option spelled out, or an import path with the options written."""
 
     name: str
     options: dict[str, Any] = {}
     ranges: dict[str, Range] = {}
+    # A hash of the user's code or precomputed features, or the version of an installed plug-in.
+    source: str = ""
+
+    def settings(self) -> list[dict[str, Any]]:
+        """The options as they stand, and with every combination of the ranges' values."""
+        axes = [map(each.value, range(each.count or 0)) for each in self.ranges.values()]
+        tuned = [self.options | dict(zip(self.ranges, values, strict=True)) for values in product(*axes)]
+        return list({variant_key(options): options for options in (self.options, *tuned)}.values())
+
+
+def variant_key(options: dict[str, Any]) -> str:
+    return json.dumps(options, sort_keys=True)
 
 
 class PipelineSpec(Frozen):
     name: str
-    features: Component
+    # By label. Several are fused, and then `weights` has an option for each.
+    features: dict[str, Component]
+    fusion: Component | None = None
+    weights: Component | None = None
     reducers: list[Component]
     classifier: Component
+    mirror: bool = False
 
 
 class Job(Frozen):
@@ -41,6 +59,7 @@ class Job(Frozen):
     sampler_name: str
     sampler: Component
     budget: int | None
+    budget_seconds: float | None = None
     seed: int
     sharing: bool = True
     engine_revision: int = ENGINE_REVISION
@@ -54,16 +73,36 @@ class Job(Frozen):
         return f"{self.dataset} / {self.pipeline.name} / {self.sampler_name} / seed {self.seed} / fold {self.fold}"
 
 
+class Clock(NamedTuple):
+    """A search's times so far. They run on across a resume."""
+
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    sampler_seconds: float = 0.0
+
+
+class Batch(Frozen):
+    """A line of a running job's journal."""
+
+    start: int
+    proposals: int
+    digest: str
+    # For each candidate not seen before: its fold scores, its estimate if stopped early, or why it failed.
+    results: list[list[float] | float | str]
+    clock: Clock
+
+
 class Trace(BaseModel):
     """Every proposal of a search, in order, by column."""
 
     params: dict[str, list[Any]] = {}
-    # The mean over the inner folds; None where the candidate failed.
+    # The mean over the inner folds; None where the candidate failed or was stopped early.
     scores: list[float | None] = []
     # The search clock, and the count of distinct candidates, when the proposal's score was known.
     seconds: list[float] = []
     evaluations: list[int] = []
     failures: dict[int, str] = {}
+    stopped: list[int] = []
 
     def candidate(self, position: int) -> dict[str, Any]:
         return {name: values[position] for name, values in self.params.items()}
@@ -96,5 +135,7 @@ class Outcome(Frozen):
     predicted: list[int]
     class_scores: list[list[float | None]] | None
     costs: Costs
+    # How many workers the search was spread over.
+    workers: int
     host: str
     versions: dict[str, str]

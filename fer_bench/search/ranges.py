@@ -67,6 +67,11 @@ class Range(BaseModel):
             raise InputError(f"the range is above the limit of {MAX_STEPS:,} steps. Raise step.")
         return cls(kind=kind, low=low, high=high, step=step)
 
+    def __str__(self) -> str:
+        if self.kind == "choice":
+            return str(self.choices)
+        return f"{self.kind} {self.low:g}..{self.high:g}" + (f" by {self.step:g}" if self.step else "")
+
     @property
     def count(self) -> int | None:
         """How many values there are, or None for a continuous range."""
@@ -84,6 +89,14 @@ class Range(BaseModel):
         point = coordinate if self.count is None else self.low + coordinate * (self.step or 0)
         point = round(point, 12 - int(math.log10(self.step))) if self.step else point
         return round(point) if self.kind == "int" else _BASES[self.kind] ** point if self.kind in _BASES else point
+
+    def at(self, share: float) -> Any:
+        """The value that lies `share` of the way through the range."""
+        if self.count is not None:
+            return self.value(min(int(share * self.count), self.count - 1))
+        if self.kind == "log":
+            return self.low * (self.high / self.low) ** share
+        return self.value(self.low + share * (self.high - self.low))
 
     @property
     def extremes(self) -> list[Any]:

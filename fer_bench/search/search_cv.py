@@ -18,9 +18,9 @@ from sklearn.utils import indexable
 
 from fer_bench.errors import located, unknown
 from fer_bench.search.assembly import build_sampler
-from fer_bench.search.evaluator import Candidate, Failure, by_candidate, identity
+from fer_bench.search.evaluator import Candidate, Failure, identity
 from fer_bench.search.job import Component
-from fer_bench.search.loop import planned_proposals, run_search
+from fer_bench.search.loop import Scored, Search, planned_proposals
 from fer_bench.search.ranges import Range
 from fer_bench.search.split_scorer import SplitScorer
 
@@ -115,20 +115,22 @@ class SearchCV(GridSearchCV):
     def _search(self, scorer: SplitScorer, objective: str) -> list[tuple[Candidate, Any]]:
         found: dict[str, tuple[Candidate, Any]] = {}
 
-        def score(candidates: Sequence[Candidate]) -> list[list[float] | Failure]:
-            results = by_candidate(scorer.by_split(candidates, self.n_jobs))
+        def score(candidates: Sequence[Candidate], leader: list[float] | None = None) -> Scored:
+            results = scorer.by_candidate(candidates, self.n_jobs)
             found.update((identity(each), (each, result)) for each, result in zip(candidates, results, strict=True))
-            if self.verbose:
-                print(f"{len(found)} candidates scored")
-            return [each if isinstance(each, Failure) else [split[objective] for split in each] for each in results]
+            return Scored(
+                [each if isinstance(each, Failure) else [split[objective] for split in each] for each in results]
+            )
 
         sampler = deepcopy(self.sampler)
         if isinstance(sampler, str):
-            sampler = build_sampler(Component(name=sampler), scorer.space, self.budget, self.seed)
+            sampler = build_sampler(Component(name=sampler), scorer.space, scorer.path, self.budget, self.seed)
         if sampler is None or not scorer.space:
             score([{}])
         else:
-            run_search(score, scorer.space, sampler, planned_proposals(scorer.space, sampler, self.budget))
+            for _ in Search(score, scorer.space, sampler).run(planned_proposals(scorer.space, sampler, self.budget)):
+                if self.verbose:
+                    print(f"{len(found)} candidates scored")
         if self.sampler != "grid" or not all(each.count for each in scorer.space.values()):
             return list(found.values())
         # scikit-learn's order, on which its ties depend.

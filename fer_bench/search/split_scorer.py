@@ -13,7 +13,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from fer_bench.arrays import Array
 from fer_bench.errors import describe
 from fer_bench.search.evaluator import MEMO_BYTES, Candidate, Evaluator, Failure
-from fer_bench.search.loop import Space, in_sharing_order, largest_values
+from fer_bench.search.spaces import Space, in_sharing_order, largest_values, path_name
 
 Scores: TypeAlias = dict[str, float] | Failure
 
@@ -50,6 +50,7 @@ class SplitScorer:
         pipeline = estimator if by_step else Pipeline([(_WHOLE, estimator)])
         ordered = in_sharing_order(self._prefixed(space), pipeline)
         self.space = {name.removeprefix(self._prefix): values for name, values in ordered.items()}
+        self.path = (path_name(pipeline) or "").removeprefix(self._prefix) or None
 
         self._scorings = scorings
         self._scorers = {name: check_scoring(estimator, each) for name, each in scorings.items()}
@@ -65,12 +66,18 @@ class SplitScorer:
             Evaluator(pipeline, X, self._y, [(train, test), (train, train)], **options) for train, test in splits
         ]
 
-    def by_split(self, candidates: Sequence[Candidate], threads: int | None) -> list[list[Scores]]:
+    def by_candidate(self, candidates: Sequence[Candidate], threads: int | None) -> list[list[Any] | Failure]:
+        """Each candidate's scores on every split. One failure fails the candidate."""
         prefixed = [self._prefixed(candidate) for candidate in candidates]
         if threads is None:
-            return [self._score(evaluator, prefixed) for evaluator in self._evaluators]
-        tasks = (delayed(self._score)(evaluator, prefixed) for evaluator in self._evaluators)
-        return Parallel(threads, require="sharedmem")(tasks)
+            by_split = [self._score(evaluator, prefixed) for evaluator in self._evaluators]
+        else:
+            tasks = (delayed(self._score)(evaluator, prefixed) for evaluator in self._evaluators)
+            by_split = Parallel(threads, require="sharedmem")(tasks)
+        return [
+            next((each for each in scores if isinstance(each, Failure)), list(scores))
+            for scores in zip(*by_split, strict=True)
+        ]
 
     def _prefixed(self, values: Mapping[str, Any]) -> dict[str, Any]:
         return {self._prefix + name: value for name, value in values.items()}
@@ -81,7 +88,12 @@ class SplitScorer:
         times = {"fit_time": (time.perf_counter() - started) / max(1, len(candidates)), "score_time": 0.0}
         return [
             next((each for each in parts if isinstance(each, Failure)), None)
-            or times | {f"{side}_{name}": value for side, part in zip(self._sides, parts, strict=True) for name, value in part.items()}
+            or times
+            | {
+                f"{side}_{name}": value
+                for side, part in zip(self._sides, parts, strict=True)
+                for name, value in part.items()
+            }
             for parts in zip(*sides, strict=True)
         ]
 
@@ -90,7 +102,9 @@ class SplitScorer:
         if self._from_labels:
             answers = _Answers(np.unique(self._y))
             predictions = evaluator.predictions(side, candidates)
-            return [each if isinstance(each, Failure) else self._label_scores(answers, each, truth) for each in predictions]
+            return [
+                each if isinstance(each, Failure) else self._label_scores(answers, each, truth) for each in predictions
+            ]
         results: list[Scores] = []
         for candidate in candidates:
             try:
@@ -103,6 +117,8 @@ class SplitScorer:
     def _label_scores(self, answers: _Answers, predicted: Array, truth: Array) -> Scores:
         # scikit-learn's checks on its input cost more than fitting a candidate does.
         return {
-            name: float(np.mean(predicted == truth)) if self._scorings[name] in (None, "accuracy") else scorer(answers, predicted, truth)
+            name: float(np.mean(predicted == truth))
+            if self._scorings[name] in (None, "accuracy")
+            else scorer(answers, predicted, truth)
             for name, scorer in self._scorers.items()
         }

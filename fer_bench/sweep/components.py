@@ -1,66 +1,119 @@
-"""Turning what a sweep file writes about components into checked, fully spelled-out ones."""
+"""Turning what a sweep file writes about a component into a checked, fully spelled-out one."""
 
+import inspect
 import json
-from collections import Counter
+import math
 from collections.abc import Mapping
-from itertools import product
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from fer_bench import catalog
+from fer_bench import catalog, plugins
 from fer_bench.errors import InputError, located, unknown
 from fer_bench.parameters import checked_value
-from fer_bench.search.job import Component, PipelineSpec
+from fer_bench.plugins import LocalCode
+from fer_bench.search.job import Component
 from fer_bench.search.ranges import Range
-from fer_bench.sweep.files import built_in, read_yaml
-from fer_bench.sweep.spec import PipelineKeys, SweepSpec, validated
 
-_TUNABLE = ("reducer", "classifier")
+MAX_FEATURE_SETTINGS = 256
 
 
-def components(kind: catalog.Kind, written: list[Any]) -> list[Component]:
-    """Each item is a name, or a mapping from names to their parameters."""
-    found = []
+@dataclass
+class ComponentReader:
+    """Import paths are looked for in `folder` first. `code` collects the local modules that workers need."""
+
+    folder: Path
+    code: dict[str, LocalCode] = field(default_factory=dict)
+
+    def read(self, kind: catalog.Kind, written: list[Any]) -> list[Component]:
+        return [self.component(kind, name, parameters) for name, parameters in listed(kind, written)]
+
+    def component(self, kind: catalog.Kind, name: str, parameters: Any) -> Component:
+        source = ""
+        if path := catalog.import_path(kind, name):
+            found = plugins.locate(path, self.folder)
+            if isinstance(found, LocalCode):
+                plugins.activate(found)
+                self.code[found.module] = found
+            source = found if isinstance(found, str) else found.digest
+        entry = catalog.lookup(kind, name)
+        with located(name):
+            component = spelled_out(entry, name, parameters, tunable=kind not in ("sampler", "protocol"))
+            if kind == "feature":
+                _require_few_settings(component)
+            if kind == "sampler" and (reserved := set(parameters or ()) & {*catalog.SAMPLER_CONTEXT}):
+                raise InputError(f"{min(reserved)} is set by the sweep, not by its samplers.")
+        options = component.options
+        if kind == "sampler":
+            options = {key: value for key, value in options.items() if key not in catalog.SAMPLER_CONTEXT}
+        return component.model_copy(update={"options": options, "source": source})
+
+
+def listed(kind: str, written: list[Any]) -> list[tuple[str, Any]]:
+    """Names with their parameters. Each item is a name, or a mapping from names to parameters."""
     for item in written:
         if not isinstance(item, str | Mapping):
             raise InputError(f"write a {kind}'s name, or its name with parameters, not {item!r}.")
-        for name, parameters in ({item: None} if isinstance(item, str) else item).items():
-            found.append(_component(kind, name, parameters))
-    return found
+    return [pair for item in written for pair in ({item: None} if isinstance(item, str) else item).items()]
 
 
-def _component(kind: catalog.Kind, name: str, parameters: Any) -> Component:
-    entry = catalog.lookup(kind, name)
-    with located(name):
-        if not isinstance(parameters, Mapping | None):
-            raise InputError(f"its parameters are written {{name: value}}, not {parameters!r}.")
-        reserved = catalog.SAMPLER_CONTEXT if kind == "sampler" else ()
-        options = {key: value for key, value in entry.defaults.items() if key not in reserved}
-        ranges = {}
-        for key, value in (entry.ranges if parameters is None else parameters).items():
-            if key not in options:
-                raise unknown("parameter", key, options)
-            if kind in _TUNABLE and isinstance(value, Mapping | list):
-                with located(key):
-                    ranges[key] = Range.parse(value)
-                ends = [checked_value(entry.make, key, end) for end in ranges[key].extremes]
-                if ranges[key].kind == "choice":
-                    ranges[key] = Range(kind="choice", choices=ends)
-                elif ranges[key].kind != "int" and type(ends[-1]) is int:
-                    raise InputError(f"{key} is a whole number; give it an int range or a list.")
-            else:
-                options[key] = checked_value(entry.make, key, value)
-    # Through JSON, so that a component is equal to itself when read back from a result file.
-    return Component(name=name, options=json.loads(json.dumps(options)), ranges=ranges)
+def spelled_out(entry: catalog.Entry, name: str, parameters: Any, tunable: bool = True) -> Component:
+    if not isinstance(parameters, Mapping | None):
+        raise InputError(f"its parameters are written {{name: value}}, not {parameters!r}.")
+    options, ranges = {} if entry.import_path else entry.defaults, {}
+    for key, value in (entry.ranges if parameters is None else parameters).items():
+        if not (tunable and isinstance(value, Mapping | list)):
+            options[key] = _checked(entry, key, value)
+            continue
+        with located(key):
+            ranges[key] = Range.parse(value)
+        ends = [_checked(entry, key, end) for end in ranges[key].extremes]
+        if ranges[key].kind == "choice":
+            ranges[key] = Range(kind="choice", choices=_as_stored(ends))
+        elif ranges[key].kind != "int" and type(ends[-1]) is int and not entry.import_path:
+            raise InputError(f"{key} is a whole number; give it an int range or a list.")
+    return Component(name=name, options=_as_stored(options), ranges=ranges)
+
+
+def _checked(entry: catalog.Entry, key: str, value: Any) -> Any:
+    if entry.import_path is None:
+        return checked_value(entry.make, key, value)
+    # Others' annotations may be anything, so only the name is checked. `a__b` reaches into a nested estimator.
+    parameters = inspect.signature(entry.make).parameters
+    if key.partition("__")[0] not in parameters and not any(
+        each.kind is each.VAR_KEYWORD for each in parameters.values()
+    ):
+        raise unknown("parameter", key, parameters)
+    return value
+
+
+def _as_stored(value: Any) -> Any:
+    """Through JSON, so that a component is equal to itself when read back from a result file."""
+    try:
+        return json.loads(json.dumps(value))
+    except TypeError as error:
+        raise InputError(f"parameters must be numbers, text or lists of them. {error}.") from None
+
+
+def _require_few_settings(feature: Component) -> None:
+    for key, values in feature.ranges.items():
+        if values.count is None:
+            raise InputError(f"{key}: features are computed ahead for every value, so give a step or a list.")
+    if (count := math.prod(values.count or 1 for values in feature.ranges.values())) > MAX_FEATURE_SETTINGS:
+        raise InputError(f"its ranges make {count:,} settings, above the limit of {MAX_FEATURE_SETTINGS}.")
 
 
 def named(found: list[Component]) -> dict[str, Component]:
     """Labels for the leaderboard: the name and, where two share it, the parameters that differ."""
     labels = {}
     for component in found:
-        own = _spelled(component)
-        namesakes = [_spelled(other) for other in found if other.name == component.name]
-        differing = [f"{key}={text}" for key, text in own.items() if any(other[key] != text for other in namesakes)]
-        label = f"{component.name}({', '.join(differing)})" if differing else component.name
+        own, short = _spelled(component), catalog.short_name(component.name)
+        others = [each for each in found if catalog.short_name(each.name) == short]
+        differing = [
+            f"{key}={text}" for key, text in own.items() if any(_spelled(other).get(key) != text for other in others)
+        ]
+        name = short if all(other.name == component.name for other in others) else component.name
+        label = f"{name}({', '.join(differing)})" if differing else name
         if label in labels:
             raise InputError(f"{label} is listed twice.")
         labels[label] = component
@@ -68,54 +121,4 @@ def named(found: list[Component]) -> dict[str, Component]:
 
 
 def _spelled(component: Component) -> dict[str, str]:
-    ranges = {
-        key: str(each.choices) if each.kind == "choice" else f"{each.kind} {each.low:g}..{each.high:g}" + (f" by {each.step:g}" if each.step else "")
-        for key, each in component.ranges.items()
-    }
-    return {key: str(value) for key, value in component.options.items()} | ranges
-
-
-def pipelines(spec: SweepSpec) -> list[PipelineSpec]:
-    with located("features"):
-        features = named(components("feature", spec.features))
-    with located("reduce"):
-        reducers = components("reducer", spec.reduce)
-    with located("classifiers"):
-        classifiers = named(components("classifier", spec.classifiers))
-    if bool(features) != bool(classifiers) or not (features or spec.pipelines):
-        missing = "classifiers" if features else "features"
-        raise InputError(f"{missing} is missing or empty. Give features and classifiers, or pipelines.")
-    found = [
-        PipelineSpec(name=_joined(feature, reducers, classifier), features=features[feature], reducers=reducers, classifier=classifiers[classifier])
-        for feature, classifier in product(features, classifiers)
-    ]
-    with located("pipelines"):
-        found += [pipeline(written) for written in spec.pipelines]
-        name, count = Counter(each.name for each in found).most_common(1)[0]
-        if count > 1:
-            raise InputError(f"two pipelines are called '{name}'. Give one a name of its own.")
-    return found
-
-
-def pipeline(written: Any) -> PipelineSpec:
-    """From a built-in pipeline's name, that name with keys to replace, or the keys spelled out."""
-    known = built_in("pipelines")
-    if isinstance(written, Mapping) and len(written) == 1 and (name := next(iter(written))) in known:
-        if not isinstance(written[name], Mapping | None):
-            raise InputError(f"{name}: write the keys to replace, such as {{classifier: knn}}.")
-        written = {"name": name, **read_yaml(known[name]), **(written[name] or {})}
-    elif not isinstance(written, Mapping):
-        if str(written) not in known:
-            raise unknown("pipeline", written, known)
-        return pipeline({written: None})
-    keys = validated(PipelineKeys, written)
-    features, classifiers = components("feature", [keys.features]), components("classifier", [keys.classifier])
-    if len(features) != 1 or len(classifiers) != 1:
-        raise InputError("a pipeline has one feature and one classifier.")
-    reducers = components("reducer", keys.reduce)
-    name = keys.name or _joined(features[0].name, reducers, classifiers[0].name)
-    return PipelineSpec(name=name, features=features[0], reducers=reducers, classifier=classifiers[0])
-
-
-def _joined(feature: str, reducers: list[Component], classifier: str) -> str:
-    return "+".join([feature, *(each.name for each in reducers), classifier])
+    return {key: str(value) for key, value in (component.options | component.ranges).items()}

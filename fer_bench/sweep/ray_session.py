@@ -1,24 +1,31 @@
-"""Starting Ray so that it contacts nothing beyond loopback, listens only there, and leaves nothing behind."""
+"""Joining a Ray cluster, or starting a Ray that keeps to loopback and leaves nothing behind."""
 
 import logging
 import os
 import secrets
 import site
+import socket
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 import psutil
+
+from fer_bench.errors import InputError
 
 _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # Under `uv run`, Ray would upload the working directory, data included.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # Tune's newer output prints a banner even when told to be silent.
+    "RAY_AIR_NEW_OUTPUT": "0",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_MAX_PENDING_TRIALS_PG": "16",
     "TUNE_WARN_THRESHOLD_S": "1e9",
     # Result files are the checkpoint.
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
@@ -35,9 +42,46 @@ _LONGEST_TEMP_PATH = 20
 
 
 @contextmanager
+def cluster_ray(address: str) -> Iterator[None]:
+    """`address` is auto, host:port or ray://host:port. The token is Ray's own, as in RAY_AUTH_TOKEN."""
+    if address != "auto":
+        _require_listener(address)
+    has_token = any(os.environ.get(name) for name in ("RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"))
+    mode = {"RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE", "token")} if has_token else {}
+    with _environment(_ALWAYS | mode):
+        import ray
+
+        try:
+            ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+        except Exception as error:
+            reason = str(error).strip().splitlines()[0][:300] if str(error).strip() else type(error).__name__
+            raise InputError(
+                f"the cluster at {address} cannot be joined: {reason}\n"
+                "Check that RAY_AUTH_TOKEN is the cluster's token, and that Ray and Python are its versions."
+            ) from None
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _require_listener(address: str) -> None:
+    """Ray would go on trying for minutes."""
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if parts.scheme not in ("", "ray") or not (parts.hostname and parts.port):
+            raise ValueError
+        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+    except ValueError:
+        raise InputError(f"the address is '{address}'; write auto, host:port or ray://host:port.") from None
+    except OSError as error:
+        raise InputError(f"nothing answers at {address} ({error}). Is the Ray head running?") from None
+
+
+@contextmanager
 def local_ray(workers: int) -> Iterator[None]:
     with ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, _ALWAYS | _LOCAL))
+        stack.enter_context(_environment(_ALWAYS | _LOCAL))
         import ray
 
         if ray.is_initialized():
@@ -53,7 +97,7 @@ def local_ray(workers: int) -> Iterator[None]:
         started: list[psutil.Process] = []
         stack.callback(_stop, started)
         earlier = set(psutil.Process().children())
-        with patch.dict(os.environ, _moved_home(scratch)):
+        with _environment(_moved_home(scratch)):
             try:
                 ray.init(
                     address="local",
@@ -67,6 +111,19 @@ def local_ray(workers: int) -> Iterator[None]:
             finally:
                 started += set(psutil.Process().children()) - earlier
         yield
+
+
+@contextmanager
+def _environment(values: dict[str, str]) -> Iterator[None]:
+    """Not `patch.dict`, which empties the whole environment for a moment, under MLflow's thread."""
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values.keys() - before.keys():
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def _moved_home(home: Path) -> dict[str, str]:

@@ -1,10 +1,11 @@
 """The keys of a sweep file."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
@@ -12,9 +13,9 @@ from fer_bench.datasets.layouts import LAYOUTS, require_path
 from fer_bench.errors import InputError, located, unknown
 from fer_bench.faces.alignment import Alignment
 from fer_bench.parameters import defaults
+from fer_bench.results.record import Claim
+from fer_bench.search.loop import MAX_PROPOSALS
 from fer_bench.sweep.files import apply_setting, built_in, find_sweep, read_yaml
-
-MAX_BUDGET = 1_000_000
 
 _Model = TypeVar("_Model", bound=BaseModel)
 _READER_OPTIONS = list(dict.fromkeys(name for reader in LAYOUTS.values() for name in defaults(reader)))
@@ -22,6 +23,29 @@ _READER_OPTIONS = list(dict.fromkeys(name for reader in LAYOUTS.values() for nam
 
 def _one_or_many(value: Any) -> Any:
     return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _seconds(written: Any) -> float:
+    """From a number of seconds, or text such as `90s`, `10 min` or `2h`."""
+    match = re.fullmatch(
+        r"(\d+\.?\d*(?:e[+-]?\d)?) *(|s|secs?|seconds?|m|mins?|minutes?|h|hours?)", str(written).strip().lower()
+    )
+    if not match or not float(match[1]):
+        raise InputError(f"it is {written!r}; write a time above 0, such as 90s, 10m or 2h.")
+    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2][:1], 1)
+
+
+class Budget(NamedTuple):
+    proposals: int | None
+    seconds: float | None = None
+
+
+def _budget(written: Any) -> Budget:
+    if isinstance(written, str) and written.strip()[-1:].isalpha():
+        return Budget(None, _seconds(written))
+    if not re.fullmatch(r"\d+(\.0)?", str(written)) or not 1 <= float(written) <= MAX_PROPOSALS:
+        raise InputError(f"it is {written!r}; write 1 to {MAX_PROPOSALS:,} proposals, or a time such as 90s.")
+    return Budget(int(float(written)))
 
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -69,25 +93,38 @@ class DatasetSpec(_Keys):
 class PipelineKeys(_Keys):
     name: str | None = None
     about: str = ""
-    features: Any
+    features: Several
+    fuse: dict[str, Any] | None = None
     reduce: Several = []
     classifier: Any
+    mirror: bool | None = None
 
 
 class SweepSpec(_Keys):
     name: Annotated[str, Field(min_length=1, max_length=100)]
     about: str = ""
+    citation: str = ""
+    claims: list[Claim] = []
     datasets: dict[str, DatasetSpec] = {}
     protocol: Several = []
     features: Several = []
     reduce: Several = []
     classifiers: Several = []
     pipelines: Several = []
+    mirror: bool = False
     samplers: Annotated[Several, Field(min_length=1)] = ["ssa"]
-    budget: Annotated[int, Field(ge=1, le=MAX_BUDGET)] = 200
+    budget: Annotated[Budget, BeforeValidator(_budget)] = Budget(200)
     seeds: Annotated[list[Seed], BeforeValidator(_one_or_many), Field(min_length=1)] = [0]
     split_seed: Seed = 0
     sharing: bool = True
+    spread: bool | Literal["auto"] = "auto"
+    time_limit: Annotated[float, BeforeValidator(_seconds)] | None = None
+    _folder: Path = Path()
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths and import paths start."""
+        return self._folder
 
     @model_validator(mode="after")
     def _distinct_seeds(self) -> Self:
@@ -104,7 +141,8 @@ def validated(model: type[_Model], content: Any) -> _Model:
         problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
-        raise unknown("key", key, model.model_fields)
+        known = Claim.model_fields if key.startswith("claims.") else model.model_fields
+        raise unknown("key", key, known)
     if problem["type"] == "missing":
         raise InputError(f"the key '{key}' is missing.")
     if problem["type"] == "value_error":
@@ -130,6 +168,8 @@ def load_spec(
             apply_setting(content, setting)
         spec = validated(SweepSpec, content)
 
+        spec._folder = (Path() if path is None or is_built_in else path.parent).absolute()
+
         left_out = [name for name, each in spec.datasets.items() if each.path is None and each.synthetic is None]
         if left_out and not is_built_in:
             raise InputError(f"datasets.{left_out[0]}: the path is missing. Add it, or give --data {left_out[0]}=PATH.")
@@ -139,7 +179,7 @@ def load_spec(
             raise InputError(f"there is no data set to run on. Give one with --data NAME=PATH.{known}")
         for name, dataset in spec.datasets.items():
             with located(f"datasets.{name}"):
-                _resolve_path(dataset, Path() if path is None or is_built_in else path.parent)
+                _resolve_path(dataset, spec.folder)
     return spec, left_out
 
 

@@ -1,0 +1,1 @@
+"""The report's template and MLflow's saved views."""

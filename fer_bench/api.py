@@ -1,0 +1,98 @@
+"""Running a sweep from start to end, for Python and for the command line."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.progress import Progress
+
+from fer_bench.errors import InputError
+from fer_bench.progress import progress_bars, tracker
+from fer_bench.reports.boards import read_boards
+from fer_bench.reports.comparison import comparison
+from fer_bench.reports.leaderboard import leaderboard
+from fer_bench.reports.replication import replication
+from fer_bench.reports.result_figures import plot_row
+from fer_bench.results.store import Store
+from fer_bench.sweep import driver
+from fer_bench.sweep.plan import Plan, make_plan
+from fer_bench.sweep.pool import Pool
+from fer_bench.sweep.spec import load_spec
+from fer_bench.tracking.sync import kept_in_sync
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Sweep = str | os.PathLike[str] | Mapping[str, Any]
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, repr=False)
+class SweepResults:
+    """Frames with the columns of each command's JSON; `jobs` has a row per job, and `failures` per failed job."""
+
+    folder: Path
+    leaderboard: "DataFrame"
+    comparison: "DataFrame"
+    replication: "DataFrame"
+    jobs: "DataFrame"
+    failures: "DataFrame"
+
+    def __repr__(self) -> str:
+        return repr(self.leaderboard)
+
+    def _repr_html_(self) -> str | None:
+        return self.leaderboard._repr_html_()
+
+
+def run_sweep(
+    sweep: Sweep,
+    *,
+    data: Mapping[str, str | os.PathLike[str]] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+    settings: Iterable[str] = (),
+) -> SweepResults:
+    """`fer-bench run`, for a file, a built-in name or a dict of the same keys. `settings` are as for `--set`."""
+    from pandas import DataFrame
+
+    pool = Pool.chosen(workers, address)
+    with planned(sweep, data or {}, settings) as (plan, progress):
+        store = Store.of_sweep(plan.spec.name, out)
+        failures = execute(plan, store, pool, progress).failures
+    if len(failures) == len(plan.jobs):
+        raise InputError(f"every job failed. {failures[0].title}: {failures[0].reason}")
+    if failures:
+        logger.warning("%d of %d jobs failed; `failures` has the reasons.", len(failures), len(plan.jobs))
+    boards = read_boards([store])
+    return SweepResults(
+        store.folder,
+        *(DataFrame(table(boards).rows) for table in (leaderboard, comparison, replication)),
+        jobs=DataFrame([each.keys | job for board in boards for each in board.standings for job in each.row().jobs()]),
+        failures=DataFrame([each.model_dump() for each in failures], columns=["id", "title", "reason"]),
+    )
+
+
+@contextmanager
+def planned(sweep: Sweep, data: Mapping[str, Any], settings: Iterable[str]) -> Iterator[tuple[Plan, Progress]]:
+    spec, left_out = load_spec(sweep, data, settings)
+    if left_out:
+        logger.warning("Left out, because --data gave no path: %s.", ", ".join(left_out))
+    with progress_bars() as progress:
+        yield make_plan(spec, tracker(progress)), progress
+
+
+def execute(plan: Plan, store: Store, pool: Pool, progress: Progress) -> driver.Summary:
+    with store.running():
+        driver.begin(plan, store)
+        # In this process, MLflow's work would be charged to the searches' clocks.
+        with kept_in_sync(store, plot_row, in_background=pool.workers != 0):
+            summary = driver.run_jobs(plan, store, pool, progress)
+            progress.add_task("Updating MLflow", total=None)
+    return summary

@@ -1,0 +1,68 @@
+"""data check and data fetch."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fer_bench.cli.shared import Form, Format, say, show
+from fer_bench.errors import InputError
+
+app = typer.Typer(help="Check or fetch a data set.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@app.command()
+def check(
+    path: Annotated[Path, typer.Argument(help="A folder, an archive or a CSV file.")],
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A data set's key, as in layout=jaffe or align=false."),
+    ] = None,
+    sheet: Annotated[
+        Path | None, typer.Option(metavar="FILE.png", help="The contact sheet; by default in the cache.")
+    ] = None,
+    form: Format = Form.table,
+) -> None:
+    """Show what is read from a data set, and what is wrong with it."""
+    from fer_bench.cache import cache_folder
+    from fer_bench.files import replacing
+    from fer_bench.progress import progress_bars, tracker
+    from fer_bench.reports.audit import audit, audit_table
+    from fer_bench.reports.contact_sheet import sample_sheet
+    from fer_bench.reports.drawing import encoded, styled
+    from fer_bench.sweep.files import apply_setting
+    from fer_bench.sweep.plan import load_dataset
+    from fer_bench.sweep.spec import DatasetSpec, validated
+
+    keys: dict[str, Any] = {"path": str(path)}
+    for setting in settings or []:
+        apply_setting(keys, setting)
+    if sheet and sheet.suffix.lower() != ".png":
+        raise InputError(f"--sheet {sheet}: give the name of a .png file.")
+    with progress_bars() as progress:
+        faces = load_dataset(validated(DatasetSpec, keys), 0, tracker(progress))
+    sheet = sheet.expanduser() if sheet else cache_folder() / "sheets" / f"{faces.digest}.png"
+    with styled(), replacing(sheet) as file:
+        file.write(encoded(sample_sheet(faces), "png"))
+    found = audit(faces) | {"contact_sheet": str(sheet)}
+    if form == Form.json:
+        print(json.dumps(found, indent=1, ensure_ascii=False))
+    else:
+        show(audit_table(found), form)
+    if found["problem"]:
+        raise InputError(found["problem"])
+
+
+@app.command()
+def fetch(
+    name: Annotated[str, typer.Argument(help="cmu or olivetti. For others it says where to apply.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to put it in.")] = Path("data"),
+    url: Annotated[str | None, typer.Option(help="A mirror. The checksum still applies.")] = None,
+) -> None:
+    """Download a freely available data set and print its path."""
+    from fer_bench.datasets.downloads import fetch
+
+    path, credit = fetch(name, out.expanduser(), url)
+    say(credit)
+    print(path)

@@ -1,0 +1,106 @@
+"""The commands that read results folders."""
+
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fer_bench.cli.shared import Folder, Folders, Form, Format, find_stores, say, show
+from fer_bench.errors import InputError
+
+
+def status(folder: Folder = None, form: Format = Form.table) -> None:
+    """Show done, running and failed jobs."""
+    from fer_bench.reports.status import status
+
+    show(status(find_stores(folder)[0]), form)
+
+
+def leaderboard(folders: Folders = None, form: Format = Form.table) -> None:
+    """Rank pipelines for each data set and protocol."""
+    from fer_bench.reports.boards import read_boards
+    from fer_bench.reports.leaderboard import leaderboard
+
+    show(leaderboard(read_boards(find_stores(*folders or []))), form)
+
+
+def compare(folders: Folders = None, form: Format = Form.table) -> None:
+    """Compare samplers with the grid, in time and in accuracy."""
+    from fer_bench.reports.boards import read_boards
+    from fer_bench.reports.comparison import comparison
+
+    table = comparison(read_boards(find_stores(*folders or [])))
+    if not table.rows:
+        raise InputError(
+            "no tuned pipeline has finished with two samplers. Run with --set 'samplers=[ssa, random, grid]'."
+        )
+    show(table, form)
+
+
+def report(
+    folders: Folders = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="By default DIR/report.html.")] = None,
+    faces: Annotated[
+        bool, typer.Option("--faces", help="Show misread faces. Most sets forbid republishing them.")
+    ] = False,
+    form: Format = Form.table,
+) -> None:
+    """Write an HTML report with figures, and print the replication and leakage tables."""
+    from fer_bench.datasets.face_set import FaceSet
+    from fer_bench.reports.boards import Standing, read_boards
+    from fer_bench.reports.page import write_report
+    from fer_bench.reports.replication import replication
+
+    def load_faces(standing: Standing) -> FaceSet:
+        from fer_bench.sweep.export import reload_faces
+
+        return reload_faces(standing.manifest, standing.plan.dataset)
+
+    stores = find_stores(*folders or [])
+    boards, path = read_boards(stores), out.expanduser() if out else stores[0].report_path
+    path = path / "report.html" if path.is_dir() else path
+    figures = write_report(boards, path, load_faces if faces else None)
+    show(replication(boards), form)
+    say(f"Wrote {path}, and its figures to {figures}")
+
+
+def ui(
+    folders: Folders = None,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="By default 5000, or any that is free.")] = None,
+    browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
+) -> None:
+    """Browse results in MLflow, served on this machine alone."""
+    from fer_bench.reports.result_figures import plot_row
+    from fer_bench.tracking.destination import Destination
+    from fer_bench.tracking.server import serving, view_address
+    from fer_bench.tracking.sync import sync
+
+    stores = find_stores(*folders or [])
+    destination, experiment = Destination.of(stores[0].folder), sync(stores, plot_row)
+
+    def announce(server: str) -> None:
+        address = view_address(server, experiment.id, next(iter(experiment.views)))
+        print(address, flush=True)
+        if browser:
+            webbrowser.open(address)
+
+    if destination.is_web_server:
+        announce(str(destination))
+        return
+    with suppress(KeyboardInterrupt), serving(destination, port) as (server, process):
+        announce(server)
+        say("Ctrl-C stops the server.")
+        raise InputError(f"the MLflow server ended with status {process.wait()}.")
+
+
+def sync(folders: Folders = None) -> None:
+    """Bring MLflow up to date with the result files."""
+    from fer_bench.reports.result_figures import plot_row
+    from fer_bench.tracking.destination import Destination
+    from fer_bench.tracking.sync import sync
+
+    stores = find_stores(*folders or [])
+    sync(stores, plot_row)
+    say(f"MLflow at {Destination.of(stores[0].folder)} is up to date.")

@@ -1,0 +1,51 @@
+"""Options and output that several commands share."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fer_bench.errors import printable
+
+if TYPE_CHECKING:
+    from fer_bench.reports.tables import Table
+    from fer_bench.results.store import Store
+
+
+class Form(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+    markdown = "markdown"
+    latex = "latex"
+
+
+_LATEST = "By default, the sweep last run under ./results."
+
+Format = Annotated[Form, typer.Option("--format", case_sensitive=False, help="How to print it.")]
+Folder = Annotated[
+    Path | None, typer.Argument(metavar="[DIR]", help=f"A results folder. {_LATEST}", show_default=False)
+]
+Folders = Annotated[
+    list[Path] | None, typer.Argument(metavar="[DIR]...", help=f"Results folders. {_LATEST}", show_default=False)
+]
+
+
+def find_stores(*folders: Path | None) -> list["Store"]:
+    from fer_bench.results.store import DEFAULT_PARENT, Store
+
+    stores = [Store.find((folder or DEFAULT_PARENT).expanduser()) for folder in folders or [None]]
+    return list({store.folder.resolve(): store for store in stores}.values())
+
+
+def show(table: "Table", form: Form = Form.table) -> None:
+    from fer_bench.reports.formats import write
+
+    write(table, form, sys.stdout)
+
+
+def say(message: str) -> None:
+    """For people, on standard error."""
+    print(printable(message), file=sys.stderr, flush=True)

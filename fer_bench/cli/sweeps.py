@@ -1,0 +1,130 @@
+"""run, plan and list."""
+
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fer_bench.cli.shared import Form, Format, say, show
+from fer_bench.errors import InputError
+
+if TYPE_CHECKING:
+    from fer_bench.results.store import Store
+    from fer_bench.sweep.driver import Summary
+
+Sweep = Annotated[str, typer.Argument(help="A sweep file, or a built-in name from `fer-bench list`.")]
+Data = Annotated[list[str] | None, typer.Option(metavar="NAME=PATH", help="Give or replace a data set's path.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder; by default results/NAME.")]
+Workers = Annotated[
+    int | None,
+    typer.Option(
+        min=0, max=1024, metavar="N", help="Local Ray workers; by default one a core. 0 runs here, without Ray."
+    ),
+]
+Address = Annotated[str | None, typer.Option(metavar="RAY", help="A Ray cluster: auto, host:port or ray://host:port.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in budget=50.")
+]
+
+
+def run(
+    sweep: Sweep,
+    data: Data = None,
+    out: Out = None,
+    workers: Workers = None,
+    address: Address = None,
+    settings: Settings = None,
+    form: Format = Form.table,
+) -> None:
+    """Run a sweep and print its leaderboard. Running it again resumes it."""
+    from fer_bench.api import execute, planned
+    from fer_bench.results.store import Store
+    from fer_bench.sweep.pool import Pool
+
+    pool = Pool.chosen(workers, address)
+    try:
+        with planned(sweep, _paths(data), settings or []) as (plan, progress):
+            store = Store.of_sweep(plan.spec.name, out)
+            say(f"{plan.spec.name}: {len(plan.jobs):,} jobs, with results in {store.folder}")
+            summary = execute(plan, store, pool, progress)
+    except KeyboardInterrupt:
+        say("Stopped. Finished jobs are kept; run the same command to go on.")
+        raise typer.Exit(130) from None
+    if len(summary.failures) < len(plan.jobs):
+        _show_results(store, form, has_paper=bool(plan.spec.citation))
+    _sum_up(summary, store)
+    if sweep == "quickstart":
+        say("Now try your own faces: fer-bench run starter --data mine=PATH")
+    if summary.failures:
+        raise typer.Exit(1)
+
+
+def plan(
+    sweep: Sweep,
+    data: Data = None,
+    out: Out = None,
+    workers: Workers = None,
+    address: Address = None,
+    settings: Settings = None,
+    form: Format = Form.table,
+) -> None:
+    """Estimate a sweep's jobs, fits, time and memory from a short calibration."""
+    from fer_bench.api import planned
+    from fer_bench.reports.forecast import forecast
+    from fer_bench.results.store import Store
+    from fer_bench.sweep.calibration import estimate
+    from fer_bench.sweep.pool import Pool
+
+    pool = Pool.chosen(workers, address)
+    with planned(sweep, _paths(data), settings or []) as (jobs, progress):
+        cores, bar = pool.cores(), progress.add_task("Calibrating", total=len(jobs.rows))
+        estimated = estimate(jobs, lambda: progress.advance(bar))
+    show(forecast(estimated, cores, Store.of_sweep(jobs.spec.name, out).finished_ids(), pool.address is None), form)
+
+
+def list_names(form: Format = Form.table) -> None:
+    """List the built-in sweeps, pipelines, components and data layouts."""
+    from fer_bench.reports.inventory import inventory
+
+    show(inventory(), form)
+
+
+def _paths(data: list[str] | None) -> dict[str, str]:
+    paths: dict[str, str] = {}
+    for given in data or []:
+        name, _, path = given.partition("=")
+        if not (name and path):
+            raise InputError(f"--data {given}: write NAME=PATH, as in --data mine={name or path}.")
+        if paths.setdefault(name, path) != path:
+            raise InputError(f"--data gives '{name}' twice. Give each set a name of its own.")
+    return paths
+
+
+def _show_results(store: "Store", form: Form, has_paper: bool) -> None:
+    from fer_bench.reports.boards import read_boards
+    from fer_bench.reports.comparison import comparison
+    from fer_bench.reports.leaderboard import leaderboard
+    from fer_bench.reports.replication import replication
+
+    boards = read_boards([store])
+    table = leaderboard(boards)
+    table.sections += comparison(boards).sections + replication(boards).sections
+    show(table, form)
+    if has_paper:
+        from fer_bench.reports.page import write_report
+
+        figures = write_report(boards, store.report_path)
+        say(f"Wrote {store.report_path}, and its figures (the ROC among them) to {figures}")
+
+
+def _sum_up(summary: "Summary", store: "Store") -> None:
+    say(
+        f"{summary.ran - len(summary.failures):,} jobs ran, {summary.reused:,} were done before, {len(summary.failures):,} failed."
+    )
+    examples = {failure.reason: failure.title for failure in reversed(summary.failures)}
+    for reason, count in Counter(failure.reason for failure in summary.failures).most_common(5):
+        say(f"{count} failed, such as {examples[reason]}: {reason}")
+    next_steps = ("status",) if summary.failures else ("report", "ui")
+    say("See more with: " + "  or  ".join(f"fer-bench {each} {shlex.quote(str(store.folder))}" for each in next_steps))

@@ -1,0 +1,79 @@
+"""The back-propagation network."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+
+from fer_bench.arrays import Array
+from fer_bench.estimators import _base, _scg
+from fer_bench.parameters import Count, NonNegative
+
+
+class BPNetwork(ClassifierMixin, BaseEstimator):
+    """One hidden layer, trained by scaled conjugate gradient until the mean squared error is at `goal`.
+
+    Outputs are linear: one per class, or a single one for two classes.
+    """
+
+    def __init__(
+        self,
+        hidden: Count = 100,
+        activation: Literal["tanh", "sigmoid"] = "tanh",
+        goal: NonNegative = 1e-3,
+        max_iter: Count = 300,
+        random_state: _base.RandomState = None,
+    ) -> None:
+        self.hidden = hidden
+        self.activation = activation
+        self.goal = goal
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = _base.labelled_input(self, X, y)
+        self.classes_, targets = _base.one_hot(y)
+        targets = targets[:, 1:] if len(self.classes_) == 2 else targets
+        generator = check_random_state(self.random_state)
+        # Small first weights keep what training does not touch from adding noise to new inputs.
+        spread = 0.3 / (np.sqrt(np.square(X, dtype=np.float64).sum(axis=1).mean()) or 1)
+        layers = [
+            generator.normal(0, spread, (X.shape[1], self.hidden)),
+            np.zeros(self.hidden),
+            generator.normal(0, 0.3 / np.sqrt(self.hidden), (self.hidden, targets.shape[1])),
+            targets.mean(axis=0),
+        ]
+        shapes = [layer.shape for layer in layers]
+
+        def objective(weights: Array) -> tuple[float, Array]:
+            error, gradients = error_and_gradients(_scg.unflattened(weights, shapes), X, targets, self.activation)
+            return error, _scg.flattened(*gradients)
+
+        weights, self.error_, self.n_iter_ = _scg.minimise(objective, _scg.flattened(*layers), self.goal, self.max_iter)
+        self.layers_ = _scg.unflattened(weights, shapes)
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        X = _base.fitted_input(self, X)
+        outputs = _forward(self.layers_, X, self.activation)[1]
+        return outputs[:, 0] - 0.5 if len(self.classes_) == 2 else outputs
+
+    def predict(self, X: Any) -> Array:
+        scores = self.decision_function(X)
+        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
+
+
+def error_and_gradients(layers: list[Array], X: Array, targets: Array, activation: str) -> tuple[float, list[Array]]:
+    """`layers` are the hidden weights and biases, then the output weights and biases."""
+    hidden, outputs = _forward(layers, X, activation)
+    misses = outputs - targets
+    blame = misses * (2 / misses.size)
+    hidden_blame = (blame @ layers[2].T) * (1 - hidden**2 if activation == "tanh" else hidden * (1 - hidden))
+    gradients = [X.T @ hidden_blame, hidden_blame.sum(axis=0), hidden.T @ blame, blame.sum(axis=0)]
+    return float(np.square(misses).mean()), gradients
+
+
+def _forward(layers: list[Array], X: Array, activation: str) -> tuple[Array, Array]:
+    hidden = _base.activated(X @ layers[0] + layers[1], activation)
+    return hidden, hidden @ layers[2] + layers[3]

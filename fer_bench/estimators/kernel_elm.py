@@ -1,0 +1,49 @@
+"""The kernel extreme learning machine (Huang, Zhou, Ding and Zhang, 2012)."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg import solve
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics.pairwise import rbf_kernel
+
+from fer_bench.arrays import Array
+from fer_bench.estimators import _base
+from fer_bench.parameters import Positive
+
+# Its kernel is solved whole, which at this size takes 3.2 GB.
+MAX_SAMPLES = 20_000
+_BLOCK_ROWS = 1024
+
+
+class KernelELM(ClassifierMixin, BaseEstimator):
+    """Ridge regression on one-hot targets with the RBF kernel."""
+
+    def __init__(self, C: Positive = 10.0, gamma: Positive = 1.0, class_weight: _base.ClassWeight = None) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.class_weight = class_weight
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = _base.labelled_input(self, X, y)
+        if len(X) > MAX_SAMPLES:
+            raise ValueError(f"kernel ELM is limited to {MAX_SAMPLES:,} training images; use svm or elm")
+        self.classes_, targets = _base.one_hot(y)
+        self.points_ = X.astype(np.float64)
+        kernel = rbf_kernel(self.points_, gamma=self.gamma)
+        weights = targets @ _base.class_weights(self.class_weight, self.classes_, y)
+        kernel[np.diag_indices(len(X))] += 1 / (self.C * weights)
+        self.coefficients_ = solve(kernel.T, targets, assume_a="pos", overwrite_a=True, check_finite=False)
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        return _base.as_decision(self._outputs(X))
+
+    def predict(self, X: Any) -> Array:
+        winners = self._outputs(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def _outputs(self, X: Any) -> Array:
+        X = _base.fitted_input(self, X)
+        blocks = np.split(X, range(_BLOCK_ROWS, len(X), _BLOCK_ROWS))
+        return np.concatenate([rbf_kernel(each, self.points_, self.gamma) @ self.coefficients_ for each in blocks])

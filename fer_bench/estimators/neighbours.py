@@ -1,0 +1,36 @@
+"""Nearest-neighbour matching with graded scores, which an ROC needs."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import pairwise_distances_chunked
+
+from fer_bench.arrays import Array
+from fer_bench.estimators import _base
+
+
+class NearestNeighbour(ClassifierMixin, BaseEstimator):
+    """The class of the closest training sample. A class's score is minus the distance to its closest."""
+
+    def __init__(self, metric: Literal["euclidean", "manhattan", "cosine"] = "euclidean") -> None:
+        self.metric = metric
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = _base.labelled_input(self, X, y)
+        self.classes_, codes = _base.encode_labels(y)
+        order = np.argsort(codes, kind="stable")
+        self.points_, self.starts_ = X[order], np.searchsorted(codes[order], range(len(self.classes_)))
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        return _base.as_decision(-self._distances(X))
+
+    def predict(self, X: Any) -> Array:
+        winners = self._distances(X).argmin(axis=1)
+        return self.classes_[winners]
+
+    def _distances(self, X: Any) -> Array:
+        X = _base.fitted_input(self, X)
+        blocks = pairwise_distances_chunked(X, self.points_, metric=self.metric, working_memory=128)
+        return np.concatenate([np.minimum.reduceat(block, self.starts_, axis=1) for block in blocks])

@@ -1,0 +1,49 @@
+"""A principal subspace for each class."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+
+from fer_bench.arrays import Array
+from fer_bench.estimators import _base
+from fer_bench.estimators.pca import ExactPCA
+from fer_bench.parameters import Count
+
+
+class WithinClassPCA(TransformerMixin, BaseEstimator):
+    """Every sample's coordinates in every class's own PCA, so `transform` needs no label.
+
+    Each class gives `n_components` axes, or all that it has. Columns run by component and then by class,
+    so a smaller fit is a prefix of a larger one.
+    """
+
+    prefix_parameter = "n_components"
+
+    def __init__(self, n_components: Count | None = None) -> None:
+        self.n_components = n_components
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = _base.labelled_input(self, X, y)
+        members = (X[y == label] for label in _base.encode_labels(y)[0])
+        fits = [ExactPCA().fit(each) for each in members if np.ptp(each, axis=0).any()]
+        self.ranks_ = np.array([len(fit.components_) for fit in fits], int)
+        order = np.argsort([axis for rank in self.ranks_ for axis in range(rank)], kind="stable")
+        kept = order[: self.prefix_width(self.n_components)]
+        self.components_ = np.concatenate([fit.components_ for fit in fits])[kept]
+        self.offsets_ = np.concatenate([fit.components_ @ fit.mean_ for fit in fits])[kept]
+        return self
+
+    def prefix_width(self, n_components: int | None) -> int:
+        if (rank := self.ranks_.max(initial=0)) < (n_components or 1):
+            raise ValueError(f"n_components={n_components} is above every class's rank; the highest is {rank}")
+        return int(np.minimum(self.ranks_, n_components or rank).sum())
+
+    def transform(self, X: Any) -> Array:
+        return _base.fitted_input(self, X) @ self.components_.T - self.offsets_

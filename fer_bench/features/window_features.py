@@ -1,0 +1,66 @@
+"""Features of GAAES-Net's 41 windows. Every window gives equally many values, in the order of the channels."""
+
+from functools import cache
+from typing import Annotated, Literal
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from fer_bench.arrays import Array
+from fer_bench.features._images import flattened, resized, standardised
+from fer_bench.features.gabor import pooling, wave_numbers
+from fer_bench.features.lbp import code_histograms, patterns
+from fer_bench.windows import SIDE, WINDOWS
+
+_SCALES, _ANGLES = 5, 8
+
+
+def adaptive_gabor(
+    images: Array, select: Literal["energy", "relative", "all"] = "energy", grid: Annotated[int, Field(ge=1, le=12)] = 4
+) -> Array:
+    """Each window's strongest real Gabor template and its two neighbours, pooled in grid x grid cells.
+
+    `relative` compares a template with the others of its scale, and `all` keeps the whole bank.
+    """
+    faces = standardised(resized(images, SIDE))
+    responses = np.abs([[cv2.filter2D(face, -1, template) for template in _templates()] for face in faces])
+    parts = []
+    for rows, columns in WINDOWS:
+        maps = responses[:, :, rows, columns]
+        if select != "all":
+            maps = maps[np.arange(len(maps))[:, None], _chosen(np.square(maps).sum(axis=(2, 3)), select)]
+        cells = pooling(maps.shape[-1], grid)
+        parts.append(flattened(cells @ maps @ cells.T))
+    return np.hstack(parts)
+
+
+def window_lbp(images: Array) -> Array:
+    """Each window's histograms of uniform patterns at radii 1, 2 and 3."""
+    codes = [patterns(resized(images, SIDE), radius) for radius in (1, 2, 3)]
+    return np.hstack([flattened(code_histograms(each[:, *window], 1)) for window in WINDOWS for each in codes])
+
+
+def _chosen(energy: Array, select: str) -> Array:
+    """(n, 3): the best template, then those one angle before and after it at the same scale."""
+    by_scale = energy.reshape(len(energy), _SCALES, _ANGLES)
+    if select == "relative":
+        by_scale = by_scale / (by_scale.mean(axis=2, keepdims=True) + 1e-12)
+    scale, angle = np.divmod(by_scale.reshape(len(energy), -1).argmax(axis=1), _ANGLES)
+    return scale[:, None] * _ANGLES + (angle[:, None] + (0, -1, 1)) % _ANGLES
+
+
+@cache
+def _templates() -> list[Array]:
+    """Zero-mean, unit-norm, with an envelope of half a wavelength."""
+    templates = []
+    for wave in wave_numbers(_SCALES):
+        spread = np.pi / wave
+        reach = int(np.ceil(3 * spread))
+        down, across = np.mgrid[-reach : reach + 1, -reach : reach + 1]
+        envelope = np.exp(-(down**2 + across**2) / (2 * spread**2))
+        for angle in np.arange(_ANGLES) * np.pi / _ANGLES:
+            template = envelope * np.cos(wave * (across * np.cos(angle) + down * np.sin(angle)))
+            template -= envelope * template.sum() / envelope.sum()
+            templates.append((template / np.linalg.norm(template)).astype(np.float32))
+    return templates

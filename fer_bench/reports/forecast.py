@@ -1,0 +1,52 @@
+"""What `plan` prints."""
+
+import psutil
+
+from fer_bench.reports import tables
+from fer_bench.reports.tables import Section, Table
+from fer_bench.sweep.calibration import Estimate
+
+
+def forecast(estimate: Estimate, workers: int, finished: set[str], is_local: bool) -> Table:
+    total = estimate.wall_seconds(workers, finished)
+    rows = [
+        {
+            **{key: getattr(each.row, key) for key in ("dataset", "protocol", "pipeline", "sampler")},
+            "jobs": len(each.row.job_ids),
+            "jobs_done": len(finished.intersection(each.row.job_ids)),
+            "fits": each.fits,
+            "job_seconds": each.job_seconds,
+            "job_memory_bytes": each.demand.memory_bytes,
+            "sweep_seconds": total,
+            "warnings": each.warnings,
+        }
+        for each in estimate.rows
+    ]
+    columns = [
+        *(
+            tables.text(title, title.replace(" ", "").lower())
+            for title in ("Data set", "Protocol", "Pipeline", "Sampler")
+        ),
+        tables.number("Jobs", "jobs"),
+        tables.number("Done", "jobs_done"),
+        tables.number("Fits", "fits"),
+        tables.number("Time a job", "job_seconds", tables.duration),
+        tables.number("Memory a job", "job_memory_bytes", _gigabytes),
+    ]
+    where = f"on {workers} worker{'s' * (workers > 1)}" if workers else "in this process"
+    notes = [
+        f"About {tables.duration(total)} {where}, with start-up and "
+        f"{tables.duration(estimate.feature_seconds)} of features if none are cached."
+    ]
+    for each in estimate.rows:
+        if is_local and each.demand.memory_bytes > (memory := psutil.virtual_memory().total):
+            each.warnings.append(
+                f"a job needs {_gigabytes(each.demand.memory_bytes)}, and this machine has {_gigabytes(memory)}."
+            )
+        notes += [f"Warning: {each.row.title}: {warning}" for warning in each.warnings]
+    jobs, fits = (sum(len(each.row.job_ids) for each in estimate.rows), sum(each.fits for each in estimate.rows))
+    return Table([Section(f"{jobs:,} jobs, about {fits:,} fits", columns, rows, notes)], rows)
+
+
+def _gigabytes(size: int) -> str:
+    return f"{size / 1e9:.1f} GB"

@@ -1,0 +1,56 @@
+"""The methods paragraph of a report, from what the result files record."""
+
+from fer_bench.reports.boards import Board
+from fer_bench.search.job import Component, Job
+
+
+def methods(boards: list[Board]) -> list[str]:
+    standings = [each for board in boards for each in board.standings]
+    records = [each.store.record(each.finished[0]) for each in standings]
+    seeds = sorted({seed for each in standings for seed, _ in each.climbs})
+    split_seeds = sorted({each.manifest.split_seed for each in standings})
+    versions = dict.fromkeys(
+        f"{name} {number}" for record in records for name, number in record.outcome.versions.items()
+    )
+    sets = dict.fromkeys(
+        f"{each.plan.dataset} ({each.data.images:,} images, {len(each.data.classes)} classes, "
+        f"{f'{each.data.subjects} subjects' if each.data.subjects else 'no subject ids'}"
+        f"{', aligned' if each.data.placements else ''}; {each.plan.protocol})"
+        for each in standings
+    )
+    samplers = dict.fromkeys(f"{_described(record.job.sampler)}{_budget(record.job)}" for record in records)
+    return [
+        f"We evaluated on {'; '.join(sets)}. Every learned step was fitted on training images alone. "
+        f"Parameters were tuned on inner splits of each training fold with {'; '.join(samplers)}. "
+        "The best candidate (of equal ones, the first proposed) was refitted on the training fold and scored once on "
+        "the test fold. Scores pool those predictions. Their 95% intervals are Clopper-Pearson intervals for an "
+        "effective sample size, from a jackknife that leaves out one subject, or one set of near-duplicates, at a time. "
+        "Differences are tested with the paired jackknife and corrected with Holm's method. "
+        f"Split seed: {', '.join(map(str, split_seeds))}. Sampler and model seeds: {', '.join(map(str, seeds))}. "
+        f"Each job had one thread. Software: {', '.join(versions)}.",
+        *dict.fromkeys(_pipeline(record.job) for record in records),
+    ]
+
+
+def _budget(job: Job) -> str:
+    return (
+        f", {job.budget_seconds:g} seconds" if job.budget_seconds else f", {job.budget} proposals" if job.budget else ""
+    )
+
+
+def _pipeline(job: Job) -> str:
+    spec = job.pipeline
+    steps = [_described(each) for each in (spec.fusion, spec.weights, *spec.reducers) if each]
+    features = " and ".join(map(_described, spec.features.values()))
+    chain = ", then ".join([features, *steps, "scaling to unit total variance", _described(spec.classifier)])
+    return f"{spec.name}: {chain}{'; training images were also mirrored' if spec.mirror else ''}."
+
+
+def _described(part: Component) -> str:
+    settings = [
+        f"{key} {f'{value:.4g}' if isinstance(value, float) else value}"
+        for key, value in part.options.items()
+        if key not in part.ranges and value is not None
+    ]
+    settings += [f"{key} tuned over {values}" for key, values in part.ranges.items()]
+    return f"{part.name} ({', '.join(settings)})" if settings else part.name

@@ -1,0 +1,63 @@
+"""How far a sweep has come."""
+
+import time
+from typing import Any
+
+from fer_bench.reports import tables
+from fer_bench.reports.tables import Section, Table
+from fer_bench.results.store import Store
+
+_STATES = ("done", "running", "failed", "waiting")
+
+
+def status(store: Store) -> Table:
+    manifest, finished, running = store.manifest(), store.finished_ids(), store.running_since()
+    failures = {failure.id: failure for failure in store.failures()}
+
+    def state(job_id: str) -> str:
+        return (
+            "done"
+            if job_id in finished
+            else "running"
+            if job_id in running
+            else "failed"
+            if job_id in failures
+            else "waiting"
+        )
+
+    rows: list[dict[str, Any]] = []
+    active = []
+    for plan in manifest.rows:
+        states = list(map(state, plan.job_ids))
+        reasons = list(dict.fromkeys(failures[job_id].reason for job_id in plan.job_ids if job_id in failures))
+        names = {key: getattr(plan, key) for key in ("dataset", "protocol", "pipeline", "sampler")}
+        rows.append(names | {each: states.count(each) for each in _STATES} | {"reasons": reasons})
+        active += [
+            {
+                "job": f"{plan.title}, job {position + 1} of {len(states)}",
+                "seconds": time.time() - running[job_id],
+                "proposals": sum(batch.proposals for batch in store.journal(job_id).read()),
+            }
+            for position, job_id in enumerate(plan.job_ids)
+            if states[position] == "running"
+        ]
+
+    totals = {each: sum(row[each] for row in rows) for each in _STATES}
+    life = "running" if store.is_running() else "finished" if totals["done"] == sum(totals.values()) else "stopped"
+    columns = [
+        tables.text(title, title.replace(" ", "").lower()) for title in ("Data set", "Protocol", "Pipeline", "Sampler")
+    ]
+    columns += [tables.number(each.title(), each) for each in _STATES]
+    title = f"{manifest.name} is {life}: {', '.join(f'{count:,} {each}' for each, count in totals.items())}"
+    sections = [Section(title, columns, rows, ["Run the sweep again to finish it."] if life == "stopped" else [])]
+    if active:
+        columns = [
+            tables.text("Job", "job"),
+            tables.number("For", "seconds", tables.duration),
+            tables.number("Proposals", "proposals"),
+        ]
+        sections.append(Section("Running", columns, active))
+    if failures:
+        columns = [tables.text("Job", "title"), tables.text("Reason", "reason")]
+        sections.append(Section("Failed", columns, [failure.model_dump() for failure in failures.values()]))
+    return Table(sections, rows)

@@ -1,0 +1,78 @@
+"""A table, as every command describes it before a format is chosen."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+Values: TypeAlias = Mapping[str, Any]
+
+
+class Column(NamedTuple):
+    title: str
+    text: Callable[[Values], str]
+    # The key of the number behind the text, by which a page sorts. Such columns are set flush right.
+    number: str | None = None
+
+
+@dataclass
+class Section:
+    title: str
+    columns: list[Column]
+    rows: list[dict[str, Any]]
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Table:
+    """People get the sections. Programs get `rows`, with every value unrounded."""
+
+    sections: list[Section]
+    rows: list[dict[str, Any]]
+
+
+def text(title: str, key: str) -> Column:
+    return Column(title, lambda row: "" if row[key] is None else str(row[key]))
+
+
+def number(title: str, key: str, form: Callable[[Any], str] = "{:,.0f}".format) -> Column:
+    return Column(title, lambda row: "-" if row[key] is None else form(row[key]), key)
+
+
+def interval(title: str, key: str, sign: str = "") -> Column:
+    """A share in percent, with `key`_low and `key`_high."""
+
+    def shown(row: Values) -> str:
+        if row[key] is None:
+            return "-"
+        value, low, high = (f"{100 * row[key + end]:{sign}.1f}" for end in ("", "_low", "_high"))
+        return f"{value} [{low}, {high}]"
+
+    return Column(title, shown, key)
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.1f}"
+
+
+def seconds(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
+
+
+def duration(value: float) -> str:
+    return f"{value / 3600:.1f} h" if value >= 5400 else f"{value / 60:.0f} min" if value >= 180 else f"{value:.3g} s"
+
+
+def short_names(names: list[str]) -> dict[str, str]:
+    """`svm__C` as `C`, unless another step has a C too."""
+    endings = [name.rpartition("__")[2] for name in names]
+    return {
+        name: ending if endings.count(ending) == 1 and not name.startswith("weight__") else name.replace("__", ".")
+        for name, ending in zip(names, endings, strict=True)
+    }
+
+
+def parameters(values: Values) -> str:
+    names = short_names(list(values))
+    return ", ".join(
+        f"{names[key]}={f'{value:.3g}' if isinstance(value, float) else value}" for key, value in values.items()
+    )

@@ -1,0 +1,62 @@
+"""What a job's run and a row's run hold."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fer_bench.arrays import Array
+from fer_bench.results.record import Record
+from fer_bench.results.rows import Row, best_so_far, job_figures
+from fer_bench.search.job import Job
+
+_CURVE_POINTS = 100
+_LONGEST_KEY, _LONGEST_VALUE = 200, 6000
+
+
+class Contents(NamedTuple):
+    params: dict[str, str]
+    # Name, value and step.
+    metrics: list[tuple[str, float, int]]
+
+
+def job_contents(record: Record) -> Contents:
+    job, outcome = record.job, record.outcome
+    params = _params(job, outcome.best_params) | {"seed": str(job.seed), "fold": str(job.fold), "host": outcome.host}
+    return Contents(params, _metrics(job_figures(record), best_so_far(outcome.trace)))
+
+
+def row_contents(row: Row) -> Contents:
+    return Contents(_params(row.records[0].job, row.best_params), _metrics(row.figures, row.best_so_far().mean(axis=0)))
+
+
+def _params(job: Job, best: Mapping[str, Any]) -> dict[str, str]:
+    pipeline = job.pipeline
+    params: dict[str, Any] = {
+        "dataset": job.dataset,
+        "protocol": job.protocol,
+        "pipeline": pipeline.name,
+        "sampler": job.sampler_name,
+        "budget": f"{job.budget_seconds:g} s" if job.budget_seconds else job.budget,
+        "mirror": pipeline.mirror,
+    }
+    others = [*pipeline.reducers, pipeline.fusion, pipeline.weights, pipeline.classifier, job.sampler]
+    for label, part in [*pipeline.features.items(), *((each.name, each) for each in others if each)]:
+        params |= {f"{label}.{name}": value for name, value in (part.options | part.ranges).items()}
+    params |= {f"best.{name}": value for name, value in best.items()}
+    # MLflow takes keys for file names.
+    return {
+        re.sub(r"[^\w.\- ]", "_", key)[-_LONGEST_KEY:]: str(value)[:_LONGEST_VALUE] for key, value in params.items()
+    }
+
+
+def _metrics(figures: Mapping[str, Any], curve: Array) -> list[tuple[str, float, int]]:
+    """The curve is logged where it rises and at its end, with the number of proposals as the step."""
+    known = np.flatnonzero(~np.isnan(curve))
+    rises = known[np.diff(curve[known], prepend=-np.inf) > 0]
+    steps = np.union1d(rises[:: 1 + len(rises) // _CURVE_POINTS], known[-1:])
+    return [
+        *((name, float(value), 0) for name, value in figures.items() if value is not None),
+        *(("best_so_far", float(curve[step]), int(step) + 1) for step in steps),
+    ]

@@ -1,0 +1,46 @@
+"""An exported model as an MLflow model, whose `predict` takes image paths or grey arrays."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import mlflow.pyfunc
+import numpy as np
+import pandas as pd
+
+from fer_bench.datasets.images import read_grey
+from fer_bench.model import Model
+from fer_bench.tracking.destination import Destination
+from fer_bench.tracking.sync import TrackingError
+
+
+def log_model(path: Path, destination: Destination, experiment: str, name: str, version: str) -> str:
+    """The address that `mlflow.pyfunc.load_model` takes."""
+    with TemporaryDirectory(prefix="fer_bench_") as scratch:
+        folder = Path(scratch) / "model"
+        mlflow.pyfunc.save_model(str(folder), __name__, str(path), pip_requirements=[f"fer_bench=={version}"])
+        try:
+            client = destination.client()
+            run = client.create_run(experiment, run_name=f"model: {name}").info.run_id
+            client.log_artifacts(run, str(folder), "model")
+            client.set_terminated(run)
+        except mlflow.MlflowException as error:
+            raise TrackingError(f"MLflow refused the model: {destination.without_secrets(str(error))}") from None
+    return f"runs:/{run}/model"
+
+
+class _Predictor:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        items = model_input.iloc[:, 0] if isinstance(model_input, pd.DataFrame) else model_input
+        images = (
+            read_grey(Path(each)) if isinstance(each, str | Path) else np.asarray(each, np.uint8) for each in items
+        )
+        return pd.DataFrame([self._model.predict(image) for image in images])
+
+
+def _load_pyfunc(path: str) -> _Predictor:
+    """MLflow calls this by name."""
+    return _Predictor(Model.load(Path(path)))

@@ -1,0 +1,64 @@
+"""A light MLflow server on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection, HTTPException
+from tempfile import TemporaryFile
+
+import psutil
+
+from fer_bench.errors import InputError
+from fer_bench.tracking.destination import Destination
+
+HOST = "127.0.0.1"
+_USUAL_PORT = 5000
+_START_SECONDS = 120
+
+
+@contextmanager
+def serving(destination: Destination, port: int | None) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+    """The server's address and process, once it answers. With no `port`, 5000 or any that is free."""
+    port = _free_port(port)
+    command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port), "--workers", "1"]
+    command += ["--backend-store-uri", destination.uri, "--no-serve-artifacts"]
+    command += ["--default-artifact-root", str(destination.artifacts)]
+    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    with TemporaryFile() as log, subprocess.Popen(command, env=environment, stdout=log, stderr=log) as server:
+        try:
+            deadline = time.monotonic() + _START_SECONDS
+            while not _answers(port):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise InputError(f"the MLflow server did not start: {log.read().decode(errors='replace')[-500:]}")
+                time.sleep(0.2)
+            yield f"http://{HOST}:{port}", server
+        finally:
+            with suppress(psutil.Error):
+                for process in psutil.Process(server.pid).children(recursive=True):
+                    process.kill()
+            server.kill()
+
+
+def view_address(server: str, experiment: str, view: str) -> str:
+    return f"{server.rstrip('/')}/#/experiments/{experiment}/runs?viewStateShareKey={view}"
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in [wanted] if wanted else [_USUAL_PORT, 0]:
+        with suppress(OSError), socket.create_server((HOST, port)) as probe:
+            return probe.getsockname()[1]
+    raise InputError(f"port {wanted} is in use. Give another --port.")
+
+
+def _answers(port: int) -> bool:
+    try:
+        with closing(HTTPConnection(HOST, port, timeout=2)) as connection:
+            connection.request("GET", "/health")
+            return connection.getresponse().status == 200
+    except (OSError, HTTPException):
+        return False
