@@ -4,6 +4,7 @@ A *table* is the part of a kernel that does not depend on gamma: squared distanc
 dot products for the linear one. A gamma of LINEAR selects the linear kernel.
 """
 
+import cv2
 import numpy as np
 
 from fer_bench.arrays import Array
@@ -71,6 +72,26 @@ def from_table(values: Array, gamma: float) -> Array:
 
 def kernel(rows: Array, columns: Array, gamma: float) -> Array:
     return from_table(table(rows, columns, gamma == LINEAR), gamma)
+
+
+def fill_square(points: Array, gamma: float, out: Array, known: int = 0) -> None:
+    """Write the kernel of `points` with themselves into `out`, whose first `known` rows and columns are done.
+
+    It goes by tiles that fit the processor's cache, and computes only those up to the diagonal.
+    """
+    norms = np.einsum("ij,ij->i", points, points)
+    for top in range(known, len(points), BLOCK_ROWS):
+        bottom = min(top + BLOCK_ROWS, len(points))
+        for left in range(0, bottom, BLOCK_ROWS):
+            rows, columns = slice(top, bottom), slice(left, min(left + BLOCK_ROWS, bottom))
+            products = points[rows] @ points[columns].T
+            tile = products.astype(np.float32, copy=False)
+            if gamma != LINEAR:
+                distances = np.empty_like(tile)
+                _fill_distances(products, norms[rows], norms[columns], distances)
+                fill_kernel(distances.ravel(), gamma, tile.ravel())
+            out[rows, columns] = tile
+            out[columns, rows] = cv2.transpose(tile)
 
 
 def cheapest_precision(points: Array, gamma: float) -> Array:

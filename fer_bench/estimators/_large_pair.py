@@ -4,19 +4,37 @@ import numpy as np
 
 from fer_bench.arrays import Array
 from fer_bench.estimators import _smo
-from fer_bench.estimators._kernels import BLOCK_ROWS, kernel
+from fer_bench.estimators._kernels import BLOCK_ROWS, fill_square, kernel
 
 _WORKING_SET = 2048
 _MAX_ROUNDS = 10_000
 
 
-def solve_pair(
+class PairSolver:
+    """Holds no more than `max_values` kernel values, and keeps those that the next pair has in common."""
+
+    def __init__(self, gamma: float, Cs: Array, tol: float, max_values: int) -> None:
+        self._gamma, self._Cs, self._tol = gamma, Cs, tol
+        # Zeros, because the solver reads the padding of each row.
+        self._scratch = np.zeros(max_values, np.float32)
+        self._stride = 0
+
+    def solve(self, points: Array, limits: Array, shared: int) -> tuple[Array, Array, bool]:
+        """What `_smo.solve_path` returns. The last pair was no smaller, and began with the same `shared` points."""
+        size = len(points)
+        if size * _smo.padded(size) > len(self._scratch):
+            self._stride = 0
+            return _solve_by_working_sets(points, limits, self._gamma, self._Cs, self._tol, self._scratch)
+        if not (shared and self._stride):
+            self._stride, shared = _smo.padded(size), 0
+        square = self._scratch[: size * self._stride].reshape(size, self._stride)
+        fill_square(points, self._gamma, square, shared)
+        return _smo.solve_path(square, limits, self._Cs, self._tol)
+
+
+def _solve_by_working_sets(
     points: Array, limits: Array, gamma: float, Cs: Array, tol: float, scratch: Array
 ) -> tuple[Array, Array, bool]:
-    """What `_smo.solve_path` returns, holding no more kernel values than fit the flat float32 `scratch`."""
-    if len(points) * _smo.padded(len(points)) <= len(scratch):
-        return _smo.solve_path(_square_kernel(points, gamma, scratch), limits, Cs, tol)
-
     y = np.sign(limits)
     beta, margin = np.zeros_like(y), np.zeros_like(y)
     lower, upper = np.minimum(Cs[0] * limits, 0), np.maximum(Cs[0] * limits, 0)
@@ -28,18 +46,6 @@ def solve_pair(
         betas.append(beta.copy())
         intercepts.append(_smo.intercept(*state))
     return np.array(betas), np.array(intercepts), converged
-
-
-def _square_kernel(points: Array, gamma: float, scratch: Array) -> Array:
-    size, width = len(points), _smo.padded(len(points))
-    out = scratch[: size * width].reshape(size, width)
-    out[:, size:] = 0
-    for start in range(0, size, BLOCK_ROWS):
-        stop = min(start + BLOCK_ROWS, size)
-        block = kernel(points[start:stop], points[:stop], gamma)
-        out[start:stop, :stop] = block
-        out[:start, start:stop] = block[:, :start].T
-    return out
 
 
 def _optimise_by_working_sets(
@@ -60,7 +66,9 @@ def _optimise_by_working_sets(
         chosen, last = np.union1d(violators, last), violators
 
         part = [values[chosen] for values in state]
-        _smo.optimise(_square_kernel(points[chosen], gamma, scratch), *part, max(tol, (highest - lowest) / 10) / 2)
+        square = scratch[: len(chosen) * _smo.padded(len(chosen))].reshape(len(chosen), -1)
+        fill_square(points[chosen], gamma, square)
+        _smo.optimise(square, *part, max(tol, (highest - lowest) / 10) / 2)
         changes = part[2] - beta[chosen]
         beta[chosen] = part[2]
         moved = np.flatnonzero(changes)

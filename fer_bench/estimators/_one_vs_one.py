@@ -10,7 +10,7 @@ import numpy as np
 
 from fer_bench.arrays import Array
 from fer_bench.estimators._kernels import cheapest_precision, fill_kernel
-from fer_bench.estimators._large_pair import solve_pair
+from fer_bench.estimators._large_pair import PairSolver
 from fer_bench.estimators._smo import compiled, padded, solve_path
 
 
@@ -68,17 +68,21 @@ def solve_from_points(
 ) -> tuple[Array, Array, bool]:
     """As `solve_from_table`, one pair's kernel at a time, and never more than `max_values` of it."""
     points = cheapest_precision(points, gamma)
-    largest = int(np.sort(np.diff(starts))[-2:].sum())
-    scratch = np.empty(min(max_values, largest * padded(largest)), np.float32)
-    coefficients = np.empty((len(points), len(Cs), len(weights) - 1))
-    intercepts, converged = [], True
-    for a, b in combinations(range(len(weights)), 2):
-        members = points[np.r_[starts[a] : starts[a + 1], starts[b] : starts[b + 1]]]
-        betas, offsets, solved = solve_pair(members, _pair_limits(starts, weights, a, b), gamma, Cs, tol, scratch)
-        _store_pair(betas, starts, a, b, coefficients)
-        intercepts.append(offsets)
-        converged &= solved
-    return coefficients, np.column_stack(intercepts), converged
+    sizes, pairs = np.diff(starts), {pair: at for at, pair in enumerate(combinations(range(len(weights)), 2))}
+    largest = int(np.sort(sizes)[-2:].sum())
+    solver = PairSolver(gamma, Cs, tol, min(max_values, largest * padded(largest)))
+    coefficients, intercepts = np.empty((len(points), len(Cs), len(weights) - 1)), np.empty((len(Cs), len(pairs)))
+    converged, last = True, None
+    # The larger class goes first, and its own block of the kernel stays in place for all its pairs.
+    for first, second in combinations(np.argsort(-sizes, kind="stable").tolist(), 2):
+        a, b = sorted((first, second))
+        members = points[np.r_[starts[first] : starts[first + 1], starts[second] : starts[second + 1]]]
+        turn = 0 if first == a else sizes[first]
+        limits = np.roll(_pair_limits(starts, weights, a, b), turn)
+        betas, intercepts[:, pairs[a, b]], solved = solver.solve(members, limits, sizes[first] * (first == last))
+        _store_pair(np.roll(betas, -turn, axis=1), starts, a, b, coefficients)
+        converged, last = converged and solved, first
+    return coefficients, intercepts, converged
 
 
 def tally(kernel: Array, starts: Array, coefficients: Array, intercepts: Array) -> tuple[Array, Array]:

@@ -174,7 +174,7 @@ def raise_bounds(limits: Array, C: float, margin: Array, beta: Array, lower: Arr
 def solve_path(kernel: Array, limits: Array, Cs: Array, tol: float) -> tuple[Array, Array, bool]:
     """Solve for each of the rising `Cs`, starting each from the last solution.
 
-    kernel: (n, padded(n)). limits: (n,), the class weight with the label's sign.
+    kernel: (n, at least padded(n)). limits: (n,), the class weight with the label's sign.
     Returns betas (len(Cs), n), intercepts (len(Cs),) and whether all converged.
     """
     size = len(limits)

@@ -1,10 +1,12 @@
 """The extreme learning machine (Huang, Zhu and Siew, 2006)."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, lstsq, solve_triangular
+from scipy.linalg import cho_factor, cho_solve, lstsq, solve_triangular
+from scipy.linalg.blas import dsyrk
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 
@@ -73,21 +75,26 @@ class ELM(ClassifierMixin, BaseEstimator):
         classes, targets = remember("targets", lambda: _base.one_hot(y))
         neurons = self._draw_neurons(sizes[-1], X.shape[1])
         if self.ridge:
-            # The leading block of a Cholesky factor is the factor of the leading block.
-            factor, moments = self._normal_equations(X, targets, neurons)
-            halves = solve_triangular(factor, moments, lower=True, check_finite=False)
-            weights = [
-                solve_triangular(factor[:size, :size], halves[:size], trans=1, lower=True, check_finite=False)
-                for size in sizes
-            ]
+            winners = self._ridge_path(X, targets, X_test, neurons, sizes)
         else:
             layer = np.concatenate([*self._layer(X, neurons)])
             weights = [_least_squares(layer[:, :size], targets) for size in sizes]
-        winners = [
-            [(block[:, : len(each)] @ each).argmax(axis=1) for each in weights]
-            for block in self._layer(X_test, neurons)
-        ]
-        return classes[np.concatenate(winners, axis=1)[positions]]
+            blocks = self._layer(X_test, neurons)
+            winners = ([(block[:, : len(each)] @ each).argmax(axis=1) for each in weights] for block in blocks)
+        return classes[np.concatenate([*winners], axis=1)[positions]]
+
+    def _ridge_path(self, X: Array, targets: Array, X_test: Array, neurons: Array, sizes: Array) -> Iterator[Any]:
+        """(sizes, rows) winners for each block of test rows.
+
+        With H'H + ridge I = LL', outputs are (L⁻¹h)·(L⁻¹H'T). A leading block of L is the factor of the
+        leading block, so each further neuron only adds a term to that sum.
+        """
+        factor, moments = self._normal_equations(X, targets, neurons)
+        halves = solve_triangular(factor, moments, lower=True, check_finite=False)
+        for block in self._layer(X_test, neurons):
+            whitened = solve_triangular(factor, block.T, lower=True, overwrite_b=True, check_finite=False)
+            terms = (whitened[start:stop].T @ halves[start:stop] for start, stop in pairwise([0, *sizes]))
+            yield [outputs.argmax(axis=1) for outputs in accumulate(terms)]
 
     def _draw_neurons(self, count: int, inputs: int) -> Array:
         """(count, inputs + 1): each neuron's weights, then its bias."""
@@ -105,11 +112,12 @@ class ELM(ClassifierMixin, BaseEstimator):
 
     def _normal_equations(self, X: Array, targets: Array, neurons: Array) -> tuple[Array, Array]:
         """The lower Cholesky factor of H'H + ridge I, and H' targets."""
-        gram, moments = self.ridge * np.eye(len(neurons)), np.zeros((len(neurons), targets.shape[1]))
+        gram, moments = np.zeros((len(neurons), len(neurons)), order="F"), np.zeros((len(neurons), targets.shape[1]))
+        np.fill_diagonal(gram, self.ridge)
         for number, block in enumerate(self._layer(X, neurons)):
-            gram += block.T @ block
+            gram = dsyrk(1.0, block.T, beta=1.0, c=gram, lower=True, overwrite_c=True)
             moments += block.T @ targets[number * _BLOCK_ROWS :][: len(block)]
-        return cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False), moments
+        return cho_factor(gram, lower=True, overwrite_a=True, check_finite=False)[0], moments
 
     def _outputs(self, X: Any) -> Array:
         X = _base.fitted_input(self, X)

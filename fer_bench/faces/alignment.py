@@ -11,11 +11,12 @@ from fer_bench.arrays import Array
 from fer_bench.datasets.images import fitted
 from fer_bench.datasets.listing import Eyes
 from fer_bench.faces.cascades import Box, find_eyes, find_face, warped
+from fer_bench.faces.detectors import gabor_bp_detector, hog_detector
 
 # How a face was placed, from best to worst.
 PLACEMENTS = ("given eyes", "detected eyes", "face box", "whole image")
 
-DETECTORS: dict[str, Callable[[Array], Box | None]] = {"cascade": find_face}
+DETECTORS: dict[str, Callable[[Array], Box | None]] = {"cascade": find_face, "hog": lambda image: hog_detector()(image), "gabor_bp": lambda image: gabor_bp_detector()(image)}
 
 # The crop, in eye distances.
 _WIDTH, _ABOVE, _BELOW = 1.8, 0.6, 1.6
@@ -24,7 +25,7 @@ _WIDTH, _ABOVE, _BELOW = 1.8, 0.6, 1.6
 class Alignment(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    detector: Literal["cascade"] = "cascade"
+    detector: Literal["cascade", "hog", "gabor_bp"] = "cascade"
     size: Annotated[int, Field(ge=16, le=512)] = 128
     intensity: Literal["equalize", "standardize", "none"] = "equalize"
 

@@ -23,7 +23,7 @@ MAX_LEVEL = 8
 
 _ROOT_2 = 2**0.5
 # The 1-D kernel t, then the low-pass and high-pass filters as coefficients of 1, T, T², ... with T = outer(t, t).
-_PYRAMIDS = {
+PYRAMIDS = {
     "maxflat": (
         np.array([-1, 0, 9, 16, 9, 0, -1]) / 32,
         (0, 2 * _ROOT_2 - 1, 2 - 2 * _ROOT_2),
@@ -48,13 +48,13 @@ def nsct(
     Level L splits its scale into 2**L directions. `image` is (height, width) or a stack of such. The
     result is float32 for float32 input, and otherwise float64.
     """
-    if pyramid not in _PYRAMIDS:
-        raise unknown("pyramid", pyramid, _PYRAMIDS)
+    if pyramid not in PYRAMIDS:
+        raise unknown("pyramid", pyramid, PYRAMIDS)
     low = np.asarray(image)
     low = low if low.dtype == np.float32 else low.astype(np.float64)
     if low.ndim < 2 or not all(level in range(MAX_LEVEL + 1) for level in levels):
         raise InputError(f"nsct needs a 2-D image, and levels that are whole numbers from 0 to {MAX_LEVEL}.")
-    _, low_pass, high_pass = _PYRAMIDS[pyramid]
+    _, low_pass, high_pass = PYRAMIDS[pyramid]
     shape, bands = low.shape[-2:], []
     for depth, level in enumerate(reversed(levels)):
         down, across = (_smoothing(length, pyramid, 2**depth).astype(low.dtype) for length in shape)
@@ -96,7 +96,7 @@ def _directions(band: Array, level: int) -> list[Array]:
 @lru_cache(maxsize=64)
 def _smoothing(length: int, pyramid: Pyramid, spacing: int) -> Array:
     """The matrix of the 1-D kernel with its taps `spacing` apart, on a symmetrically padded signal."""
-    taps, matrix = _PYRAMIDS[pyramid][0], np.zeros((length, length))
+    taps, matrix = PYRAMIDS[pyramid][0], np.zeros((length, length))
     for offset, tap in enumerate(taps, start=-(len(taps) // 2)):
         sources = (np.arange(length) + offset * spacing) % (2 * length)
         matrix[np.arange(length), np.minimum(sources, 2 * length - 1 - sources)] += tap

@@ -98,7 +98,7 @@ def _length(real: Array, imaginary: Array) -> Array:
 @lru_cache(maxsize=512)
 def _filter_matrix(length: int, spread: float, frequency: float) -> Array:
     """(2, length, length): the cosine and sine parts of one 1-D factor, cut at three deviations."""
-    reach = int(np.ceil(3 * spread))
+    reach = int(np.ceil(3 * spread - 1e-9))
     offsets = np.arange(-reach, reach + 1)
     taps = np.exp(-(offsets**2) / (2 * spread**2) + 1j * frequency * offsets) / spread
     sources = np.pad(np.arange(length), reach, mode="reflect")

@@ -49,8 +49,9 @@ class JobRun:
         job, evaluator = self.job, self.evaluator()
         scorer = FoldScorer(evaluator, self._helpers, getattr(self.sampler, "stop_margin", None))
         search = Search(scorer, self.space, self.sampler, job.sharing, lanes=1 + len(self._helpers))
+        self.trace = search.trace
         yield from search.run(planned_proposals(self.space, self.sampler, job.budget), job.budget_seconds, journal)
-        self.trace, self._clock = search.trace, search.clock
+        self._clock = search.clock
         if self.trace.best_position() is None:
             raise ValueError(f"every candidate failed. {Counter(self.trace.failures.values()).most_common(1)[0][0]}")
         self._alone_seconds = self._estimate_alone(evaluator) if job.sharing else self._clock.cpu_seconds

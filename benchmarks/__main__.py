@@ -1,0 +1,36 @@
+"""Runs benchmarks and prints Markdown tables."""
+
+import argparse
+import os
+from pathlib import Path
+
+from benchmarks import parts, samplers, svm, sweeps
+from benchmarks.harness import Data, Race
+from fer_bench.threads import single_threaded
+
+SPEED = (svm.grids, sweeps.against_tune, svm.large_fit, parts.elm_path, parts.filter_banks, sweeps.two_workers)
+OTHERS = (sweeps.more_images, sweeps.more_candidates, sweeps.more_jobs, samplers.time_to_target)
+BENCHMARKS = {each.__name__: each for each in (*SPEED, *OTHERS)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(BENCHMARKS)}; by default the table of speeds")
+    parser.add_argument("--data", type=Path, default=os.environ.get("FER_BENCH_DATA"), help="holds fer2013 and cmu_faces")
+    arguments = parser.parse_args()
+    if strays := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {min(strays)}")
+    data, header = Data(arguments.data), None
+    print("On FER2013." if data.folder else "On rendered faces.")
+    for benchmark in [BENCHMARKS[name] for name in arguments.names] or SPEED:
+        with single_threaded():
+            for found in benchmark(data):
+                row = found.row() if isinstance(found, Race) else found
+                if header != list(row):
+                    header = list(row)
+                    print(f"\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
+                print(f"| {' | '.join(row.values())} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,20 @@
+about: Contourlets of the eyes and mouth, with an ELM against a BP network in accuracy and time.
+citation: "Jia, Wang and Huang (2015): expression recognition with the NSCT and an extreme learning machine."
+datasets:
+  jaffe:
+    align: {size: 130}
+    protocol: [{n_per_class: {train: 25, test: 5, repeats: 5}}, default]
+  ckplus: {}
+  orl: {}
+  yaleb: {}
+  fer2013: {}
+# The paper's 25:5, for sets whose classes have other sizes.
+protocol: [{holdout: {test_size: 0.17, repeats: 5}}, default]
+pipelines:
+  - nsct_elm
+  - nsct_elm: {name: nsct_bp, classifier: {bp: {activation: sigmoid}}}
+samplers: [random]
+claims:
+  - {dataset: jaffe, pipeline: nsct_elm, protocol: "n_per_class (25:5", accuracy: 0.8657,
+     note: "The paper's times are 0.92 s for ELM and 6.82 s for BP, a ratio of 7.41 that it gives as 11.09."}
+  - {dataset: jaffe, pipeline: nsct_bp, protocol: "n_per_class (25:5", accuracy: 0.7914}

@@ -1,0 +1,4 @@
+about: 1,440 Gabor features, PCA from 5 dimensions upward, RBF SVM (Zhang et al.).
+features: gabor
+reduce: {pca: {n_components: {int: [5, 50], step: 5}}}
+classifier: svm

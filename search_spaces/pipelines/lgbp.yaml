@@ -1,0 +1,3 @@
+about: Local Gabor binary patterns with the nearest neighbour.
+features: lgbp
+classifier: nearest
