@@ -16,7 +16,9 @@ BENCHMARKS = {each.__name__: each for each in (*SPEED, *OTHERS)}
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"of {', '.join(BENCHMARKS)}; by default the table of speeds")
-    parser.add_argument("--data", type=Path, default=os.environ.get("FER_BENCH_DATA"), help="holds fer2013 and cmu_faces")
+    parser.add_argument(
+        "--data", type=Path, default=os.environ.get("FER_BENCH_DATA"), help="holds fer2013 and cmu_faces"
+    )
     arguments = parser.parse_args()
     if strays := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {min(strays)}")

@@ -42,14 +42,22 @@ class Data:
 
     def faces(self, images: int | None = None, name: str = "fer2013", seed: int = 0) -> FaceSet:
         keys = self.keys(images, name)
-        return synthetic(**keys["synthetic"]) if self.folder is None else load_faces(keys["path"], subset=images, seed=seed)
+        return (
+            synthetic(**keys["synthetic"])
+            if self.folder is None
+            else load_faces(keys["path"], subset=images, seed=seed)
+        )
 
     @cached_property
     def small(self) -> tuple[Array, Array, list[tuple[Array, Array]]]:
         """Gabor features, class numbers and five folds."""
         faces = self.faces(SMALL_IMAGES)
         y = np.unique(faces.labels, return_inverse=True)[1]
-        return gabor(faces.images).astype(np.float64), y, list(StratifiedKFold(5, shuffle=True, random_state=0).split(y, y))
+        return (
+            gabor(faces.images).astype(np.float64),
+            y,
+            list(StratifiedKFold(5, shuffle=True, random_state=0).split(y, y)),
+        )
 
 
 class Race(NamedTuple):

@@ -8,12 +8,12 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from benchmarks.harness import Data, Race, agreement, closeness, timed
+from benchmarks.plain import plain_gabor, plain_nsct
 from benchmarks.svm import our_pipeline
 from fer_bench.arrays import Array
 from fer_bench.estimators import ELM
 from fer_bench.features import gabor, nsct
 from fer_bench.features._images import resized
-from benchmarks.plain import plain_gabor, plain_nsct
 
 
 def elm_path(data: Data) -> Iterator[Race]:
@@ -34,7 +34,14 @@ def elm_path(data: Data) -> Iterator[Race]:
 
     seconds, answers = timed(lambda: machine.predict_path(X[train], y[train], X[test], sizes), 7)
     plain_seconds, expected = timed(plain)
-    yield Race("100 ELM sizes up to 1,000", "a Cholesky solve for each", seconds, plain_seconds, 20, agreement(answers, expected))
+    yield Race(
+        "100 ELM sizes up to 1,000",
+        "a Cholesky solve for each",
+        seconds,
+        plain_seconds,
+        20,
+        agreement(answers, expected),
+    )
 
 
 def filter_banks(data: Data) -> Iterator[Race]:
@@ -44,7 +51,14 @@ def filter_banks(data: Data) -> Iterator[Race]:
         seconds, answers = timed(partial(gabor, faces, size=size), 7)
         plain_seconds, expected = timed(partial(plain_gabor, faces))
         check = closeness(answers / expected.max(), expected / expected.max(), 1e-4, "features")
-        yield Race(f"40 Gabor filters at {size} x {size}, an image", "`cv2.filter2D`", seconds / count, plain_seconds / count, target, check)
+        yield Race(
+            f"40 Gabor filters at {size} x {size}, an image",
+            "`cv2.filter2D`",
+            seconds / count,
+            plain_seconds / count,
+            target,
+            check,
+        )
 
     face = resized(images[:1], 130)[0].astype(np.float64)
     seconds, (_, bands) = timed(lambda: nsct(face), 21)

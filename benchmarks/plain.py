@@ -25,7 +25,10 @@ def plain_gabor(images: Array, scales: int = 5, orientations: int = 8, sigma: fl
     cells = pooling(images.shape[1], grid)
     return np.array(
         [
-            [cells @ cv2.magnitude(cv2.filter2D(face, -1, real), cv2.filter2D(face, -1, imaginary)) @ cells.T for real, imaginary in kernels]
+            [
+                cells @ cv2.magnitude(cv2.filter2D(face, -1, real), cv2.filter2D(face, -1, imaginary)) @ cells.T
+                for real, imaginary in kernels
+            ]
             for face in standardised(resized(images, images.shape[1]))
         ]
     ).reshape(len(images), -1)
@@ -41,7 +44,11 @@ def plain_nsct(image: Array, levels: Sequence[int], pyramid: str) -> tuple[Array
         low, band = [_convolved(low, *at, each.ravel(), "symmetric") for at, each in zip(places, filters, strict=True)]
         split = [band]
         for stage in range(1, level + 1):
-            split = [_convolved(each, *directional_taps(stage, at, half), "wrap") for at, each in enumerate(split) for half in (0, 1)]
+            split = [
+                _convolved(each, *directional_taps(stage, at, half), "wrap")
+                for at, each in enumerate(split)
+                for half in (0, 1)
+            ]
         bands.append(split)
     return low, bands[::-1]
 

@@ -47,7 +47,15 @@ class Task:
     def search(self, sampler: str, seed: int, cap: float | None = None, target: float = math.inf) -> Attempt:
         """With a cold memo, until the score reaches `target` or `cap` seconds are over."""
         names = dict.fromkeys(("dataset", "data_digest", "protocol", "fold_digest", "sampler_name"), "")
-        job = Job(**names, fold=0, pipeline=_PIPELINE, sampler=Component(name=sampler), budget=None, budget_seconds=cap, seed=seed)
+        job = Job(
+            **names,
+            fold=0,
+            pipeline=_PIPELINE,
+            sampler=Component(name=sampler),
+            budget=None,
+            budget_seconds=cap,
+            seed=seed,
+        )
         run, best, seconds = JobRun(job, [{variant_key({}): [self.X]}], self.y, self.fold), 0.0, 0.0
         for batch in run.search():
             best = max([best, *(fmean(each) for each in batch.results if isinstance(each, list))])
@@ -74,11 +82,20 @@ def time_to_target(data: Data) -> Iterator[dict[str, str]]:
         row, times = {"Task": task.name, "Grid": readable(grid.seconds)}, {}
         for sampler in ("auto", *RIVALS):
             attempts = [task.search(sampler, seed, grid.seconds, grid.score - NEAR) for seed in SEEDS]
-            hits = [each.seconds for each in attempts if each.score >= grid.score - NEAR - 1e-9 and each.seconds < grid.seconds]
+            hits = [
+                each.seconds
+                for each in attempts
+                if each.score >= grid.score - NEAR - 1e-9 and each.seconds < grid.seconds
+            ]
             times[sampler] = median(hits + [grid.seconds] * (len(attempts) - len(hits)))
             accuracies.setdefault(sampler, []).extend(each.accuracy for each in attempts)
             row[sampler] = f"{times[sampler]:.2f} s ({len(hits)})"
         ratios.append(times["auto"] / min(times[each] for each in RIVALS))
         yield row | {"auto / best rival": f"{ratios[-1]:.2f}"}
     means = {sampler: f"{fmean(values):.1%}" for sampler, values in accuracies.items()}
-    yield {"Task": "mean outer accuracy; median ratio", "Grid": "", **means, "auto / best rival": f"{median(ratios):.2f}"}
+    yield {
+        "Task": "mean outer accuracy; median ratio",
+        "Grid": "",
+        **means,
+        "auto / best rival": f"{median(ratios):.2f}",
+    }

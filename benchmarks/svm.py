@@ -41,7 +41,10 @@ def grids(data: Data) -> Iterator[Race]:
     X, y, folds = data.small
     sample = np.random.default_rng(0).permutation(len(GRID))[:60]
     reducers = [plain_pipeline()[:-1].fit(X[train]) for train, _ in folds]
-    reduced = [(each.transform(X[train]), y[train], each.transform(X[test])) for each, (train, test) in zip(reducers, folds, strict=True)]
+    reduced = [
+        (each.transform(X[train]), y[train], each.transform(X[test]))
+        for each, (train, test) in zip(reducers, folds, strict=True)
+    ]
 
     def plain() -> list[list[Array]]:
         machines = [SVC(C=GRID[at]["svm__C"], gamma=GRID[at]["svm__gamma"]) for at in sample]
@@ -54,10 +57,14 @@ def grids(data: Data) -> Iterator[Race]:
     evaluator = Evaluator(our_pipeline(), X, y, folds)
     along_paths = [np.array(evaluator.predictions(fold, GRID))[sample] for fold in range(len(folds))]
     peer = f"`SVC` on reduced features ({len(sample)} points timed)"
-    yield Race("81 x 81 grid of C and gamma", peer, grid_seconds, per_point * len(GRID), 40, agreement(along_paths, expected))
+    yield Race(
+        "81 x 81 grid of C and gamma", peer, grid_seconds, per_point * len(GRID), 40, agreement(along_paths, expected)
+    )
 
     few = [GRID[at] for at in sample[:10]]
-    plain_search = GridSearchCV(plain_pipeline(), [{key: [value] for key, value in each.items()} for each in few], cv=folds, refit=False)
+    plain_search = GridSearchCV(
+        plain_pipeline(), [{key: [value] for key, value in each.items()} for each in few], cv=folds, refit=False
+    )
     plain_seconds, _ = timed(lambda: plain_search.fit(X, y))
     our_scores = [search.cv_results_["mean_test_score"][search.cv_results_["params"].index(each)] for each in few]
     check = closeness(np.array(our_scores), plain_search.cv_results_["mean_test_score"], 0.003, "scores")
@@ -75,7 +82,9 @@ def grids(data: Data) -> Iterator[Race]:
 def large_fit(data: Data) -> Iterator[Race]:
     """Each fit has a process to itself, to measure its memory. The peers take minutes, and are timed once."""
     faces = data.faces()
-    train, test = (faces.in_split(each) for each in ("train", "test")) if data.folder else np.split(np.arange(len(faces)), [3500])
+    train, test = (
+        (faces.in_split(each) for each in ("train", "test")) if data.folder else np.split(np.arange(len(faces)), [3500])
+    )
     X, y = gabor(faces.images), np.unique(faces.labels, return_inverse=True)[1]
     reducer = Pipeline([("pca", ExactPCA(200)), ("scale", UnitVariance())]).fit(X[train])
     with scratch() as folder:
@@ -85,8 +94,16 @@ def large_fit(data: Data) -> Iterator[Race]:
         for module, name, target in (("sklearn", "`SVC`", 10), ("sklearnex", "scikit-learn-intelex", 5)):
             if find_spec(module):
                 peer_seconds, expected = json.loads(in_new_process(folder, "-m", __name__, module, str(folder)).output)
-                check = f"{agreement([predicted], [expected], 0.999 if module == 'sklearn' else 0.99)}; our peak {max(ours.memory) / 1e9:.1f} GB"
-                yield Race(f"one fit on {len(train):,} images, 200 dimensions", f"{name} (timed once)", seconds, peer_seconds, target, check)
+                check = agreement([predicted], [expected], 0.999 if module == "sklearn" else 0.99)
+                check += f"; our peak {max(ours.memory) / 1e9:.1f} GB"
+                yield Race(
+                    f"one fit on {len(train):,} images, 200 dimensions",
+                    f"{name} (timed once)",
+                    seconds,
+                    peer_seconds,
+                    target,
+                    check,
+                )
 
 
 def _fit(library: str, folder: Path) -> None:

@@ -17,7 +17,11 @@ from fer_bench.sweep.plan import make_plan
 from fer_bench.sweep.spec import load_spec
 
 _WIDE = {"log2": [-8, 8]}
-_SVM = {"features": "gabor", "reduce": {"pca": {"n_components": 35}}, "classifiers": {"svm": {"C": _WIDE, "gamma": _WIDE}}}
+_SVM = {
+    "features": "gabor",
+    "reduce": {"pca": {"n_components": 35}},
+    "classifiers": {"svm": {"C": _WIDE, "gamma": _WIDE}},
+}
 
 
 def run(folder: Path, sweep: dict[str, Any], workers: int, name: str) -> tuple[Usage, list[Record]]:
@@ -73,7 +77,10 @@ def two_workers(data: Data) -> Iterator[Race]:
 def more_images(data: Data) -> Iterator[dict[str, str]]:
     """One job, in one process with an empty cache: Gabor, 200 dimensions, 3 values of C."""
     for images in (1000, 10_000, None):
-        sweep = {"datasets": {"faces": data.keys(images)}, "protocol": "official" if data.folder else {"holdout": {"repeats": 1}}}
+        sweep = {
+            "datasets": {"faces": data.keys(images)},
+            "protocol": "official" if data.folder else {"holdout": {"repeats": 1}},
+        }
         sweep |= {"features": "gabor", "reduce": {"pca": {"n_components": 200}}, "samplers": "grid"}
         with scratch() as folder:
             usage, (record,) = run(folder, sweep | {"classifiers": {"svm": {"C": [1, 2, 4], "gamma": 1}}}, 0, "out")
@@ -90,7 +97,11 @@ def more_images(data: Data) -> Iterator[dict[str, str]]:
 
 def more_candidates(data: Data) -> Iterator[dict[str, str]]:
     """One job on 200 images, in which gamma never repeats and the PCA size varies."""
-    sweep = {"datasets": {"faces": data.keys(200)}, "protocol": "official" if data.folder else {"holdout": {"repeats": 1}}, **_SVM}
+    sweep = {
+        "datasets": {"faces": data.keys(200)},
+        "protocol": "official" if data.folder else {"holdout": {"repeats": 1}},
+        **_SVM,
+    }
     sweep |= {"reduce": {"pca": {"n_components": {"int": [5, 100]}}}, "samplers": "ssa"}
     for budget in (10_000, 100_000):
         with scratch() as folder:
@@ -107,7 +118,11 @@ def more_candidates(data: Data) -> Iterator[dict[str, str]]:
 def more_jobs(data: Data) -> Iterator[dict[str, str]]:
     """2,000 jobs that take next to no time, so that the driver is the limit."""
     sweep = {"datasets": {"faces": {"synthetic": {"people": 10, "takes": 1}}}, "features": {"pixels": {"size": 8}}}
-    sweep |= {"classifiers": [{"knn": {"n_neighbors": each}} for each in range(1, 21)], "samplers": "default", "seeds": list(range(10))}
+    sweep |= {
+        "classifiers": [{"knn": {"n_neighbors": each}} for each in range(1, 21)],
+        "samplers": "default",
+        "seeds": list(range(10)),
+    }
     with scratch() as folder:
         usage, records = run(folder, sweep, 2, "out")
         board = command(folder, "leaderboard", str(folder / "out"))

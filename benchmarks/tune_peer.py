@@ -1,4 +1,4 @@
-"""The usual way to tune on Ray: Tune with OptunaSearch, one trial a candidate. Prints each job's time and best score."""
+"""Tune with OptunaSearch, one trial a candidate. Prints each job's time and best score."""
 
 import json
 import sys
@@ -47,7 +47,9 @@ def search(folder: Path, jobs: int, candidates: int, workers: int) -> list[tuple
                     "max", "score", OptunaSearch(sampler=RandomSampler(job)), num_samples=candidates, reuse_actors=True
                 ),
                 run_config=tune.RunConfig(
-                    storage_path=str(folder), verbose=0, checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False)
+                    storage_path=str(folder),
+                    verbose=0,
+                    checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                 ),
             ).fit()
             found.append((time.perf_counter() - started, max((each.metrics or {})["score"] for each in results)))

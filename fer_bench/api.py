@@ -72,8 +72,10 @@ def run_sweep(
         logger.warning("%d of %d jobs failed; `failures` has the reasons.", len(failures), len(plan.jobs))
     boards = read_boards([store])
     return SweepResults(
-        store.folder,
-        *(DataFrame(table(boards).rows) for table in (leaderboard, comparison, replication)),
+        folder=store.folder,
+        leaderboard=DataFrame(leaderboard(boards).rows),
+        comparison=DataFrame(comparison(boards).rows),
+        replication=DataFrame(replication(boards).rows),
         jobs=DataFrame([each.keys | job for board in boards for each in board.standings for job in each.row().jobs()]),
         failures=DataFrame([each.model_dump() for each in failures], columns=["id", "title", "reason"]),
     )

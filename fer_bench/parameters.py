@@ -46,4 +46,5 @@ def checked(component: Callable[..., Any], options: Mapping[str, Any]) -> dict[s
 
 def check_attributes(instance: object) -> None:
     """Check an estimator's or a sampler's options, which it keeps under their own names."""
-    checked(type(instance), {name: getattr(instance, name) for name in defaults(type(instance))})
+    component: Callable[..., Any] = type(instance)
+    checked(component, {name: getattr(instance, name) for name in defaults(component)})

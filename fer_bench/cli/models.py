@@ -39,9 +39,8 @@ def export(
         bar = progress.add_task("Tuning", total=chosen.figures["proposals"] or None)
         model = train_model(job, faces, chosen.manifest.split_seed, lambda count: progress.advance(bar, count))
     model.save(out)
-    say(
-        f"Wrote {out}: {chosen.name} on all {len(faces):,} images of {job.dataset}. {tables.parameters(model.description.best_params)}"
-    )
+    chosen_params = tables.parameters(model.description.best_params)
+    say(f"Wrote {out}: {chosen.name} on all {len(faces):,} images of {job.dataset}. {chosen_params}")
     say(f"Its row scored {chosen.figures['accuracy']:.1%} with {job.protocol}.")
     if mlflow:
         from fer_bench.reports.result_figures import plot_row

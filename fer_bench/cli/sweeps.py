@@ -120,9 +120,8 @@ def _show_results(store: "Store", form: Form, has_paper: bool) -> None:
 
 
 def _sum_up(summary: "Summary", store: "Store") -> None:
-    say(
-        f"{summary.ran - len(summary.failures):,} jobs ran, {summary.reused:,} were done before, {len(summary.failures):,} failed."
-    )
+    failed = len(summary.failures)
+    say(f"{summary.ran - failed:,} jobs ran, {summary.reused:,} were done before, {failed:,} failed.")
     examples = {failure.reason: failure.title for failure in reversed(summary.failures)}
     for reason, count in Counter(failure.reason for failure in summary.failures).most_common(5):
         say(f"{count} failed, such as {examples[reason]}: {reason}")

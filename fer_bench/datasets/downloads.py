@@ -38,7 +38,7 @@ DOWNLOADS = {
 BY_HAND = {
     "jaffe": "JAFFE is given on request at https://doi.org/10.5281/zenodo.14974867",
     "ckplus": "CK+ is given under a signed agreement by its authors at the University of Pittsburgh",
-    "fer2013": "FER2013 is on Kaggle, in 'Challenges in Representation Learning: Facial Expression Recognition Challenge'",
+    "fer2013": "FER2013 is on Kaggle, in the 2013 'Facial Expression Recognition Challenge'",
     "london": "The Face Research Lab London Set is at https://doi.org/10.6084/m9.figshare.5047666",
     "yaleb": "Extended Yale B is given out by the computer vision group at UC San Diego",
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from fer_bench.arrays import Array
 from fer_bench.errors import InputError
@@ -48,7 +48,7 @@ def read_grey(path: Path) -> Array:
     except Image.DecompressionBombError:
         raise InputError(_TOO_LARGE) from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:
-        reason = "not an image" if isinstance(error, Image.UnidentifiedImageError) else error
+        reason = "not an image" if isinstance(error, UnidentifiedImageError) else error
         raise InputError(f"the image is damaged or cut short ({reason}). Copy it again or remove it.") from None
 
 

@@ -86,7 +86,7 @@ def _descend(
             moved = residual[t] - change * (kernel[i, t] - kernel[j, t])
             residual[t] = moved
             best = max(best, _ranked(moved - base - cannot_rise[t], t, index_mask))
-        i = best & index_mask
+        i = best & index_mask  # type: ignore[assignment]
     return max_steps
 
 

@@ -50,7 +50,7 @@ class WindowKernels(TransformerMixin, BaseEstimator):
 
         def objective(weights: Array) -> tuple[float, Array]:
             loss, gradients = loss_and_gradients(_scg.unflattened(weights, shapes), windows, targets)
-            return loss + _DECAY / 2 * weights @ weights, _scg.flattened(*gradients) + _DECAY * weights
+            return loss + _DECAY / 2 * float(weights @ weights), _scg.flattened(*gradients) + _DECAY * weights
 
         weights, _, self.n_iter_ = _scg.minimise(objective, _scg.flattened(*layers), 0, self.max_iter)
         self.kernels_ = _scg.unflattened(weights, shapes)[: len(CHANNELS)]

@@ -16,7 +16,11 @@ from fer_bench.faces.detectors import gabor_bp_detector, hog_detector
 # How a face was placed, from best to worst.
 PLACEMENTS = ("given eyes", "detected eyes", "face box", "whole image")
 
-DETECTORS: dict[str, Callable[[Array], Box | None]] = {"cascade": find_face, "hog": lambda image: hog_detector()(image), "gabor_bp": lambda image: gabor_bp_detector()(image)}
+DETECTORS: dict[str, Callable[[Array], Box | None]] = {
+    "cascade": find_face,
+    "hog": lambda image: hog_detector()(image),
+    "gabor_bp": lambda image: gabor_bp_detector()(image),
+}
 
 # The crop, in eye distances.
 _WIDTH, _ABOVE, _BELOW = 1.8, 0.6, 1.6

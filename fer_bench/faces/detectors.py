@@ -36,7 +36,9 @@ class WindowDetector:
     classifier: Any
 
     @classmethod
-    def trained(cls, describe: Callable[[Array], Array], classifier: Any, faces: Array, others: Array) -> "WindowDetector":
+    def trained(
+        cls, describe: Callable[[Array], Array], classifier: Any, faces: Array, others: Array
+    ) -> "WindowDetector":
         """`faces` and `others` are uint8 windows (n, SIDE, SIDE). `classifier` needs a `decision_function`."""
         is_face = np.arange(len(faces) + len(others)) < len(faces)
         with single_threaded():

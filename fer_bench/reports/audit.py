@@ -19,7 +19,7 @@ _BLANK_RANGE = 8
 
 
 def audit(faces: FaceSet) -> dict[str, Any]:
-    """`duplicates` counts the images that repeat an earlier one, and `near_duplicates` the further ones that nearly do."""
+    """`duplicates` counts the images that repeat an earlier one, and `near_duplicates` those that nearly do."""
     exact, near = _repeated(faces.exact_groups), _repeated(faces.near_groups)
     try:
         protocol, problem = split_faces(faces, 0).name, None

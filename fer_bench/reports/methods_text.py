@@ -24,8 +24,8 @@ def methods(boards: list[Board]) -> list[str]:
         f"Parameters were tuned on inner splits of each training fold with {'; '.join(samplers)}. "
         "The best candidate (of equal ones, the first proposed) was refitted on the training fold and scored once on "
         "the test fold. Scores pool those predictions. Their 95% intervals are Clopper-Pearson intervals for an "
-        "effective sample size, from a jackknife that leaves out one subject, or one set of near-duplicates, at a time. "
-        "Differences are tested with the paired jackknife and corrected with Holm's method. "
+        "effective sample size, from a jackknife that leaves out one subject, or one set of near-duplicates, "
+        "at a time. Differences are tested with the paired jackknife and corrected with Holm's method. "
         f"Split seed: {', '.join(map(str, split_seeds))}. Sampler and model seeds: {', '.join(map(str, seeds))}. "
         f"Each job had one thread. Software: {', '.join(versions)}.",
         *dict.fromkeys(_pipeline(record.job) for record in records),

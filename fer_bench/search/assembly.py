@@ -53,7 +53,7 @@ def build_sampler(
     sampler: Component, space: Space, path: str | None, budget: int | None, seed: int | None
 ) -> BaseSampler | None:
     """None for the untuned baseline. `path` names the parameter whose values cost little together."""
-    context = {"seed": seed, "path": path, **({"budget": budget} if budget else {})}
+    context: dict[str, Any] = {"seed": seed, "path": path, **({"budget": budget} if budget else {})}
     # Others' samplers mean other things by the name, or need no space in advance.
     if catalog.import_path("sampler", sampler.name) is None:
         context["search_space"] = distributions(space)

@@ -122,7 +122,7 @@ class SearchCV(GridSearchCV):
                 [each if isinstance(each, Failure) else [split[objective] for split in each] for each in results]
             )
 
-        sampler = deepcopy(self.sampler)
+        sampler: Any = deepcopy(self.sampler)
         if isinstance(sampler, str):
             sampler = build_sampler(Component(name=sampler), scorer.space, scorer.path, self.budget, self.seed)
         if sampler is None or not scorer.space:

@@ -54,7 +54,7 @@ class SplitScorer:
 
         self._scorings = scorings
         self._scorers = {name: check_scoring(estimator, each) for name, each in scorings.items()}
-        self._y = y if y is None else np.asarray(y)
+        self._y: Any = y if y is None else np.asarray(y)
         self._from_labels = (
             named
             and hasattr(pipeline[-1], "predict_path")

@@ -110,7 +110,7 @@ class _Probe:
             per_path = rates.single + (rates.path - rates.single) * (steps - 1) / max(1, self._path_steps - 1)
             distinct, fitting = proposals, proposals / steps * per_path
         elif job.sampler.name == "auto":
-            distinct = min(proposals, size)
+            distinct = int(min(proposals, size))
             fitting = distinct * rates.single * (0.4 if self._path_steps > 1 else 0.8)
         else:
             distinct = round(-size * math.expm1(-proposals / size)) if job.sharing else proposals
@@ -173,7 +173,7 @@ class _Probe:
         candidates = _spread_candidates(run.space)
         first = next(candidates)
         setup = timed([first])
-        singles, paths = [timed([first])], []
+        singles, paths = [timed([first])], list[float]()
         while (
             run.space
             and len(singles) < _MOST_FITS

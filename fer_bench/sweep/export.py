@@ -8,6 +8,7 @@ import numpy as np
 from fer_bench import catalog
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.errors import InputError, located
+from fer_bench.faces.alignment import Alignment
 from fer_bench.model import Description, Model, require_built_in
 from fer_bench.progress import Track, untracked
 from fer_bench.protocols import everything
@@ -61,7 +62,7 @@ def train_model(job: Job, faces: FaceSet, split_seed: int, advance: Callable[[in
         pipeline=job.pipeline.name,
         classes=classes.tolist(),
         shape=faces.images.shape[1:],
-        alignment=faces.alignment,
+        alignment=Alignment(**faces.alignment) if faces.alignment else None,
         features=[
             Component(name=feature.name, options=options)
             for feature, options in zip(job.pipeline.features.values(), pipeline[0].options(), strict=True)

@@ -244,5 +244,5 @@ def _described(faces: FaceSet, keys: DatasetSpec | None) -> DatasetInfo:
         identity=faces.is_identity,
         placements={} if faces.placements is None else Counter(faces.placements.tolist()),
         skipped=len(faces.skipped),
-        keys=keys and keys.model_dump(mode="json", exclude_unset=True),
+        keys=keys.model_dump(mode="json", exclude_unset=True) if keys else None,
     )

@@ -74,9 +74,10 @@ class JobRunner(tune.Trainable):
         return attempt(work, ray.get, self._journals[position], helpers, lost=RayError)
 
     def _ask_helper(self, work: Work, lane: int, share: Share) -> Callable[[], ShareScores]:
-        place = PlacementGroupSchedulingStrategy(ray.util.get_current_placement_group(), lane)
-        task = _help.options(scheduling_strategy=place, max_retries=0)
-        return partial(ray.get, task.remote(self.trial_id, work, self._versions, share))
+        group: Any = ray.util.get_current_placement_group()
+        task = _help.options(scheduling_strategy=PlacementGroupSchedulingStrategy(group, lane), max_retries=0)
+        scores = task.remote(self.trial_id, work, self._versions, share)
+        return lambda: ray.get(scores)
 
 
 @ray.remote

@@ -59,7 +59,7 @@ class Destination:
     def _follow_move(self) -> None:
         """MLflow stores absolute artifact addresses, and has no call that changes them."""
         with closing(sqlite3.connect(self.database, timeout=30)) as database, database:
-            query = "SELECT experiment_id, artifact_location FROM experiments WHERE artifact_location LIKE 'file:%/artifacts'"
+            query = "SELECT experiment_id, artifact_location AS old FROM experiments WHERE old LIKE 'file:%/artifacts'"
             for experiment, old in database.execute(query).fetchall():
                 if old != self.artifacts:
                     for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
