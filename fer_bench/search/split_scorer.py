@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -54,7 +54,7 @@ class SplitScorer:
 
         self._scorings = scorings
         self._scorers = {name: check_scoring(estimator, each) for name, each in scorings.items()}
-        self._y: Any = y if y is None else np.asarray(y)
+        self._y = cast(Any, y if y is None else np.asarray(y))
         self._from_labels = (
             named
             and hasattr(pipeline[-1], "predict_path")
@@ -98,7 +98,7 @@ class SplitScorer:
         ]
 
     def _score_side(self, evaluator: Evaluator, side: int, candidates: Sequence[Candidate]) -> list[Scores]:
-        truth = self._y if self._y is None else self._y[evaluator.splits[side][1]]
+        truth: Any = self._y if self._y is None else self._y[evaluator.splits[side][1]]
         if self._from_labels:
             answers = _Answers(np.unique(self._y))
             predictions = evaluator.predictions(side, candidates)

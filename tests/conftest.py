@@ -1,0 +1,43 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from fer_bench.datasets.rendered import synthetic
+from fer_bench.features import gabor
+from fer_bench.threads import single_threaded
+
+settings.register_profile(
+    "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """No test reads the user's cache, cluster or MLflow server."""
+    with pytest.MonkeyPatch.context() as patch, single_threaded():
+        patch.setenv("FER_BENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("FER_BENCH_DATA"):
+        pytest.skip("FER_BENCH_DATA is not set")
+    return Path(os.environ["FER_BENCH_DATA"])
+
+
+@pytest.fixture(scope="session")
+def faces():
+    return synthetic(people=12, takes=2)
+
+
+@pytest.fixture(scope="session")
+def labelled(faces):
+    """Gabor features and class numbers."""
+    return gabor(faces.images, grid=3).astype(np.float64), np.unique(faces.labels, return_inverse=True)[1]

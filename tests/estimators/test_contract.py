@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+from sklearn.utils.estimator_checks import check_estimator
+
+from fer_bench import estimators
+from fer_bench.errors import InputError
+
+SMALL = {"ELM": {"hidden": 30}, "BPNetwork": {"hidden": 8, "max_iter": 40}, "Autoencoder": {"epochs": 2}}
+VARIANTS = [getattr(estimators, name)(**SMALL.get(name, {})) for name in estimators.__all__] + [
+    estimators.ELM(hidden=30, ridge=0),
+    estimators.KernelSVM(kernel="linear"),
+    estimators.FeatureFusion(n_components=2),
+    estimators.WindowKernels("softmax", max_iter=2),
+]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("estimator", VARIANTS, ids=repr)
+def test_passes_scikit_learns_checks(estimator):
+    results = check_estimator(estimator, on_fail=None)
+    assert results
+    assert [(each["check_name"], each["exception"]) for each in results if each["status"] == "failed"] == []
+
+
+def test_a_bad_parameter_is_named():
+    with pytest.raises(InputError, match="C is -1"):
+        estimators.KernelSVM(C=-1).fit(np.eye(4), [0, 1, 0, 1])

@@ -1,0 +1,65 @@
+"""Small sweeps, and what they leave in a results folder."""
+
+import json
+from collections import Counter
+
+from fer_bench.api import planned
+from fer_bench.results.store import Store
+from fer_bench.sweep import driver
+from fer_bench.sweep.pool import Pool
+from fer_bench.tracking.destination import Destination
+
+SMALL = {
+    "name": "small",
+    "datasets": {"faces": {"synthetic": {"people": 6, "takes": 1}, "protocol": {"subject_kfold": {"folds": 2}}}},
+    "features": {"hog": {"grid": 4}},
+    "reduce": {"pca": {"n_components": 6}},
+    "classifiers": {"svm": {"C": {"log2": [-2, 6], "step": 2}, "gamma": {"log2": [-4, 2], "step": 2}}},
+    "samplers": ["ssa"],
+    "budget": 30,
+}
+
+
+def saved(folder, sweep=SMALL, **changes):
+    path = folder / "sweep.yaml"
+    path.write_text(json.dumps(sweep | changes, ensure_ascii=False), encoding="utf-8")
+    return path
+
+
+def run_jobs(folder, sweep=SMALL, data=None, settings=(), workers=0):
+    """A sweep without MLflow, whose new database would take most of a test's time."""
+    store = Store(folder)
+    with planned(sweep, data or {}, settings) as (plan, progress), store.running():
+        driver.begin(plan, store)
+        return driver.run_jobs(plan, store, Pool(workers, None), progress)
+
+
+def records(folder):
+    store = Store(folder)
+    return [store.record(job_id) for job_id in store.manifest().job_ids]
+
+
+def answers(folder):
+    """All of a sweep's results that must not depend on where it ran or on what went wrong."""
+    return {
+        each.id: (each.outcome.predicted, each.outcome.best_params, each.outcome.trace.scores) for each in records(folder)
+    }
+
+
+def accuracy(found):
+    hits = [a == b for each in found for a, b in zip(each.outcome.predicted, each.tested.truth, strict=True)]
+    return sum(hits) / len(hits)
+
+
+def mlflow_runs(folder, server=None):
+    client = Destination(folder.resolve(), server).client()
+    return client.search_runs([each.experiment_id for each in client.search_experiments()], max_results=5000)
+
+
+def assert_one_run_a_job(folder, runs):
+    manifest = Store(folder).manifest()
+    children = [run for run in runs if "mlflow.parentRunId" in run.data.tags]
+    assert Counter(run.data.tags["fer_bench.key"] for run in children) == Counter(manifest.job_ids)
+    assert len(runs) - len(children) == len(manifest.rows)
+    assert all(run.info.status == "FINISHED" and "accuracy" in run.data.metrics for run in runs)
+    assert Store(folder).finished_ids() == set(manifest.job_ids)
