@@ -15,6 +15,7 @@ from fer_bench.arrays import Array
 
 LANES = 32
 MAX_STEPS = 10_000_000
+_SPELL = 20
 
 compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nsz", "nnan"})
 inlined = njit(inline="always", error_model="numpy")
@@ -134,7 +135,8 @@ def optimise(kernel: Array, y: Array, margin: Array, beta: Array, lower: Array, 
             work[2, t] = _ZERO if beta[t] > lower[t] else _EXCLUDED
             work[3, t] = kernel[t, t]
             before[t] = beta[t]
-        steps_left -= _descend(kernel, work, beta, lower, upper, i, tol, steps_left) + size
+        # In spells, because residuals that have drifted far from 0 are too coarse for a small `tol`.
+        steps_left -= _descend(kernel, work, beta, lower, upper, i, tol, _SPELL * size) + size
         _add_changes(kernel, before, beta, margin)
     return False
 

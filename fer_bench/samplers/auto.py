@@ -20,14 +20,14 @@ from fer_bench.parameters import Count, Fraction, check_attributes
 from fer_bench.samplers._axes import LOCK, from_unit, random_value, snapped, to_unit, value_count
 from fer_bench.samplers._surrogate import upper_bounds
 
-_FIRST_POINTS = 6
+_FIRST_POINTS = 4
 _MODELLED_POINTS = 64
 _CANDIDATES = 128
-_OPTIMISM = 1.0
+_OPTIMISM = 2.0
 # The steps on a path that has none of its own.
 _PATH_STEPS = 65
 # The part of the path's range that is tried around the most promising value.
-_WINDOW = 0.4
+_WINDOW = 0.25
 
 
 @dataclass
@@ -159,7 +159,7 @@ class AutoSampler(BaseSampler):
 
     def _propose(self, progress: _Progress, generator: np.random.Generator) -> list[dict[str, Any]]:
         rest = {name: axis for name, axis in progress.space.items() if name != self.path}
-        steps, length = self._steps(progress), min(max(self.budget // 25, 3), 16) if self.budget else 16
+        steps, length = self._steps(progress), min(max((self.budget or 200) // 25, 3), 8)
         exploring = len(progress.points) < _FIRST_POINTS or progress.modelled[0].score == -math.inf
         ranked = sorted(progress.modelled, key=lambda point: -point.score)
         # Every third batch fills in the path of a leading point, at its own steps.
@@ -179,8 +179,7 @@ class AutoSampler(BaseSampler):
         else:
             width = steps if exploring else min(steps, max(length, _WINDOW * steps))
             low = 0 if exploring else np.clip(_nearby_best_step(position, ranked) - width / 2 + 0.5, 0, steps - width)
-            count = min(length, 8) if exploring else length
-            chosen = np.unique((low + (np.arange(count) + generator.random()) * width / count).astype(int)).tolist()
+            chosen = np.unique((low + (np.arange(length) + generator.random()) * width / length).astype(int)).tolist()
         fixed = {name: from_unit(axis, at) for (name, axis), at in zip(rest.items(), position, strict=True)}
         if self.path is None or self.path not in progress.space:
             return [fixed]

@@ -19,6 +19,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing as rows_of
+from sklearn.utils import check_array
 
 from fer_bench.arrays import Array
 from fer_bench.errors import describe
@@ -129,8 +130,13 @@ class Evaluator:
 
         def compute() -> _Data:
             if depth == 0:
-                return _Data(*(rows_of(self.X, side) for side in self.splits[fold]))
-            return self._output(fold, candidate, depth - 1)
+                data = _Data(*(rows_of(self.X, side) for side in self.splits[fold]))
+            else:
+                data = self._output(fold, candidate, depth - 1)
+            if self._path_name and depth == len(self.steps) - 1:
+                # `predict_path` trusts its input, which is checked here once and not for every candidate.
+                return _Data(*(check_array(side, dtype=[np.float64, np.float32]) for side in data))
+            return data
 
         return self.memo.get((fold, self._key(candidate, depth)), compute)
 

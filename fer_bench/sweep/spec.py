@@ -112,7 +112,7 @@ class SweepSpec(_Keys):
     classifiers: Several = []
     pipelines: Several = []
     mirror: bool = False
-    samplers: Annotated[Several, Field(min_length=1)] = ["ssa"]
+    samplers: Annotated[Several, Field(min_length=1)] = ["auto"]
     budget: Annotated[Budget, BeforeValidator(_budget)] = Budget(200)
     seeds: Annotated[list[Seed], BeforeValidator(_one_or_many), Field(min_length=1)] = [0]
     split_seed: Seed = 0

@@ -1,0 +1,4 @@
+about: The strongest pipeline here, as a baseline for your own.
+datasets: {jaffe: {}, ckplus: {}, fer2013: {}}
+pipelines: [fusion]
+samplers: [grid]

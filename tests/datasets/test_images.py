@@ -1,0 +1,73 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from support.pictures import class_folders, face, save
+
+from fer_bench import load_faces
+from fer_bench.datasets import duplicates, images
+from fer_bench.errors import InputError
+
+FACE = face()[:, 4:]
+
+
+def distance(path):
+    return np.abs(images.read_grey(path).astype(int) - FACE).mean()
+
+
+@pytest.mark.parametrize(
+    ("suffix", "mode"),
+    [("png", "RGBA"), ("png", "LA"), ("png", "P"), ("JPG", "RGB"), ("jpeg", "CMYK"), ("bmp", "RGB"), ("tif", "F"), ("gif", "L"), ("webp", "RGB"), ("ppm", "RGB")],
+)
+def test_any_format_and_mode_gives_the_same_face(tmp_path, suffix, mode):
+    options = {"quality": 98} if suffix in ("JPG", "jpeg", "webp") else {}
+    assert distance(save(tmp_path / "表情 é" / f"x.{suffix}", Image.fromarray(FACE).convert(mode), **options)) < 1.5
+
+
+@pytest.mark.parametrize("suffix", ["png", "tiff"])
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("bits", [12, 16])
+def test_deep_images_give_the_same_face(tmp_path, bits, channels, suffix):
+    deep = np.rint(FACE * ((2**bits - 1) / 255)).astype(np.uint16)
+    cv2.imwrite(str(tmp_path / f"x.{suffix}"), np.dstack([deep] * channels))
+    assert distance(tmp_path / f"x.{suffix}") < 0.5
+
+
+@pytest.mark.parametrize(("orientation", "turns"), [(3, 2), (6, 1), (8, 3)])
+def test_exif_rotation_is_undone(tmp_path, orientation, turns):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    assert distance(save(tmp_path / "x.jpg", np.rot90(FACE, turns), exif=exif, quality=98)) < 1.5
+
+
+def test_a_truncated_image_is_named_with_the_remedy(tmp_path):
+    path = class_folders(tmp_path) / "anger" / "s01_anger.png"
+    path.write_bytes(path.read_bytes()[:700])
+    with pytest.raises(InputError, match=r"anger/s01_anger\.png: .*cut short.*Copy it again"):
+        load_faces(tmp_path)
+
+
+def test_too_many_pixels_are_refused_before_decoding(tmp_path):
+    (tmp_path / "x.pgm").write_bytes(b"P5 12000 12000 255\n")
+    with pytest.raises(InputError, match="limit of 128,000,000 pixels"):
+        images.read_grey(tmp_path / "x.pgm")
+
+
+@pytest.mark.parametrize("count", [50, 4000], ids=["all pairs", "hashed"])
+def test_near_duplicates_are_found_among_many(count):
+    generator = np.random.default_rng(0)
+    originals = generator.integers(20, 200, (count, 24, 24))
+    stack = np.r_[originals, originals[:40] + generator.integers(0, 12, (40, 24, 24)), originals[:5]].astype(np.uint8)
+    exact = duplicates.exact_groups(stack)
+    assert exact.tolist() == [*range(count + 40), *range(5)]
+    assert duplicates.near_groups(stack, exact).tolist() == [*range(count), *range(40), *range(5)]
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), min_size=1, max_size=15))
+def test_merging_splits_no_group(pairs):
+    first, second = np.array(pairs).T
+    merged = duplicates.merged(first, second)
+    assert all(len(set(merged[side == group])) == 1 for side in (first, second) for group in side)
+    assert duplicates.merged(first, first).max() + 1 == len(set(first))

@@ -1,0 +1,70 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fer_bench.errors import InputError
+from fer_bench.results.journal import Journal
+from fer_bench.search.assembly import build_sampler
+from fer_bench.search.evaluator import Failure
+from fer_bench.search.job import Component, Trace
+from fer_bench.search.loop import Scored, Search
+from fer_bench.search.ranges import Range
+
+SPACE = {"gamma": Range.parse({"int": [0, 9]}), "C": Range.parse({"log2": [-3, 3], "step": 0.5})}
+
+
+def searching(sampler, scored, sharing=True):
+    def score(candidates, leader):
+        scored.extend(candidates)
+        return Scored([Failure("no") if each["gamma"] == 9 else [-abs(each["gamma"] - 4) - abs(each["C"] - 2)] for each in candidates])
+
+    return Search(score, SPACE, build_sampler(Component(name=sampler), SPACE, "C", 60, 0), sharing)
+
+
+@pytest.mark.parametrize("sampler", ["auto", "ssa", "ga", "grid", "random", "tpe"])
+@given(st.floats(0, 1))
+def test_a_search_goes_on_from_any_part_of_its_journal(tmp_path_factory, sampler, share):
+    whole, journal = searching(sampler, []), Journal(tmp_path_factory.mktemp("journal") / "job")
+    journal.append(whole.run(60))
+    journal.path.write_bytes(journal.path.read_bytes()[: int(share * journal.path.stat().st_size)])
+    kept, scored = journal.read(), []
+    resumed = searching(sampler, scored)
+    list(resumed.run(60, journal=kept))
+    done = sum(batch.proposals for batch in kept)
+    assert (resumed.trace.params, resumed.trace.scores) == (whole.trace.params, whole.trace.scores)
+    assert resumed.trace.seconds[:done] == whole.trace.seconds[:done]
+    assert resumed.trace.seconds == sorted(resumed.trace.seconds)
+    assert len(scored) == whole.evaluations - sum(len(batch.results) for batch in kept)
+
+
+@pytest.mark.parametrize("sharing", [True, False])
+def test_repeats_count_against_the_budget_and_are_fitted_only_without_sharing(sharing):
+    search = searching("ga", scored := [], sharing)
+    list(search.run(60))
+    assert search.evaluations < len(search.trace.scores) == 60
+    assert len(scored) == (search.evaluations if sharing else 60)
+
+
+def test_a_budget_in_seconds_ends_at_the_first_batch_past_it():
+    search = searching("ga", [])
+    assert len(list(search.run(1000, seconds=1e-9))) == 1
+
+
+def test_of_equal_scores_the_first_wins():
+    assert Trace(scores=[None, 0.5, 0.7, 0.7]).best_position() == 2
+
+
+@given(st.integers(-20, 20), st.integers(1, 100), st.sampled_from([0.1, 0.2, 0.25, 1]))
+def test_a_stepped_range_reaches_both_ends(low, steps, step):
+    values = Range.parse({"log2": [low, round(low + steps * step / 2, 9)], "step": step / 2})
+    assert values.count == steps + 1
+    assert values.extremes == pytest.approx([2.0**low, 2 ** (low + steps * step / 2)])
+
+
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [({"log2": [8, -8]}, "reversed"), ({"lg2": [0, 1]}, "log2"), ({"log": [0, 1]}, "above 0"), ({"log2": [1, 1000]}, "exponents"), ([], "empty"), ({"int": [0, 1e9]}, "limit")],
+)
+def test_a_bad_range_says_why(written, message):
+    with pytest.raises(InputError, match=message):
+        Range.parse(written)
