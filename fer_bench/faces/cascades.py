@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from scipy.ndimage import center_of_mass
 
 from fer_bench.arrays import Array
 from fer_bench.datasets.images import shrunk
@@ -17,6 +18,7 @@ from fer_bench.errors import InputError
 EYE_INSET, EYE_LEVEL = 0.31, 0.39
 
 _FACE_SIDE = 160
+_IRIS_REACH = 6
 _MOST_TILT = math.radians(25)
 
 
@@ -97,8 +99,16 @@ def _find_eye(face: Array, left: int) -> Array | None:
             centres = boxes[:, :2] + boxes[:, 2:] * (0.5, level) + (left - 0.5, top - 0.5)
             distances = np.hypot(*(centres - usual).T) / _FACE_SIDE
             if distances.min() < 0.12:
-                return centres[np.argmax(votes * np.exp(-((distances / 0.07) ** 2)))]
+                return _darkest_near(face, centres[np.argmax(votes * np.exp(-((distances / 0.07) ** 2)))])
     return None
+
+
+def _darkest_near(face: Array, point: Array) -> Array:
+    """The iris, which the middle of a cascade's box misses by a few pixels."""
+    left, top = np.rint(point).astype(int) - _IRIS_REACH
+    patch = cv2.GaussianBlur(face.astype(np.float32), (0, 0), _IRIS_REACH / 2)[top:, left:]
+    patch = patch[: 2 * _IRIS_REACH + 1, : 2 * _IRIS_REACH + 1]
+    return np.array(center_of_mass((patch.max() - patch) ** 4 + 1e-9))[::-1] + (left, top)
 
 
 @cache

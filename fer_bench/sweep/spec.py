@@ -28,7 +28,7 @@ def _one_or_many(value: Any) -> Any:
 def _seconds(written: Any) -> float:
     """From a number of seconds, or text such as `90s`, `10 min` or `2h`."""
     match = re.fullmatch(
-        r"(\d+\.?\d*(?:e[+-]?\d)?) *(|s|secs?|seconds?|m|mins?|minutes?|h|hours?)", str(written).strip().lower()
+        r"(\d+\.?\d*(?:e[+-]?\d\d?)?) *(|s|secs?|seconds?|m|mins?|minutes?|h|hours?)", str(written).strip().lower()
     )
     if not match or not float(match[1]):
         raise InputError(f"it is {written!r}; write a time above 0, such as 90s, 10m or 2h.")

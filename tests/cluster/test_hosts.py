@@ -1,0 +1,113 @@
+"""A head and two workers on hosts of their own, started by the commands in docker/."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+from support.commands import finish, start, wait_for
+from support.hosts import DOCKER, Hosts, can_make_hosts
+from support.pictures import class_folders
+from support.slow import slow_sweep
+from support.sweeps import answers, assert_one_run_a_job, mlflow_runs, records
+
+from fer_bench.results.store import Store
+
+pytestmark = [pytest.mark.skipif(not can_make_hosts(), reason="needs root and iproute2"), pytest.mark.xdist_group("hosts")]
+
+HEAD = f"{Hosts.address(0)}:6379"
+SERVICES = YAML(typ="safe").load(DOCKER / "compose.yaml")["services"]
+SMALL_STORE = "--object-store-memory 100000000"
+
+
+def compose_command(service, host):
+    """The service's own command, with this host's addresses in place of Docker's names."""
+    script = SERVICES[service]["command"][-1].replace("$$(hostname -i)", Hosts.address(host)).replace("head:6379", HEAD)
+    return "sh", "-c", f"{script.replace('$$', '$')} {SMALL_STORE}"
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    class_folders(folder / "faces", 16)
+    return folder, *slow_sweep(folder, datasets={"faces": {"path": "faces", "protocol": {"subject_kfold": {"folds": 2}}}})
+
+
+@pytest.fixture(scope="module")
+def hosts(study, tmp_path_factory):
+    hosts = Hosts(3, tmp_path_factory.mktemp("logs"), hidden=[study[0], os.environ["FER_BENCH_CACHE"]])
+    try:
+        hosts.environment["FER_BENCH_CACHE"] = str(study[0] / "cache")
+        hosts.serve(0, *compose_command("head", 0))
+        wait_for(lambda: hosts.succeeds(0, *SERVICES["head"]["healthcheck"]["test"][1:]))
+        hosts.serve(1, *compose_command("worker", 1), WORKER_CPUS="1")
+        yield hosts
+    finally:
+        hosts.close()
+
+
+def run(hosts, sweep, out, address=HEAD, **environment):
+    return start("run", sweep, "--address", address, "--out", out, prefix=hosts.prefix(0), env=hosts.environment | environment)
+
+
+def test_a_node_joins_and_is_lost_mid_sweep(hosts, study):
+    folder, sweep, expected = study
+    assert hosts.shell(1, f"ls {folder}; ip route show default") == ""
+    driver, store = run(hosts, sweep, folder / "faults"), Store(folder / "faults")
+    wait_for(lambda: (folder / "faults" / "sweep.json.gz").exists())
+    node = hosts.serve(2, *compose_command("worker", 2), WORKER_CPUS="1")
+    wait_for(lambda: len(store.running_since()) == 2 or driver.poll() is not None)
+    hosts.stop(node)
+    ended = finish(driver)
+    assert (ended.status, answers(store.folder)) == (0, expected)
+    assert "A worker was lost" in ended.err
+    assert_one_run_a_job(store.folder, mlflow_runs(store.folder))
+
+
+def test_a_head_and_two_workers_give_the_local_predictions_over_ray_client(hosts, study):
+    folder, sweep, expected = study
+    hosts.serve(2, *compose_command("worker", 2), WORKER_CPUS="1")
+    ended = finish(run(hosts, sweep, folder / "client", f"ray://{Hosts.address(0)}:10001"))
+    assert (ended.status, answers(folder / "client")) == (0, expected), ended.err
+
+
+def test_ray_job_submit(hosts, study):
+    folder, sweep, expected = study
+    command = f"fer-bench run {sweep} --out {folder / 'job'} --set seeds=0"
+    hosts.shell(0, f"ray job submit --address http://127.0.0.1:8265 -- {command}")
+    assert len(records(folder / "job")) == 2
+    assert answers(folder / "job").items() <= expected.items()
+
+
+@pytest.mark.parametrize("address", [HEAD, f"ray://{Hosts.address(0)}:10001"], ids=["direct", "client"])
+def test_a_wrong_token_is_refused(hosts, study, address):
+    ended = finish(run(hosts, study[1], study[0] / "intruder", address, RAY_AUTH_TOKEN="wrong"))
+    assert (ended.status, Store(study[0] / "intruder").finished_ids()) == (1, set())
+    assert "RAY_AUTH_TOKEN" in ended.err
+
+
+def test_other_versions_are_refused_up_front(hosts, study):
+    claim = "from fer_bench.sweep.versions import local_versions as v; v()['optuna'] = '0.1'; import fer_bench.__main__"
+    arguments = ["run", study[1], "--address", HEAD, "--out", study[0] / "mismatch"]
+    ended = subprocess.run([*hosts.prefix(0), sys.executable, "-c", claim, *arguments], env=hosts.environment, capture_output=True, text=True)
+    assert (ended.returncode, Store(study[0] / "mismatch").finished_ids()) == (1, set())
+    assert "has other versions than the driver: optuna is" in ended.stderr
+
+
+def test_the_compose_file_needs_its_secrets_and_publishes_on_loopback_only():
+    compose = next(([*each] for each in (["docker", "compose"], ["docker-compose"]) if shutil.which(each[0]) and not subprocess.run([*each, "version"], capture_output=True).returncode), None)
+    if compose is None:
+        pytest.skip("needs Docker Compose")
+    settings = {"RAY_AUTH_TOKEN": "a", "POSTGRES_PASSWORD": "b", "FER_BENCH_DATA": str(Path.cwd())}
+
+    def config(without):
+        environment = {name: value for name, value in (os.environ | settings).items() if name != without}
+        return subprocess.run([*compose, "-f", DOCKER / "compose.yaml", "config"], env=environment, capture_output=True, text=True)
+
+    assert all(name in config(name).stderr for name in settings)
+    services = YAML(typ="safe").load(config(None).stdout)["services"].values()
+    assert {port["host_ip"] for service in services for port in service.get("ports", [])} == {"127.0.0.1"}
+    assert all("healthcheck" in service for service in services)

@@ -1,0 +1,24 @@
+"""A sweep whose jobs take seconds and next to no CPU, so that a test can break things at a known moment."""
+
+from support.sweeps import answers, run_jobs, saved
+
+MODULE = '''
+import time
+
+from sklearn.neighbors import KNeighborsClassifier
+
+
+class Slow(KNeighborsClassifier):
+    def fit(self, X, y):
+        time.sleep(0.05)
+        return super().fit(X, y)
+'''
+CHANGES = {"classifiers": {"slow:Slow": {"n_neighbors": {"int": [1, 12]}, "p": [1, 2]}}, "samplers": {"ga": {"population": 4}}, "budget": 40, "seeds": [0, 1]}
+
+
+def slow_sweep(folder, **changes):
+    """The file, and the answers of an undisturbed run."""
+    (folder / "slow.py").write_text(MODULE)
+    sweep = saved(folder, **CHANGES | changes)
+    run_jobs(folder / "undisturbed", sweep)
+    return sweep, answers(folder / "undisturbed")
