@@ -8,6 +8,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
+from unittest.mock import patch
 
 import ray
 from ray import tune
@@ -27,8 +28,12 @@ _MOST_LANES = 16
 _JOBS_PER_CORE_AND_RUN = 250
 # Ray's nodes have about this much memory for each core, so smaller jobs need no request of their own.
 _SMALL_BYTES = 2**30
+_TUNE_FOLDER = "ray.train._internal.storage._get_ray_train_session_dir"
 
 logger = logging.getLogger(__name__)
+# A lost worker is reported in one line of our own, and not in Tune's traceback.
+logging.getLogger("ray.tune").addHandler(logging.NullHandler())
+logging.getLogger("ray.tune").propagate = False
 
 
 class _Collector(tune.Callback):
@@ -109,7 +114,8 @@ class RayWorkers:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
         bundles = [self._bundles(each, len(work), nodes) for each in work]
         shared = ray.put((work, [ledger.journal(each.job) for each in work], self._versions))
-        with TemporaryDirectory(prefix="fer_bench_") as scratch:
+        # Tune keeps its own files in Ray's session folder, which a driver over ray:// does not have.
+        with TemporaryDirectory(prefix="fer_bench_") as scratch, patch(_TUNE_FOLDER, lambda: scratch):
             # Not `Tuner`, which over ray:// would move the collector to the cluster, away from the results folder.
             tune.run(
                 JobRunner.serving(shared, bundles),

@@ -20,6 +20,7 @@ pytestmark = [pytest.mark.skipif(not can_make_hosts(), reason="needs root and ip
 
 HEAD = f"{Hosts.address(0)}:6379"
 SERVICES = YAML(typ="safe").load(DOCKER / "compose.yaml")["services"]
+LISTENING = f"import socket; [socket.create_connection(({Hosts.address(0)!r}, port)) for port in (10001, 8265)]"
 SMALL_STORE = "--object-store-memory 100000000"
 
 
@@ -43,6 +44,7 @@ def hosts(study, tmp_path_factory):
         hosts.environment["FER_BENCH_CACHE"] = str(study[0] / "cache")
         hosts.serve(0, *compose_command("head", 0))
         wait_for(lambda: hosts.succeeds(0, *SERVICES["head"]["healthcheck"]["test"][1:]))
+        wait_for(lambda: hosts.succeeds(0, sys.executable, "-c", LISTENING))
         hosts.serve(1, *compose_command("worker", 1), WORKER_CPUS="1")
         yield hosts
     finally:
@@ -71,7 +73,8 @@ def test_a_head_and_two_workers_give_the_local_predictions_over_ray_client(hosts
     folder, sweep, expected = study
     hosts.serve(2, *compose_command("worker", 2), WORKER_CPUS="1")
     ended = finish(run(hosts, sweep, folder / "client", f"ray://{Hosts.address(0)}:10001"))
-    assert (ended.status, answers(folder / "client")) == (0, expected), ended.err
+    assert ended.status == 0, ended.err
+    assert answers(folder / "client") == expected
 
 
 def test_ray_job_submit(hosts, study):

@@ -63,3 +63,17 @@ def assert_one_run_a_job(folder, runs):
     assert len(runs) - len(children) == len(manifest.rows)
     assert all(run.info.status == "FINISHED" and "accuracy" in run.data.metrics for run in runs)
     assert Store(folder).finished_ids() == set(manifest.job_ids)
+
+
+ODD_NAMES = ["CK+", "高兴", "<b>x</b>", "=1+1", "a_b%", "[red]$x^2$\\y'"]
+
+
+def odd_sweep():
+    """Those names for data sets and pipelines."""
+    pipeline = {"features": SMALL["features"], "reduce": SMALL["reduce"], "classifier": SMALL["classifiers"]}
+    return {
+        "name": ODD_NAMES[2],
+        "datasets": dict.fromkeys(ODD_NAMES[:2], SMALL["datasets"]["faces"]),
+        "pipelines": [{"name": name, **pipeline} for name in ODD_NAMES],
+        "samplers": "grid",
+    }

@@ -1,0 +1,85 @@
+import json
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+import skops.io
+from sklearn.preprocessing import FunctionTransformer
+from support.commands import finish, output, refusal, rows, start
+from support.pictures import class_folders, face, save
+from support.sweeps import SMALL, run_jobs
+
+from fer_bench.sweep.files import built_in
+from fer_bench.tracking.destination import Destination
+
+HEAD = {"size": 160, "field": 4}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    run_jobs(folder / "out", SMALL | {"features": "gabor"}, {"faces": class_folders(folder / "faces", 10, **HEAD)})
+    output("export", folder / "out", "-o", folder / "faces.model")
+    return folder
+
+
+def test_predict_labels_new_photos_and_says_when_there_is_no_face(study, tmp_path):
+    class_folders(tmp_path, 4, take=9, **HEAD)
+    save(tmp_path / "wall.png", np.full((200, 200), 128, np.uint8))
+    *found, wall = rows("predict", study / "faces.model", tmp_path)
+    assert np.mean([row["image"].endswith(f"_{row['label']}.png") for row in found]) > 0.7
+    assert set(found[0]["scores"]) == {"anger", "happiness", "surprise"}
+    assert (wall["face"], wall["label"]) == ("no face found", None)
+    (tmp_path / "wall.png").write_text("not a picture")
+    assert "wall.png: the image is damaged" in refusal("predict", study / "faces.model", tmp_path)
+
+
+@pytest.mark.parametrize("pipeline", [*built_in("pipelines"), *({"features": "hog", "reduce": ["pca", "lda"], "classifier": each} for each in ("knn", "softmax", "ridge", "kernel_elm"))], ids=str)
+def test_every_built_in_pipeline_can_be_exported(tmp_path, pipeline):
+    sweep = SMALL | {"features": [], "classifiers": [], "pipelines": [pipeline], "samplers": "default"}
+    run_jobs(tmp_path / "out", sweep, {"faces": class_folders(tmp_path / "faces", 12)})
+    output("export", tmp_path / "out", "-o", tmp_path / "model")
+    assert np.mean([row["label"] == "surprise" for row in rows("predict", tmp_path / "model", tmp_path / "faces" / "surprise")]) > 0.6
+
+
+def test_a_london_model_predicts_the_same_in_a_fresh_process_and_folder(real_data, tmp_path):
+    run_jobs(tmp_path / "out", SMALL | {"features": "gabor", "reduce": "pca"}, {"faces": real_data / "london"})
+    output("export", tmp_path / "out", "-o", tmp_path / "london.model")
+    photos = sorted((real_data / "london").rglob("*.jpg"))[::12]
+    expected = rows("predict", tmp_path / "london.model", *photos)
+    shutil.rmtree(tmp_path / "out")
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "london.model").rename(tmp_path / "elsewhere" / "m")
+    assert json.loads(finish(start("predict", "m", *photos, "--format", "json", cwd=tmp_path / "elsewhere")).out) == expected
+    assert np.mean([f"/{row['label']}/" in row["image"] for row in expected]) > 0.85
+
+
+def test_a_model_that_holds_code_or_is_newer_is_refused(study, tmp_path):
+    with zipfile.ZipFile(study / "faces.model") as original:
+        description, steps = original.read("model.json"), original.read("steps.skops")
+    changes = [
+        (description, skops.io.dumps(FunctionTransformer(shutil.which)), "is damaged"),
+        (description.replace(b'"name": "gabor"', b'"name": "shutil:which"'), steps, "built-in features only"),
+        (description.replace(b'"format": 1', b'"format": 99'), steps, "newer fer_bench"),
+    ]
+    for text, stored, message in changes:
+        with zipfile.ZipFile(tmp_path / "model", "w") as archive:
+            archive.writestr("model.json", text)
+            archive.writestr("steps.skops", stored)
+        assert message in refusal("predict", tmp_path / "model", study / "faces")
+
+
+def test_export_overwrites_only_models(study):
+    photo = next((study / "faces").rglob("*.png"))
+    assert "is not a model" in refusal("export", study / "out", "-o", photo)
+
+
+def test_an_mlflow_model_predicts_alike(study, tmp_path, monkeypatch):
+    import mlflow.pyfunc
+
+    address = output("export", study / "out", "-o", tmp_path / "model", "--mlflow").strip()
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", Destination.of(study / "out").uri)
+    photo = save(tmp_path / "new.png", face(30, "surprise", **HEAD))
+    (expected,) = rows("predict", tmp_path / "model", photo)
+    assert mlflow.pyfunc.load_model(address).predict([str(photo)])["scores"][0] == expected["scores"]

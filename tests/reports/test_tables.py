@@ -1,0 +1,69 @@
+import csv
+import io
+import shutil
+import subprocess
+from statistics import fmean
+
+import pytest
+from support.commands import output, refusal, rows
+from support.sweeps import ODD_NAMES, accuracy, records, run_jobs
+
+
+def of_row(found, row):
+    names = tuple(row[key] for key in ("dataset", "protocol", "pipeline", "sampler"))
+    return [each for each in found if (each.job.dataset, each.job.protocol, each.job.pipeline.name, each.job.sampler_name) == names]
+
+
+def test_the_leaderboard_reports_outer_scores_and_mean_costs(results):
+    board, found = rows("leaderboard", results), records(results)
+    assert len(board) == 18
+    for row in board:
+        own = of_row(found, row)
+        assert row["accuracy_low"] < row["accuracy"] == pytest.approx(accuracy(own))
+        assert row["search_seconds"] == pytest.approx(fmean(each.outcome.costs.search_seconds for each in own))
+
+
+def test_protocols_are_ranked_apart_with_the_honest_one_first(results):
+    board = rows("leaderboard", results)
+    assert [row["leaks"] for row in board[::6]] == [False, True, False]
+    assert [row["rank"] for row in board[::6]] == [1, 1, 1]
+    first = board[:6]
+    assert [row["accuracy"] for row in first] == sorted((row["accuracy"] for row in first), reverse=True)
+    assert [row["tied_with_best"] for row in first] == [True] * 3 + [False] * 3
+    assert sorted(row["mean_rank"] for row in first)[3:] == [5, 5, 5]
+    assert "The best hidden is on its range's edge for poor" in output("leaderboard", results)
+
+
+def test_compare_sets_each_sampler_against_the_grid(results):
+    grid, random, ssa = rows("compare", results)[:3]
+    assert [each["sampler"] for each in (grid, random, ssa)] == ["grid", "random", "ssa"]
+    assert ssa["speed_up"] == pytest.approx(grid["search_seconds"] / ssa["search_seconds"])
+    assert ssa["speed_up_alone"] == pytest.approx(grid["alone_seconds"] / ssa["alone_seconds"])
+    assert ssa["difference_low"] <= ssa["difference"] == pytest.approx(ssa["accuracy"] - grid["accuracy"])
+    assert (grid["evaluations"], grid["jobs_near"], grid["evaluations_to_near"] <= 40) == (40, 4, True)
+    assert ssa["verdict"].startswith("ssa is ")
+    assert "random search with 30 proposals" in ssa["verdict"]
+
+
+def test_several_folders_make_one_leaderboard(tmp_path):
+    for name in ("lbp", "hog"):
+        run_jobs(tmp_path / name, settings=[f"features={name}"])
+    assert sorted(row["rank"] for row in rows("leaderboard", tmp_path / "lbp", tmp_path / "hog", tmp_path / "lbp")) == [1, 2]
+    assert "two samplers" in refusal("compare", tmp_path / "lbp")
+    assert "there are no results" in refusal("leaderboard", tmp_path / "none")
+
+
+def test_names_stay_text_in_the_terminal_csv_and_markdown(odd_results):
+    assert all(name in output("leaderboard", odd_results) for name in ODD_NAMES)
+    table = csv.DictReader(io.StringIO(output("leaderboard", odd_results, "--format", "csv")))
+    assert {row["pipeline"] for row in table} == {*ODD_NAMES, "'=1+1"} - {"=1+1"}
+    assert "&lt;b&gt;x&lt;/b&gt;" in output("leaderboard", odd_results, "--format", "markdown")
+
+
+@pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and poppler")
+def test_the_latex_tables_compile(results, odd_results, tmp_path):
+    tables = output("leaderboard", odd_results, "--format", "latex") + output("compare", results, "--format", "latex")
+    (tmp_path / "paper.tex").write_text(r"\documentclass{article}\usepackage{booktabs}\begin{document}" + f"\n{tables}" + r"\end{document}")
+    subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, check=True, capture_output=True)
+    text = subprocess.check_output(["pdftotext", "paper.pdf", "-"], cwd=tmp_path, text=True)
+    assert all(name in text for name in ("CK+", "<b>x</b>", "=1+1", "b%", "(U+9AD8)"))
