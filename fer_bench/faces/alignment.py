@@ -40,16 +40,15 @@ class Aligned(NamedTuple):
     eyes: Eyes | None
 
 
-def align(image: Array, settings: Alignment, given_eyes: Eyes | None = None) -> Aligned:
+def align(image: Array, settings: Alignment, given_eyes: Eyes | None = None, detect_first: bool = False) -> Aligned:
     """Without eyes the face box places the crop, and without a face the whole image is kept."""
-    placement, eyes = "given eyes", given_eyes
-    if eyes is None:
-        if (box := DETECTORS[settings.detector](image)) is None:
-            placement = "whole image"
-        elif (eyes := find_eyes(image, box)) is None:
-            placement, eyes = "face box", box.usual_eyes()
-        else:
-            placement = "detected eyes"
+    box = DETECTORS[settings.detector](image) if detect_first or given_eyes is None else None
+    if eyes := find_eyes(image, box) if box else None:
+        placement = "detected eyes"
+    elif eyes := given_eyes:
+        placement = "given eyes"
+    else:
+        placement, eyes = ("face box", box.usual_eyes()) if box else ("whole image", None)
     face = fitted(image, (settings.size, settings.size)) if eyes is None else crop(image, eyes, settings.size)
     return Aligned(_normalised(face, settings.intensity), placement, eyes)
 

@@ -26,6 +26,8 @@ _PROBED_IMAGES = 16
 _LEAST_UNCROPPED_SIDE = 100
 # The face box's share of the shorter side is about 0.6 in JAFFE and about 0.9 in cropped sets.
 _MOST_UNCROPPED_SHARE = 0.76
+# How far the classes may differ in their share of images with given eyes.
+_MOST_EYES_IMBALANCE = 0.25
 
 
 def load_faces(
@@ -58,7 +60,12 @@ def load_faces(
         if settings is None:
             images = stacked([shrunk(_decode(entry)) for entry in track(entries, "Reading")])
         else:
-            images, placements = _aligned(entries, settings, track)
+            if detect_first := _eyes_betray_class(entries):
+                listing.notes.append(
+                    "Eyes are given for some classes more than for others, and a classifier could learn that "
+                    "from the crops. So given eyes are used only where none are detected."
+                )
+            images, placements = _aligned(entries, settings, detect_first, track)
     return FaceSet(
         images=images,
         labels=np.array([entry.label for entry in entries]),
@@ -103,7 +110,13 @@ def _is_cropped(listing: Listing) -> bool:
     return 4 * len(shares) < len(probes) or float(np.median(shares)) > _MOST_UNCROPPED_SHARE
 
 
-def _aligned(entries: list[Entry], settings: Alignment, track: Track) -> tuple[Array, Array]:
+def _eyes_betray_class(entries: list[Entry]) -> bool:
+    classes = np.unique([entry.label for entry in entries], return_inverse=True)[1]
+    shares = np.bincount(classes, [entry.eyes is not None for entry in entries]) / np.bincount(classes)
+    return bool(np.ptp(shares) > _MOST_EYES_IMBALANCE)
+
+
+def _aligned(entries: list[Entry], settings: Alignment, detect_first: bool, track: Track) -> tuple[Array, Array]:
     row = np.dtype([("face", np.uint8, (settings.size, settings.size)), ("placement", np.uint8)])
 
     def produce() -> Iterator[Array]:
@@ -116,11 +129,12 @@ def _aligned(entries: list[Entry], settings: Alignment, track: Track) -> tuple[A
                 raise InputError(
                     f"{entry.name}: its eyes {entry.eyes} are outside the {width} x {height} image. Correct them."
                 )
-            face, placement, _ = align(image, settings, entry.eyes)
+            face, placement, _ = align(image, settings, entry.eyes, detect_first)
             yield np.array([(face, PLACEMENTS.index(placement))], row)
 
     contents = [(_content_hash(entry), entry.eyes) for entry in entries]
-    rows = cached_rows("faces", fingerprint(_REVISION, settings.model_dump(), contents), len(entries), produce).rows
+    key = fingerprint(_REVISION, settings.model_dump(), detect_first, contents)
+    rows = cached_rows("faces", key, len(entries), produce).rows
     return np.ascontiguousarray(rows["face"]), np.array(PLACEMENTS)[rows["placement"]]
 
 

@@ -11,7 +11,7 @@ from typing import TypeAlias
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag, ViewType
 
 from fer_bench.cache import fingerprint
-from fer_bench.results.record import Manifest, RowPlan
+from fer_bench.results.record import Manifest, Record, RowPlan
 from fer_bench.results.rows import Row
 from fer_bench.results.store import Store
 from fer_bench.tracking.contents import Contents, job_contents, row_contents
@@ -71,7 +71,8 @@ class Experiment:
     ) -> Iterator[None]:
         stamp = fingerprint(stamps) if len(stamps) == len(plan.job_ids) else ""
         tags = {BOARD_TAG: board_id(plan), "sweep": manifest.name, "leaks": str(plan.leaks).lower()}
-        parent = self._run(key, stamp, f"{plan.pipeline} / {plan.sampler}", tags, time.time())
+        started = _start_of(store.record(next(iter(stamps))))
+        parent = self._run(key, stamp, f"{plan.pipeline} / {plan.sampler}", tags, started)
         for job_id, job_stamp in stamps.items() if len(self._sweeps) == 1 else ():
             run = self._runs.get(job_id)
             if not (run and run.active and (run.stamp, run.parent) == (job_stamp, parent.id)):
@@ -94,10 +95,9 @@ class Experiment:
 
     def _update_job(self, store: Store, job_id: str, stamp: str, parent: str) -> None:
         record = store.record(job_id)
-        job, costs = record.job, record.outcome.costs
+        job = record.job
         name = f"{job.pipeline.name} / {job.sampler_name} / seed {job.seed} / fold {job.fold}"
-        started = record.finished_at - costs.search_seconds - costs.fit_seconds - costs.predict_seconds
-        run = self._run(job_id, stamp, name, {_PARENT: parent}, started)
+        run = self._run(job_id, stamp, name, {_PARENT: parent}, _start_of(record))
         if run.parent != parent:
             self._client.set_tag(run.id, _PARENT, parent)
         if run.stamp != stamp:
@@ -152,3 +152,8 @@ class Experiment:
         for key, view in tags.items() - experiment.tags.items():
             self._client.set_experiment_tag(experiment.experiment_id, key, view)
         return experiment.experiment_id
+
+
+def _start_of(record: Record) -> float:
+    costs = record.outcome.costs
+    return record.finished_at - costs.search_seconds - costs.fit_seconds - costs.predict_seconds

@@ -38,7 +38,7 @@ def test_predict_labels_new_photos_and_says_when_there_is_no_face(study, tmp_pat
 @pytest.mark.parametrize("pipeline", [*built_in("pipelines"), *({"features": "hog", "reduce": ["pca", "lda"], "classifier": each} for each in ("knn", "softmax", "ridge", "kernel_elm"))], ids=str)
 def test_every_built_in_pipeline_can_be_exported(tmp_path, pipeline):
     sweep = SMALL | {"features": [], "classifiers": [], "pipelines": [pipeline], "samplers": "default"}
-    run_jobs(tmp_path / "out", sweep, {"faces": class_folders(tmp_path / "faces", 12)})
+    run_jobs(tmp_path / "out", sweep, {"faces": class_folders(tmp_path / "faces", 24)})
     output("export", tmp_path / "out", "-o", tmp_path / "model")
     assert np.mean([row["label"] == "surprise" for row in rows("predict", tmp_path / "model", tmp_path / "faces" / "surprise")]) > 0.6
 

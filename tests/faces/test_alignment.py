@@ -1,4 +1,5 @@
 import csv
+from itertools import product
 
 import cv2
 import numpy as np
@@ -41,6 +42,17 @@ def test_missed_eyes_and_faces_are_kept_and_counted(tmp_path, monkeypatch):
     faces = load_faces(tmp_path, align={"size": 40, "intensity": "standardize"})
     assert sorted(faces.placements) == [*["face box"] * 6, "whole image"]
     assert (faces.images[0].mean(), faces.images[0].std()) == pytest.approx((128, 40), abs=2)
+
+
+@pytest.mark.parametrize(("marked", "used"), [(("anger", "surprise"), 4), (("anger",), 0)])
+def test_given_eyes_are_not_used_if_they_would_give_the_class_away(tmp_path, marked, used):
+    lines = [",".join(["path", "label", *EYE_COLUMNS])]
+    for person, label in product((1, 3), ("anger", "surprise")):
+        image, eyes = render_face(person, label, size=200, field=4)
+        name = save(tmp_path / f"{person}{label}.png", image).name
+        lines.append(",".join([name, label, *map(str, eyes if label in marked else ())]))
+    (tmp_path / "manifest.csv").write_text("\n".join(lines))
+    assert load_faces(tmp_path).placements.tolist().count("given eyes") == used
 
 
 def test_alignment_is_cached_by_content(tmp_path, monkeypatch):

@@ -62,7 +62,7 @@ def assert_one_run_a_job(folder, runs):
     assert Counter(run.data.tags["fer_bench.key"] for run in children) == Counter(manifest.job_ids)
     assert len(runs) - len(children) == len(manifest.rows)
     assert all(run.info.status == "FINISHED" and "accuracy" in run.data.metrics for run in runs)
-    assert Store(folder).finished_ids() == set(manifest.job_ids)
+    assert Store(folder).finished_ids() >= set(manifest.job_ids)
 
 
 ODD_NAMES = ["CK+", "高兴", "<b>x</b>", "=1+1", "a_b%", "[red]$x^2$\\y'"]

@@ -37,7 +37,7 @@ def database():
             shutil.chown(folder, user)
 
         def call(program, *arguments):
-            subprocess.run([Path(INITDB).with_name(program), *arguments], user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+            subprocess.run([Path(INITDB).resolve().with_name(program), *arguments], user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
         call("initdb", "-D", "data", "-U", "mlflow", "-A", "trust", "--no-sync")
         call("pg_ctl", "-D", "data", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F", "start")
