@@ -54,11 +54,10 @@ def activated(values: Array, activation: str) -> Array:
         return np.maximum(values, 0, out=values)
     if activation == "tanh":
         return np.tanh(values, out=values)
-    values *= 0.5
-    np.tanh(values, out=values)
+    with np.errstate(over="ignore"):
+        np.exp(np.negative(values, out=values), out=values)
     values += 1
-    values *= 0.5
-    return values
+    return np.reciprocal(values, out=values)
 
 
 def class_weights(class_weight: ClassWeight, classes: Array, y: Array) -> Array:

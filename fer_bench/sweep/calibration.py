@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -68,23 +69,46 @@ class Estimate:
 def estimate(plan: Plan, advance: Callable[[], None]) -> Estimate:
     jobs = {job.id: job for job in plan.jobs}
     probes: dict[tuple[str, str, str], _Probe] = {}
-    rows = []
+    rows, features = [], _SampledFeatures(plan)
     for row in plan.rows:
         job = jobs[row.job_ids[0]]
         if (key := (row.dataset, row.protocol, row.pipeline)) not in probes:
-            probes[key] = _Probe(plan, job)
+            probes[key] = _Probe(plan, job, features)
         rows.append(probes[key].estimate(row, job))
         advance()
-    features = {key: seconds for probe in probes.values() for key, seconds in probe.feature_seconds.items()}
-    return Estimate(rows, sum(features.values()))
+    return Estimate(rows, sum(features.seconds.values()))
+
+
+class _SampledFeatures:
+    """The features of the images that probes ask for, and from their pace the `seconds` for whole sets."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self.seconds: dict[tuple[str, str, str], float] = {}
+        # Pipelines and protocols share features, so the last few are kept, by image.
+        self._known = lru_cache(maxsize=4)(lambda key: dict[int, Array]())
+
+    def rows(self, job: Job, label: str, options: dict[str, object], images: Array) -> Array:
+        feature, faces = job.pipeline.features[label], self._plan.faces[job.dataset]
+        if feature.name == "precomputed":
+            return self._plan.precomputed[feature.source][images]
+        known = self._known(key := (job.dataset, feature.name, variant_key(options)))
+        if missing := [each for each in images.tolist() if each not in known]:
+            started = time.perf_counter()
+            for block in np.split(missing, range(64, len(missing), 64)):
+                rows = compute_block(self._plan.code, feature.name, options, faces.images[block])
+                known.update(zip(block.tolist(), rows, strict=True))
+            if len(missing) > 8 or key not in self.seconds:
+                pace = (time.perf_counter() - started) / len(missing)
+                self.seconds[key] = pace * len(faces) * (1 + job.pipeline.mirror)
+        return np.array([known[each] for each in images.tolist()])
 
 
 class _Probe:
     """One pipeline's rates on one protocol's first inner fold."""
 
-    def __init__(self, plan: Plan, job: Job) -> None:
-        self._plan, self._job, self._fold = plan, job, plan.fold(job)
-        self.feature_seconds: dict[tuple[str, str, str], float] = {}
+    def __init__(self, plan: Plan, job: Job, features: _SampledFeatures) -> None:
+        self._plan, self._job, self._fold, self._rows = plan, job, plan.fold(job), partial(features.rows, job)
         self._widths, self._rates, self._failures, self._tried = [1], _Rates(0, 0, 0), list[str](), 0
         self._space: Space = {}
         self._path_steps = 1
@@ -185,18 +209,6 @@ class _Probe:
                     timed([{**candidate, path: values.at(share)} for share in np.linspace(0, 1, self._path_steps)])
                 )
         return _Rates(max(0.0, setup - singles[0]), float(np.mean(singles)), float(np.mean(paths or singles)))
-
-    def _rows(self, label: str, options: dict[str, object], images: Array) -> Array:
-        feature, faces = self._job.pipeline.features[label], self._plan.faces[self._job.dataset]
-        if feature.name == "precomputed":
-            return self._plan.precomputed[feature.source][images]
-        started, blocks = time.perf_counter(), np.split(images, range(64, len(images), 64))
-        rows = np.concatenate(
-            [compute_block(self._plan.code, feature.name, options, faces.images[each]) for each in blocks]
-        )
-        seconds = (time.perf_counter() - started) / len(images) * len(faces) * (1 + self._job.pipeline.mirror)
-        self.feature_seconds[self._job.dataset, feature.name, variant_key(options)] = seconds
-        return rows
 
 
 def _spread_candidates(space: Space) -> Iterator[Candidate]:

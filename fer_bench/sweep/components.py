@@ -110,7 +110,9 @@ def named(found: list[Component]) -> dict[str, Component]:
         own, short = _spelled(component), catalog.short_name(component.name)
         others = [each for each in found if catalog.short_name(each.name) == short]
         differing = [
-            f"{key}={text}" for key, text in own.items() if any(_spelled(other).get(key) != text for other in others)
+            f"{key}={text}"
+            for key, text in own.items()
+            if text != "None" and any(_spelled(other).get(key) != text for other in others)
         ]
         name = short if all(other.name == component.name for other in others) else component.name
         label = f"{name}({', '.join(differing)})" if differing else name

@@ -45,7 +45,9 @@ def serving(destination: Destination, port: int | None) -> Iterator[tuple[str, s
 
 
 def view_address(server: str, experiment: str, view: str) -> str:
-    return f"{server.rstrip('/')}/#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={view}"
+    return (
+        f"{server.rstrip('/')}/#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={view}"
+    )
 
 
 def _free_port(wanted: int | None) -> int:

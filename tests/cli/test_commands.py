@@ -11,7 +11,9 @@ from support.sweeps import SMALL, run_jobs
 
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "fer_bench", "--help"]
-    imported = {line.split()[-1] for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()}
+    imported = {
+        line.split()[-1] for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    }
     assert "typer" in imported
     assert imported.isdisjoint({"ray", "mlflow", "numba", "numpy", "sklearn"})
 
@@ -57,10 +59,22 @@ def flawed(tmp_path):
 
 def test_data_check_finds_every_flaw(flawed, tmp_path):
     found = rows("data", "check", flawed, "--sheet", tmp_path / "sheet.png")
-    assert [found[key] for key in ("layout", "images", "subjects", "duplicates", "near_duplicates")] == ["class_folders", 36, None, 2, 1]
-    assert (found["classes"], found["overlap"]) == ({"anger": 19, "surprise": 17}, {"test": {"identical": 1, "near": 0}})
+    assert [found[key] for key in ("layout", "images", "subjects", "duplicates", "near_duplicates")] == [
+        "class_folders",
+        36,
+        None,
+        2,
+        1,
+    ]
+    assert (found["classes"], found["overlap"]) == (
+        {"anger": 19, "surprise": 17},
+        {"test": {"identical": 1, "near": 0}},
+    )
     assert found["conflicting_labels"] == [["train/anger/1.png", "train/surprise/conflict.png"]]
-    assert (found["blank"], found["skipped"]) == (["train/anger/black.png"], [{"path": "notes.txt", "reason": "not an image"}])
+    assert (found["blank"], found["skipped"]) == (
+        ["train/anger/black.png"],
+        [{"path": "notes.txt", "reason": "not an image"}],
+    )
     assert found["protocol"] == "official (no subject ids)"
     assert (tmp_path / "sheet.png").stat().st_size
     assert "Conflicting labels" in output("data", "check", flawed)

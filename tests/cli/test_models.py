@@ -35,12 +35,27 @@ def test_predict_labels_new_photos_and_says_when_there_is_no_face(study, tmp_pat
     assert "wall.png: the image is damaged" in refusal("predict", study / "faces.model", tmp_path)
 
 
-@pytest.mark.parametrize("pipeline", [*built_in("pipelines"), *({"features": "hog", "reduce": ["pca", "lda"], "classifier": each} for each in ("knn", "softmax", "ridge", "kernel_elm"))], ids=str)
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        *built_in("pipelines"),
+        *(
+            {"features": "hog", "reduce": ["pca", "lda"], "classifier": each}
+            for each in ("knn", "softmax", "ridge", "kernel_elm")
+        ),
+    ],
+    ids=str,
+)
 def test_every_built_in_pipeline_can_be_exported(tmp_path, pipeline):
     sweep = SMALL | {"features": [], "classifiers": [], "pipelines": [pipeline], "samplers": "default"}
     run_jobs(tmp_path / "out", sweep, {"faces": class_folders(tmp_path / "faces", 24)})
     output("export", tmp_path / "out", "-o", tmp_path / "model")
-    assert np.mean([row["label"] == "surprise" for row in rows("predict", tmp_path / "model", tmp_path / "faces" / "surprise")]) > 0.6
+    assert (
+        np.mean(
+            [row["label"] == "surprise" for row in rows("predict", tmp_path / "model", tmp_path / "faces" / "surprise")]
+        )
+        > 0.6
+    )
 
 
 def test_a_london_model_predicts_the_same_in_a_fresh_process_and_folder(real_data, tmp_path):
@@ -51,7 +66,10 @@ def test_a_london_model_predicts_the_same_in_a_fresh_process_and_folder(real_dat
     shutil.rmtree(tmp_path / "out")
     (tmp_path / "elsewhere").mkdir()
     (tmp_path / "london.model").rename(tmp_path / "elsewhere" / "m")
-    assert json.loads(finish(start("predict", "m", *photos, "--format", "json", cwd=tmp_path / "elsewhere")).out) == expected
+    assert (
+        json.loads(finish(start("predict", "m", *photos, "--format", "json", cwd=tmp_path / "elsewhere")).out)
+        == expected
+    )
     assert np.mean([f"/{row['label']}/" in row["image"] for row in expected]) > 0.85
 
 

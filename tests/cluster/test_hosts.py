@@ -16,7 +16,10 @@ from support.sweeps import answers, assert_one_run_a_job, mlflow_runs, records
 
 from fer_bench.results.store import Store
 
-pytestmark = [pytest.mark.skipif(not can_make_hosts(), reason="needs root and iproute2"), pytest.mark.xdist_group("hosts")]
+pytestmark = [
+    pytest.mark.skipif(not can_make_hosts(), reason="needs root and iproute2"),
+    pytest.mark.xdist_group("hosts"),
+]
 
 HEAD = f"{Hosts.address(0)}:6379"
 SERVICES = YAML(typ="safe").load(DOCKER / "compose.yaml")["services"]
@@ -34,7 +37,9 @@ def compose_command(service, host):
 def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     class_folders(folder / "faces", 16)
-    return folder, *slow_sweep(folder, datasets={"faces": {"path": "faces", "protocol": {"subject_kfold": {"folds": 2}}}})
+    return folder, *slow_sweep(
+        folder, datasets={"faces": {"path": "faces", "protocol": {"subject_kfold": {"folds": 2}}}}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +57,9 @@ def hosts(study, tmp_path_factory):
 
 
 def run(hosts, sweep, out, address=HEAD, **environment):
-    return start("run", sweep, "--address", address, "--out", out, prefix=hosts.prefix(0), env=hosts.environment | environment)
+    return start(
+        "run", sweep, "--address", address, "--out", out, prefix=hosts.prefix(0), env=hosts.environment | environment
+    )
 
 
 def test_a_node_joins_and_is_lost_mid_sweep(hosts, study):
@@ -95,20 +102,34 @@ def test_a_wrong_token_is_refused(hosts, study, address):
 def test_other_versions_are_refused_up_front(hosts, study):
     claim = "from fer_bench.sweep.versions import local_versions as v; v()['optuna'] = '0.1'; import fer_bench.__main__"
     arguments = ["run", study[1], "--address", HEAD, "--out", study[0] / "mismatch"]
-    ended = subprocess.run([*hosts.prefix(0), sys.executable, "-c", claim, *arguments], env=hosts.environment, capture_output=True, text=True)
+    ended = subprocess.run(
+        [*hosts.prefix(0), sys.executable, "-c", claim, *arguments],
+        env=hosts.environment,
+        capture_output=True,
+        text=True,
+    )
     assert (ended.returncode, Store(study[0] / "mismatch").finished_ids()) == (1, set())
     assert "has other versions than the driver: optuna is" in ended.stderr
 
 
 def test_the_compose_file_needs_its_secrets_and_publishes_on_loopback_only():
-    compose = next(([*each] for each in (["docker", "compose"], ["docker-compose"]) if shutil.which(each[0]) and not subprocess.run([*each, "version"], capture_output=True).returncode), None)
+    compose = next(
+        (
+            [*each]
+            for each in (["docker", "compose"], ["docker-compose"])
+            if shutil.which(each[0]) and not subprocess.run([*each, "version"], capture_output=True).returncode
+        ),
+        None,
+    )
     if compose is None:
         pytest.skip("needs Docker Compose")
     settings = {"RAY_AUTH_TOKEN": "a", "POSTGRES_PASSWORD": "b", "FER_BENCH_DATA": str(Path.cwd())}
 
     def config(without):
         environment = {name: value for name, value in (os.environ | settings).items() if name != without}
-        return subprocess.run([*compose, "-f", DOCKER / "compose.yaml", "config"], env=environment, capture_output=True, text=True)
+        return subprocess.run(
+            [*compose, "-f", DOCKER / "compose.yaml", "config"], env=environment, capture_output=True, text=True
+        )
 
     assert all(name in config(name).stderr for name in settings)
     services = YAML(typ="safe").load(config(None).stdout)["services"].values()

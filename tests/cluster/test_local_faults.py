@@ -69,7 +69,15 @@ def test_a_driver_killed_at_several_moments_resumes_and_repeats_nothing(slow, tm
 
 
 def test_ctrl_c_keeps_finished_jobs_and_leaves_no_process(slow, tmp_path):
-    run = start("run", slow[0], "--workers", 1, "--out", tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    run = start(
+        "run",
+        slow[0],
+        "--workers",
+        1,
+        "--out",
+        tmp_path,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     wait_for(Store(tmp_path).finished_ids)
     family = psutil.Process(run.pid).children(recursive=True)
     run.send_signal(signal.SIGINT)
@@ -84,7 +92,10 @@ def test_workers_and_spreading_change_no_prediction(tmp_path):
     keys = {"classifiers": ["svm", "elm"], "samplers": ["auto", "ssa", {"grid": {"points": 6}}]}
     run_jobs(tmp_path / "0", saved(tmp_path, **keys))
     for workers in (1, 2):
-        assert finish(start("run", tmp_path / "sweep.yaml", "--workers", workers, "--out", tmp_path / str(workers))).status == 0
+        assert (
+            finish(start("run", tmp_path / "sweep.yaml", "--workers", workers, "--out", tmp_path / str(workers))).status
+            == 0
+        )
         assert answers(tmp_path / str(workers)) == answers(tmp_path / "0")
     lone = records(tmp_path / "2")[0].id
     (tmp_path / "2" / "jobs" / f"{lone}.json.gz").unlink()
@@ -94,7 +105,9 @@ def test_workers_and_spreading_change_no_prediction(tmp_path):
 
 
 def test_a_job_stuck_in_one_fit_ends_at_its_time_limit(tmp_path):
-    (tmp_path / "stuck.py").write_text("import time\nfrom sklearn.svm import SVC\n\nclass Stuck(SVC):\n    def fit(self, X, y):\n        time.sleep(3600)")
+    (tmp_path / "stuck.py").write_text(
+        "import time\nfrom sklearn.svm import SVC\n\nclass Stuck(SVC):\n    def fit(self, X, y):\n        time.sleep(3600)"
+    )
     sweep = saved(tmp_path, classifiers=["stuck:Stuck", "ridge"], time_limit="2s", samplers="default")
     ended = finish(start("run", sweep, "--workers", 2, "--out", tmp_path / "out"))
     assert (ended.status, len(Store(tmp_path / "out").finished_ids())) == (1, 2)

@@ -9,7 +9,7 @@ import psutil
 from support.commands import finish, start
 from support.sweeps import saved
 
-HOOK = '''
+HOOK = """
 import os
 import sys
 
@@ -30,7 +30,7 @@ def refuse(event, arguments):
 sys.addaudithook(refuse)
 with open(os.environ["HOOKED"], "a") as log:
     print(sys.orig_argv, file=log)
-'''
+"""
 
 
 def is_loopback(address):
@@ -42,9 +42,19 @@ def test_a_local_run_is_quiet(tmp_path):
     for name in ("hook", "home"):
         (tmp_path / name).mkdir()
     (tmp_path / "hook" / "sitecustomize.py").write_text(HOOK)
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("RAY_", "MLFLOW_", "DO_NOT_TRACK", "XDG_", "PYTEST", "CI"))}
-    environment |= {name.upper(): str(tmp_path / name) for name in ("home", "attempts", "hooked")} | {"PYTHONPATH": str(tmp_path / "hook")}
-    run, family, addresses = start("run", saved(tmp_path), "--workers", 1, "--out", tmp_path / "out", env=environment), set(), set()
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("RAY_", "MLFLOW_", "DO_NOT_TRACK", "XDG_", "PYTEST", "CI"))
+    }
+    environment |= {name.upper(): str(tmp_path / name) for name in ("home", "attempts", "hooked")} | {
+        "PYTHONPATH": str(tmp_path / "hook")
+    }
+    run, family, addresses = (
+        start("run", saved(tmp_path), "--workers", 1, "--out", tmp_path / "out", env=environment),
+        set(),
+        set(),
+    )
     while run.poll() is None:
         with suppress(psutil.Error):
             family |= {psutil.Process(run.pid), *psutil.Process(run.pid).children(recursive=True)}

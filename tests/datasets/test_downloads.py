@@ -21,7 +21,10 @@ def offer(tmp_path, monkeypatch):
         Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
 
         def serve(name, file):
-            url, digest = f"http://127.0.0.1:{server.server_port}/{file}", hashlib.sha256((tmp_path / file).read_bytes())
+            url, digest = (
+                f"http://127.0.0.1:{server.server_port}/{file}",
+                hashlib.sha256((tmp_path / file).read_bytes()),
+            )
             monkeypatch.setitem(DOWNLOADS, name, DOWNLOADS[name]._replace(url=url, sha256=digest.hexdigest()))
 
         yield serve

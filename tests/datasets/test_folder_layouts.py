@@ -16,7 +16,12 @@ HEAD = {"size": 200, "field": 4}
 
 
 def summary(faces):
-    return faces.layout, len(faces), sorted(set(faces.labels)), faces.subjects is not None and sorted(set(faces.subjects))
+    return (
+        faces.layout,
+        len(faces),
+        sorted(set(faces.labels)),
+        faces.subjects is not None and sorted(set(faces.subjects)),
+    )
 
 
 def skipped(faces):
@@ -88,7 +93,12 @@ def test_fer2013_folders_take_the_split_from_the_name(tmp_path):
         save(tmp_path / f"{name}.jpg")
     faces = load_faces(tmp_path)
     assert summary(faces) == ("fer2013", 4, ["anger", "sadness"], False)
-    assert {name[-5]: split for name, split in zip(faces.names, faces.splits, strict=True)} == {"1": "train", "2": "validation", "3": "test", "4": "train"}
+    assert {name[-5]: split for name, split in zip(faces.names, faces.splits, strict=True)} == {
+        "1": "train",
+        "2": "validation",
+        "3": "test",
+        "4": "train",
+    }
 
 
 def test_orl(tmp_path):
@@ -98,7 +108,9 @@ def test_orl(tmp_path):
     assert (faces.layout, faces.labels.tolist(), faces.is_identity) == ("orl", ["s1", "s1", "s2", "s10"], True)
 
 
-@pytest.mark.parametrize(("rendering", "aligned"), [({"size": 168, "field": 1.9}, False), (HEAD, True)], ids=["cropped", "full"])
+@pytest.mark.parametrize(
+    ("rendering", "aligned"), [({"size": 168, "field": 1.9}, False), (HEAD, True)], ids=["cropped", "full"]
+)
 def test_extended_yale_b(tmp_path, rendering, aligned):
     for person, subject in enumerate(["yaleB01", "yaleB15"]):
         for take, light in enumerate(["P00A+000E+20", "P03A-035E-20"]):

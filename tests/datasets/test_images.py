@@ -19,7 +19,18 @@ def distance(path):
 
 @pytest.mark.parametrize(
     ("suffix", "mode"),
-    [("png", "RGBA"), ("png", "LA"), ("png", "P"), ("JPG", "RGB"), ("jpeg", "CMYK"), ("bmp", "RGB"), ("tif", "F"), ("gif", "L"), ("webp", "RGB"), ("ppm", "RGB")],
+    [
+        ("png", "RGBA"),
+        ("png", "LA"),
+        ("png", "P"),
+        ("JPG", "RGB"),
+        ("jpeg", "CMYK"),
+        ("bmp", "RGB"),
+        ("tif", "F"),
+        ("gif", "L"),
+        ("webp", "RGB"),
+        ("ppm", "RGB"),
+    ],
 )
 def test_any_format_and_mode_gives_the_same_face(tmp_path, suffix, mode):
     options = {"quality": 98} if suffix in ("JPG", "jpeg", "webp") else {}

@@ -13,11 +13,16 @@ def assert_gradients(function, layers):
     generator, (_, gradients) = np.random.default_rng(0), function(layers)
     for position, gradient in enumerate(gradients):
         step = 1e-6 * generator.normal(size=gradient.shape)
-        up, down = (function([each + sign * step if at == position else each for at, each in enumerate(layers)])[0] for sign in (1, -1))
+        up, down = (
+            function([each + sign * step if at == position else each for at, each in enumerate(layers)])[0]
+            for sign in (1, -1)
+        )
         assert (up - down) / 2 == pytest.approx((gradient * step).sum(), rel=1e-5)
 
 
-@pytest.mark.parametrize(("activation", "outputs"), [("tanh", 3), ("sigmoid", 3), ("sigmoid", None)], ids=["bp", "sigmoid bp", "autoencoder"])
+@pytest.mark.parametrize(
+    ("activation", "outputs"), [("tanh", 3), ("sigmoid", 3), ("sigmoid", None)], ids=["bp", "sigmoid bp", "autoencoder"]
+)
 def test_gradients_match_finite_differences(activation, outputs):
     normal = np.random.default_rng(1).normal
     X = normal(size=(20, 6))
@@ -63,7 +68,11 @@ def test_elm_weights_are_the_least_squares_solution(labelled, ridge):
     assert machine.output_weights_ == pytest.approx(inverse @ np.eye(7)[y], abs=1e-6)
 
 
-@given(st.lists(st.integers(1, 150), min_size=1, max_size=5), st.sampled_from([0, 0.01, 1]), st.sampled_from(["sigmoid", "tanh", "relu"]))
+@given(
+    st.lists(st.integers(1, 150), min_size=1, max_size=5),
+    st.sampled_from([0, 0.01, 1]),
+    st.sampled_from(["sigmoid", "tanh", "relu"]),
+)
 def test_the_elm_path_matches_separate_fits(labelled, sizes, ridge, activation):
     X, y = UnitVariance().fit_transform(labelled[0]), labelled[1]
     options = {"ridge": ridge, "activation": activation, "random_state": 3}

@@ -11,7 +11,9 @@ def spread(rows, columns):
     return np.random.default_rng([rows, columns]).normal(size=(rows, columns)) * np.linspace(1, 4, columns) + 5
 
 
-@given(st.sampled_from([8, 40, 2100]), st.sampled_from([7, 50]), st.sampled_from([1, 5, 0.8]), st.booleans(), st.booleans())
+@given(
+    st.sampled_from([8, 40, 2100]), st.sampled_from([7, 50]), st.sampled_from([1, 5, 0.8]), st.booleans(), st.booleans()
+)
 def test_exact_pca_matches_a_full_svd(long, short, size, whiten, wide):
     X = spread(short, long) if wide else spread(long, short)
     expected = PCA(size, whiten=whiten, svd_solver="full").fit(X).transform(X[:5] + 1)

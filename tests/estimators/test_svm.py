@@ -11,7 +11,13 @@ from fer_bench.estimators import KernelSVM, _kernels
 
 def problem(count=300, classes=4, seed=0):
     X, y = make_classification(
-        count + 200, 12, n_informative=8, n_classes=classes, weights=[0.4, *[0.6 / (classes - 1)] * (classes - 1)], flip_y=0.1, random_state=seed
+        count + 200,
+        12,
+        n_informative=8,
+        n_classes=classes,
+        weights=[0.4, *[0.6 / (classes - 1)] * (classes - 1)],
+        flip_y=0.1,
+        random_state=seed,
     )
     X /= np.sqrt(X.var(axis=0).sum())
     return X[:count], y[:count], X[count:]
@@ -24,7 +30,9 @@ def assert_like_svc(X, y, X_test, cache_size=1024, **options):
     assert np.quantile(np.abs(ours.decision_function(X_test) - theirs.decision_function(X_test)), 0.95) < 2e-3
 
 
-@given(st.integers(-6, 8), st.integers(-4, 3), st.integers(2, 5), st.integers(0, 99), st.sampled_from([None, "balanced"]))
+@given(
+    st.integers(-6, 8), st.integers(-4, 3), st.integers(2, 5), st.integers(0, 99), st.sampled_from([None, "balanced"])
+)
 def test_matches_svc(log_c, log_gamma, classes, seed, class_weight):
     assert_like_svc(*problem(150, classes, seed), C=2.0**log_c, gamma=2.0**log_gamma, class_weight=class_weight)
 

@@ -26,7 +26,9 @@ def test_the_crop_levels_the_eyes_and_scales_by_their_distance():
         cv2.circle(image, eye, 8, 255, -1)
     cropped = crop(image, (200, 230, 380, 300), 128)
     centres = cv2.connectedComponentsWithStats((cropped > 100).astype(np.uint8))[3][1:] + 0.5
-    assert np.sort(centres, axis=0) == pytest.approx(128 * np.array([[0.4 / 1.8, 0.6 / 2.2], [1.4 / 1.8, 0.6 / 2.2]]), abs=0.7)
+    assert np.sort(centres, axis=0) == pytest.approx(
+        128 * np.array([[0.4 / 1.8, 0.6 / 2.2], [1.4 / 1.8, 0.6 / 2.2]]), abs=0.7
+    )
 
 
 def test_a_larger_photo_gives_the_same_face():
@@ -74,7 +76,11 @@ def test_london_faces_and_eyes_are_found(real_data):
         rows = list(csv.DictReader(file))
     found = [align(read_grey(real_data / "london" / row["path"]), Alignment()) for row in rows]
     assert all(each.placement != "whole image" for each in found)
-    marked = [(each.eyes, [float(row[key]) for key in EYE_COLUMNS]) for each, row in zip(found, rows, strict=True) if row["left_eye_x"]]
+    marked = [
+        (each.eyes, [float(row[key]) for key in EYE_COLUMNS])
+        for each, row in zip(found, rows, strict=True)
+        if row["left_eye_x"]
+    ]
     error = np.median([eye_error(*pair) for pair in marked])
     print(f">> median error of the worse eye {error:.3f}")
     assert error < 0.06

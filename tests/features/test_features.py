@@ -72,7 +72,9 @@ def test_lpq_ignores_brightness_and_contrast(faces):
 def test_a_region_sees_only_its_rows(faces):
     changed = faces.images[:1].copy()
     changed[:, :20] = 0
-    assert features.hog(changed, grid=3, region="mouth") == pytest.approx(features.hog(faces.images[:1], grid=3, region="mouth"))
+    assert features.hog(changed, grid=3, region="mouth") == pytest.approx(
+        features.hog(faces.images[:1], grid=3, region="mouth")
+    )
 
 
 def test_a_grid_finer_than_the_image_is_refused(faces):

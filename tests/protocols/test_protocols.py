@@ -22,7 +22,13 @@ def every_split(protocol):
     return [split for fold in protocol.folds for split in ((fold.train, fold.test), *fold.inner)]
 
 
-@given(st.integers(4, 25), st.integers(2, 5), st.integers(1, 3), st.integers(0, 99), st.sampled_from(["default", "subject_kfold", "leave_one_subject_out"]))
+@given(
+    st.integers(4, 25),
+    st.integers(2, 5),
+    st.integers(1, 3),
+    st.integers(0, 99),
+    st.sampled_from(["default", "subject_kfold", "leave_one_subject_out"]),
+)
 def test_no_subject_crosses_an_inner_or_outer_fold(people, classes, frames, seed, name):
     faces = face_set(people, classes, frames, seed, keep=0.6)
     protocol = getattr(protocols, name)(faces, seed)
@@ -31,7 +37,9 @@ def test_no_subject_crosses_an_inner_or_outer_fold(people, classes, frames, seed
     assert sorted(np.concatenate([fold.test for fold in protocol.folds])) == list(range(len(faces)))
 
 
-@pytest.mark.parametrize("name", ["subject_kfold", "leave_one_subject_out", "duplicate_kfold", "stratified_kfold", "holdout", "n_per_class"])
+@pytest.mark.parametrize(
+    "name", ["subject_kfold", "leave_one_subject_out", "duplicate_kfold", "stratified_kfold", "holdout", "n_per_class"]
+)
 def test_tuning_never_sees_the_outer_test_images(name):
     for fold in getattr(protocols, name)(face_set(), 0).folds:
         assert set(fold.train).isdisjoint(fold.test)
@@ -70,7 +78,12 @@ def test_identity_is_split_within_each_person():
 def test_an_official_split_tunes_on_validation_and_reports_test():
     faces = replace(face_set(), splits=np.repeat(["train", "validation", "test"], 24))
     ((train, test, ((inner_train, validation),)),) = protocols.default(faces, 0).folds
-    assert [set(faces.splits[each]) for each in (train, inner_train, validation, test)] == [{"train"}, {"train"}, {"validation"}, {"test"}]
+    assert [set(faces.splits[each]) for each in (train, inner_train, validation, test)] == [
+        {"train"},
+        {"train"},
+        {"validation"},
+        {"test"},
+    ]
 
 
 def test_an_official_split_that_shares_people_is_not_the_default():
@@ -82,7 +95,10 @@ def test_an_official_split_that_shares_people_is_not_the_default():
 def test_n_per_class_draws_exactly():
     faces = face_set()
     for fold in protocols.n_per_class(faces, 0, train=5, test=3).folds:
-        assert [np.unique(faces.labels[side], return_counts=True)[1].tolist() for side in fold[:2]] == [[5] * 3, [3] * 3]
+        assert [np.unique(faces.labels[side], return_counts=True)[1].tolist() for side in fold[:2]] == [
+            [5] * 3,
+            [3] * 3,
+        ]
 
 
 def test_across_sets_only_common_classes_are_used():

@@ -6,9 +6,19 @@ from support.sweeps import SMALL, odd_sweep, run_jobs
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("results")
     protocols = [{"holdout": {"repeats": 2}}, {"subject_kfold": {"folds": 2}}]
-    datasets = {name: {"synthetic": {"people": 12, "takes": 1, "seed": seed}, "protocol": protocols[seed:]} for seed, name in enumerate("ab")}
-    sweep = SMALL | {"datasets": datasets, "reduce": {"pca": {"n_components": [6, 20]}}, "samplers": ["ssa", "random", "grid"], "seeds": [0, 1]}
-    sweep["pipelines"] = [{"name": "poor", "features": {"pixels": {"size": 4}}, "classifier": {"elm": {"hidden": [1, 2, 3]}}}]
+    datasets = {
+        name: {"synthetic": {"people": 12, "takes": 1, "seed": seed}, "protocol": protocols[seed:]}
+        for seed, name in enumerate("ab")
+    }
+    sweep = SMALL | {
+        "datasets": datasets,
+        "reduce": {"pca": {"n_components": [6, 20]}},
+        "samplers": ["ssa", "random", "grid"],
+        "seeds": [0, 1],
+    }
+    sweep["pipelines"] = [
+        {"name": "poor", "features": {"pixels": {"size": 4}}, "classifier": {"elm": {"hidden": [1, 2, 3]}}}
+    ]
     run_jobs(folder, sweep)
     return folder
 

@@ -11,7 +11,11 @@ from support.sweeps import ODD_NAMES, accuracy, records, run_jobs
 
 def of_row(found, row):
     names = tuple(row[key] for key in ("dataset", "protocol", "pipeline", "sampler"))
-    return [each for each in found if (each.job.dataset, each.job.protocol, each.job.pipeline.name, each.job.sampler_name) == names]
+    return [
+        each
+        for each in found
+        if (each.job.dataset, each.job.protocol, each.job.pipeline.name, each.job.sampler_name) == names
+    ]
 
 
 def test_the_leaderboard_reports_outer_scores_and_mean_costs(results):
@@ -48,7 +52,10 @@ def test_compare_sets_each_sampler_against_the_grid(results):
 def test_several_folders_make_one_leaderboard(tmp_path):
     for name in ("lbp", "hog"):
         run_jobs(tmp_path / name, settings=[f"features={name}"])
-    assert sorted(row["rank"] for row in rows("leaderboard", tmp_path / "lbp", tmp_path / "hog", tmp_path / "lbp")) == [1, 2]
+    assert sorted(row["rank"] for row in rows("leaderboard", tmp_path / "lbp", tmp_path / "hog", tmp_path / "lbp")) == [
+        1,
+        2,
+    ]
     assert "two samplers" in refusal("compare", tmp_path / "lbp")
     assert "there are no results" in refusal("leaderboard", tmp_path / "none")
 
@@ -63,7 +70,9 @@ def test_names_stay_text_in_the_terminal_csv_and_markdown(odd_results):
 @pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and poppler")
 def test_the_latex_tables_compile(results, odd_results, tmp_path):
     tables = output("leaderboard", odd_results, "--format", "latex") + output("compare", results, "--format", "latex")
-    (tmp_path / "paper.tex").write_text(r"\documentclass{article}\usepackage{booktabs}\begin{document}" + f"\n{tables}" + r"\end{document}")
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs}\begin{document}" + f"\n{tables}" + r"\end{document}"
+    )
     subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, check=True, capture_output=True)
     text = subprocess.check_output(["pdftotext", "paper.pdf", "-"], cwd=tmp_path, text=True)
     assert all(name in text for name in ("CK+", "<b>x</b>", "=1+1", "b%", "(U+9AD8)"))

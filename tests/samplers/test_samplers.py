@@ -103,7 +103,9 @@ def test_ssa_and_ga_beat_random_search_on_a_shifted_sphere():
         generator = np.random.default_rng(seed)
         optimum = generator.uniform(-4, 4, 10)
         random = np.square(generator.uniform(-5, 5, (1000, 10)) - optimum).sum(axis=1).min()
-        found.append([random, best(SparrowSampler(budget=1000, seed=seed), optimum), best(GeneticSampler(seed=seed), optimum)])
+        found.append(
+            [random, best(SparrowSampler(budget=1000, seed=seed), optimum), best(GeneticSampler(seed=seed), optimum)]
+        )
     random, ssa, ga = np.median(found, axis=0)
     assert ssa < random
     assert ga < random
@@ -122,7 +124,13 @@ def test_the_grid_visits_each_point_once_and_stops(sizes, is_given):
 
 def test_a_thinned_grid_keeps_its_ends():
     sampler = GridSampler({"x": IntDistribution(0, 80)}, points=5)
-    assert [each["x"] for each in points(searched(sampler, lambda trial: trial.suggest_int("x", 0, 80)))] == [0, 20, 40, 60, 80]
+    assert [each["x"] for each in points(searched(sampler, lambda trial: trial.suggest_int("x", 0, 80)))] == [
+        0,
+        20,
+        40,
+        60,
+        80,
+    ]
 
 
 def test_auto_never_repeats_a_point_and_knows_when_it_is_done():

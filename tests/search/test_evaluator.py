@@ -21,7 +21,9 @@ from fer_bench.search.memo import Memo
 
 POWERS = st.integers(-4, 6).map(lambda power: 2.0**power)
 CANDIDATES = st.lists(
-    st.fixed_dictionaries({"pca__n_components": st.sampled_from([3, 10, 30]), "final__C": POWERS, "final__gamma": POWERS}),
+    st.fixed_dictionaries(
+        {"pca__n_components": st.sampled_from([3, 10, 30]), "final__C": POWERS, "final__gamma": POWERS}
+    ),
     min_size=1,
     max_size=8,
 )
@@ -36,13 +38,23 @@ def folds(y, count=3):
 
 
 def plainly(model, X, y, split, candidates):
-    return np.array([clone(model).set_params(**each).fit(X[split[0]], y[split[0]]).predict(X[split[1]]) for each in candidates])
+    return np.array(
+        [clone(model).set_params(**each).fit(X[split[0]], y[split[0]]).predict(X[split[1]]) for each in candidates]
+    )
 
 
 @given(CANDIDATES, st.booleans(), st.sampled_from([0, 300_000, 2**28]))
 def test_sharing_work_changes_no_prediction(labelled, candidates, sharing, memo_bytes):
     X, y = labelled
-    evaluator = Evaluator(pipeline(KernelSVM(tol=1e-6)), X, y, folds(y), largest={"pca__n_components": 30}, sharing=sharing, memo_bytes=memo_bytes)
+    evaluator = Evaluator(
+        pipeline(KernelSVM(tol=1e-6)),
+        X,
+        y,
+        folds(y),
+        largest={"pca__n_components": 30},
+        sharing=sharing,
+        memo_bytes=memo_bytes,
+    )
     expected = plainly(pipeline(SVC(tol=1e-6), PCA(svd_solver="full")), X, y, folds(y)[1], candidates)
     assert np.mean(evaluator.predictions(1, candidates) == expected) >= 0.99
     assert evaluator.memo.bytes <= memo_bytes
@@ -67,7 +79,9 @@ def test_any_transformer_runs_once_a_fold(labelled):
 
 def test_a_candidate_that_cannot_be_fitted_fails_alone_with_its_reason(labelled):
     evaluator = Evaluator(pipeline(KernelSVM()), *labelled, folds(labelled[1]), largest={"pca__n_components": 500})
-    good, large, bad = evaluator.accuracies(0, [{"pca__n_components": n, "final__C": C} for n, C in ((9, 1), (500, 1), (9, -1))])
+    good, large, bad = evaluator.accuracies(
+        0, [{"pca__n_components": n, "final__C": C} for n, C in ((9, 1), (500, 1), (9, -1))]
+    )
     assert good > 0.3
     assert large == Failure("ValueError: n_components=500 is above the training data's rank, 111")
     assert "C is -1" in bad.reason

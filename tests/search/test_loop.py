@@ -16,7 +16,12 @@ SPACE = {"gamma": Range.parse({"int": [0, 9]}), "C": Range.parse({"log2": [-3, 3
 def searching(sampler, scored, sharing=True):
     def score(candidates, leader):
         scored.extend(candidates)
-        return Scored([Failure("no") if each["gamma"] == 9 else [-abs(each["gamma"] - 4) - abs(each["C"] - 2)] for each in candidates])
+        return Scored(
+            [
+                Failure("no") if each["gamma"] == 9 else [-abs(each["gamma"] - 4) - abs(each["C"] - 2)]
+                for each in candidates
+            ]
+        )
 
     return Search(score, SPACE, build_sampler(Component(name=sampler), SPACE, "C", 60, 0), sharing)
 
@@ -63,7 +68,14 @@ def test_a_stepped_range_reaches_both_ends(low, steps, step):
 
 @pytest.mark.parametrize(
     ("written", "message"),
-    [({"log2": [8, -8]}, "reversed"), ({"lg2": [0, 1]}, "log2"), ({"log": [0, 1]}, "above 0"), ({"log2": [1, 1000]}, "exponents"), ([], "empty"), ({"int": [0, 1e9]}, "limit")],
+    [
+        ({"log2": [8, -8]}, "reversed"),
+        ({"lg2": [0, 1]}, "log2"),
+        ({"log": [0, 1]}, "above 0"),
+        ({"log2": [1, 1000]}, "exponents"),
+        ([], "empty"),
+        ({"int": [0, 1e9]}, "limit"),
+    ],
 )
 def test_a_bad_range_says_why(written, message):
     with pytest.raises(InputError, match=message):

@@ -25,26 +25,37 @@ CASES = {
     "callable scorer": (MODEL, GRID, {"scoring": make_scorer(recall_score, average="macro")}),
     "bare estimator": (KernelSVM(tol=1e-6), {"C": np.array([1, 10.0])}, {}),
     "regressor": (Ridge(), {"alpha": (0.1, 10)}, {}),
-    "steps as values": (MODEL, [{"svm": [SVC()], "svm__C": [1, 9]}, {"svm": [KNeighborsClassifier()], "scale": ["passthrough"]}], {}),
+    "steps as values": (
+        MODEL,
+        [{"svm": [SVC()], "svm__C": [1, 9]}, {"svm": [KNeighborsClassifier()], "scale": ["passthrough"]}],
+        {},
+    ),
 }
 
 
 @pytest.mark.parametrize(("model", "grid", "options"), CASES.values(), ids=CASES)
 def test_is_a_drop_in_for_grid_search(faces, labelled, model, grid, options):
     X, y = pd.DataFrame(labelled[0]).rename(columns=str), labelled[1]
-    ours, theirs = (clone(search(model, grid, cv=GroupKFold(3), **options)).fit(X, y, groups=faces.subjects) for search in (SearchCV, GridSearchCV))
+    ours, theirs = (
+        clone(search(model, grid, cv=GroupKFold(3), **options)).fit(X, y, groups=faces.subjects)
+        for search in (SearchCV, GridSearchCV)
+    )
     assert set(ours.cv_results_) >= set(theirs.cv_results_)
     for key, column in theirs.cv_results_.items():
         if "test_" in key or "train_" in key:
             assert ours.cv_results_[key] == pytest.approx(column), key
     assert (ours.best_index_, ours.n_splits_) == (theirs.best_index_, 3)
-    assert {key: str(value) for key, value in ours.best_params_.items()} == {key: str(value) for key, value in theirs.best_params_.items()}
+    assert {key: str(value) for key, value in ours.best_params_.items()} == {
+        key: str(value) for key, value in theirs.best_params_.items()
+    }
     assert pickle.loads(pickle.dumps(ours)).predict(X) == pytest.approx(theirs.predict(X))
     assert ours.score(X, y) == pytest.approx(theirs.score(X, y))
     assert len(pd.DataFrame(ours.cv_results_)) == len(theirs.cv_results_["params"])
 
 
-@pytest.mark.parametrize("sampler", ["auto", "ssa", "ssa_recentred", "ga", "random", "tpe", TPESampler(seed=0)], ids=str)
+@pytest.mark.parametrize(
+    "sampler", ["auto", "ssa", "ssa_recentred", "ga", "random", "tpe", TPESampler(seed=0)], ids=str
+)
 def test_every_sampler_searches_ranges(labelled, sampler):
     space = {"svm__C": {"log2": [-8, 8], "step": 0.2}, "svm__gamma": {"log": [1e-2, 1e2]}}
     first, again = (SearchCV(MODEL, space, sampler=sampler, budget=40, cv=3).fit(*labelled) for _ in range(2))

@@ -38,7 +38,10 @@ class Hosts:
         self.environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), str(DOCKER), os.environ["PATH"]])
         self._logs, self._started = logs, []
         self._holders = [self._hold() for _ in range(count)]
-        self.shell(0, f"ip link add bridge0 type bridge; ip address add {self.address(0)}/24 dev bridge0; ip link set bridge0 up")
+        self.shell(
+            0,
+            f"ip link add bridge0 type bridge; ip address add {self.address(0)}/24 dev bridge0; ip link set bridge0 up",
+        )
         for host in range(count):
             self.shell(host, "ip link set lo up; mkdir -p /tmp/ray; mount -t tmpfs none /tmp/ray")
         for host in range(1, count):

@@ -2,7 +2,7 @@
 
 from support.sweeps import answers, run_jobs, saved
 
-MODULE = '''
+MODULE = """
 import time
 
 from sklearn.neighbors import KNeighborsClassifier
@@ -12,8 +12,13 @@ class Slow(KNeighborsClassifier):
     def fit(self, X, y):
         time.sleep(0.05)
         return super().fit(X, y)
-'''
-CHANGES = {"classifiers": {"slow:Slow": {"n_neighbors": {"int": [1, 12]}, "p": [1, 2]}}, "samplers": {"ga": {"population": 4}}, "budget": 40, "seeds": [0, 1]}
+"""
+CHANGES = {
+    "classifiers": {"slow:Slow": {"n_neighbors": {"int": [1, 12]}, "p": [1, 2]}},
+    "samplers": {"ga": {"population": 4}},
+    "budget": 40,
+    "seeds": [0, 1],
+}
 
 
 def slow_sweep(folder, **changes):

@@ -42,7 +42,8 @@ def records(folder):
 def answers(folder):
     """All of a sweep's results that must not depend on where it ran or on what went wrong."""
     return {
-        each.id: (each.outcome.predicted, each.outcome.best_params, each.outcome.trace.scores) for each in records(folder)
+        each.id: (each.outcome.predicted, each.outcome.best_params, each.outcome.trace.scores)
+        for each in records(folder)
     }
 
 

@@ -6,7 +6,9 @@ from support.sweeps import accuracy, records, run_jobs
 from fer_bench.sweep.files import built_in
 
 EXPRESSIONS = ("anger", "happiness", "sadness", "surprise")
-FEW_FOLDS = "protocol=[{holdout: {test_size: 0.2, repeats: 1, inner_folds: 2}}, {subject_kfold: {folds: 2, inner_folds: 2}}]"
+FEW_FOLDS = (
+    "protocol=[{holdout: {test_size: 0.2, repeats: 1, inner_folds: 2}}, {subject_kfold: {folds: 2, inner_folds: 2}}]"
+)
 
 
 @pytest.mark.parametrize("name", [name for name in built_in() if name != "quickstart"])
@@ -32,7 +34,14 @@ def test_gabor_bp_tells_people_apart_and_draws_the_roc(tmp_path):
     for person in range(5):
         for take in range(6):
             save(tmp_path / "orl" / f"s{person}" / f"{take}.pgm", face(person, take=take))
-    arguments = ("--data", f"orl={tmp_path / 'orl'}", "--set", "seeds=[0, 1]", "--set", "datasets.orl.protocol.n_per_class.repeats=1")
+    arguments = (
+        "--data",
+        f"orl={tmp_path / 'orl'}",
+        "--set",
+        "seeds=[0, 1]",
+        "--set",
+        "datasets.orl.protocol.n_per_class.repeats=1",
+    )
     board = rows("run", "gabor_bp", *arguments, "--workers", 0, "--out", tmp_path / "out")
     assert all(row["equal_error_rate"] < 0.4 and row["jobs"] == 2 for row in board)
     assert (tmp_path / "out" / "report_figures" / "01_orl_roc.pdf").exists()

@@ -18,7 +18,10 @@ def test_running_again_runs_only_what_changed_and_hides_the_rest(tmp_path):
     assert run_jobs(tmp_path, settings=["samplers=[ssa, grid]"])[:2] == (4, 0)
     assert run_jobs(tmp_path, settings=["samplers=[ssa, grid]"])[:2] == (0, 4)
     assert run_jobs(tmp_path, settings=["samplers=[ssa, grid]", "budget=25"])[:2] == (2, 2)
-    assert {row["sampler"]: (row["proposals"], row["jobs"]) for row in rows("leaderboard", tmp_path)} == {"ssa": (25, 2), "grid": (20, 2)}
+    assert {row["sampler"]: (row["proposals"], row["jobs"]) for row in rows("leaderboard", tmp_path)} == {
+        "ssa": (25, 2),
+        "grid": (20, 2),
+    }
 
 
 def test_a_changed_image_invalidates_features_and_results(tmp_path):
@@ -27,7 +30,9 @@ def test_a_changed_image_invalidates_features_and_results(tmp_path):
     before = records(tmp_path / "out")
     save(tmp_path / "faces" / "anger" / "s00_anger.png", face(0, "happiness", 5))
     assert run_jobs(tmp_path / "out", data=data)[:2] == (2, 0)
-    assert [each.outcome.class_scores for each in before] != [each.outcome.class_scores for each in records(tmp_path / "out")]
+    assert [each.outcome.class_scores for each in before] != [
+        each.outcome.class_scores for each in records(tmp_path / "out")
+    ]
 
 
 def test_samplers_meet_the_same_folds_and_the_same_surface(tmp_path):
@@ -41,7 +46,9 @@ def test_samplers_meet_the_same_folds_and_the_same_surface(tmp_path):
 
 def test_without_sharing_the_time_alone_is_measured(tmp_path):
     run_jobs(tmp_path, settings=["sharing=false"])
-    assert all(each.outcome.costs.alone_seconds == each.outcome.costs.search_cpu_seconds > 0 for each in records(tmp_path))
+    assert all(
+        each.outcome.costs.alone_seconds == each.outcome.costs.search_cpu_seconds > 0 for each in records(tmp_path)
+    )
 
 
 def test_a_budget_in_seconds(tmp_path):
@@ -53,9 +60,21 @@ def test_a_budget_in_seconds(tmp_path):
 
 def test_feature_options_weights_and_every_reducer_can_be_tuned(tmp_path):
     pipelines = [
-        {"features": {"gabor": {"scales": [2, 3], "sigma": [2, 3.5], "grid": 3}}, "reduce": [{"pca": {"n_components": 9, "whiten": [0, 1]}}, "lda"], "classifier": "ridge"},
-        {"features": [{"hog": {"weight": [0.5, 2]}}, "lpq"], "fuse": {"n_components": [4, 8]}, "classifier": {"kernel_elm": {"class_weight": "balanced"}}},
-        {"features": {"nsct": {"directions": ["2", "1-4"]}}, "reduce": "standardize", "classifier": {"linear_svm": {"C": [1, 10]}}},
+        {
+            "features": {"gabor": {"scales": [2, 3], "sigma": [2, 3.5], "grid": 3}},
+            "reduce": [{"pca": {"n_components": 9, "whiten": [0, 1]}}, "lda"],
+            "classifier": "ridge",
+        },
+        {
+            "features": [{"hog": {"weight": [0.5, 2]}}, "lpq"],
+            "fuse": {"n_components": [4, 8]},
+            "classifier": {"kernel_elm": {"class_weight": "balanced"}},
+        },
+        {
+            "features": {"nsct": {"directions": ["2", "1-4"]}},
+            "reduce": "standardize",
+            "classifier": {"linear_svm": {"C": [1, 10]}},
+        },
     ]
     assert not run_jobs(tmp_path, SMALL | {"pipelines": pipelines, "samplers": "grid"}).failures
     for each in records(tmp_path):
@@ -70,15 +89,24 @@ def test_mirror_images_are_trained_on(tmp_path):
         for label, image in (("left", lit), ("right", lit[:, ::-1])):
             save(tmp_path / "faces" / label / f"s{person}_{label}.png", np.ascontiguousarray(image))
     for mirror in (False, True):
-        run_jobs(tmp_path / str(mirror), SMALL | {"features": "pixels", "reduce": [], "mirror": mirror}, {"faces": tmp_path / "faces"})
+        run_jobs(
+            tmp_path / str(mirror),
+            SMALL | {"features": "pixels", "reduce": [], "mirror": mirror},
+            {"faces": tmp_path / "faces"},
+        )
     assert accuracy(records(tmp_path / "True")) < 0.8 < accuracy(records(tmp_path / "False"))
 
 
 def test_cross_dataset_tests_on_the_other_sets_common_expressions(tmp_path):
     data = {"other": class_folders(tmp_path / "other", take=3)}
-    run_jobs(tmp_path / "out", data=data, settings=["datasets.faces.protocol={cross_dataset: {test: other}}", "reduce=[]"])
+    run_jobs(
+        tmp_path / "out", data=data, settings=["datasets.faces.protocol={cross_dataset: {test: other}}", "reduce=[]"]
+    )
     first = records(tmp_path / "out")[0]
-    assert (first.job.dataset, first.tested.classes) == ("faces (synthetic) to other", ["anger", "happiness", "surprise"])
+    assert (first.job.dataset, first.tested.classes) == (
+        "faces (synthetic) to other",
+        ["anger", "happiness", "surprise"],
+    )
     assert len(first.tested.names) == 18
     assert accuracy([first]) > 0.6
 
@@ -87,7 +115,9 @@ def test_precomputed_features_are_matched_by_name(tmp_path):
     paths = sorted(class_folders(tmp_path / "faces").rglob("*.png"), reverse=True)
     (tmp_path / "faces.csv").write_text("\n".join(["Path", *(f"{each.parent.name}\\{each.name}" for each in paths)]))
     np.save(tmp_path / "faces.npy", [[len(each.parent.name), at % 2 / 10] for at, each in enumerate(paths)])
-    sweep = saved(tmp_path, features=["hog", {"precomputed": {"path": "{dataset}.npy"}}], reduce=[], datasets={"faces": "faces"})
+    sweep = saved(
+        tmp_path, features=["hog", {"precomputed": {"path": "{dataset}.npy"}}], reduce=[], datasets={"faces": "faces"}
+    )
     run_jobs(tmp_path / "out", sweep)
     by_pipeline = {row["pipeline"]: row for row in rows("leaderboard", tmp_path / "out")}
     assert by_pipeline["precomputed+svm"]["accuracy"] == 1
@@ -119,7 +149,11 @@ def test_a_second_run_on_one_folder_is_refused(tmp_path):
         run_jobs(tmp_path)
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[:200] + bytes([data[200] ^ 1]) + data[201:], lambda data: b""], ids=["cut", "flipped", "empty"])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: data[:-9], lambda data: data[:200] + bytes([data[200] ^ 1]) + data[201:], lambda data: b""],
+    ids=["cut", "flipped", "empty"],
+)
 def test_damaged_files_never_give_a_number(tmp_path, monkeypatch, caplog, damage):
     monkeypatch.setenv("FER_BENCH_CACHE", str(tmp_path / "cache"))
     run_jobs(tmp_path / "out")
@@ -139,7 +173,9 @@ def test_a_full_disk_is_named_and_finished_jobs_are_kept(tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", fill_after_one_result)
-        assert "No space left on device. Free some space" in refusal("run", saved(tmp_path), "--workers", 0, "--out", tmp_path / "out")
+        assert "No space left on device. Free some space" in refusal(
+            "run", saved(tmp_path), "--workers", 0, "--out", tmp_path / "out"
+        )
     assert not list(tmp_path.rglob("*.partial"))
     (row,) = rows("leaderboard", tmp_path / "out")
     assert (row["jobs_done"], row["rank"]) == (1, None)
@@ -149,7 +185,9 @@ def test_a_full_disk_is_named_and_finished_jobs_are_kept(tmp_path, monkeypatch):
 def test_a_package_offers_names_by_entry_point(tmp_path, monkeypatch, request):
     (tmp_path / "extra-1.0.dist-info").mkdir()
     (tmp_path / "extra-1.0.dist-info" / "METADATA").write_text("Name: extra\nVersion: 1.0")
-    (tmp_path / "extra-1.0.dist-info" / "entry_points.txt").write_text("[fer_bench.classifiers]\nbayes = sklearn.naive_bayes:GaussianNB")
+    (tmp_path / "extra-1.0.dist-info" / "entry_points.txt").write_text(
+        "[fer_bench.classifiers]\nbayes = sklearn.naive_bayes:GaussianNB"
+    )
     monkeypatch.syspath_prepend(tmp_path)
     catalog.registered.cache_clear()
     request.addfinalizer(catalog.registered.cache_clear)
@@ -162,9 +200,14 @@ def test_plan_counts_jobs_and_warns_of_what_cannot_work(tmp_path):
     (row,) = rows("plan", saved(tmp_path, samplers="grid"), "--workers", 1)
     assert (row["jobs"], row["fits"], row["warnings"]) == (2, 2 * (3 * 20 + 1), [])
     assert row["sweep_seconds"] > row["job_seconds"] > 0
-    assert "above the training data's rank" in fer_bench("plan", saved(tmp_path), "--set", "reduce.pca.n_components=99").out
+    assert (
+        "above the training data's rank"
+        in fer_bench("plan", saved(tmp_path), "--set", "reduce.pca.n_components=99").out
+    )
 
 
 def test_results_open_anywhere(tmp_path):
     run_jobs(tmp_path / "here")
-    assert rows("leaderboard", shutil.copytree(tmp_path / "here", tmp_path / "there")) == rows("leaderboard", tmp_path / "here")
+    assert rows("leaderboard", shutil.copytree(tmp_path / "here", tmp_path / "there")) == rows(
+        "leaderboard", tmp_path / "here"
+    )

@@ -14,10 +14,16 @@ from fer_bench.sweep.files import built_in, read_yaml
 from fer_bench.sweep.spec import load_spec
 from fer_bench.sweep.workers import InProcess
 
-VARIANTS = [each for path in built_in().values() for each in read_yaml(path).get("pipelines", []) if isinstance(each, dict)]
+VARIANTS = [
+    each for path in built_in().values() for each in read_yaml(path).get("pipelines", []) if isinstance(each, dict)
+]
 PIPELINES = {name: name for name in built_in("pipelines")}
-PIPELINES |= {keys["name"]: each for each in VARIANTS for keys in each.values() if isinstance(keys, dict) and "name" in keys}
-DATA = {"faces": {"synthetic": {"people": 16, "takes": 1}, "protocol": {"subject_kfold": {"folds": 2, "inner_folds": 2}}}}
+PIPELINES |= {
+    keys["name"]: each for each in VARIANTS for keys in each.values() if isinstance(keys, dict) and "name" in keys
+}
+DATA = {
+    "faces": {"synthetic": {"people": 16, "takes": 1}, "protocol": {"subject_kfold": {"folds": 2, "inner_folds": 2}}}
+}
 
 pytestmark = pytest.mark.parametrize("pipeline", PIPELINES.values(), ids=PIPELINES)
 
@@ -48,7 +54,10 @@ def test_no_learned_step_sees_the_test_images(pipeline):
     fold, y = plan.fold(job), np.unique(faces.labels, return_inverse=True)[1]
     tables = FeatureSource(InProcess(), [], {}).features(faces, job.pipeline).tables
     is_test = np.isin(range(len(y)), fold.test)
-    ruined = [{key: [np.where(is_test[:, None], np.nan, side) for side in sides] for key, sides in each.items()} for each in tables]
+    ruined = [
+        {key: [np.where(is_test[:, None], np.nan, side) for side in sides] for key, sides in each.items()}
+        for each in tables
+    ]
     found = []
     for run in (JobRun(job, tables, y, fold), JobRun(job, ruined, np.where(is_test, 0, y), fold)):
         list(run.search())

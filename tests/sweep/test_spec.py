@@ -63,7 +63,10 @@ def test_a_file_as_really_typed_plans_the_same_jobs(write, text):
         (SWEEP + "seeds: [1, 1]", "repeats a seed"),
         (SWEEP + "protocol: {subject_kfold: {folds: 50}}", "Lower folds"),
         (SWEEP + "about: " + "[" * 5000, "limit of 32 levels"),
-        (SWEEP + "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12)), "limit of 100,000"),
+        (
+            SWEEP + "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12)),
+            "limit of 100,000",
+        ),
         (SWEEP + "about: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("", "has none"),
     ],

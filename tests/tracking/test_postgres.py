@@ -37,7 +37,13 @@ def database():
             shutil.chown(folder, user)
 
         def call(program, *arguments):
-            subprocess.run([Path(INITDB).resolve().with_name(program), *arguments], user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+            subprocess.run(
+                [Path(INITDB).resolve().with_name(program), *arguments],
+                user=user,
+                cwd=folder,
+                check=True,
+                stdout=subprocess.DEVNULL,
+            )
 
         call("initdb", "-D", "data", "-U", "mlflow", "-A", "trust", "--no-sync")
         call("pg_ctl", "-D", "data", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F", "start")
@@ -56,7 +62,9 @@ def mlflow_server(database, port, folder):
     for theirs, ours in places.items():
         command = [each.replace(theirs, ours) for each in command]
     environment = os.environ | service["environment"] | {"MLFLOW_DISABLE_TELEMETRY": "true"}
-    server = subprocess.Popen([sys.executable, "-m", *command], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    server = subprocess.Popen(
+        [sys.executable, "-m", *command], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
 
     def answers_health():
         assert server.poll() is None

@@ -27,7 +27,10 @@ def test_mlflow_mirrors_the_leaderboard_through_edits_and_a_move(tmp_path):
         for key in ("accuracy", "macro_f1", "feature_seconds", "search_seconds", "fit_seconds", "predict_seconds"):
             assert run.data.metrics[key] == row[key]
         assert run.info.start_time <= run.info.end_time
-        assert (run.info.run_name, run.inputs.dataset_inputs[0].dataset.name) == (f"{row['pipeline']} / grid", row["dataset"])
+        assert (run.info.run_name, run.inputs.dataset_inputs[0].dataset.name) == (
+            f"{row['pipeline']} / grid",
+            row["dataset"],
+        )
 
     run_jobs(folder, SMALL)
     output("sync", folder)
@@ -50,7 +53,9 @@ def test_ui_opens_on_one_honest_leaderboard_across_sweeps(tmp_path):
         try:
             address = server.stdout.readline().strip()
             family = psutil.Process(server.pid).children(recursive=True)
-            assert {each.laddr.ip for process in family for each in process.net_connections() if each.status == "LISTEN"} == {"127.0.0.1"}
+            assert {
+                each.laddr.ip for process in family for each in process.net_connections() if each.status == "LISTEN"
+            } == {"127.0.0.1"}
             page.goto(address)
             page.wait_for_selector("[role=columnheader]:has-text('search_seconds')", timeout=90_000)
             page.wait_for_function("document.querySelectorAll('[role=gridcell][col-id*=search_seconds]').length == 4")
@@ -59,10 +64,14 @@ def test_ui_opens_on_one_honest_leaderboard_across_sweeps(tmp_path):
                 cells = page.locator(f"[role=gridcell][col-id='metrics.`{name}`']").all()
                 return [cell.inner_text() for cell in sorted(cells, key=lambda cell: cell.bounding_box()["y"])]
 
-            assert [float(each) for each in column("accuracy")] == pytest.approx([row["accuracy"] for row in expected], abs=1e-3)
+            assert [float(each) for each in column("accuracy")] == pytest.approx(
+                [row["accuracy"] for row in expected], abs=1e-3
+            )
             assert all(float(each) > 0 for each in column("search_seconds"))
             assert page.locator("[role=columnheader]:has-text('search_seconds')").last.bounding_box()["x"] < 1400
             assert not re.search("leaks subjects", page.inner_text("[role=grid], [role=treegrid]"))
         finally:
             server.send_signal(signal.SIGTERM)
-    assert not psutil.wait_procs(family, timeout=10)[1] or all(each.status() == "zombie" for each in family if each.is_running())
+    assert not psutil.wait_procs(family, timeout=10)[1] or all(
+        each.status() == "zombie" for each in family if each.is_running()
+    )
