@@ -108,7 +108,7 @@ def _darkest_near(face: Array, point: Array) -> Array:
     left, top = np.rint(point).astype(int) - _IRIS_REACH
     patch = cv2.GaussianBlur(face.astype(np.float32), (0, 0), _IRIS_REACH / 2)[top:, left:]
     patch = patch[: 2 * _IRIS_REACH + 1, : 2 * _IRIS_REACH + 1]
-    return np.array(center_of_mass((patch.max() - patch) ** 4 + 1e-9))[::-1] + (left, top)
+    return np.add(center_of_mass((patch.max() - patch) ** 4 + 1e-9)[::-1], (left, top))
 
 
 @cache

@@ -5,7 +5,7 @@ import psutil
 import pytest
 from support.commands import finish, output, refusal, start, wait_for
 from support.hosts import kill_tree
-from support.slow import slow_sweep
+from support.slow import MODULE, slow_sweep
 from support.sweeps import answers, assert_one_run_a_job, mlflow_runs, records, run_jobs, saved
 
 from fer_bench.results.store import Store
@@ -105,10 +105,8 @@ def test_workers_and_spreading_change_no_prediction(tmp_path):
 
 
 def test_a_job_stuck_in_one_fit_ends_at_its_time_limit(tmp_path):
-    (tmp_path / "stuck.py").write_text(
-        "import time\nfrom sklearn.svm import SVC\n\nclass Stuck(SVC):\n    def fit(self, X, y):\n        time.sleep(3600)"
-    )
-    sweep = saved(tmp_path, classifiers=["stuck:Stuck", "ridge"], time_limit="2s", samplers="default")
+    (tmp_path / "stuck.py").write_text(MODULE.replace("0.05", "3600"))
+    sweep = saved(tmp_path, classifiers=["stuck:Slow", "ridge"], time_limit="2s", samplers="default")
     ended = finish(start("run", sweep, "--workers", 2, "--out", tmp_path / "out"))
     assert (ended.status, len(Store(tmp_path / "out").finished_ids())) == (1, 2)
     assert ["time limit of 2 s" in each.reason for each in Store(tmp_path / "out").failures()] == [True, True]
