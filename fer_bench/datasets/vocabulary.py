@@ -38,7 +38,7 @@ _SPLIT_OF = {
 @lru_cache(maxsize=4096)
 def expression(text: str, abbreviations: bool = True) -> str | None:
     """The expression that `text` spells, as in `ANGRY`, `1angry`, `0_anger` or `AN`."""
-    word = re.sub(r"^\d*[\s._-]*", "", text.strip().lower())
+    word = re.sub(r"^\d*[\s._-]*|\.$", "", unicodedata.normalize("NFKC", text).strip().lower())
     return _EXPRESSION_OF.get(word) or (_ABBREVIATED.get(word) if abbreviations else None)
 
 
@@ -62,8 +62,12 @@ def one_spelling(names: Sequence[str]) -> list[str]:
     tidy = {name: unicodedata.normalize("NFC", " ".join(name.split())) for name in set(names)}
     counts = Counter(tidy[name] for name in names)
     # Later items win, so the commonest spelling goes last.
-    commonest = {name.casefold(): name for name in sorted(counts, key=lambda name: (counts[name], name))}
-    return [commonest[tidy[name].casefold()] for name in names]
+    commonest = {_folded(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
+    return [commonest[_folded(tidy[name])] for name in names]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def standard_labels(labels: Sequence[str]) -> list[str]:

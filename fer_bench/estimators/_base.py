@@ -1,9 +1,12 @@
 """What the estimators share."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -66,6 +69,25 @@ def class_weights(class_weight: ClassWeight, classes: Array, y: Array) -> Array:
     return compute_class_weight(class_weight, classes=classes, y=y)
 
 
-def as_decision(scores: Array) -> Array:
-    """Class scores in scikit-learn's form, where two classes share one column."""
-    return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+class ScoringClassifier(ClassifierMixin, BaseEstimator):
+    """Predicts the class with the highest output."""
+
+    @abstractmethod
+    def _outputs(self, X: Array) -> Array:
+        """(len(X), classes)."""
+
+    def decision_function(self, X: Any) -> Array:
+        """In scikit-learn's form, where two classes share one column."""
+        outputs = self._outputs(fitted_input(self, X))
+        return outputs[:, 1] - outputs[:, 0] if outputs.shape[1] == 2 else outputs
+
+    def predict(self, X: Any) -> Array:
+        winners = self._outputs(fitted_input(self, X)).argmax(axis=1)
+        return self.classes_[winners]
+
+
+class SupervisedTransformer(TransformerMixin, BaseEstimator):
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

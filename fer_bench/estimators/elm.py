@@ -7,7 +7,6 @@ from typing import Any, Literal, Self
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lstsq, solve_triangular
 from scipy.linalg.blas import dsyrk
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 
 from fer_bench.arrays import Array
@@ -17,7 +16,7 @@ from fer_bench.parameters import Count, NonNegative, Positive, check_attributes
 _BLOCK_ROWS = 4096
 
 
-class ELM(ClassifierMixin, BaseEstimator):
+class ELM(_base.ScoringClassifier):
     """A random hidden layer with output weights from least squares.
 
     `ridge=0` gives the published pseudo-inverse. Input weights are N(0, weight_scale²), which suits
@@ -51,13 +50,6 @@ class ELM(ClassifierMixin, BaseEstimator):
         else:
             self.output_weights_ = _least_squares(np.concatenate([*self._layer(X, self.neurons_)]), targets)
         return self
-
-    def decision_function(self, X: Any) -> Array:
-        return _base.as_decision(self._outputs(X))
-
-    def predict(self, X: Any) -> Array:
-        winners = self._outputs(X).argmax(axis=1)
-        return self.classes_[winners]
 
     def predict_path(
         self,
@@ -119,8 +111,7 @@ class ELM(ClassifierMixin, BaseEstimator):
             moments += block.T @ targets[number * _BLOCK_ROWS :][: len(block)]
         return cho_factor(gram, lower=True, overwrite_a=True, check_finite=False)[0], moments
 
-    def _outputs(self, X: Any) -> Array:
-        X = _base.fitted_input(self, X)
+    def _outputs(self, X: Array) -> Array:
         return np.concatenate([block @ self.output_weights_ for block in self._layer(X, self.neurons_)])
 
 

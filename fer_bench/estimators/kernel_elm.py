@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import solve
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics.pairwise import rbf_kernel
 
 from fer_bench.arrays import Array
@@ -16,7 +15,7 @@ MAX_SAMPLES = 20_000
 _BLOCK_ROWS = 1024
 
 
-class KernelELM(ClassifierMixin, BaseEstimator):
+class KernelELM(_base.ScoringClassifier):
     """Ridge regression on one-hot targets with the RBF kernel."""
 
     def __init__(self, C: Positive = 10.0, gamma: Positive = 1.0, class_weight: _base.ClassWeight = None) -> None:
@@ -36,14 +35,6 @@ class KernelELM(ClassifierMixin, BaseEstimator):
         self.coefficients_ = solve(kernel.T, targets, assume_a="pos", overwrite_a=True, check_finite=False)
         return self
 
-    def decision_function(self, X: Any) -> Array:
-        return _base.as_decision(self._outputs(X))
-
-    def predict(self, X: Any) -> Array:
-        winners = self._outputs(X).argmax(axis=1)
-        return self.classes_[winners]
-
-    def _outputs(self, X: Any) -> Array:
-        X = _base.fitted_input(self, X)
+    def _outputs(self, X: Array) -> Array:
         blocks = np.split(X, range(_BLOCK_ROWS, len(X), _BLOCK_ROWS))
         return np.concatenate([rbf_kernel(each, self.points_, self.gamma) @ self.coefficients_ for each in blocks])

@@ -3,14 +3,13 @@
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import pairwise_distances_chunked
 
 from fer_bench.arrays import Array
 from fer_bench.estimators import _base
 
 
-class NearestNeighbour(ClassifierMixin, BaseEstimator):
+class NearestNeighbour(_base.ScoringClassifier):
     """The class of the closest training sample. A class's score is minus the distance to its closest."""
 
     def __init__(self, metric: Literal["euclidean", "manhattan", "cosine"] = "euclidean") -> None:
@@ -23,14 +22,6 @@ class NearestNeighbour(ClassifierMixin, BaseEstimator):
         self.points_, self.starts_ = X[order], np.searchsorted(codes[order], range(len(self.classes_)))
         return self
 
-    def decision_function(self, X: Any) -> Array:
-        return _base.as_decision(-self._distances(X))
-
-    def predict(self, X: Any) -> Array:
-        winners = self._distances(X).argmin(axis=1)
-        return self.classes_[winners]
-
-    def _distances(self, X: Any) -> Array:
-        X = _base.fitted_input(self, X)
+    def _outputs(self, X: Array) -> Array:
         blocks = pairwise_distances_chunked(X, self.points_, metric=self.metric, working_memory=128)
-        return np.concatenate([np.minimum.reduceat(block, self.starts_, axis=1) for block in blocks])
+        return -np.concatenate([np.minimum.reduceat(block, self.starts_, axis=1) for block in blocks])

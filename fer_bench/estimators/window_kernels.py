@@ -4,8 +4,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.special import log_softmax
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.extmath import randomized_svd
 
 from fer_bench.arrays import Array
@@ -17,7 +16,7 @@ _KERNELS = 3
 _DECAY = 1e-2
 
 
-class WindowKernels(TransformerMixin, BaseEstimator):
+class WindowKernels(_base.SupervisedTransformer):
     """Three window-sized kernels a channel, and each window's response to them.
 
     `pca` kernels are the leading eigenvectors of the training windows. `softmax` kernels start at random
@@ -30,11 +29,6 @@ class WindowKernels(TransformerMixin, BaseEstimator):
         self.learn = learn
         self.max_iter = max_iter
         self.random_state = random_state
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = _base.labelled_input(self, X, y)

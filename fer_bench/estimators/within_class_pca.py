@@ -3,8 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
 
 from fer_bench.arrays import Array
 from fer_bench.estimators import _base
@@ -12,7 +10,7 @@ from fer_bench.estimators.pca import ExactPCA
 from fer_bench.parameters import Count
 
 
-class WithinClassPCA(TransformerMixin, BaseEstimator):
+class WithinClassPCA(_base.SupervisedTransformer):
     """Every sample's coordinates in every class's own PCA, so `transform` needs no label.
 
     Each class gives `n_components` axes, or all that it has. Columns run by component and then by class,
@@ -23,11 +21,6 @@ class WithinClassPCA(TransformerMixin, BaseEstimator):
 
     def __init__(self, n_components: Count | None = None) -> None:
         self.n_components = n_components
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = _base.labelled_input(self, X, y)

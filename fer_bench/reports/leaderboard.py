@@ -74,7 +74,7 @@ def _notes(first: Standing, rows: list[dict[str, Any]]) -> list[str]:
         notes.append("Rows with jobs missing are not ranked, and their figures cover the finished jobs alone.")
     if first.plan.leaks:
         notes.append(
-            "This protocol lets one person be in training and test, so its figures overstate accuracy on new people."
+            "This protocol lets one person be in training and test, so it does not measure accuracy on new people."
         )
     if seen := rows[0]["seen_in_training"]:
         notes.append(f"{seen:,} test predictions are of images that also occur in training; Unseen leaves them out.")

@@ -42,6 +42,11 @@ def test_subjects_and_other_labels_stay_as_typed(tmp_path):
     assert (faces.subjects.tolist(), faces.labels.tolist()) == (["007", "7", "010"], ["anger", "happiness", "高兴"])
 
 
+def test_one_person_or_expression_typed_in_two_ways_is_one(tmp_path):
+    faces = loaded(tmp_path, "path,label,subject\nimg/a.png,sad,KA\nimg/b.png,Sad.,ka\nimg/c.png,\uff53ad,\uff2bA\n")
+    assert (len(set(faces.subjects)), set(faces.labels)) == (1, {"sadness"})
+
+
 def test_fer2013_as_csv_equals_its_folders(tmp_path):
     lines = ["emotion,pixels"]
     for code, name in enumerate(CODES["fer2013"]):
