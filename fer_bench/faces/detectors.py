@@ -79,7 +79,7 @@ class WindowDetector:
 @cache
 def gabor_bp_detector() -> WindowDetector:
     network = make_pipeline(ExactPCA(120), UnitVariance(), BPNetwork(max_iter=200, random_state=0))
-    return WindowDetector.trained(partial(narrow_gabor, size=SIDE, sigma=np.pi, cell=3), network, *training_windows())
+    return WindowDetector.trained(partial(narrow_gabor, size=SIDE, power=1), network, *training_windows())
 
 
 @cache

@@ -7,7 +7,7 @@ from fer_bench.features._images import Size, flattened, resized, standardised
 from fer_bench.features.gabor import Envelope, magnitudes, pooled_magnitudes, pooling, wave_numbers
 from fer_bench.features.lbp import code_histograms, patterns
 from fer_bench.features.regions import Region
-from fer_bench.parameters import Count
+from fer_bench.parameters import Count, Positive
 
 # Scales, orientations and rows of cells.
 _REGION_BANKS: dict[Region, tuple[int, int, int]] = {"brows": (3, 12, 2), "eyes": (5, 8, 2), "mouth": (5, 8, 3)}
@@ -25,11 +25,13 @@ def region_gabor(images: Array, size: Size = 128, sigma: Envelope = 2 * np.pi, g
     return np.hstack([flattened(part) for part in parts])
 
 
-def narrow_gabor(images: Array, size: Size = "25x30", sigma: Envelope = 2 * np.pi, cell: Count = 2) -> Array:
+def narrow_gabor(
+    images: Array, size: Size = "25x30", sigma: Envelope = np.pi, cell: Count = 3, power: Positive = 0.5
+) -> Array:
     """Gabor magnitudes at 0.20 to 0.28 cycles a pixel and 4 angles, in cells of about `cell` pixels."""
     faces = standardised(resized(images, size))
     rows, columns = (pooling(length, max(1, length // cell)) for length in faces.shape[1:])
-    return flattened(pooled_magnitudes(faces, _NARROW_WAVES, 4, sigma, rows, columns))
+    return flattened(pooled_magnitudes(faces, _NARROW_WAVES, 4, sigma, rows, columns) ** power)
 
 
 def lgbp(images: Array, size: Size = 32, sigma: Envelope = 2 * np.pi, grid: Count = 4) -> Array:

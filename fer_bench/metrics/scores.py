@@ -32,7 +32,8 @@ def balanced_accuracy(hits: Array, actual: Array, claimed: Array) -> Array:
 
 
 def macro_f1(hits: Array, actual: Array, claimed: Array) -> Array:
-    return (2 * hits / np.maximum(actual + claimed, 1)).sum(axis=-1) / (actual + claimed > 0).sum(axis=-1)
+    """Over the classes that were tested. In an identity set, leaving out a person leaves out their class."""
+    return (2 * hits / np.maximum(actual + claimed, 1)).sum(axis=-1) / (actual > 0).sum(axis=-1)
 
 
 METRICS: dict[str, Callable[[Array, Array, Array], Array]] = {

@@ -26,7 +26,7 @@ def test_scores_match_scikit_learns(pairs):
     expected = {
         "accuracy": metrics.accuracy_score(truth, predicted),
         "balanced_accuracy": metrics.balanced_accuracy_score(truth, predicted),
-        "macro_f1": metrics.f1_score(truth, predicted, average="macro"),
+        "macro_f1": metrics.f1_score(truth, predicted, labels=np.unique(truth), average="macro"),
     }
     assert point_scores(truth, predicted) == pytest.approx(expected)
     for name, (value, low, high) in estimates(truth, predicted, np.arange(len(pairs)) // 3, len(pairs)).items():
