@@ -9,7 +9,14 @@ from benchmarks.harness import Data, Race
 from fer_bench.threads import single_threaded
 
 SPEED = (svm.grids, sweeps.against_tune, svm.large_fit, parts.elm_path, parts.filter_banks, sweeps.two_workers)
-OTHERS = (sweeps.more_images, sweeps.more_candidates, sweeps.more_jobs, samplers.time_to_target)
+OTHERS = (
+    sweeps.more_images,
+    sweeps.more_candidates,
+    sweeps.more_jobs,
+    sweeps.loading,
+    sweeps.forecasts,
+    samplers.time_to_target,
+)
 BENCHMARKS = {each.__name__: each for each in (*SPEED, *OTHERS)}
 
 
@@ -17,7 +24,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"of {', '.join(BENCHMARKS)}; by default the table of speeds")
     parser.add_argument(
-        "--data", type=Path, default=os.environ.get("FER_BENCH_DATA"), help="holds fer2013 and cmu_faces"
+        "--data", type=Path, default=os.environ.get("FER_BENCH_DATA"), help="holds fer2013, cmu_faces and orl"
     )
     arguments = parser.parse_args()
     if strays := set(arguments.names) - set(BENCHMARKS):

@@ -30,7 +30,7 @@ Answer = TypeVar("Answer")
 
 @dataclass
 class Data:
-    """`folder` holds `fer2013` and `cmu_faces`. Without it, rendered faces stand in."""
+    """`folder` holds `fer2013`, `cmu_faces` and `orl`. Without it, rendered faces stand in."""
 
     folder: Path | None
 

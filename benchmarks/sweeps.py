@@ -22,6 +22,13 @@ _SVM = {
     "reduce": {"pca": {"n_components": 35}},
     "classifiers": {"svm": {"C": _WIDE, "gamma": _WIDE}},
 }
+_LOADING = """
+import sys, time
+from fer_bench import load_faces
+started = time.perf_counter()
+load_faces(sys.argv[1]).near_groups
+print(time.perf_counter() - started)
+"""
 
 
 def run(folder: Path, sweep: dict[str, Any], workers: int, name: str) -> tuple[Usage, list[Record]]:
@@ -134,6 +141,39 @@ def more_jobs(data: Data) -> Iterator[dict[str, str]]:
         "Driver's peak memory in each quarter": ", ".join(_gigabytes(each.max()) for each in quarters),
         "`leaderboard`": readable(board.seconds),
     }
+
+
+def loading(data: Data) -> Iterator[dict[str, str]]:
+    """Reading a FER2013 CSV and searching it for duplicates, without the imports."""
+    faces = data.faces()
+    for count in (len(faces) // 10, len(faces)):
+        with scratch() as folder, (folder / "faces.csv").open("w") as file:
+            print("emotion,pixels", file=file)
+            for at in np.random.default_rng(0).permutation(len(faces))[:count]:
+                print(f"{faces.labels[at]},{' '.join(map(str, faces.images[at].ravel().tolist()))}", file=file)
+            file.flush()
+            usage = in_new_process(folder, "-c", _LOADING, file.name)
+        yield {
+            "Images": f"{count:,}",
+            "Time": readable(float(usage.output)),
+            "Peak memory": _gigabytes(max(usage.memory)),
+        }
+
+
+def forecasts(data: Data) -> Iterator[dict[str, str]]:
+    """`plan` against the real run, on 2 workers with an empty cache."""
+    tuned = {"features": ["gabor", "lbp"], "reduce": "pca", "classifiers": ["svm", "elm"], "samplers": ["ssa", "auto"]}
+    whole = {**_SVM, "classifiers": {"svm": {"C": [1, 4], "gamma": [0.5, 1, 2]}}, "samplers": "grid"}
+    for name, images, keys in (("orl", None, tuned), ("fer2013", 2000, tuned), ("fer2013", None, whole)):
+        with scratch() as folder:
+            usage, records = run(folder, {"datasets": {name: data.keys(images, name)}, **keys}, 2, "out")
+            planned = command(folder, "plan", str(folder / "sweep.yaml"), "--workers", "2", "--format", "json")
+        yield {
+            "Data": f"{name}, {images:,} images" if images else name,
+            "Jobs": str(len(records)),
+            "Planned": readable(json.loads(planned.output)[0]["sweep_seconds"]),
+            "Real": readable(usage.seconds),
+        }
 
 
 def _gigabytes(size: int) -> str:

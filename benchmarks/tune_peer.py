@@ -44,7 +44,11 @@ def search(folder: Path, jobs: int, candidates: int, workers: int) -> list[tuple
                 tune.with_parameters(Candidate, X=arrays["X"], y=arrays["y"], splits=splits),
                 param_space={name: tune.loguniform(2**-8, 2**8) for name in ("C", "gamma")},
                 tune_config=tune.TuneConfig(
-                    "max", "score", OptunaSearch(sampler=RandomSampler(job)), num_samples=candidates, reuse_actors=True
+                    mode="max",
+                    metric="score",
+                    search_alg=OptunaSearch(sampler=RandomSampler(job)),
+                    num_samples=candidates,
+                    reuse_actors=True,
                 ),
                 run_config=tune.RunConfig(
                     storage_path=str(folder),

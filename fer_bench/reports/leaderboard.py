@@ -83,7 +83,7 @@ def _notes(first: Standing, rows: list[dict[str, Any]]) -> list[str]:
             f"Faces were placed by: {', '.join(f'{how} {count:,}' for how, count in data.placements.items())}."
         )
     if data.skipped:
-        notes.append(f"{data.skipped:,} files were skipped; `fer-bench data check` lists them.")
+        notes.append(f"Skipped files: {data.skipped:,}. `fer-bench data check` lists them.")
     edges, failing = defaultdict(list), []
     for row in rows:
         name = f"{row['pipeline']} / {row['sampler']}"
