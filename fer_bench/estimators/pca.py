@@ -53,9 +53,9 @@ class ExactPCA(TransformerMixin, BaseEstimator):
             return (X[:, block] - self.mean_[block]).T if wide else X[block] - self.mean_
 
         scatter = sum(block.T @ block for block in map(centred, starts))
-        count = int(self.n_components or 0)
+        count, side = int(self.n_components or 0), min(X.shape)
         # Finding only the leading axes is quicker when they are few.
-        few = {"subset_by_index": (len(scatter) - count, len(scatter) - 1)} if 0 < 6 * count <= len(scatter) else {}
+        few = {"subset_by_index": (side - count, side - 1)} if 0 < 6 * count <= side else {}
         values, vectors = eigh(scatter, driver="evr" if few else "evd", overwrite_a=True, check_finite=False, **few)
         rank = int((values > max(values[-1], 0) * _RANK_TOLERANCE).sum())
         self.spectrum_ = values[::-1][:rank] / (len(X) - 1)
