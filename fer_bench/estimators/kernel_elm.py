@@ -1,6 +1,6 @@
 """The kernel extreme learning machine (Huang, Zhou, Ding and Zhang, 2012)."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.linalg import solve
@@ -18,7 +18,9 @@ _BLOCK_ROWS = 1024
 class KernelELM(_base.ScoringClassifier):
     """Ridge regression on one-hot targets with the RBF kernel."""
 
-    def __init__(self, C: Positive = 10.0, gamma: Positive = 1.0, class_weight: _base.ClassWeight = None) -> None:
+    def __init__(
+        self, C: Positive = 10.0, gamma: Positive | Literal["scale"] = "scale", class_weight: _base.ClassWeight = None
+    ) -> None:
         self.C = C
         self.gamma = gamma
         self.class_weight = class_weight
@@ -29,7 +31,8 @@ class KernelELM(_base.ScoringClassifier):
             raise ValueError(f"kernel ELM is limited to {MAX_SAMPLES:,} training images; use svm or elm")
         self.classes_, targets = _base.one_hot(y)
         self.points_ = X.astype(np.float64)
-        kernel = rbf_kernel(self.points_, gamma=self.gamma)
+        self.gamma_ = 1 / (X.shape[1] * self.points_.var() or 1) if self.gamma == "scale" else self.gamma
+        kernel = rbf_kernel(self.points_, gamma=self.gamma_)
         weights = targets @ _base.class_weights(self.class_weight, self.classes_, y)
         kernel[np.diag_indices(len(X))] += 1 / (self.C * weights)
         self.coefficients_ = solve(kernel.T, targets, assume_a="pos", overwrite_a=True, check_finite=False)
@@ -37,4 +40,4 @@ class KernelELM(_base.ScoringClassifier):
 
     def _outputs(self, X: Array) -> Array:
         blocks = np.split(X, range(_BLOCK_ROWS, len(X), _BLOCK_ROWS))
-        return np.concatenate([rbf_kernel(each, self.points_, self.gamma) @ self.coefficients_ for each in blocks])
+        return np.concatenate([rbf_kernel(each, self.points_, self.gamma_) @ self.coefficients_ for each in blocks])

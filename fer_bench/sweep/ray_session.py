@@ -39,6 +39,7 @@ _LOCAL = {
 }
 # Ray's socket paths must stay under about 103 bytes.
 _LONGEST_TEMP_PATH = 20
+_JOIN_ATTEMPTS = 3
 
 
 @contextmanager
@@ -51,18 +52,28 @@ def cluster_ray(address: str) -> Iterator[None]:
     with _environment(_ALWAYS | mode):
         import ray
 
-        try:
-            ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
-        except Exception as error:
-            reason = str(error).strip().splitlines()[0][:300] if str(error).strip() else type(error).__name__
-            raise InputError(
-                f"the cluster at {address} cannot be joined: {reason}\n"
-                "Check that RAY_AUTH_TOKEN is the cluster's token, and that Ray and Python are its versions."
-            ) from None
+        for attempts_left in reversed(range(_JOIN_ATTEMPTS)):
+            try:
+                ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+                break
+            except Exception as error:
+                # A busy head can fail to start the process that serves a ray:// client.
+                if not (attempts_left and "Initialization failure" in str(error)):
+                    raise _cannot_join(address, error) from None
+                ray.shutdown()
         try:
             yield
         finally:
             ray.shutdown()
+
+
+def _cannot_join(address: str, error: Exception) -> InputError:
+    lines = str(error).strip().splitlines() or [type(error).__name__]
+    reason = lines[-1] if lines[0].endswith(":") else lines[0]
+    return InputError(
+        f"the cluster at {address} cannot be joined: {reason[:300]}\n"
+        "Check that RAY_AUTH_TOKEN is the cluster's token, and that Ray and Python are its versions."
+    )
 
 
 def _require_listener(address: str) -> None:
