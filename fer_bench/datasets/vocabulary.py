@@ -20,7 +20,6 @@ _SPELLINGS = {
 }
 _EXPRESSION_OF = {word: name for name, words in _SPELLINGS.items() for word in (name, *words.split())}
 _ABBREVIATED = {name[:length]: name for name in _SPELLINGS for length in (2, 3)}
-EXPRESSIONS = tuple(_SPELLINGS)
 
 CODES = {
     "fer2013": ("anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral"),

@@ -50,13 +50,13 @@ def _section(board: Board, rivals: list[Standing]) -> Section:
         tables.number("Evals", "evaluations"),
         tables.number("Search s" if clock == "seconds" else "Search CPU s", "compared_seconds", tables.seconds),
         tables.number("Speed-up", "speed_up", times),
-        tables.number("Alone s", "alone_seconds", tables.seconds),
+        tables.minor(tables.number("Alone s", "alone_seconds", tables.seconds)),
         tables.number("Speed-up alone", "speed_up_alone", times),
         tables.number("Accuracy %", "accuracy", tables.percent),
         tables.interval("Difference", "difference", sign="+"),
-        Column("Got near", lambda row: f"{row['jobs_near']}/{row['jobs_paired']}", "jobs_near"),
-        tables.number("s to near", "seconds_to_near", tables.seconds),
-        tables.number("Evals to near", "evaluations_to_near"),
+        tables.minor(Column("Got near", lambda row: f"{row['jobs_near']}/{row['jobs_paired']}", "jobs_near")),
+        tables.minor(tables.number("s to near", "seconds_to_near", tables.seconds)),
+        tables.minor(tables.number("Evals to near", "evaluations_to_near")),
     ]
     legend = (
         "Search shares work between candidates; Alone is the time with each candidate fitted by itself, as papers do. "

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shutil
+from dataclasses import replace
 from typing import Any, TextIO
 
 from rich import box
@@ -52,6 +53,7 @@ def cells(section: Section) -> list[list[str]]:
 
 def _write_terminal(section: Section, out: TextIO) -> None:
     console = Console(file=out, width=shutil.get_terminal_size().columns if out.isatty() else 10_000)
+    section = _narrowed(section, console.width)
     console.print(Text(printable(section.title), style="bold"))
     if section.rows:
         grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
@@ -63,6 +65,24 @@ def _write_terminal(section: Section, out: TextIO) -> None:
     for note in section.notes:
         console.print(Text(printable(note)), soft_wrap=True)
     console.print()
+
+
+def _narrowed(section: Section, width: int) -> Section:
+    """Without as many minor columns, from the right, as would make the lines wrap."""
+    widths = [
+        2 + max(len(each) for each in (column.title, *map(column.text, section.rows))) for column in section.columns
+    ]
+    dropped: list[int] = []
+    for position in reversed(range(len(widths))):
+        if section.columns[position].is_minor and sum(widths) - 2 > width:
+            dropped, widths[position] = [position, *dropped], 0
+    if not dropped:
+        return section
+    note = (
+        f"A wider terminal, or --format markdown, also shows: {', '.join(section.columns[at].title for at in dropped)}."
+    )
+    kept = [column for position, column in enumerate(section.columns) if position not in dropped]
+    return replace(section, columns=kept, notes=[note, *section.notes])
 
 
 def _write_csv(rows: list[dict[str, Any]], out: TextIO) -> None:

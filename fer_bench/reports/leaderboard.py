@@ -44,12 +44,12 @@ def _section(board: Board, several_sweeps: bool) -> Section:
         tables.text("Sampler", "sampler"),
         tables.interval("Accuracy %", "accuracy"),
         *([tables.number("Unseen %", "accuracy_unseen", tables.percent)] if rows[0]["seen_in_training"] else []),
-        tables.interval("Balanced %", "balanced_accuracy"),
-        tables.interval("Macro-F1 %", "macro_f1"),
+        tables.minor(tables.interval("Balanced %", "balanced_accuracy")),
+        tables.minor(tables.interval("Macro-F1 %", "macro_f1")),
         *([tables.number("EER %", "equal_error_rate", tables.percent)] if board.standings[0].data.identity else []),
         tables.number("Evals", "evaluations"),
         tables.number("Search s", "search_seconds", tables.seconds),
-        tables.number("Fit s", "fit_seconds", tables.seconds),
+        tables.minor(tables.number("Fit s", "fit_seconds", tables.seconds)),
         Column("Best parameters", lambda row: tables.parameters(row["best_params"])),
     ]
     return Section(board.title, columns, rows, _notes(board.standings[0], rows))

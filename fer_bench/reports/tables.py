@@ -12,6 +12,8 @@ class Column(NamedTuple):
     text: Callable[[Values], str]
     # The key of the number behind the text, by which a page sorts. Such columns are set flush right.
     number: str | None = None
+    # Left out of a terminal that is too narrow.
+    is_minor: bool = False
 
 
 @dataclass
@@ -48,6 +50,10 @@ def interval(title: str, key: str, sign: str = "") -> Column:
         return f"{value} [{low}, {high}]"
 
     return Column(title, shown, key)
+
+
+def minor(column: Column) -> Column:
+    return column._replace(is_minor=True)
 
 
 def percent(share: float) -> str:

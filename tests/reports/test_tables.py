@@ -8,6 +8,11 @@ import pytest
 from support.commands import output, refusal, rows
 from support.sweeps import ODD_NAMES, accuracy, records, run_jobs
 
+from fer_bench.reports.boards import read_boards
+from fer_bench.reports.formats import write
+from fer_bench.reports.leaderboard import leaderboard
+from fer_bench.results.store import Store
+
 
 def of_row(found, row):
     names = tuple(row[key] for key in ("dataset", "protocol", "pipeline", "sampler"))
@@ -47,6 +52,15 @@ def test_compare_sets_each_sampler_against_the_grid(results):
     assert (grid["evaluations"], grid["jobs_near"], grid["evaluations_to_near"] <= 40) == (40, 4, True)
     assert ssa["verdict"].startswith("ssa is ")
     assert "random search with 30 proposals" in ssa["verdict"]
+
+
+def test_a_narrow_terminal_leaves_out_minor_columns_and_says_so(results, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    write(leaderboard(read_boards([Store(results)])), "table", terminal)
+    assert "also shows: Balanced %, Macro-F1 %, Fit s." in terminal.getvalue()
+    assert "also shows" not in output("leaderboard", results)
 
 
 def test_several_folders_make_one_leaderboard(tmp_path):
