@@ -110,8 +110,7 @@ def official(faces: FaceSet, seed: int, inner_folds: Folds = None) -> Protocol:
     if len(validation) and not inner_folds and (faces.is_identity or not shares_subjects(faces, train, validation)):
         folds = [Fold(train, test, [Split(train, validation)])]
     else:
-        groups = faces.exact_groups if faces.is_identity else faces.groups
-        folds = nested(faces, [Split(train, test)], groups, inner_folds, seed)
+        folds = nested(faces, [Split(train, test)], _kept_together(faces), inner_folds, seed)
     return protocol(faces, "official", _inner(inner_folds), folds, not _repeats_training(faces, train, test))
 
 
@@ -145,8 +144,12 @@ def everything(faces: FaceSet, seed: int) -> Fold:
     members, (train, validation, _) = np.arange(len(faces)), _official_parts(faces)
     if len(train) and len(validation) and not shares_subjects(faces, train, validation):
         return Fold(members, members[:0], [Split(train, validation)])
-    groups = faces.exact_groups if faces.is_identity else faces.groups
-    return nested(faces, [Split(members, members[:0])], groups, None, seed)[0]
+    return nested(faces, [Split(members, members[:0])], _kept_together(faces), None, seed)[0]
+
+
+def _kept_together(faces: FaceSet) -> Array:
+    """In an identity set a person is a class, and must be on both sides."""
+    return faces.exact_groups if faces.is_identity else faces.groups
 
 
 def _official_parts(faces: FaceSet) -> tuple[Array, Array, Array]:

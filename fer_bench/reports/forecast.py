@@ -11,7 +11,7 @@ def forecast(estimate: Estimate, workers: int, finished: set[str], is_local: boo
     total = estimate.wall_seconds(workers, finished)
     rows = [
         {
-            **{key: getattr(each.row, key) for key in ("dataset", "protocol", "pipeline", "sampler")},
+            **each.row.names,
             "jobs": len(each.row.job_ids),
             "jobs_done": len(finished.intersection(each.row.job_ids)),
             "fits": each.fits,
@@ -23,10 +23,7 @@ def forecast(estimate: Estimate, workers: int, finished: set[str], is_local: boo
         for each in estimate.rows
     ]
     columns = [
-        *(
-            tables.text(title, title.replace(" ", "").lower())
-            for title in ("Data set", "Protocol", "Pipeline", "Sampler")
-        ),
+        *tables.row_names(),
         tables.number("Jobs", "jobs"),
         tables.number("Done", "jobs_done"),
         tables.number("Fits", "fits"),

@@ -13,10 +13,7 @@ def replication(boards: list[Board]) -> Table:
     standings = [each for board in boards for each in board.complete]
     fair = {_counterpart(each): each for each in reversed(standings) if not each.plan.leaks}
     rows = [(each, _row(each, fair.get(_counterpart(each)) if each.plan.leaks else None)) for each in standings]
-    names = [
-        tables.text(key.title().replace("Dataset", "Data set"), key)
-        for key in ("dataset", "protocol", "pipeline", "sampler")
-    ]
+    names = tables.row_names()
     measured = tables.interval("Measured %", "accuracy")
     leakage = [
         tables.interval("Subject-wise %", "fair_accuracy"),

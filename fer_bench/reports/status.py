@@ -15,23 +15,18 @@ def status(store: Store) -> Table:
     failures = {failure.id: failure for failure in store.failures()}
 
     def state(job_id: str) -> str:
-        return (
-            "done"
-            if job_id in finished
-            else "running"
-            if job_id in running
-            else "failed"
-            if job_id in failures
-            else "waiting"
-        )
+        if job_id in finished:
+            return "done"
+        if job_id in running:
+            return "running"
+        return "failed" if job_id in failures else "waiting"
 
     rows: list[dict[str, Any]] = []
     active = []
     for plan in manifest.rows:
         states = list(map(state, plan.job_ids))
         reasons = list(dict.fromkeys(failures[job_id].reason for job_id in plan.job_ids if job_id in failures))
-        names = {key: getattr(plan, key) for key in ("dataset", "protocol", "pipeline", "sampler")}
-        rows.append(names | {each: states.count(each) for each in _STATES} | {"reasons": reasons})
+        rows.append(plan.names | {each: states.count(each) for each in _STATES} | {"reasons": reasons})
         active += [
             {
                 "job": f"{plan.title}, job {position + 1} of {len(states)}",
@@ -44,10 +39,7 @@ def status(store: Store) -> Table:
 
     totals = {each: sum(row[each] for row in rows) for each in _STATES}
     life = "running" if store.is_running() else "finished" if totals["done"] == sum(totals.values()) else "stopped"
-    columns = [
-        tables.text(title, title.replace(" ", "").lower()) for title in ("Data set", "Protocol", "Pipeline", "Sampler")
-    ]
-    columns += [tables.number(each.title(), each) for each in _STATES]
+    columns = [*tables.row_names(), *(tables.number(each.title(), each) for each in _STATES)]
     title = f"{manifest.name} is {life}: {', '.join(f'{count:,} {each}' for each, count in totals.items())}"
     sections = [Section(title, columns, rows, ["Run the sweep again to finish it."] if life == "stopped" else [])]
     if active:

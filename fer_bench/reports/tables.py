@@ -36,6 +36,16 @@ def text(title: str, key: str) -> Column:
     return Column(title, lambda row: "" if row[key] is None else str(row[key]))
 
 
+def row_names() -> list[Column]:
+    """The columns of `RowPlan.names`."""
+    return [
+        text("Data set", "dataset"),
+        text("Protocol", "protocol"),
+        text("Pipeline", "pipeline"),
+        text("Sampler", "sampler"),
+    ]
+
+
 def number(title: str, key: str, form: Callable[[Any], str] = "{:,.0f}".format) -> Column:
     return Column(title, lambda row: "-" if row[key] is None else form(row[key]), key)
 

@@ -62,6 +62,10 @@ class RowPlan(Frozen):
         return self.dataset, self.protocol, self.folds_digest
 
     @property
+    def names(self) -> dict[str, Any]:
+        return {"dataset": self.dataset, "protocol": self.protocol, "pipeline": self.pipeline, "sampler": self.sampler}
+
+    @property
     def title(self) -> str:
         return f"{self.dataset} / {self.protocol} / {self.pipeline} / {self.sampler}"
 

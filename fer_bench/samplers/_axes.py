@@ -1,17 +1,12 @@
 """Every Optuna distribution as an axis from 0 to 1, on which log ranges are even."""
 
 import math
-import zlib
-from threading import RLock
 from typing import Any
 
 import numpy as np
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from fer_bench.arrays import Array
-
-# Shared by all samplers, because a lock of their own would stop them from being pickled.
-LOCK = RLock()
 
 
 def value_count(distribution: BaseDistribution) -> int | None:
@@ -57,11 +52,6 @@ def snapped(distribution: BaseDistribution, positions: Array) -> Array:
     if isinstance(distribution, IntDistribution):
         return np.array([to_unit(distribution, from_unit(distribution, at)) for at in positions])
     return positions
-
-
-def random_value(distribution: BaseDistribution, seed: int, trial_number: int, name: str) -> Any:
-    """A uniform draw that depends on its arguments alone, so a sampler has no random state to store."""
-    return from_unit(distribution, np.random.default_rng([seed, trial_number, zlib.crc32(name.encode())]).random())
 
 
 def as_numeric(distribution: BaseDistribution) -> FloatDistribution | IntDistribution:

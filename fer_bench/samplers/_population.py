@@ -1,6 +1,5 @@
 """The bookkeeping that turns a population method into an Optuna sampler."""
 
-import secrets
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from optuna import Study
 from optuna.distributions import BaseDistribution, CategoricalDistribution
-from optuna.samplers import BaseSampler
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from fer_bench.arrays import Array
-from fer_bench.samplers._axes import LOCK, from_unit, random_value, to_unit
+from fer_bench.samplers._axes import from_unit, to_unit
+from fer_bench.samplers._batches import LOCK, BatchSampler, Progress
 
 
 class _Finished(NamedTuple):
@@ -37,21 +36,17 @@ class Population:
 
 
 @dataclass
-class _Progress:
-    """How far one study has come. The current batch is trials `start` to `stop`."""
+class _Progress(Progress):
+    """The current batch is trials `start` to `stop`."""
 
-    study_name: str
     stop: int
-    start: int = 0
-    batches: int = 0
-    space: dict[str, BaseDistribution] = field(default_factory=dict)
     finished: dict[int, _Finished] = field(default_factory=dict)
     population: Population | None = None
     proposals: Array = field(default_factory=lambda: np.empty(0))
     members: Array = field(default_factory=lambda: np.empty(0))
 
 
-class PopulationSampler(BaseSampler):
+class PopulationSampler(BatchSampler[_Progress]):
     """The first `population` trials are random; after them, trials come in batches.
 
     A batch depends only on the seed and on earlier batches. So asking for a whole batch at once, asking
@@ -60,9 +55,8 @@ class PopulationSampler(BaseSampler):
     """
 
     def __init__(self, population: int, seed: int | None) -> None:
+        super().__init__(seed)
         self.population = population
-        self.seed = secrets.randbits(32) if seed is None else seed
-        self._progress: _Progress | None = None
 
     @abstractmethod
     def _propose(self, population: Population, batch: int, generator: np.random.Generator) -> tuple[Array, Array]:
@@ -77,10 +71,6 @@ class PopulationSampler(BaseSampler):
         with LOCK:
             return max(1, self._advance(study, number).stop - number)
 
-    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
-        with LOCK:
-            return self._advance(study, trial.number).space
-
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
@@ -91,21 +81,12 @@ class PopulationSampler(BaseSampler):
             position = progress.proposals[trial.number - progress.start]
         return {name: from_unit(axis, at) for (name, axis), at in zip(search_space.items(), position, strict=True)}
 
-    def sample_independent(
-        self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
-    ) -> Any:
-        return random_value(param_distribution, self.seed, trial.number, param_name)
-
     def after_trial(self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None) -> None:
         with LOCK:
             self._progress_of(study).finished[trial.number] = _finished(study, trial, state, values)
 
-    def _progress_of(self, study: Study) -> _Progress:
-        if self._progress is None or self._progress.study_name != study.study_name:
-            if len(study.directions) > 1:
-                raise ValueError(f"{type(self).__name__} optimises a single objective")
-            self._progress = _Progress(study.study_name, stop=self.population)
-        return self._progress
+    def _begin(self, study_name: str) -> _Progress:
+        return _Progress(study_name=study_name, stop=self.population)
 
     def _advance(self, study: Study, number: int) -> _Progress:
         progress = self._progress_of(study)

@@ -2,7 +2,6 @@
 
 import heapq
 import math
-import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,14 +9,14 @@ from typing import Any
 import numpy as np
 from optuna import Study
 from optuna.distributions import BaseDistribution, CategoricalDistribution
-from optuna.samplers import BaseSampler
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 from scipy.stats import qmc
 
 from fer_bench.arrays import Array
 from fer_bench.parameters import Count, Fraction, check_attributes
-from fer_bench.samplers._axes import LOCK, from_unit, random_value, snapped, to_unit, value_count
+from fer_bench.samplers._axes import from_unit, snapped, to_unit, value_count
+from fer_bench.samplers._batches import LOCK, BatchSampler, Progress
 from fer_bench.samplers._surrogate import upper_bounds
 
 _FIRST_POINTS = 4
@@ -41,20 +40,16 @@ class _Point:
 
 
 @dataclass
-class _Progress:
-    study_name: str
-    space: dict[str, BaseDistribution] = field(default_factory=dict)
+class _Progress(Progress):
     points: dict[tuple[float, ...], _Point] = field(default_factory=dict)
     # The best points, which are all that the model sees, so that its cost stays flat.
     modelled: list[_Point] = field(default_factory=list)
     told: set[int] = field(default_factory=set)
-    batches: int = 0
     # The current batch, from trial `start` on.
-    start: int = 0
     proposals: list[dict[str, Any]] = field(default_factory=list)
 
 
-class AutoSampler(BaseSampler):
+class AutoSampler(BatchSampler[_Progress]):
     """Paths along C or hidden size, a Gaussian process over the rest, and early stopping.
 
     Each batch is one setting of the rest with several values of `path`, which cost little together.
@@ -71,23 +66,18 @@ class AutoSampler(BaseSampler):
         stop_margin: Fraction | None = 0.04,
         seed: int | None = None,
     ) -> None:
+        super().__init__(seed)
         self.search_space = search_space
         self.path = path
         self.budget = budget
         self.stop_margin = stop_margin
-        self.seed = secrets.randbits(32) if seed is None else seed
         check_attributes(self)
-        self._progress: _Progress | None = None
 
     def batch_size(self, study: Study, number: int) -> int:
         """How many trials can be asked for before any is told; 0 once every point has been tried."""
         with LOCK:
             progress = self._advance(study, number)
             return progress.start + len(progress.proposals) - number if progress.space else int(number == 0)
-
-    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
-        with LOCK:
-            return self._advance(study, trial.number).space
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
@@ -97,21 +87,12 @@ class AutoSampler(BaseSampler):
             offset = trial.number - progress.start
             return progress.proposals[offset] if 0 <= offset < len(progress.proposals) else {}
 
-    def sample_independent(
-        self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
-    ) -> Any:
-        return random_value(param_distribution, self.seed, trial.number, param_name)
-
     def after_trial(self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None) -> None:
         with LOCK:
             self._observe(study, trial, values)
 
-    def _progress_of(self, study: Study) -> _Progress:
-        if self._progress is None or self._progress.study_name != study.study_name:
-            if len(study.directions) > 1:
-                raise ValueError("AutoSampler optimises a single objective")
-            self._progress = _Progress(study.study_name, _varying(self.search_space or {}))
-        return self._progress
+    def _begin(self, study_name: str) -> _Progress:
+        return _Progress(study_name=study_name, space=_varying(self.search_space or {}))
 
     def _observe(self, study: Study, trial: FrozenTrial, values: Sequence[float] | None) -> None:
         progress = self._progress_of(study)

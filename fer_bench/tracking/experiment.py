@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeAlias
@@ -71,8 +72,8 @@ class Experiment:
     ) -> Iterator[None]:
         stamp = fingerprint(stamps) if len(stamps) == len(plan.job_ids) else ""
         tags = {BOARD_TAG: board_id(plan), "sweep": manifest.name, "leaks": str(plan.leaks).lower()}
-        started = _start_of(store.record(next(iter(stamps))))
-        parent = self._run(key, stamp, f"{plan.pipeline} / {plan.sampler}", tags, started)
+        first_job = partial(store.record, next(iter(stamps)))
+        parent = self._run(key, stamp, f"{plan.pipeline} / {plan.sampler}", tags, first_job)
         for job_id, job_stamp in stamps.items() if len(self._sweeps) == 1 else ():
             run = self._runs.get(job_id)
             if not (run and run.active and (run.stamp, run.parent) == (job_stamp, parent.id)):
@@ -97,13 +98,14 @@ class Experiment:
         record = store.record(job_id)
         job = record.job
         name = f"{job.pipeline.name} / {job.sampler_name} / seed {job.seed} / fold {job.fold}"
-        run = self._run(job_id, stamp, name, {_PARENT: parent}, _start_of(record))
+        run = self._run(job_id, stamp, name, {_PARENT: parent}, lambda: record)
         if run.parent != parent:
             self._client.set_tag(run.id, _PARENT, parent)
         if run.stamp != stamp:
             self._fill(run, job_contents(record), stamp, record.finished_at)
 
-    def _run(self, key: str, stamp: str, name: str, tags: dict[str, str], started: float) -> _Run:
+    def _run(self, key: str, stamp: str, name: str, tags: dict[str, str], first_job: Callable[[], Record]) -> _Run:
+        """`first_job` gives the start time, and is read only for a run that is new."""
         run = self._runs.get(key)
         if run and not run.active:
             self._client.restore_run(run.id)
@@ -113,7 +115,9 @@ class Experiment:
             self._client.delete_run(run.id)
             run = None
         if run is None:
-            created = self._client.create_run(self.id, int(1000 * started), {_KEY: key, **tags}, name[:250])
+            created = self._client.create_run(
+                self.id, int(1000 * _start_of(first_job())), {_KEY: key, **tags}, name[:250]
+            )
             run = _Run(created.info.run_id, parent=tags.get(_PARENT))
         return run
 
