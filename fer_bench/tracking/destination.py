@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -35,7 +36,7 @@ class Destination:
 
     @property
     def uri(self) -> str:
-        return self.server or f"sqlite:///{quote(self.database.as_posix(), safe='/:')}"
+        return self.server or _sqlite_uri(self.database)
 
     @property
     def is_web_server(self) -> bool:
@@ -51,7 +52,13 @@ class Destination:
         from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
         if self.server is None:
-            # Made here first, because MLflow's own default would put artifacts under the working directory.
+            if not self.database.exists():
+                # A database that was cut short while being made cannot be opened, so it gets its name once whole.
+                with TemporaryDirectory(prefix=".mlflow", dir=self.folder) as scratch:
+                    draft = Path(scratch) / self.database.name
+                    SqlAlchemyStore(_sqlite_uri(draft), str(self.artifacts)).engine.dispose()
+                    draft.replace(self.database)
+            # Opened here first, because MLflow's own default would put artifacts under the working directory.
             SqlAlchemyStore(self.uri, str(self.artifacts))
             self._follow_move()
         return MlflowClient(self.uri)
@@ -67,3 +74,7 @@ class Destination:
                             f"UPDATE {table} SET {column} = ? || substr({column}, ?) WHERE experiment_id = ?",
                             (self.artifacts, len(old) + 1, experiment),
                         )
+
+
+def _sqlite_uri(path: Path) -> str:
+    return f"sqlite:///{quote(path.as_posix(), safe='/:')}"
