@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks import parts, samplers, svm, sweeps
 from benchmarks.harness import Data, Race
-from fer_bench.threads import single_threaded
+from fer_bench.core.threads import single_threaded
 
 SPEED = (svm.grids, sweeps.against_tune, svm.large_fit, parts.elm_path, parts.filter_banks, sweeps.two_workers)
 OTHERS = (

@@ -19,7 +19,7 @@ import psutil
 from sklearn.model_selection import StratifiedKFold
 
 from fer_bench import load_faces
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.datasets.rendered import synthetic
 from fer_bench.features import gabor

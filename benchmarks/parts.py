@@ -10,7 +10,7 @@ from scipy.linalg import cho_factor, cho_solve
 from benchmarks.harness import Data, Race, agreement, closeness, timed
 from benchmarks.plain import plain_gabor, plain_nsct
 from benchmarks.svm import our_pipeline
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.estimators import ELM
 from fer_bench.features import gabor, nsct
 from fer_bench.features._images import resized

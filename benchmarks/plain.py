@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.signal import convolve2d
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.features._images import resized, standardised
 from fer_bench.features.contourlets import PYRAMIDS, directional_taps
 from fer_bench.features.gabor import pooling

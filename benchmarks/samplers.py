@@ -11,11 +11,11 @@ import numpy as np
 
 from benchmarks.harness import Data, readable
 from fer_bench import features, protocols
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.ranges import Range
 from fer_bench.protocols import Fold
+from fer_bench.results.job import Component, Job, PipelineSpec, variant_key
 from fer_bench.search.execution import JobRun
-from fer_bench.search.job import Component, Job, PipelineSpec, variant_key
-from fer_bench.search.ranges import Range
 
 RIVALS = ("tpe", "ssa", "ga", "random")
 SEEDS = range(10)

@@ -16,12 +16,12 @@ from sklearn.svm import SVC
 
 from benchmarks.harness import Data, Race, agreement, closeness, in_new_process, scratch, timed
 from fer_bench import SearchCV
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.threads import single_threaded
 from fer_bench.estimators import ExactPCA, KernelSVM, UnitVariance
 from fer_bench.features import gabor
 from fer_bench.search.evaluator import Evaluator
 from fer_bench.search.execution import warm_up
-from fer_bench.threads import single_threaded
 
 AXIS = (2 ** np.linspace(-8, 8, 81)).tolist()
 GRID = [{"svm__gamma": gamma, "svm__C": C} for gamma, C in product(AXIS, AXIS)]

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import SMALL_IMAGES, Data, Race, Usage, agreement, closeness, in_new_process, readable, scratch
+from fer_bench.config.spec import load_spec
+from fer_bench.core.progress import untracked
 from fer_bench.features import gabor
-from fer_bench.progress import untracked
-from fer_bench.results.record import Record
+from fer_bench.planning.plan import make_plan
+from fer_bench.results.schema import Record
 from fer_bench.results.store import Store
-from fer_bench.sweep.plan import make_plan
-from fer_bench.sweep.spec import load_spec
 
 _WIDE = {"log2": [-8, 8]}
 _SVM = {

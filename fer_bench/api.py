@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 from rich.progress import Progress
 
-from fer_bench.errors import InputError
-from fer_bench.progress import progress_bars, tracker
+from fer_bench.config.spec import load_spec
+from fer_bench.core.errors import InputError
+from fer_bench.core.progress import progress_bars, tracker
+from fer_bench.execution import driver
+from fer_bench.execution.pool import Pool
+from fer_bench.planning.plan import Plan, make_plan
 from fer_bench.reports.boards import read_boards
 from fer_bench.reports.comparison import comparison
 from fer_bench.reports.leaderboard import leaderboard
 from fer_bench.reports.replication import replication
 from fer_bench.reports.result_figures import plot_row
 from fer_bench.results.store import Store
-from fer_bench.sweep import driver
-from fer_bench.sweep.plan import Plan, make_plan
-from fer_bench.sweep.pool import Pool
-from fer_bench.sweep.spec import load_spec
 from fer_bench.tracking.sync import kept_in_sync
 
 if TYPE_CHECKING:

@@ -11,12 +11,13 @@ from typing import Any, Literal
 import numpy as np
 from optuna.samplers import BaseSampler, RandomSampler, TPESampler
 
-from fer_bench import estimators, features, plugins, protocols, samplers
-from fer_bench.arrays import Array
-from fer_bench.errors import InputError, unknown
+from fer_bench import estimators, features, protocols, samplers
+from fer_bench.core import plugins
+from fer_bench.core.arrays import Array
+from fer_bench.core.errors import InputError, unknown
+from fer_bench.core.parameters import Count, defaults
+from fer_bench.core.windows import CHANNELS
 from fer_bench.estimators import plain
-from fer_bench.parameters import Count, defaults
-from fer_bench.windows import CHANNELS
 
 Kind = Literal["feature", "reducer", "classifier", "sampler", "protocol"]
 

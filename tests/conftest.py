@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+from fer_bench.core.threads import single_threaded
 from fer_bench.datasets.rendered import synthetic
 from fer_bench.features import gabor
-from fer_bench.threads import single_threaded
 
 settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)

@@ -10,7 +10,7 @@ import sys
 import typer
 
 from fer_bench.cli import data, models, results, sweeps
-from fer_bench.errors import InputError, printable
+from fer_bench.core.errors import InputError, printable
 
 app = typer.Typer(
     help="Tune and benchmark facial-expression pipelines. Start with: fer-bench run quickstart",

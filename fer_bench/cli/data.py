@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from fer_bench.cli.shared import Form, Format, say, show
-from fer_bench.errors import InputError
+from fer_bench.core.errors import InputError
 
 app = typer.Typer(help="Check or fetch a data set.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -25,15 +25,15 @@ def check(
     form: Format = Form.table,
 ) -> None:
     """Show what is read from a data set, and what is wrong with it."""
-    from fer_bench.cache import cache_folder
-    from fer_bench.files import replacing
-    from fer_bench.progress import progress_bars, tracker
+    from fer_bench.config.files import apply_setting
+    from fer_bench.config.spec import DatasetSpec, validated
+    from fer_bench.core.cache import cache_folder
+    from fer_bench.core.files import replacing
+    from fer_bench.core.progress import progress_bars, tracker
+    from fer_bench.planning.plan import load_dataset
     from fer_bench.reports.audit import audit, audit_table
     from fer_bench.reports.contact_sheet import sample_sheet
     from fer_bench.reports.drawing import encoded, styled
-    from fer_bench.sweep.files import apply_setting
-    from fer_bench.sweep.plan import load_dataset
-    from fer_bench.sweep.spec import DatasetSpec, validated
 
     keys: dict[str, Any] = {"path": str(path)}
     for setting in settings or []:

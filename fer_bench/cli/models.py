@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fer_bench.cli.shared import Folder, Form, Format, find_stores, say, show
-from fer_bench.errors import InputError
+from fer_bench.core.errors import InputError
 
 Choice = Annotated[str | None, typer.Option(help="By default, that of the best row.")]
 
@@ -23,11 +23,11 @@ def export(
     mlflow: Annotated[bool, typer.Option("--mlflow", help="Also log it as an MLflow model.")] = False,
 ) -> None:
     """Tune and refit a pipeline on all of its data, and save it."""
-    from fer_bench.model import require_replaceable
-    from fer_bench.progress import progress_bars, tracker
+    from fer_bench.core.progress import progress_bars, tracker
+    from fer_bench.execution.export import reload_faces, require_exportable, train_model
+    from fer_bench.models.model import require_replaceable
     from fer_bench.reports import tables
     from fer_bench.reports.boards import best_standing, read_boards
-    from fer_bench.sweep.export import reload_faces, require_exportable, train_model
 
     (store,), out = find_stores(folder), out.expanduser()
     require_replaceable(out)
@@ -58,8 +58,8 @@ def predict(
     form: Format = Form.table,
 ) -> None:
     """Label photos with an exported model."""
-    from fer_bench.model import Model
-    from fer_bench.progress import progress_bars, tracker
+    from fer_bench.core.progress import progress_bars, tracker
+    from fer_bench.models.model import Model
     from fer_bench.reports.predictions import predictions
 
     loaded = Model.load(model.expanduser())

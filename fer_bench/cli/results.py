@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from fer_bench.cli.shared import Folder, Folders, Form, Format, find_stores, say, show
-from fer_bench.errors import InputError
+from fer_bench.core.errors import InputError
 
 
 def status(folder: Folder = None, form: Format = Form.table) -> None:
@@ -54,7 +54,7 @@ def report(
     from fer_bench.reports.replication import replication
 
     def load_faces(standing: Standing) -> FaceSet:
-        from fer_bench.sweep.export import reload_faces
+        from fer_bench.execution.export import reload_faces
 
         return reload_faces(standing.manifest, standing.plan.dataset)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fer_bench.errors import printable
+from fer_bench.core.errors import printable
 
 if TYPE_CHECKING:
     from fer_bench.reports.tables import Table

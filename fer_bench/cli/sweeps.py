@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fer_bench.cli.shared import Form, Format, say, show
-from fer_bench.errors import InputError
+from fer_bench.core.errors import InputError
 
 if TYPE_CHECKING:
+    from fer_bench.execution.driver import Summary
     from fer_bench.results.store import Store
-    from fer_bench.sweep.driver import Summary
 
 Sweep = Annotated[str, typer.Argument(help="A sweep file, or a built-in name from `fer-bench list`.")]
 Data = Annotated[list[str] | None, typer.Option(metavar="NAME=PATH", help="Give or replace a data set's path.")]
@@ -40,8 +40,8 @@ def run(
 ) -> None:
     """Run a sweep and print its leaderboard. Running it again resumes it."""
     from fer_bench.api import execute, planned
+    from fer_bench.execution.pool import Pool
     from fer_bench.results.store import Store
-    from fer_bench.sweep.pool import Pool
 
     pool = Pool.chosen(workers, address)
     try:
@@ -72,10 +72,10 @@ def plan(
 ) -> None:
     """Estimate a sweep's jobs, fits, time and memory from a short calibration."""
     from fer_bench.api import planned
+    from fer_bench.execution.pool import Pool
+    from fer_bench.planning.calibration import estimate
     from fer_bench.reports.forecast import forecast
     from fer_bench.results.store import Store
-    from fer_bench.sweep.calibration import estimate
-    from fer_bench.sweep.pool import Pool
 
     pool = Pool.chosen(workers, address)
     with planned(sweep, _paths(data), settings or []) as (jobs, progress):

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from shutil import copyfileobj
 from typing import IO
 
-from fer_bench.errors import InputError, located
+from fer_bench.core.errors import InputError, located
 
 MAX_BYTES = 20 * 2**30
 MAX_FILES = 1_000_000

@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image
 from scipy.io import loadmat
 
-from fer_bench.errors import InputError, unknown
-from fer_bench.files import replacing
+from fer_bench.core.errors import InputError, unknown
+from fer_bench.core.files import replacing
 
 MAX_BYTES = 200 * 2**20
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 
 NEAR_CORRELATION = 0.9
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fer_bench.arrays import Array
-from fer_bench.cache import fingerprint
+from fer_bench.core.arrays import Array
+from fer_bench.core.cache import fingerprint
+from fer_bench.core.errors import InputError
 from fer_bench.datasets import duplicates
 from fer_bench.datasets.images import stacked
 from fer_bench.datasets.listing import Skipped
-from fer_bench.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

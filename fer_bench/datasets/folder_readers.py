@@ -6,11 +6,11 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Literal
 
+from fer_bench.core.errors import InputError, located
+from fer_bench.core.parameters import Count
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import Entry, Listing, Skipped
 from fer_bench.datasets.tree import Tree
-from fer_bench.errors import InputError, located
-from fer_bench.parameters import Count
 
 # Each is searched for in "/folder/file name".
 NAME_PATTERNS = {

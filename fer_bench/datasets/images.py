@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from fer_bench.arrays import Array
-from fer_bench.errors import InputError
+from fer_bench.core.arrays import Array
+from fer_bench.core.errors import InputError
 
 MAX_PIXELS = 128_000_000
 # Features work at far less than this, so larger faces would only cost memory.

@@ -7,12 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from fer_bench.core.errors import InputError, located, unknown
+from fer_bench.core.parameters import checked
 from fer_bench.datasets import folder_readers, table_readers, vocabulary
 from fer_bench.datasets.listing import Listing, Skipped
 from fer_bench.datasets.tables import Table, open_table
 from fer_bench.datasets.tree import Tree, natural_key, open_tree
-from fer_bench.errors import InputError, located, unknown
-from fer_bench.parameters import checked
 
 TABLE_LAYOUTS: dict[str, Callable[..., Listing]] = {
     "manifest": table_readers.manifest,

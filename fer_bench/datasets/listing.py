@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 
 # x and y of the eye on the image's left, then of the other, in pixels.
 Eyes: TypeAlias = tuple[float, float, float, float]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.datasets.listing import Eyes
 

@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import SPLITS, Entry, Eyes, Listing, Skipped
 from fer_bench.datasets.tables import EYE_COLUMNS, Table
 from fer_bench.datasets.tree import natural_key
-from fer_bench.errors import InputError, located, unknown
 
 _SIDE = 48
 _NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")

@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from fer_bench.core.errors import InputError
 from fer_bench.datasets.archives import Allowance, archive_stem, unpack
 from fer_bench.datasets.images import is_image
 from fer_bench.datasets.listing import Skipped
-from fer_bench.errors import InputError
 
 MAX_FILES = 1_000_000
 MAX_ARCHIVE_DEPTH = 3

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
-from fer_bench.errors import InputError
+from fer_bench.core.errors import InputError
 
 _SPELLINGS = {
     "anger": "angry angery",

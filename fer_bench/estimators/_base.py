@@ -11,8 +11,8 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fer_bench.arrays import Array
-from fer_bench.parameters import Positive, check_attributes
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Positive, check_attributes
 
 FLOATS = [np.float64, np.float32]
 

@@ -7,7 +7,7 @@ dot products for the linear one. A gamma of LINEAR selects the linear kernel.
 import cv2
 import numpy as np
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.estimators._smo import compiled, inlined
 
 LINEAR = 0.0

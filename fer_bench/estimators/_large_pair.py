@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.estimators import _smo
 from fer_bench.estimators._kernels import BLOCK_ROWS, fill_square, kernel
 

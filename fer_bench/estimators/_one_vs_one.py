@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.estimators._kernels import cheapest_precision, fill_kernel
 from fer_bench.estimators._large_pair import PairSolver
 from fer_bench.estimators._smo import compiled, padded, solve_path

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 
 _PROBE = 1e-4
 

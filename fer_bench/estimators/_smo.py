@@ -11,7 +11,7 @@ Kernel rows are padded with finite values to a multiple of LANES, so that no loo
 import numpy as np
 from numba import njit
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 
 LANES = 32
 MAX_STEPS = 10_000_000

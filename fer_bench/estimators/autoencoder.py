@@ -7,11 +7,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Count, Fraction, Positive, check_attributes
 from fer_bench.estimators import _base
 from fer_bench.estimators.bp import error_and_gradients
 from fer_bench.estimators.pca import ExactPCA
-from fer_bench.parameters import Count, Fraction, Positive, check_attributes
 
 
 class Autoencoder(TransformerMixin, BaseEstimator):

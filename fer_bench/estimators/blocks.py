@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import validate_data
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Count, Fraction, check_attributes
 from fer_bench.estimators import _base
 from fer_bench.estimators.pca import ExactPCA, Whitening
 from fer_bench.estimators.scaling import UnitVariance
-from fer_bench.parameters import Count, Fraction, check_attributes
 
 
 class BlockPCA(TransformerMixin, BaseEstimator):

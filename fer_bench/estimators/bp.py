@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Count, NonNegative
 from fer_bench.estimators import _base, _scg
-from fer_bench.parameters import Count, NonNegative
 
 
 class BPNetwork(ClassifierMixin, BaseEstimator):

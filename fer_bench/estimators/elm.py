@@ -9,9 +9,9 @@ from scipy.linalg import cho_factor, cho_solve, lstsq, solve_triangular
 from scipy.linalg.blas import dsyrk
 from sklearn.utils import check_random_state
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Count, NonNegative, Positive, check_attributes
 from fer_bench.estimators import _base
-from fer_bench.parameters import Count, NonNegative, Positive, check_attributes
 
 _BLOCK_ROWS = 4096
 

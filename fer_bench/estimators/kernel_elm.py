@@ -6,9 +6,9 @@ import numpy as np
 from scipy.linalg import solve
 from sklearn.metrics.pairwise import rbf_kernel
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Positive
 from fer_bench.estimators import _base
-from fer_bench.parameters import Positive
 
 # Its kernel is solved whole, which at this size takes 3.2 GB.
 MAX_SAMPLES = 20_000

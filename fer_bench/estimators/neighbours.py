@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.metrics import pairwise_distances_chunked
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.estimators import _base
 
 

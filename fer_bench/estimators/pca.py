@@ -8,9 +8,9 @@ from scipy.linalg import eigh
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import validate_data
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Count, Fraction, check_attributes
 from fer_bench.estimators import _base
-from fer_bench.parameters import Count, Fraction, check_attributes
 
 Whitening: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
-from fer_bench.parameters import Count, Fraction, Positive
+from fer_bench.core.parameters import Count, Fraction, Positive
 
 
 def knn(

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import validate_data
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.estimators import _base
 
 

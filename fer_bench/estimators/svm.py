@@ -9,9 +9,9 @@ from pydantic import Field
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Positive, check_attributes
 from fer_bench.estimators import _base, _kernels, _one_vs_one
-from fer_bench.parameters import Positive, check_attributes
 
 # The most values in one temporary array of coefficients or of test kernel rows.
 _CHUNK_VALUES = 2**23

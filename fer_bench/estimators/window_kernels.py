@@ -7,10 +7,10 @@ from scipy.special import log_softmax
 from sklearn.utils import check_random_state
 from sklearn.utils.extmath import randomized_svd
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Count
+from fer_bench.core.windows import CHANNELS, SIDE, WINDOWS
 from fer_bench.estimators import _base, _scg
-from fer_bench.parameters import Count
-from fer_bench.windows import CHANNELS, SIDE, WINDOWS
 
 _KERNELS = 3
 _DECAY = 1e-2

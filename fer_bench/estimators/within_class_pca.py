@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Count
 from fer_bench.estimators import _base
 from fer_bench.estimators.pca import ExactPCA
-from fer_bench.parameters import Count
 
 
 class WithinClassPCA(_base.SupervisedTransformer):

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.datasets.images import fitted
 from fer_bench.datasets.listing import Eyes
 from fer_bench.faces.cascades import Box, find_eyes, find_face, warped

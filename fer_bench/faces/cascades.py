@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 from scipy.ndimage import center_of_mass
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.errors import InputError
 from fer_bench.datasets.images import shrunk
 from fer_bench.datasets.listing import Eyes
-from fer_bench.errors import InputError
 
 # Where an upright face's eyes lie in its box, as fractions of the side.
 EYE_INSET, EYE_LEVEL = 0.31, 0.39

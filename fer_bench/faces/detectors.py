@@ -12,13 +12,13 @@ import cv2
 import numpy as np
 from sklearn.pipeline import make_pipeline
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.threads import single_threaded
 from fer_bench.datasets.images import shrunk
 from fer_bench.estimators import BPNetwork, ExactPCA, KernelSVM, UnitVariance
 from fer_bench.faces.cascades import Box
 from fer_bench.faces.patches import SIDE, training_windows
 from fer_bench.features import hog, narrow_gabor
-from fer_bench.threads import single_threaded
 
 _SCALE_STEP = 1.1
 # The smallest face, as a share of the image's shorter side.

@@ -8,16 +8,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fer_bench.arrays import Array
-from fer_bench.cache import cached_rows, fingerprint
+from fer_bench.core.arrays import Array
+from fer_bench.core.cache import cached_rows, fingerprint
+from fer_bench.core.errors import InputError, located
+from fer_bench.core.progress import Track, untracked
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.datasets.images import read_grey, shrunk, stacked
 from fer_bench.datasets.layouts import open_listing
 from fer_bench.datasets.listing import Entry, Listing, stratified_subset
-from fer_bench.errors import InputError, located
 from fer_bench.faces.alignment import PLACEMENTS, Alignment, align
 from fer_bench.faces.cascades import find_face, warped
-from fer_bench.progress import Track, untracked
 
 # Raise it with any change that alters an aligned face.
 _REVISION = 1

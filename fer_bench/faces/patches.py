@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.datasets.images import shrunk
 
 SIDE = 24

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from fer_bench.arrays import Array
-from fer_bench.errors import InputError
+from fer_bench.core.arrays import Array
+from fer_bench.core.errors import InputError
 
 _SIDE = r"([4-9]|[1-9]\d|[1-4]\d\d)"
 # One number for a square, or width and height as in "25x30".

@@ -14,8 +14,8 @@ from pydantic import Field
 from scipy.fft import irfft2, rfft2
 from scipy.signal import convolve2d
 
-from fer_bench.arrays import Array
-from fer_bench.errors import InputError, unknown
+from fer_bench.core.arrays import Array
+from fer_bench.core.errors import InputError, unknown
 from fer_bench.features._images import flattened, resized
 
 Pyramid: TypeAlias = Literal["maxflat", "9-7"]

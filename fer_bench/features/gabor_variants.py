@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Count, Positive
 from fer_bench.features._images import Size, flattened, resized, standardised
 from fer_bench.features.gabor import Envelope, magnitudes, pooled_magnitudes, pooling, wave_numbers
 from fer_bench.features.lbp import code_histograms, patterns
 from fer_bench.features.regions import Region
-from fer_bench.parameters import Count, Positive
 
 # Scales, orientations and rows of cells.
 _REGION_BANKS: dict[Region, tuple[int, int, int]] = {"brows": (3, 12, 2), "eyes": (5, 8, 2), "mouth": (5, 8, 3)}

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Positive
 from fer_bench.features._images import Size, cell_histograms, flattened, gradient_votes, resized, unit_length
 from fer_bench.features.regions import Region, cut
-from fer_bench.parameters import Positive
 
 
 def hog(

@@ -6,10 +6,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Count, Positive
 from fer_bench.features._images import Size, cell_histograms, flattened, resized
 from fer_bench.features.regions import Region, cut
-from fer_bench.parameters import Count, Positive
 
 UNIFORM_BINS = 59
 

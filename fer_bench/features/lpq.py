@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field
 from scipy.ndimage import convolve1d
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Count, Positive
 from fer_bench.features._images import Size, cell_histograms, flattened, resized
 from fer_bench.features.regions import Region, cut
-from fer_bench.parameters import Count, Positive
 
 # Flat areas give rounding noise, whose sign must not count.
 _NOISE = 1e-5

@@ -1,6 +1,6 @@
 """The plainest feature."""
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.features._images import Size, flattened, resized, standardised
 from fer_bench.features.regions import Region, cut
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, TypeAlias
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 
 Region: TypeAlias = Literal["face", "brows", "eyes", "mouth"]
 

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.windows import SIDE, WINDOWS
 from fer_bench.features._images import flattened, resized, standardised
 from fer_bench.features.gabor import pooling, wave_numbers
 from fer_bench.features.lbp import code_histograms, patterns
-from fer_bench.windows import SIDE, WINDOWS
 
 _SCALES, _ANGLES = 5, 8
 

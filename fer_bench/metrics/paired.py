@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.metrics.scores import TAIL, jackknife_variance
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, stdtrit
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 
 TAIL = 0.025
 

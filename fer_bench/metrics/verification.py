@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 
 
 class Verification(NamedTuple):

@@ -1,16 +1,16 @@
 """Folds, and the rules that every protocol shares."""
 
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.errors import InputError
 from fer_bench.datasets.face_set import FaceSet
-from fer_bench.errors import InputError
 
 OUTER_FOLDS = 10
 INNER_FOLDS = 3
@@ -34,6 +34,11 @@ class Protocol:
     name: str
     folds: list[Fold]
     leaks: bool
+    # The protocol's name in the catalog (never `default`), and the options that tell it from others of its kind.
+    kind: str = ""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    # What a reader of its numbers must know.
+    notes: tuple[str, ...] = ()
 
 
 def k_fold(faces: FaceSet, members: Array, groups: Array | None, folds: int, seed: int) -> list[Split]:
@@ -81,7 +86,7 @@ def protocol(faces: FaceSet, kind: str, details: list[str], folds: list[Fold], k
         details = [*details, "no subject ids", *(["may leak subjects"] if leaks else [])]
     elif not faces.is_identity and any(shares_subjects(faces, fold.train, fold.test) for fold in folds):
         leaks, details = True, [*details, "leaks subjects"]
-    return Protocol(f"{kind} ({', '.join(details)})" if details else kind, folds, leaks)
+    return Protocol(f"{kind} ({', '.join(details)})" if details else kind, folds, leaks, kind)
 
 
 def shares_subjects(faces: FaceSet, train: Array, test: Array) -> bool:

@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field
 from sklearn.model_selection import StratifiedShuffleSplit
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.errors import InputError
+from fer_bench.core.parameters import Count, Fraction
 from fer_bench.datasets.face_set import FaceSet
-from fer_bench.errors import InputError
-from fer_bench.parameters import Count, Fraction
 from fer_bench.protocols._folds import (
     INNER_FOLDS,
     OUTER_FOLDS,

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
+from fer_bench.core.errors import InputError
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.datasets.listing import SPLITS
-from fer_bench.errors import InputError
+from fer_bench.planning.plan import split_faces
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Section, Table
-from fer_bench.sweep.plan import split_faces
 
 # Grey levels between an image's darkest and brightest pixels.
 _BLANK_RANGE = 8

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fer_bench.errors import InputError, unknown
+from fer_bench.analysis.rows import Row, best_so_far, read_rows
+from fer_bench.core.errors import InputError, unknown
 from fer_bench.metrics.paired import Tally
-from fer_bench.results.record import DatasetInfo, Manifest, Record, RowPlan
-from fer_bench.results.rows import Row, best_so_far, read_rows
+from fer_bench.results.schema import DatasetInfo, Manifest, Record, RowPlan
 from fer_bench.results.store import Store
 
 

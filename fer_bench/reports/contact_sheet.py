@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.datasets.face_set import FaceSet
 
 MOST_FACES = 96

@@ -2,9 +2,9 @@
 
 import psutil
 
+from fer_bench.planning.calibration import Estimate
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Section, Table
-from fer_bench.sweep.calibration import Estimate
 
 
 def forecast(estimate: Estimate, workers: int, finished: set[str], is_local: bool) -> Table:

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from fer_bench.errors import printable
+from fer_bench.core.errors import printable
 from fer_bench.reports.tables import Section, Table
 
 _LATEX = {

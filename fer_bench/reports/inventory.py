@@ -4,12 +4,12 @@ import inspect
 from typing import Any
 
 from fer_bench import catalog
+from fer_bench.config.files import built_in, read_yaml
+from fer_bench.core.parameters import defaults
+from fer_bench.core.ranges import Range
 from fer_bench.datasets.layouts import LAYOUTS
-from fer_bench.parameters import defaults
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Column, Section, Table
-from fer_bench.search.ranges import Range
-from fer_bench.sweep.files import built_in, read_yaml
 
 
 def inventory() -> Table:

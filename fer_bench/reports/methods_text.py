@@ -1,7 +1,7 @@
 """The methods paragraph of a report, from what the result files record."""
 
 from fer_bench.reports.boards import Board
-from fer_bench.search.job import Component, Job
+from fer_bench.results.job import Component, Job
 
 
 def methods(boards: list[Board]) -> list[str]:

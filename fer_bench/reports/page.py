@@ -11,8 +11,8 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
+from fer_bench.core.files import replacing
 from fer_bench.datasets.face_set import FaceSet
-from fer_bench.files import replacing
 from fer_bench.reports import result_figures, search_figures
 from fer_bench.reports.boards import Board, Standing
 from fer_bench.reports.comparison import comparison, rival_samplers

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from fer_bench.core.errors import InputError
+from fer_bench.core.progress import Track
 from fer_bench.datasets.images import read_grey
 from fer_bench.datasets.layouts import require_path
 from fer_bench.datasets.tree import scan
-from fer_bench.errors import InputError
-from fer_bench.model import Model
-from fer_bench.progress import Track
+from fer_bench.models.model import Model
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Column, Section, Table, Values
 

@@ -5,7 +5,7 @@ from typing import Any
 from fer_bench.reports import tables
 from fer_bench.reports.boards import Board, Standing
 from fer_bench.reports.tables import Section, Table
-from fer_bench.results.record import Claim
+from fer_bench.results.schema import Claim
 
 
 def replication(boards: list[Board]) -> Table:

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from fer_bench.analysis.rows import Row
 from fer_bench.metrics.scores import confusion
 from fer_bench.reports.boards import Board
 from fer_bench.reports.drawing import COLOURS, MARKERS, encoded, logarithmic, panels, styled
 from fer_bench.reports.search_figures import draw_climbs
-from fer_bench.results.rows import Row
 
 _MOST_NAMED_CLASSES = 12
 

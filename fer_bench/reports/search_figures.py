@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from fer_bench.analysis.rows import Row, best_so_far
 from fer_bench.reports.drawing import COLOURS, logarithmic, panels
-from fer_bench.results.record import Record
-from fer_bench.results.rows import Row, best_so_far
+from fer_bench.results.schema import Record
 
 _SIZES = {"n_components": "Components kept", "hidden": "Hidden size"}
 _TUNING = "Best tuning accuracy, %"

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from fer_bench.search.job import Batch
+from fer_bench.results.job import Batch
 
 
 class Journal:

@@ -13,10 +13,10 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from fer_bench.errors import InputError
-from fer_bench.files import replacing
+from fer_bench.core.errors import InputError
+from fer_bench.core.files import replacing
 from fer_bench.results.journal import Journal
-from fer_bench.results.record import FORMAT, FailedJob, Manifest, Record
+from fer_bench.results.schema import FORMAT, FailedJob, Manifest, Record
 
 DEFAULT_PARENT = Path("results")
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 
 
 def value_count(distribution: BaseDistribution) -> int | None:

@@ -11,7 +11,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.samplers._axes import from_unit, to_unit
 from fer_bench.samplers._batches import LOCK, BatchSampler, Progress
 

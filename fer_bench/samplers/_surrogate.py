@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 
 _LENGTH_SCALES = (0.12, 0.25, 0.5)
 # The share of the scores' variance that is taken to be noise.

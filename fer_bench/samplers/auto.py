@@ -13,8 +13,8 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 from scipy.stats import qmc
 
-from fer_bench.arrays import Array
-from fer_bench.parameters import Count, Fraction, check_attributes
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Count, Fraction, check_attributes
 from fer_bench.samplers._axes import from_unit, snapped, to_unit, value_count
 from fer_bench.samplers._batches import LOCK, BatchSampler, Progress
 from fer_bench.samplers._surrogate import upper_bounds

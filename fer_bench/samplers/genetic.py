@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from fer_bench.arrays import Array
-from fer_bench.parameters import Fraction, check_attributes
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Fraction, check_attributes
 from fer_bench.samplers._population import Population, PopulationSampler
 
 Probability = Annotated[float, Field(ge=0, le=1)]

@@ -12,7 +12,7 @@ from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial, TrialState
 from pydantic import Field
 
-from fer_bench.parameters import check_attributes
+from fer_bench.core.parameters import check_attributes
 from fer_bench.samplers._axes import as_numeric, nth_value, value_count
 
 _POINTS_WITHOUT_STEP = 11

@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from fer_bench.arrays import Array
-from fer_bench.parameters import Count, Fraction, check_attributes
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import Count, Fraction, check_attributes
 from fer_bench.samplers._population import Population, PopulationSampler
 
 # The moves assume coordinates of about this size around the origin.

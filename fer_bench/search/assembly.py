@@ -7,10 +7,10 @@ from optuna.samplers import BaseSampler
 from sklearn.pipeline import Pipeline
 
 from fer_bench import catalog
-from fer_bench.errors import InputError
+from fer_bench.core.errors import InputError
+from fer_bench.core.ranges import Range
 from fer_bench.estimators import FeatureFusion, UnitVariance
-from fer_bench.search.job import Component, Job, PipelineSpec
-from fer_bench.search.ranges import Range
+from fer_bench.results.job import Component, Job, PipelineSpec
 from fer_bench.search.spaces import Space, distributions, in_sharing_order, path_name
 from fer_bench.search.steps import BlockWeights, FeatureLookup, Tables
 

@@ -21,8 +21,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing as rows_of
 from sklearn.utils import check_array
 
-from fer_bench.arrays import Array
-from fer_bench.errors import describe
+from fer_bench.core.arrays import Array
+from fer_bench.core.errors import describe
 from fer_bench.search import spaces
 from fer_bench.search.memo import Memo
 

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.estimators import KernelSVM
 from fer_bench.protocols import Fold
+from fer_bench.results.job import Batch, Clock, Costs, Job, Outcome, Trace
 from fer_bench.search.assembly import assemble
 from fer_bench.search.evaluator import Evaluator
 from fer_bench.search.fold_scorer import FoldScorer, Helper
-from fer_bench.search.job import Batch, Clock, Costs, Job, Outcome, Trace
 from fer_bench.search.loop import Search, planned_proposals
 from fer_bench.search.spaces import largest_values
 from fer_bench.search.steps import Tables

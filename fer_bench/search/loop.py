@@ -9,10 +9,10 @@ import optuna
 from optuna.samplers import BaseSampler, RandomSampler
 from optuna.trial import TrialState
 
-from fer_bench.cache import fingerprint
+from fer_bench.core.cache import fingerprint
+from fer_bench.results.job import Batch, Clock, Trace
 from fer_bench.samplers import GridSampler
 from fer_bench.search.evaluator import Candidate, Failure, identity
-from fer_bench.search.job import Batch, Clock, Trace
 from fer_bench.search.spaces import Space, distributions
 
 MAX_PROPOSALS = 1_000_000

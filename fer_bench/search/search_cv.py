@@ -16,12 +16,12 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV, check_cv
 from sklearn.utils import indexable
 
-from fer_bench.errors import located, unknown
+from fer_bench.core.errors import located, unknown
+from fer_bench.core.ranges import Range
+from fer_bench.results.job import Component
 from fer_bench.search.assembly import build_sampler
 from fer_bench.search.evaluator import Candidate, Failure, identity
-from fer_bench.search.job import Component
 from fer_bench.search.loop import Scored, Search, planned_proposals
-from fer_bench.search.ranges import Range
 from fer_bench.search.split_scorer import SplitScorer
 
 

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from sklearn.pipeline import Pipeline
 
-from fer_bench.search.ranges import Range
+from fer_bench.core.ranges import Range
 
 Space: TypeAlias = Mapping[str, Range]
 

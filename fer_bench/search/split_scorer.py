@@ -10,8 +10,8 @@ from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
-from fer_bench.arrays import Array
-from fer_bench.errors import describe
+from fer_bench.core.arrays import Array
+from fer_bench.core.errors import describe
 from fer_bench.search.evaluator import MEMO_BYTES, Candidate, Evaluator, Failure
 from fer_bench.search.spaces import Space, in_sharing_order, largest_values, path_name
 

@@ -7,9 +7,9 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from fer_bench.arrays import Array
+from fer_bench.core.arrays import Array
 from fer_bench.estimators.blocks import split_blocks
-from fer_bench.search.job import PipelineSpec, variant_key
+from fer_bench.results.job import PipelineSpec, variant_key
 
 # For each feature of a pipeline and each setting of its options: the images' rows and, if the pipeline
 # mirrors, the mirrored images' rows.

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fer_bench.arrays import Array
-from fer_bench.results.record import Record
-from fer_bench.results.rows import Row, best_so_far, job_figures
-from fer_bench.search.job import Job
+from fer_bench.analysis.rows import Row, best_so_far, job_figures
+from fer_bench.core.arrays import Array
+from fer_bench.results.job import Job
+from fer_bench.results.schema import Record
 
 _CURVE_POINTS = 100
 _LONGEST_KEY, _LONGEST_VALUE = 200, 6000

@@ -11,9 +11,9 @@ from typing import TypeAlias
 
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag, ViewType
 
-from fer_bench.cache import fingerprint
-from fer_bench.results.record import Manifest, Record, RowPlan
-from fer_bench.results.rows import Row
+from fer_bench.analysis.rows import Row
+from fer_bench.core.cache import fingerprint
+from fer_bench.results.schema import Manifest, Record, RowPlan
 from fer_bench.results.store import Store
 from fer_bench.tracking.contents import Contents, job_contents, row_contents
 from fer_bench.tracking.destination import Destination

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fer_bench.datasets.images import read_grey
-from fer_bench.model import Model
+from fer_bench.models.model import Model
 from fer_bench.tracking.destination import Destination
 from fer_bench.tracking.sync import TrackingError
 

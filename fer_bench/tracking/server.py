@@ -12,7 +12,7 @@ from tempfile import TemporaryFile
 
 import psutil
 
-from fer_bench.errors import InputError
+from fer_bench.core.errors import InputError
 from fer_bench.tracking.destination import Destination
 
 HOST = "127.0.0.1"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from fer_bench.errors import InputError
+from fer_bench.core.errors import InputError
 from fer_bench.results.store import Store
 from fer_bench.tracking.destination import Destination
 

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from importlib.resources import files
 
-from fer_bench.cache import fingerprint
-from fer_bench.results.record import RowPlan
+from fer_bench.core.cache import fingerprint
+from fer_bench.results.schema import RowPlan
 
 VIEW_TAG = "mlflow.sharedViewState."
 BOARD_TAG = "board"

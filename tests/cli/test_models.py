@@ -10,7 +10,7 @@ from support.commands import finish, output, refusal, rows, start
 from support.pictures import class_folders, face, save
 from support.sweeps import SMALL, run_jobs
 
-from fer_bench.sweep.files import built_in
+from fer_bench.config.files import built_in
 from fer_bench.tracking.destination import Destination
 
 HEAD = {"size": 160, "field": 4}

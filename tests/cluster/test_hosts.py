@@ -100,7 +100,8 @@ def test_a_wrong_token_is_refused(hosts, study, address):
 
 
 def test_other_versions_are_refused_up_front(hosts, study):
-    claim = "from fer_bench.sweep.versions import local_versions as v; v()['optuna'] = '0.1'; import fer_bench.__main__"
+    claim = "from fer_bench.execution.versions import local_versions as v; v()['optuna'] = '0.1'"
+    claim += "; import fer_bench.__main__"
     arguments = ["run", study[1], "--address", HEAD, "--out", study[0] / "mismatch"]
     ended = subprocess.run(
         [*hosts.prefix(0), sys.executable, "-c", claim, *arguments],

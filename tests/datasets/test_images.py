@@ -7,8 +7,8 @@ from PIL import Image
 from support.pictures import class_folders, face, save
 
 from fer_bench import load_faces
+from fer_bench.core.errors import InputError
 from fer_bench.datasets import duplicates, images
-from fer_bench.errors import InputError
 
 FACE = face()[:, 4:]
 

@@ -3,8 +3,8 @@ import pytest
 from support.pictures import face, pixel_text, save
 
 from fer_bench import load_faces
+from fer_bench.core.errors import InputError
 from fer_bench.datasets.vocabulary import CODES
-from fer_bench.errors import InputError
 
 MANIFEST = "path,label,subject\nimg/a.png,angry,007\nimg/b.png,HAPPY,7\nimg/c.png,高兴,010\n"
 FER2013 = "emotion,pixels,Usage\n" + "".join(

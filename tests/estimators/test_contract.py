@@ -3,7 +3,7 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from fer_bench import estimators
-from fer_bench.errors import InputError
+from fer_bench.core.errors import InputError
 
 SMALL = {"ELM": {"hidden": 30}, "BPNetwork": {"hidden": 8, "max_iter": 40}, "Autoencoder": {"epochs": 2}}
 VARIANTS = [getattr(estimators, name)(**SMALL.get(name, {})) for name in estimators.__all__] + [

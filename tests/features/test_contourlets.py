@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.plain import plain_nsct
-from fer_bench.errors import InputError
+from fer_bench.core.errors import InputError
 from fer_bench.features import nsct
 
 PYRAMIDS = st.sampled_from(["maxflat", "9-7"])

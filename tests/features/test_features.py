@@ -6,9 +6,9 @@ from skimage.feature import local_binary_pattern
 
 from benchmarks.plain import plain_gabor
 from fer_bench import catalog, features
-from fer_bench.errors import InputError
+from fer_bench.core.errors import InputError
+from fer_bench.core.windows import WINDOWS
 from fer_bench.features.lbp import patterns
-from fer_bench.windows import WINDOWS
 
 NAMES = [name for name in catalog.CATALOG["feature"] if name != "precomputed"]
 

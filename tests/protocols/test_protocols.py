@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fer_bench import protocols
+from fer_bench.core.errors import InputError
 from fer_bench.datasets.face_set import FaceSet, joined
-from fer_bench.errors import InputError
 
 
 def face_set(people=12, classes=3, frames=2, seed=0, keep=1.0):

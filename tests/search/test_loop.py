@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fer_bench.errors import InputError
+from fer_bench.core.errors import InputError
+from fer_bench.core.ranges import Range
+from fer_bench.results.job import Component, Trace
 from fer_bench.results.journal import Journal
 from fer_bench.search.assembly import build_sampler
 from fer_bench.search.evaluator import Failure
-from fer_bench.search.job import Component, Trace
 from fer_bench.search.loop import Scored, Search
-from fer_bench.search.ranges import Range
 
 SPACE = {"gamma": Range.parse({"int": [0, 9]}), "C": Range.parse({"log2": [-3, 3], "step": 0.5})}
 

@@ -4,9 +4,9 @@ import json
 from collections import Counter
 
 from fer_bench.api import planned
+from fer_bench.execution import driver
+from fer_bench.execution.pool import Pool
 from fer_bench.results.store import Store
-from fer_bench.sweep import driver
-from fer_bench.sweep.pool import Pool
 from fer_bench.tracking.destination import Destination
 
 SMALL = {

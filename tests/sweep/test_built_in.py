@@ -3,7 +3,7 @@ from support.commands import rows
 from support.pictures import class_folders, face, save
 from support.sweeps import accuracy, records, run_jobs
 
-from fer_bench.sweep.files import built_in
+from fer_bench.config.files import built_in
 
 EXPRESSIONS = ("anger", "happiness", "sadness", "surprise")
 FEW_FOLDS = (

@@ -9,9 +9,9 @@ from support.pictures import class_folders, face, save
 from support.sweeps import SMALL, accuracy, answers, records, run_jobs, saved
 
 from fer_bench import catalog
-from fer_bench.errors import InputError
+from fer_bench.core.errors import InputError
+from fer_bench.execution import workers
 from fer_bench.results.store import Store
-from fer_bench.sweep import workers
 
 
 def test_running_again_runs_only_what_changed_and_hides_the_rest(tmp_path):

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from support.sweeps import SMALL, accuracy, records, run_jobs
 
-from fer_bench.progress import untracked
+from fer_bench.config.files import built_in, read_yaml
+from fer_bench.config.spec import load_spec
+from fer_bench.core.progress import untracked
+from fer_bench.execution.extraction import FeatureSource
+from fer_bench.execution.workers import InProcess
+from fer_bench.planning import plan as planning
 from fer_bench.search.execution import JobRun
-from fer_bench.sweep import plan as planning
-from fer_bench.sweep.extraction import FeatureSource
-from fer_bench.sweep.files import built_in, read_yaml
-from fer_bench.sweep.spec import load_spec
-from fer_bench.sweep.workers import InProcess
 
 VARIANTS = [
     each for path in built_in().values() for each in read_yaml(path).get("pipelines", []) if isinstance(each, dict)

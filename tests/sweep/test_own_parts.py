@@ -9,8 +9,8 @@ from support.commands import finish, start
 from support.pictures import class_folders
 from support.sweeps import answers, records, run_jobs
 
-from fer_bench import plugins
-from fer_bench.errors import InputError
+from fer_bench.core import plugins
+from fer_bench.core.errors import InputError
 
 PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text()
 FILES = dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", PAGE, re.DOTALL))

@@ -2,10 +2,10 @@ import pytest
 from support.commands import refusal
 from support.pictures import class_folders
 
-from fer_bench.errors import InputError
-from fer_bench.progress import untracked
-from fer_bench.sweep.plan import make_plan
-from fer_bench.sweep.spec import load_spec
+from fer_bench.config.spec import load_spec
+from fer_bench.core.errors import InputError
+from fer_bench.core.progress import untracked
+from fer_bench.planning.plan import make_plan
 
 SWEEP = """datasets:
   mine: data/faces

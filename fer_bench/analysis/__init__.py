@@ -1,0 +1,1 @@
+"""Numbers from result files, apart from their display."""

@@ -1,0 +1,1 @@
+"""Sweep files: reading them, checking them and spelling out their components."""

@@ -1,0 +1,127 @@
+"""Turning what a sweep file writes about a component into a checked, fully spelled-out one."""
+
+import inspect
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from fer_bench import catalog
+from fer_bench.core import plugins
+from fer_bench.core.errors import InputError, located, unknown
+from fer_bench.core.parameters import checked_value
+from fer_bench.core.plugins import LocalCode
+from fer_bench.core.ranges import Range
+from fer_bench.results.job import Component
+
+MAX_FEATURE_SETTINGS = 256
+
+
+@dataclass
+class ComponentReader:
+    """Import paths are looked for in `folder` first. `code` collects the local modules that workers need."""
+
+    folder: Path
+    code: dict[str, LocalCode] = field(default_factory=dict)
+
+    def read(self, kind: catalog.Kind, written: list[Any]) -> list[Component]:
+        return [self.component(kind, name, parameters) for name, parameters in listed(kind, written)]
+
+    def component(self, kind: catalog.Kind, name: str, parameters: Any) -> Component:
+        source = ""
+        if path := catalog.import_path(kind, name):
+            found = plugins.locate(path, self.folder)
+            if isinstance(found, LocalCode):
+                plugins.activate(found)
+                self.code[found.module] = found
+            source = found if isinstance(found, str) else found.digest
+        entry = catalog.lookup(kind, name)
+        with located(name):
+            component = spelled_out(entry, name, parameters, tunable=kind not in ("sampler", "protocol"))
+            if kind == "feature":
+                _require_few_settings(component)
+            if kind == "sampler" and (reserved := set(parameters or ()) & {*catalog.SAMPLER_CONTEXT}):
+                raise InputError(f"{min(reserved)} is set by the sweep, not by its samplers.")
+        options = component.options
+        if kind == "sampler":
+            options = {key: value for key, value in options.items() if key not in catalog.SAMPLER_CONTEXT}
+        return component.model_copy(update={"options": options, "source": source})
+
+
+def listed(kind: str, written: list[Any]) -> list[tuple[str, Any]]:
+    """Names with their parameters. Each item is a name, or a mapping from names to parameters."""
+    for item in written:
+        if not isinstance(item, str | Mapping):
+            raise InputError(f"write a {kind}'s name, or its name with parameters, not {item!r}.")
+    return [pair for item in written for pair in ({item: None} if isinstance(item, str) else item).items()]
+
+
+def spelled_out(entry: catalog.Entry, name: str, parameters: Any, tunable: bool = True) -> Component:
+    if not isinstance(parameters, Mapping | None):
+        raise InputError(f"its parameters are written {{name: value}}, not {parameters!r}.")
+    options, ranges = {} if entry.import_path else entry.defaults, {}
+    for key, value in (entry.ranges if parameters is None else parameters).items():
+        if not (tunable and isinstance(value, Mapping | list)):
+            options[key] = _checked(entry, key, value)
+            continue
+        with located(key):
+            ranges[key] = Range.parse(value)
+        ends = [_checked(entry, key, end) for end in ranges[key].extremes]
+        if ranges[key].kind == "choice":
+            ranges[key] = Range(kind="choice", choices=_as_stored(ends))
+        elif ranges[key].kind != "int" and type(ends[-1]) is int and not entry.import_path:
+            raise InputError(f"{key} is a whole number; give it an int range or a list.")
+    return Component(name=name, options=_as_stored(options), ranges=ranges)
+
+
+def _checked(entry: catalog.Entry, key: str, value: Any) -> Any:
+    if entry.import_path is None:
+        return checked_value(entry.make, key, value)
+    # Others' annotations may be anything, so only the name is checked. `a__b` reaches into a nested estimator.
+    parameters = inspect.signature(entry.make).parameters
+    if key.partition("__")[0] not in parameters and not any(
+        each.kind is each.VAR_KEYWORD for each in parameters.values()
+    ):
+        raise unknown("parameter", key, parameters)
+    return value
+
+
+def _as_stored(value: Any) -> Any:
+    """Through JSON, so that a component is equal to itself when read back from a result file."""
+    try:
+        return json.loads(json.dumps(value))
+    except TypeError as error:
+        raise InputError(f"parameters must be numbers, text or lists of them. {error}.") from None
+
+
+def _require_few_settings(feature: Component) -> None:
+    for key, values in feature.ranges.items():
+        if values.count is None:
+            raise InputError(f"{key}: features are computed ahead for every value, so give a step or a list.")
+    if (count := math.prod(values.count or 1 for values in feature.ranges.values())) > MAX_FEATURE_SETTINGS:
+        raise InputError(f"its ranges make {count:,} settings, above the limit of {MAX_FEATURE_SETTINGS}.")
+
+
+def named(found: list[Component]) -> dict[str, Component]:
+    """Labels for the leaderboard: the name and, where two share it, the parameters that differ."""
+    labels = {}
+    for component in found:
+        own, short = _spelled(component), catalog.short_name(component.name)
+        others = [each for each in found if catalog.short_name(each.name) == short]
+        differing = [
+            f"{key}={text}"
+            for key, text in own.items()
+            if text != "None" and any(_spelled(other).get(key) != text for other in others)
+        ]
+        name = short if all(other.name == component.name for other in others) else component.name
+        label = f"{name}({', '.join(differing)})" if differing else name
+        if label in labels:
+            raise InputError(f"{label} is listed twice.")
+        labels[label] = component
+    return labels
+
+
+def _spelled(component: Component) -> dict[str, str]:
+    return {key: str(value) for key, value in (component.options | component.ranges).items()}

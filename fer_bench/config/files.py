@@ -1,0 +1,122 @@
+"""Reading a sweep file, and changing it from the command line."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.error import YAMLError
+
+from fer_bench.core.errors import InputError, located, unknown
+
+MAX_BYTES = 2**20
+MAX_DEPTH = 32
+MAX_VALUES = 100_000
+
+
+def built_in(folder: str = "") -> dict[str, Path]:
+    """The built-in sweeps by name or, for "pipelines", the named pipelines."""
+    root = Path(str(files("fer_bench.search_spaces")))
+    return {path.stem: path for path in sorted((root / folder).glob("*.yaml"))}
+
+
+def find_sweep(sweep: str) -> Path:
+    path = Path(sweep).expanduser()
+    if path.is_file():
+        return path
+    if sweep in built_in():
+        return built_in()[sweep]
+    if path.suffix or len(path.parts) > 1:
+        raise InputError(f"there is no sweep file {path}.")
+    raise unknown("sweep", sweep, built_in())
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"it is above the limit of {MAX_BYTES // 2**20} MiB for a sweep file.")
+    try:
+        content = parse_yaml(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text. Save it as UTF-8.") from None
+    if not isinstance(content, dict):
+        raise InputError("a sweep file holds keys such as datasets, features and classifiers, and this has none.")
+    return content
+
+
+def parse_yaml(text: str) -> Any:
+    """YAML 1.2, in which `1e-3` is a number. Aliases come back as copies."""
+    parser = YAML(typ="safe", pure=True)
+    parser.max_depth = MAX_DEPTH
+    try:
+        return _expanded(parser.load(text), 0, [MAX_VALUES])
+    except MaxDepthExceededError:
+        raise _too_deep() from None
+    except InputError:
+        raise
+    except (YAMLError, ValueError, TypeError) as error:
+        raise InputError(_explained(error)) from None
+
+
+def _too_deep() -> InputError:
+    return InputError(f"it is nested deeper than the limit of {MAX_DEPTH} levels.")
+
+
+def _explained(error: Exception) -> str:
+    mark, problem = getattr(error, "problem_mark", None), str(getattr(error, "problem", None) or error)
+    if "'\\t'" in problem:
+        problem = "YAML is indented with spaces, not tabs"
+    elif "escape" in problem:
+        problem += "; write a path with backslashes in single quotes, or in none"
+    elif "mapping values" in problem:
+        problem += "; check the indentation, and start a title or a comment with #"
+    return f"{f'line {mark.line + 1}: ' if mark else ''}not valid YAML: {problem.splitlines()[0]}."
+
+
+def _expanded(value: Any, depth: int, values_left: list[int]) -> Any:
+    values_left[0] -= 1
+    if depth > MAX_DEPTH:
+        raise _too_deep()
+    if values_left[0] < 0:
+        raise InputError(f"it holds more than the limit of {MAX_VALUES:,} values.")
+    if isinstance(value, dict):
+        return {str(key): _expanded(each, depth + 1, values_left) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_expanded(each, depth + 1, values_left) for each in value]
+    return value if isinstance(value, str | int | float | None) else str(value)
+
+
+def apply_setting(content: dict[str, Any], setting: str) -> None:
+    """Apply `a.b.c=VALUE`. In a list, a key is an item's name or its position from 0."""
+    keys, equals, text = setting.partition("=")
+    if not (keys and equals):
+        raise InputError(f"--set {setting}: write KEY=VALUE, as in budget=50.")
+    with located(f"--set {keys}"):
+        if keys.count(".") > MAX_DEPTH:
+            raise _too_deep()
+        _assigned(content, keys.strip().split("."), parse_yaml(text))
+
+
+def _assigned(node: Any, keys: list[str], value: Any) -> Any:
+    if not keys:
+        return value
+    key, *rest = keys
+    if isinstance(node, list):
+        names = [_name_of(item) for item in node]
+        if key not in names and not (key.isdigit() and int(key) < len(node)):
+            raise unknown("item", key, names)
+        for position, item in enumerate(node):
+            if key in (names[position], str(position)):
+                keyed_by_name = key == names[position] and not (isinstance(item, dict) and "name" in item)
+                node[position] = _assigned(item, keys if keyed_by_name else rest, value)
+        return node
+    if isinstance(node, str):
+        # A component's bare name, or else a data set's bare path.
+        node = {key: None} if node == key else {"path": node}
+    node = node if isinstance(node, dict) else {}
+    node[key] = _assigned(node.get(key), rest, value)
+    return node
+
+
+def _name_of(item: Any) -> str:
+    return str(item.get("name", next(iter(item), "")) if isinstance(item, dict) else item)

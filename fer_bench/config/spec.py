@@ -1,0 +1,205 @@
+"""The keys of a sweep file."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from fer_bench.config.files import apply_setting, built_in, find_sweep, read_yaml
+from fer_bench.core.errors import InputError, located, unknown
+from fer_bench.core.parameters import defaults
+from fer_bench.datasets.layouts import LAYOUTS, require_path
+from fer_bench.faces.alignment import Alignment
+from fer_bench.results.schema import Claim
+from fer_bench.search.loop import MAX_PROPOSALS
+
+_Model = TypeVar("_Model", bound=BaseModel)
+_READER_OPTIONS = list(dict.fromkeys(name for reader in LAYOUTS.values() for name in defaults(reader)))
+
+
+def _one_or_many(value: Any) -> Any:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _seconds(written: Any) -> float:
+    """From a number of seconds, or text such as `90s`, `10 min` or `2h`."""
+    match = re.fullmatch(
+        r"(\d+\.?\d*(?:e[+-]?\d\d?)?) *(|s|secs?|seconds?|m|mins?|minutes?|h|hours?)", str(written).strip().lower()
+    )
+    if not match or not float(match[1]):
+        raise InputError(f"it is {written!r}; write a time above 0, such as 90s, 10m or 2h.")
+    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2][:1], 1)
+
+
+class Budget(NamedTuple):
+    proposals: int | None
+    seconds: float | None = None
+
+
+def _budget(written: Any) -> Budget:
+    if isinstance(written, str) and written.strip()[-1:].isalpha():
+        return Budget(None, _seconds(written))
+    if not re.fullmatch(r"\d+(\.0)?", str(written)) or not 1 <= float(written) <= MAX_PROPOSALS:
+        raise InputError(f"it is {written!r}; write 1 to {MAX_PROPOSALS:,} proposals, or a time such as 90s.")
+    return Budget(int(float(written)))
+
+
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Several = Annotated[list[Any], BeforeValidator(_one_or_many)]
+
+
+class _Keys(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class DatasetSpec(_Keys):
+    """Keys beyond these are options of the layout's reader."""
+
+    model_config = ConfigDict(extra="allow")
+
+    path: str | None = None
+    synthetic: dict[str, Any] | None = None
+    layout: str | None = None
+    align: Any = "auto"
+    subset: Annotated[int, Field(ge=4)] | None = None
+    task: Literal["identity"] | None = None
+    protocol: Several = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_path(cls, written: Any) -> Any:
+        if not isinstance(written, Mapping):
+            return {"path": written}
+        for key in written:
+            if key not in (*cls.model_fields, *_READER_OPTIONS):
+                raise unknown("key", key, (*cls.model_fields, *_READER_OPTIONS))
+        return {**written, "synthetic": written["synthetic"] or {}} if "synthetic" in written else written
+
+    @field_validator("align")
+    @classmethod
+    def _alignment(cls, written: Any) -> Any:
+        if isinstance(written, Mapping):
+            return validated(Alignment, written)
+        switches = {"auto": "auto", "true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+        if str(written).lower() not in switches:
+            raise InputError(f"it is {written!r}; write auto, true, false, or settings such as {{detector: hog}}.")
+        return switches[str(written).lower()]
+
+
+class PipelineKeys(_Keys):
+    name: str | None = None
+    about: str = ""
+    features: Several
+    fuse: dict[str, Any] | None = None
+    reduce: Several = []
+    classifier: Any
+    mirror: bool | None = None
+
+
+class SweepSpec(_Keys):
+    name: Annotated[str, Field(min_length=1, max_length=100)]
+    about: str = ""
+    citation: str = ""
+    claims: list[Claim] = []
+    datasets: dict[str, DatasetSpec] = {}
+    protocol: Several = []
+    features: Several = []
+    reduce: Several = []
+    classifiers: Several = []
+    pipelines: Several = []
+    mirror: bool = False
+    samplers: Annotated[Several, Field(min_length=1)] = ["auto"]
+    budget: Annotated[Budget, BeforeValidator(_budget)] = Budget(200)
+    seeds: Annotated[list[Seed], BeforeValidator(_one_or_many), Field(min_length=1)] = [0]
+    split_seed: Seed = 0
+    sharing: bool = True
+    spread: bool | Literal["auto"] = "auto"
+    time_limit: Annotated[float, BeforeValidator(_seconds)] | None = None
+    _folder: Path = Path()
+
+    @property
+    def folder(self) -> Path:
+        """Where relative paths and import paths start."""
+        return self._folder
+
+    @model_validator(mode="after")
+    def _distinct_seeds(self) -> Self:
+        if len(set(self.seeds)) < len(self.seeds):
+            raise InputError(f"seeds: {self.seeds} repeats a seed.")
+        return self
+
+
+def validated(model: type[_Model], content: Any) -> _Model:
+    """pydantic's first complaint, reworded to name the key and the near match."""
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        known = Claim.model_fields if key.startswith("claims.") else model.model_fields
+        raise unknown("key", key, known)
+    if problem["type"] == "missing":
+        raise InputError(f"the key '{key}' is missing.")
+    if problem["type"] == "value_error":
+        raise InputError(f"{key}: {problem['ctx']['error']}" if key else str(problem["ctx"]["error"]))
+    raise InputError(f"{key or 'it'} is {problem['input']!r}, but {problem['msg'].partition(' ')[2]}.")
+
+
+def load_spec(
+    sweep: str | os.PathLike[str] | Mapping[str, Any], data: Mapping[str, Any], settings: Iterable[str] = ()
+) -> tuple[SweepSpec, list[str]]:
+    """The sweep with absolute paths, and the names of the data sets that a built-in sweep was not given."""
+    path = None if isinstance(sweep, Mapping) else find_sweep(os.fspath(sweep))
+    is_built_in = path in built_in().values()
+    with located("the sweep" if path is None else sweep):
+        content = {"name": "sweep", **deepcopy(sweep)} if isinstance(sweep, Mapping) else {}
+        if path is not None:
+            content = {"name": path.stem, **read_yaml(path)}
+        if content.get("datasets") is None:
+            content["datasets"] = {}
+        if isinstance(content["datasets"], dict):
+            _add_paths(content["datasets"], data)
+        for setting in settings:
+            apply_setting(content, setting)
+        spec = validated(SweepSpec, content)
+
+        spec._folder = (Path() if path is None or is_built_in else path.parent).absolute()
+
+        left_out = [name for name, each in spec.datasets.items() if each.path is None and each.synthetic is None]
+        if left_out and not is_built_in:
+            raise InputError(f"datasets.{left_out[0]}: the path is missing. Add it, or give --data {left_out[0]}=PATH.")
+        spec.datasets = {name: each for name, each in spec.datasets.items() if name not in left_out}
+        if not spec.datasets:
+            known = f" It knows {', '.join(left_out)}, and runs on any other set too." if left_out else ""
+            raise InputError(f"there is no data set to run on. Give one with --data NAME=PATH.{known}")
+        for name, dataset in spec.datasets.items():
+            with located(f"datasets.{name}"):
+                _resolve_path(dataset, spec.folder)
+    return spec, left_out
+
+
+def _add_paths(datasets: dict[str, Any], data: Mapping[str, Any]) -> None:
+    for given, location in data.items():
+        name = next((each for each in datasets if each.lower() == given.lower()), given)
+        others = datasets[name] if isinstance(datasets.get(name), dict) else {}
+        others.pop("synthetic", None)
+        datasets[name] = {**others, "path": str(Path(location).expanduser().absolute())}
+
+
+def _resolve_path(dataset: DatasetSpec, base: Path) -> None:
+    if dataset.layout is not None and dataset.layout not in LAYOUTS:
+        raise unknown("layout", dataset.layout, LAYOUTS)
+    if dataset.synthetic is not None:
+        if others := sorted(dataset.model_fields_set - {"synthetic", "protocol"}):
+            raise InputError(f"'{others[0]}' does not apply to synthetic faces.")
+    elif not (dataset.path or "").strip():
+        raise InputError("the path is empty.")
+    else:
+        location = base / Path(str(dataset.path).replace("\\", "/")).expanduser()
+        require_path(location)
+        dataset.path = str(location.absolute())

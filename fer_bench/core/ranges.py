@@ -1,0 +1,117 @@
+"""The values that one parameter may take, as a sweep file writes them."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from fer_bench.core.errors import InputError, unknown
+
+_KINDS = ("log2", "log10", "log", "float", "int", "choice")
+_BASES = {"log2": 2.0, "log10": 10.0}
+MAX_STEPS = 1_000_000
+
+
+class Range(BaseModel):
+    """For `log2` and `log10`, the ends and the step are exponents."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: Literal["log2", "log10", "log", "float", "int", "choice"]
+    low: float = 0
+    high: float = 0
+    step: float | None = None
+    choices: list[Any] = []
+
+    @classmethod
+    def parse(cls, written: Any) -> Self:
+        """From `{log2: [-8, 8], step: 0.2}` and the like, or from a list of choices."""
+        if not isinstance(written, Mapping):
+            written = {"choice": written}
+        for key in written:
+            if key not in (*_KINDS, "step"):
+                raise unknown("key", key, (*_KINDS, "step"))
+        kinds = [key for key in written if key != "step"]
+        if len(kinds) != 1:
+            raise InputError(f"a range needs exactly one of: {', '.join(_KINDS)}.")
+        kind, step = kinds[0], written.get("step")
+        values = written[kind].tolist() if hasattr(written[kind], "tolist") else written[kind]
+        if kind in ("choice", "log") and step is not None:
+            raise InputError(f"{kind} takes no step. For steps on a log scale, use log2 or log10.")
+        if kind != "choice":
+            return cls._between(kind, values, step)
+        if not isinstance(values, list | tuple | range) or not values:
+            raise InputError("the choices are empty; give a list such as [1, 10, 100].")
+        return cls(kind=kind, choices=list(values))
+
+    @classmethod
+    def _between(cls, kind: Any, ends: Any, step: Any) -> Self:
+        if not (isinstance(ends, list | tuple) and len(ends) == 2 and all(map(_is_number, ends))):
+            raise InputError(f"{kind} needs two numbers, [low, high], not {ends!r}.")
+        low, high = ends
+        if low > high:
+            raise InputError(f"the range [{low}, {high}] is reversed. Did you mean [{high}, {low}]?")
+        if step is not None and not (_is_number(step) and step > 0):
+            raise InputError(f"step must be a number above 0, not {step!r}.")
+        if kind == "log" and low <= 0:
+            raise InputError("a log range must be above 0. To give exponents, use log2 or log10.")
+        if kind in _BASES and max(-low, high) * math.log10(_BASES[kind]) > 30:
+            raise InputError(f"{kind} takes exponents, and [{low}, {high}] is too wide. To give values, use log.")
+        step = 1 if step is None and kind == "int" else step
+        if kind == "int" and any(number != int(number) for number in (low, high, step)):
+            raise InputError("an int range needs whole numbers. For fractions, use float.")
+        if step is not None and low < high < low + step * (1 - 1e-9):
+            raise InputError(f"step {step} is wider than the range [{low}, {high}].")
+        if step is not None and (high - low) / step >= MAX_STEPS:
+            raise InputError(f"the range is above the limit of {MAX_STEPS:,} steps. Raise step.")
+        return cls(kind=kind, low=low, high=high, step=step)
+
+    def __str__(self) -> str:
+        if self.kind == "choice":
+            return str(self.choices)
+        return f"{self.kind} {self.low:g}..{self.high:g}" + (f" by {self.step:g}" if self.step else "")
+
+    @property
+    def count(self) -> int | None:
+        """How many values there are, or None for a continuous range."""
+        if self.kind == "choice":
+            return len(self.choices)
+        if self.low == self.high:
+            return 1
+        return None if self.step is None else int((self.high - self.low) / self.step + 1e-9) + 1
+
+    def value(self, coordinate: float) -> Any:
+        """The value at step number `coordinate` or, if continuous, at that point between `low` and `high`."""
+        if self.kind == "choice":
+            return self.choices[int(coordinate)]
+        # Twelve digits drop the rounding error of the steps, so that 0.3 is not 0.30000000000000004.
+        point = coordinate if self.count is None else self.low + coordinate * (self.step or 0)
+        point = round(point, 12 - int(math.log10(self.step))) if self.step else point
+        return round(point) if self.kind == "int" else _BASES[self.kind] ** point if self.kind in _BASES else point
+
+    def at(self, share: float) -> Any:
+        """The value that lies `share` of the way through the range."""
+        if self.count is not None:
+            return self.value(min(int(share * self.count), self.count - 1))
+        if self.kind == "log":
+            return self.low * (self.high / self.low) ** share
+        return self.value(self.low + share * (self.high - self.low))
+
+    @property
+    def extremes(self) -> list[Any]:
+        """The lowest and highest values, or all the choices."""
+        if self.kind == "choice":
+            return self.choices
+        return [self.value(end) for end in ((self.low, self.high) if self.count is None else (0, self.count - 1))]
+
+    def is_edge(self, value: Any) -> bool:
+        """Whether a better value might lie just outside the range."""
+        values = self.extremes
+        if not all(map(_is_number, values)) or (self.count or 3) < 3:
+            return False
+        return any(math.isclose(value, end) for end in (min(values), max(values)))
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300

@@ -1,0 +1,1 @@
+"""The driver and its workers. This is the only package that imports Ray."""

@@ -1,0 +1,158 @@
+"""Joining a Ray cluster, or starting a Ray that keeps to loopback and leaves nothing behind."""
+
+import logging
+import os
+import secrets
+import site
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+import psutil
+
+from fer_bench.core.errors import InputError
+
+_ALWAYS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Under `uv run`, Ray would upload the working directory, data included.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # Tune's newer output prints a banner even when told to be silent.
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_MAX_PENDING_TRIALS_PG": "16",
+    "TUNE_WARN_THRESHOLD_S": "1e9",
+    # Result files are the checkpoint.
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
+}
+_LOCAL = {
+    # Despite its name, this is the switch that keeps every listener on loopback, on Linux too.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    # Other users of the machine can reach loopback. Ray reads the token once per process.
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),
+}
+# Ray's socket paths must stay under about 103 bytes.
+_LONGEST_TEMP_PATH = 20
+_JOIN_ATTEMPTS = 3
+
+
+@contextmanager
+def cluster_ray(address: str) -> Iterator[None]:
+    """`address` is auto, host:port or ray://host:port. The token is Ray's own, as in RAY_AUTH_TOKEN."""
+    if address != "auto":
+        _require_listener(address)
+    has_token = any(os.environ.get(name) for name in ("RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"))
+    mode = {"RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE", "token")} if has_token else {}
+    with _environment(_ALWAYS | mode):
+        import ray
+
+        for attempts_left in reversed(range(_JOIN_ATTEMPTS)):
+            try:
+                ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+                break
+            except Exception as error:
+                # A busy head can fail to start the process that serves a ray:// client.
+                if not (attempts_left and "Initialization failure" in str(error)):
+                    raise _cannot_join(address, error) from None
+                ray.shutdown()
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _cannot_join(address: str, error: Exception) -> InputError:
+    lines = str(error).strip().splitlines() or [type(error).__name__]
+    reason = lines[-1] if lines[0].endswith(":") else lines[0]
+    return InputError(
+        f"the cluster at {address} cannot be joined: {reason[:300]}\n"
+        "Check that RAY_AUTH_TOKEN is the cluster's token, and that Ray and Python are its versions."
+    )
+
+
+def _require_listener(address: str) -> None:
+    """Ray would go on trying for minutes."""
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if parts.scheme not in ("", "ray") or not (parts.hostname and parts.port):
+            raise ValueError
+        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+    except ValueError:
+        raise InputError(f"the address is '{address}'; write auto, host:port or ray://host:port.") from None
+    except OSError as error:
+        raise InputError(f"nothing answers at {address} ({error}). Is the Ray head running?") from None
+
+
+@contextmanager
+def local_ray(workers: int) -> Iterator[None]:
+    with ExitStack() as stack:
+        stack.enter_context(_environment(_ALWAYS | _LOCAL))
+        import ray
+
+        if ray.is_initialized():
+            # The caller's own Ray, which is theirs to stop.
+            yield
+            return
+        # Ray reads that switch on import, which a notebook may have done already.
+        stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+        short = None if len(gettempdir()) <= _LONGEST_TEMP_PATH or sys.platform == "win32" else "/tmp"
+        scratch = Path(stack.enter_context(TemporaryDirectory(prefix="fb", dir=short, ignore_cleanup_errors=True)))
+        # Ray's head asks cloud metadata addresses who hosts it, unless this file in HOME tells it.
+        (scratch / "ray_bootstrap_config.yaml").write_text("provider:\n  type: local\n")
+        started: list[psutil.Process] = []
+        stack.callback(_stop, started)
+        earlier = set(psutil.Process().children())
+        with _environment(_moved_home(scratch)):
+            try:
+                ray.init(
+                    address="local",
+                    num_cpus=workers,
+                    num_gpus=0,
+                    include_dashboard=False,
+                    log_to_driver=False,
+                    logging_level=logging.ERROR,
+                    _temp_dir=str(scratch),
+                )
+            finally:
+                started += set(psutil.Process().children()) - earlier
+        yield
+
+
+@contextmanager
+def _environment(values: dict[str, str]) -> Iterator[None]:
+    """Not `patch.dict`, which empties the whole environment for a moment, under MLflow's thread."""
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values.keys() - before.keys():
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+def _moved_home(home: Path) -> dict[str, str]:
+    """Workers inherit the moved HOME, and must still find user-installed packages and numba's cache."""
+    cache = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
+    return {"HOME": str(home), "USERPROFILE": str(home), "PYTHONUSERBASE": site.getuserbase(), "XDG_CACHE_HOME": cache}
+
+
+def _stop(started: list[psutil.Process]) -> None:
+    """Ray's agents outlive its own shutdown by some seconds, so its descendants are ended here."""
+    import ray
+
+    family = list(started)
+    for process in started:
+        with suppress(psutil.Error):
+            family += process.children(recursive=True)
+    ray.shutdown()
+    for process in family:
+        with suppress(psutil.Error):
+            process.kill()
+    psutil.wait_procs(family, timeout=1)

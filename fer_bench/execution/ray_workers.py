@@ -1,0 +1,146 @@
+"""The driver's side of running jobs as Ray Tune trials. Import this only inside a session from `ray_session`."""
+
+import logging
+import math
+import pickle
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+from unittest.mock import patch
+
+import ray
+from ray import tune
+from ray.tune.experiment import Trial
+
+from fer_bench.execution.ray_runner import JobRunner
+from fer_bench.execution.versions import local_versions, require_same
+from fer_bench.execution.workers import Ledger, Report, Work
+from fer_bench.search.evaluator import Failure
+
+ATTEMPTS = 3
+# Below this, starting more workers costs more than it saves.
+_HEAVY_SECONDS = 20
+# A batch seldom has more parts than this.
+_MOST_LANES = 16
+# Tune remembers every trial of a run, so a large sweep is several runs.
+_JOBS_PER_CORE_AND_RUN = 250
+# Ray's nodes have about this much memory for each core, so smaller jobs need no request of their own.
+_SMALL_BYTES = 2**30
+_TUNE_FOLDER = "ray.train._internal.storage._get_ray_train_session_dir"
+
+logger = logging.getLogger(__name__)
+# A lost worker is reported in one line of our own, and not in Tune's traceback.
+logging.getLogger("ray.tune").addHandler(logging.NullHandler())
+logging.getLogger("ray.tune").propagate = False
+
+
+class _Collector(tune.Callback):
+    def __init__(self, work: list[Work], ledger: Ledger) -> None:
+        self._work, self._ledger = work, ledger
+        self._started: dict[int, float] = {}
+        self.ended: set[int] = set()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Tune pickles its callbacks for a restore, which is never used."""
+        return {}
+
+    def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
+        self._started[trial.config["position"]] = time.monotonic()
+        self._ledger.started(self._work[trial.config["position"]].job)
+
+    def on_trial_result(
+        self, iteration: int, trials: list[Trial], trial: Trial, result: dict[str, Any], **info: Any
+    ) -> None:
+        # Taken out, because Tune keeps every trial's last result until the end.
+        self._report(trial.config["position"], pickle.loads(result.pop("report")))
+
+    def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
+        position = trial.config["position"]
+        work, seconds = self._work[position], time.monotonic() - self._started.get(position, math.inf)
+        if work.time_limit and seconds > work.time_limit and position not in self.ended:
+            self._report(position, Report([], work.out_of_time()))
+
+    def _report(self, position: int, report: Report) -> None:
+        self._ledger.reported(self._work[position].job, report)
+        if report.end is not None:
+            self.ended.add(position)
+
+
+class RayWorkers:
+    """`spread` says whether a job may use several cores when there are more cores than jobs."""
+
+    def __init__(self, spread: bool | Literal["auto"]) -> None:
+        self._spread, self._versions = spread, local_versions()
+
+    def share(self, value: Any) -> Any:
+        return ray.put(value)
+
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        versions = self._versions
+
+        def apply(item: Any) -> Any:
+            require_same(versions)
+            return function(item)
+
+        task, ahead = ray.remote(apply), 4 * cluster_cores()
+        pending: deque[Any] = deque()
+        for item in items:
+            pending.append(task.remote(item))
+            if len(pending) > ahead:
+                yield ray.get(pending.popleft())
+        while pending:
+            yield ray.get(pending.popleft())
+
+    def run(self, work: list[Work], ledger: Ledger) -> None:
+        """Jobs whose worker or node is lost run again, from their journals."""
+        waiting, losses = work, Counter[str]()
+        while waiting:
+            count = _JOBS_PER_CORE_AND_RUN * cluster_cores()
+            now, waiting = waiting[:count], waiting[count:]
+            for each in self._run_once(now, ledger):
+                losses[each.job.id] += 1
+                if losses[each.job.id] < ATTEMPTS:
+                    logger.warning("A worker was lost, so this job runs again: %s", each.job.title)
+                    waiting.insert(0, each)
+                else:
+                    reason = f"its worker was lost {ATTEMPTS} times; it may have run out of memory"
+                    ledger.reported(each.job, Report([], Failure(reason)))
+
+    def _run_once(self, work: list[Work], ledger: Ledger) -> list[Work]:
+        """The work that did not come to an end."""
+        collector = _Collector(work, ledger)
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+        bundles = [self._bundles(each, len(work), nodes) for each in work]
+        shared = ray.put((work, [ledger.journal(each.job) for each in work], self._versions))
+        # Tune keeps its own files in Ray's session folder, which a driver over ray:// does not have.
+        with TemporaryDirectory(prefix="fer_bench_") as scratch, patch(_TUNE_FOLDER, lambda: scratch):
+            # Not `Tuner`, which over ray:// would move the collector to the cluster, away from the results folder.
+            tune.run(
+                JobRunner.serving(shared, bundles),
+                config={"position": tune.grid_search(list(range(len(work))))},
+                name="sweep",
+                storage_path=scratch,
+                verbose=0,
+                callbacks=[collector],
+                reuse_actors=True,
+                raise_on_failed_trial=False,
+                _remote=False,
+            )
+        return [each for position, each in enumerate(work) if position not in collector.ended]
+
+    def _bundles(self, work: Work, jobs: int, nodes: list[dict[str, float]]) -> list[dict[str, float]]:
+        """A core for the job and for each helper. Memory is rounded up, so that workers can be reused."""
+        memory = work.demand.memory_bytes
+        memory = 0 if memory <= _SMALL_BYTES else math.ceil(memory / _SMALL_BYTES) * _SMALL_BYTES
+        # A job that no node seems large enough for gets the largest to itself.
+        memory = int(min(memory, max((node.get("memory", 0) for node in nodes), default=memory)))
+        places = sum(min(node["CPU"], node.get("memory", 0) // memory if memory else math.inf) for node in nodes)
+        is_heavy = work.demand.rough_seconds > _HEAVY_SECONDS if self._spread == "auto" else self._spread
+        lanes = min(int(places // jobs), _MOST_LANES) if is_heavy and work.job.sampler.name != "default" else 1
+        return [{"CPU": 1, **({"memory": memory} if memory else {})}] * max(1, lanes)
+
+
+def cluster_cores() -> int:
+    return max(1, int(ray.cluster_resources().get("CPU", 0)))

@@ -1,0 +1,73 @@
+"""What every feature is to the engine: the view that it takes, a digest, its resources, and a batch in, rows out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from fer_bench.core.arrays import Array
+
+Intensity: TypeAlias = Literal["equalize", "standardize", "none"]
+Side: TypeAlias = Annotated[int, Field(ge=16, le=1024)]
+
+
+class View(BaseModel):
+    """How a feature wants its faces. Whatever is None is as the data set has it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    # Whether the face is found and levelled, or the image is taken whole.
+    align: bool | None = None
+    detector: str | None = None
+    size: Side | None = None
+    colour: bool = False
+    # A colour view is left as it is unless this says otherwise.
+    intensity: Intensity | None = None
+    # Room around an aligned face on each side, as a share of its width and height.
+    margin: Annotated[float, Field(ge=0, le=1)] = 0
+    # A part of an aligned face, cut by its landmarks.
+    region: Literal["face", "brows", "eyes", "mouth"] = "face"
+
+
+@dataclass(frozen=True)
+class FaceBatch:
+    """Faces in one view. If they are mirrored, so are their landmarks, with left and right exchanged."""
+
+    # uint8 (n, height, width), or (n, height, width, 3) in RGB for a colour view.
+    images: Array
+    # float32 (n, points, 3) in the view's pixels, if the view's detector gives landmarks.
+    landmarks: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+
+class Extractor(ABC):
+    """A label-free feature. Its constructor's parameters are its options in a sweep file.
+
+    The driver makes it and pickles it for the workers, which may have neither its files nor a network.
+    """
+
+    view: View = View()
+    # The share of a GPU that a batch would use, if the cluster has any.
+    gpus: float = 0
+
+    @abstractmethod
+    def __call__(self, batch: FaceBatch) -> Array:
+        """(len(batch), width) floats. A face's row must not depend on the other faces."""
+
+    @property
+    def digest(self) -> str:
+        """A hash of whatever its rows depend on besides its options and the face, such as a network's weights."""
+        return ""
+
+    @property
+    def note(self) -> str:
+        """What a reader of its scores must know, such as what a network was trained on."""
+        return ""
+
+    def given_rows(self, images: Mapping[str, Array]) -> Array | None:
+        """The rows, if they were computed elsewhere. `images` holds the images' names for each data set."""
+        return None

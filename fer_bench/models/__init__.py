@@ -1,0 +1,1 @@
+"""Exported models: training one, its file, and predicting with it."""

@@ -1,0 +1,123 @@
+"""What a results folder holds. Changing any of it needs a new FORMAT and a migration."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from fer_bench.results.job import Frozen, Job, Outcome
+
+FORMAT = 1
+
+
+class Tested(Frozen):
+    """The outer test images, a list entry for each."""
+
+    classes: list[str]
+    positions: list[int]
+    names: list[str]
+    truth: list[int]
+    # The subject or, without subject ids, the set of near-duplicates; intervals resample these.
+    groups: list[int]
+    # Indices into the lists above, of images of which a copy was trained on.
+    seen_in_training: list[int]
+    # None if the set has no subject ids, and in format 1, which did not store them.
+    subjects: list[str] | None = None
+
+
+class Record(Frozen):
+    """One finished job."""
+
+    format: int = FORMAT
+    id: str
+    job: Job
+    outcome: Outcome
+    tested: Tested
+    feature_seconds: float
+    finished_at: float
+
+
+class FailedJob(Frozen):
+    format: int = FORMAT
+    id: str
+    title: str
+    reason: str
+
+
+class RowPlan(Frozen):
+    """One leaderboard row, and the jobs that make it up."""
+
+    dataset: str
+    # The protocol as it is printed, and its name and options in the catalog.
+    protocol: str
+    protocol_kind: str = ""
+    protocol_options: dict[str, Any] = {}
+    leaks: bool
+    # What a reader of the row's numbers must know about its folds, and about its pipeline.
+    protocol_notes: list[str] = []
+    pipeline_notes: list[str] = []
+    pipeline: str
+    # A hash of its parts and ranges, because two sweeps can give one name to different pipelines.
+    pipeline_digest: str
+    sampler: str
+    sampler_kind: str
+    # A hash of the images and their folds.
+    folds_digest: str
+    job_ids: list[str]
+
+    @property
+    def board(self) -> tuple[str, str, str]:
+        """What rows must share to be ranked together."""
+        return self.dataset, self.protocol, self.folds_digest
+
+    @property
+    def names(self) -> dict[str, Any]:
+        return {"dataset": self.dataset, "protocol": self.protocol, "pipeline": self.pipeline, "sampler": self.sampler}
+
+    @property
+    def title(self) -> str:
+        return f"{self.dataset} / {self.protocol} / {self.pipeline} / {self.sampler}"
+
+
+class DatasetInfo(Frozen):
+    layout: str
+    digest: str
+    images: int
+    subjects: int | None
+    classes: dict[str, int]
+    identity: bool
+    # How many faces were placed by their eyes, by their box or not at all; empty if the set was not aligned.
+    placements: dict[str, int]
+    skipped: int
+    # How the faces were framed, in words, and what was decided while reading the set.
+    framing: str = ""
+    notes: list[str] = []
+    # The set's keys in the sweep file, with an absolute path, from which `export` loads it again.
+    keys: dict[str, Any] | None
+
+
+class Claim(Frozen):
+    """An accuracy that a paper reports. `protocol` is the start of a protocol's name."""
+
+    dataset: str
+    pipeline: str
+    protocol: str
+    accuracy: Annotated[float, Field(gt=0, le=1)]
+    note: str = ""
+
+
+class Manifest(Frozen):
+    """The sweep as last run in a folder. Results that it does not list are stale and are not shown."""
+
+    format: int = FORMAT
+    name: str
+    # Tells this folder's MLflow runs from those of others on a shared server.
+    folder_id: str
+    split_seed: int
+    citation: str
+    claims: list[Claim]
+    datasets: dict[str, DatasetInfo]
+    rows: list[RowPlan]
+
+    @property
+    def job_ids(self) -> list[str]:
+        return [job_id for row in self.rows for job_id in row.job_ids]

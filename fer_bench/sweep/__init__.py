@@ -1,1 +1,0 @@
-"""From a sweep file to finished jobs. This is the only package that imports Ray."""
