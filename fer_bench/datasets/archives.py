@@ -2,12 +2,15 @@
 
 import lzma
 import tarfile
+import weakref
 import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from shutil import copyfileobj
+from shutil import copyfileobj, rmtree
+from tempfile import mkdtemp
 from typing import IO
 
 from fer_bench.core.errors import InputError, located
@@ -34,6 +37,16 @@ class Allowance:
                 f"it unpacks to more than the limit of {MAX_BYTES // 2**30} GiB or {MAX_FILES:,} files. "
                 "Unpack it yourself and give the folder."
             )
+
+
+class Scratch:
+    """A temporary folder, made on first use and deleted with this object. A pickled copy deletes nothing."""
+
+    @cached_property
+    def folder(self) -> Path:
+        folder = mkdtemp(prefix="fer_bench_")
+        weakref.finalize(self, rmtree, folder, ignore_errors=True)
+        return Path(folder)
 
 
 def archive_stem(path: Path) -> str | None:

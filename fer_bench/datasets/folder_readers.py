@@ -9,7 +9,7 @@ from typing import Literal
 from fer_bench.core.errors import InputError, located
 from fer_bench.core.parameters import Count
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.listing import Entry, Listing, Skipped
+from fer_bench.datasets.listing import ListedImage, Listing, Skipped
 from fer_bench.datasets.tree import Tree
 
 # Each is searched for in "/folder/file name".
@@ -58,7 +58,7 @@ def class_folders(
     for name, label in labels.items():
         with located(name):
             label = vocabulary.from_code(label, codes) if codes else label
-        listing.entries.append(Entry(str(name), tree.root / name, label, subjects.get(name), _folder_split(name)))
+        listing.images.append(ListedImage(str(name), tree.root / name, label, subjects.get(name), _folder_split(name)))
     return listing
 
 
@@ -67,7 +67,7 @@ def jaffe(tree: Tree) -> Listing:
     listing = _by_name(tree, "jaffe", lambda name, match: _expression_folder(name) or match["label"])
     moved = [
         entry.name
-        for entry in listing.entries
+        for entry in listing.images
         if vocabulary.expression(entry.label) != vocabulary.expression(_match("jaffe", entry.name)["label"])
     ]
     if moved:
@@ -89,17 +89,17 @@ def ckplus(tree: Tree, frames: Count = 3, neutral: bool = False, contempt: bool 
     listing = _by_name(tree, "ckplus48", lambda name, match: labels.get(_sequence(str(name)), ""))
     tree.others = [each for each in tree.others if each.path not in label_files]
     sequences = defaultdict(list)
-    for entry in listing.entries:
+    for entry in listing.images:
         sequences[_sequence(entry.name)].append(entry)
-    listing.entries = []
+    listing.images = []
     for sequence in sequences.values():
         for position, entry in enumerate(sequence):
             if not entry.label:
                 listing.skipped.append(Skipped(entry.name, "its sequence has no emotion label"))
             elif neutral and position == 0:
-                listing.entries.append(entry._replace(label="neutral"))
+                listing.images.append(entry._replace(label="neutral"))
             elif position >= len(sequence) - frames:
-                listing.entries.append(entry)
+                listing.images.append(entry)
             else:
                 listing.skipped.append(Skipped(entry.name, f"not among its sequence's last {frames} frames"))
     listing.cropped = False
@@ -117,8 +117,8 @@ def fer2013(tree: Tree) -> Listing:
     listing = _by_name_and_folder(
         tree, "fer2013", lambda label: vocabulary.from_code(label, "fer2013") if label.isdigit() else label
     )
-    listing.entries = [
-        entry._replace(split=vocabulary.split(_match("fer2013", entry.name)["split"])) for entry in listing.entries
+    listing.images = [
+        entry._replace(split=vocabulary.split(_match("fer2013", entry.name)["split"])) for entry in listing.images
     ]
     listing.cropped = True
     return listing
@@ -144,11 +144,11 @@ def yale_b(tree: Tree) -> Listing:
 def cmu(tree: Tree) -> Listing:
     """`an2i_left_happy_open.pgm`. Of each photo's three sizes, the largest is used."""
     listing = _by_name(tree, "cmu", lambda name, match: match["label"], cropped=True)
-    matches = {entry.name: _match("cmu", entry.name) for entry in listing.entries}
+    matches = {entry.name: _match("cmu", entry.name) for entry in listing.images}
     smallest_first = sorted(matches, key=lambda name: matches[name]["scale"] or "1", reverse=True)
     largest = set({matches[name]["photo"]: name for name in smallest_first}.values())
     _skip(listing, lambda entry: entry.name not in largest, "another size of the same photo")
-    listing.entries.sort(key=lambda entry: matches[entry.name]["photo"])
+    listing.images.sort(key=lambda entry: matches[entry.name]["photo"])
     return listing
 
 
@@ -175,10 +175,12 @@ def _by_name(
     for name in tree.images:
         if match := NAME_PATTERNS[layout].search(f"/{name}"):
             subject = match.groupdict().get("subject")
-            listing.entries.append(Entry(str(name), tree.root / name, label(name, match), subject, _folder_split(name)))
+            listing.images.append(
+                ListedImage(str(name), tree.root / name, label(name, match), subject, _folder_split(name))
+            )
         else:
             listing.skipped.append(Skipped(str(name), f"not named like the other {layout} images"))
-    if len(listing.skipped) > max(3, len(tree.images) / 10) or not listing.entries:
+    if len(listing.skipped) > max(3, len(tree.images) / 10) or not listing.images:
         raise InputError(
             f"{len(listing.skipped)} of {len(tree.images)} images, such as {listing.skipped[0].path}, are not named "
             f"as in the layout {layout}. Move them away, list all in a manifest, or set layout: class_folders."
@@ -188,15 +190,15 @@ def _by_name(
 
 def _by_name_and_folder(tree: Tree, layout: str, label: Callable[[str], str]) -> Listing:
     listing = _by_name(tree, layout, lambda name, match: "")
-    labels = _folder_labels([PurePosixPath(entry.name) for entry in listing.entries], listing)
+    labels = _folder_labels([PurePosixPath(entry.name) for entry in listing.images], listing)
     by_name = {str(name): label(text) for name, text in labels.items()}
-    listing.entries = [each._replace(label=by_name[each.name]) for each in listing.entries if each.name in by_name]
+    listing.images = [each._replace(label=by_name[each.name]) for each in listing.images if each.name in by_name]
     return listing
 
 
-def _skip(listing: Listing, unwanted: Callable[[Entry], bool], reason: str) -> None:
-    listing.skipped += [Skipped(entry.name, reason) for entry in listing.entries if unwanted(entry)]
-    listing.entries = [entry for entry in listing.entries if not unwanted(entry)]
+def _skip(listing: Listing, unwanted: Callable[[ListedImage], bool], reason: str) -> None:
+    listing.skipped += [Skipped(entry.name, reason) for entry in listing.images if unwanted(entry)]
+    listing.images = [entry for entry in listing.images if not unwanted(entry)]
 
 
 def _without_contempt(listing: Listing) -> Listing:

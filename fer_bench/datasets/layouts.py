@@ -1,17 +1,17 @@
 """From a path to a listing: which layout it is, and what that layout's reader finds."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.parameters import checked
 from fer_bench.datasets import folder_readers, table_readers, vocabulary
+from fer_bench.datasets.archives import Scratch
 from fer_bench.datasets.listing import Listing, Skipped
-from fer_bench.datasets.tables import Table, open_table
+from fer_bench.datasets.tables import CsvFile, open_table
 from fer_bench.datasets.tree import Tree, natural_key, open_tree
 
 TABLE_LAYOUTS: dict[str, Callable[..., Listing]] = {
@@ -33,14 +33,14 @@ LAYOUTS: dict[str, Callable[..., Listing]] = {
 }
 
 
-@contextmanager
-def open_listing(path: Path, layout: str | None, options: Mapping[str, Any]) -> Iterator[Listing]:
-    """The listing of a folder, archive or CSV file. Its files can be read until the block ends."""
+def read_listing(path: Path, layout: str | None, options: Mapping[str, Any]) -> Listing:
+    """The listing of a folder, archive or CSV file. Its files can be read as long as it lives."""
     if layout is not None and layout not in LAYOUTS:
         raise unknown("layout", layout, LAYOUTS)
     require_path(path)
-    with TemporaryDirectory(prefix="fer_bench_") as scratch, located(path):
-        tree = open_tree(path, Path(scratch))
+    scratch = Scratch()
+    with located(path):
+        tree = open_tree(path, scratch)
         if layout is None and "subject_pattern" in options:
             layout = "class_folders"
         table = _table_in(tree, required=layout in TABLE_LAYOUTS) if layout in (None, *TABLE_LAYOUTS) else None
@@ -50,15 +50,16 @@ def open_listing(path: Path, layout: str | None, options: Mapping[str, Any]) -> 
         with located(f"layout {layout}"):
             settings = checked(LAYOUTS[layout], options)
         listing = LAYOUTS[layout](table or tree, **settings)
-        if not listing.entries:
+        if not listing.images:
             raise InputError("it lists no images.")
         if table:
-            used = {entry.source.resolve() for entry in listing.entries if isinstance(entry.source, Path)}
+            used = {entry.source.resolve() for entry in listing.images if isinstance(entry.source, Path)}
             unlisted = (name for name in tree.images if (tree.root / name).resolve() not in used)
             listing.skipped += [Skipped(str(name), f"not listed in {table.path.name}") for name in unlisted]
         listing.layout, listing.skipped = layout, sorted(listing.skipped + tree.unused(), key=natural_key)
         _standardise(listing)
-        yield listing
+        listing.unpacked = scratch
+        return listing
 
 
 def require_path(path: Path) -> None:
@@ -68,7 +69,7 @@ def require_path(path: Path) -> None:
         raise InputError(f"{path} does not exist." + (f" Did you mean '{path.parent / near[0]}'?" if near else ""))
 
 
-def _table_in(tree: Tree, required: bool) -> Table | None:
+def _table_in(tree: Tree, required: bool) -> CsvFile | None:
     """The one table that describes the set, taken out of `tree.tables`."""
     named = [name for name in tree.tables if name.stem.lower() in ("manifest", "fer2013")]
     candidates = named or tree.tables
@@ -89,7 +90,7 @@ def _table_in(tree: Tree, required: bool) -> Table | None:
 
 
 def _standardise(listing: Listing) -> None:
-    entries = listing.entries
+    entries = listing.images
     labels = vocabulary.standard_labels([entry.label for entry in entries])
     subjects = vocabulary.one_spelling([entry.subject or "" for entry in entries])
     splits = {entry.split for entry in entries}
@@ -98,7 +99,7 @@ def _standardise(listing: Listing) -> None:
     if has_split and None in splits:
         stray = next(entry.name for entry in entries if entry.split is None)
         raise InputError(f"{stray} is in none of the train, validation and test folders. Move it into one, or away.")
-    listing.entries = [
+    listing.images = [
         entry._replace(label=label, subject=subject or None, split=entry.split if has_split else None)
         for entry, label, subject in zip(entries, labels, subjects, strict=True)
     ]

@@ -1,11 +1,8 @@
 """What a reader finds, before any image is decoded."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
-
-import numpy as np
 
 from fer_bench.core.arrays import Array
 
@@ -15,7 +12,7 @@ Eyes: TypeAlias = tuple[float, float, float, float]
 SPLITS = ("train", "validation", "test")
 
 
-class Entry(NamedTuple):
+class ListedImage(NamedTuple):
     name: str
     source: Path | Array
     label: str
@@ -31,25 +28,15 @@ class Skipped(NamedTuple):
 
 @dataclass
 class Listing:
-    entries: list[Entry]
+    images: list[ListedImage]
     skipped: list[Skipped] = field(default_factory=list)
     # Whether the images show the face alone, or None if only looking at them can tell.
     cropped: bool | None = None
+    # Sentences for the user on what was decided.
     notes: list[str] = field(default_factory=list)
     layout: str = ""
-
-
-def stratified_subset(entries: list[Entry], size: int, seed: int) -> list[Entry]:
-    """`size` entries, in their order, with the same share of each class within each official split."""
-    if size >= len(entries):
-        return entries
-    strata = defaultdict(list)
-    for position, entry in enumerate(entries):
-        strata[entry.split or "", entry.label].append(position)
-    members = [strata[key] for key in sorted(strata)]
-    shares = np.array([len(each) for each in members]) * size / len(entries)
-    counts = shares.astype(int)
-    counts[np.argsort(counts - shares, kind="stable")[: size - counts.sum()]] += 1
-    generator = np.random.default_rng(seed)
-    chosen = [generator.permutation(each)[:count] for each, count in zip(members, counts, strict=True)]
-    return [entries[position] for position in np.sort(np.concatenate(chosen))]
+    # Shared by the forms of one data set, whose subject ids mean the same people. None for a user's own set.
+    family: str | None = None
+    citation: str | None = None
+    # Files from an archive are deleted once no listing refers to this.
+    unpacked: object = field(default=None, repr=False, compare=False)

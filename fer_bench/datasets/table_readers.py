@@ -9,15 +9,15 @@ import numpy as np
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.listing import SPLITS, Entry, Eyes, Listing, Skipped
-from fer_bench.datasets.tables import EYE_COLUMNS, Table
+from fer_bench.datasets.listing import SPLITS, Eyes, ListedImage, Listing, Skipped
+from fer_bench.datasets.tables import EYE_COLUMNS, CsvFile
 from fer_bench.datasets.tree import natural_key
 
 _SIDE = 48
 _NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
 
 
-def manifest(table: Table, codes: Literal["fer2013", "ckplus"] | None = None) -> Listing:
+def manifest(table: CsvFile, codes: Literal["fer2013", "ckplus"] | None = None) -> Listing:
     """Columns path and label; optionally subject, split, and left_eye_x ... right_eye_y."""
     _require(table, "path")
     entries = []
@@ -34,28 +34,28 @@ def manifest(table: Table, codes: Literal["fer2013", "ckplus"] | None = None) ->
             if first_rows.setdefault(source, line) != line:
                 raise InputError(f"'{name}' is already in row {first_rows[source]}. Remove one of the rows.")
             label = vocabulary.from_code(row["label"], codes) if codes else row["label"]
-            entries.append(Entry(str(name), source, label, row.get("subject"), _split(row), _eyes(row)))
+            entries.append(ListedImage(str(name), source, label, row.get("subject"), _split(row), _eyes(row)))
     entries.sort(key=lambda entry: natural_key(entry.name))
     return Listing(entries, cropped=False if any(entry.eyes for entry in entries) else None)
 
 
-def fer2013_csv(table: Table) -> Listing:
+def fer2013_csv(table: CsvFile) -> Listing:
     """Columns emotion and pixels, and Usage for the official split."""
     return Listing(_pixel_rows(table, "fer2013"), cropped=True)
 
 
-def ckplus_csv(table: Table, contempt: bool = True) -> Listing:
+def ckplus_csv(table: CsvFile, contempt: bool = True) -> Listing:
     """CK+ in FER2013's columns, with 7 for contempt. Its Usage column shares people, so it is not used."""
     listing = Listing([], cropped=True)
     for entry in _pixel_rows(table, "ckplus_csv"):
         if contempt or entry.label != "contempt":
-            listing.entries.append(entry._replace(split=None))
+            listing.images.append(entry._replace(split=None))
         else:
             listing.skipped.append(Skipped(entry.name, "contempt is left out"))
     return listing
 
 
-def recognise_table(table: Table) -> str:
+def recognise_table(table: CsvFile) -> str:
     if not table.has("pixels"):
         return "manifest"
     # Contempt is 2% of CK+ or more. A lone 7 among FER2013's codes is a mistake, and is reported as one.
@@ -64,18 +64,18 @@ def recognise_table(table: Table) -> str:
     return "ckplus_csv" if is_ckplus else "fer2013_csv"
 
 
-def _require(table: Table, column: str) -> None:
+def _require(table: CsvFile, column: str) -> None:
     if not table.has(column):
         raise InputError(f"{table.path.name} has no column '{column}', which this layout needs.")
 
 
-def _pixel_rows(table: Table, codes: str) -> list[Entry]:
+def _pixel_rows(table: CsvFile, codes: str) -> list[ListedImage]:
     _require(table, "pixels")
     entries = []
     for line, row in table.rows():
         with located(f"{table.path.name}, row {line}"):
             label = vocabulary.expression(row["label"]) or vocabulary.from_code(row["label"], codes)
-            entries.append(Entry(f"row {line}", _pixels(row["pixels"]), label, split=_split(row)))
+            entries.append(ListedImage(f"row {line}", _pixels(row["pixels"]), label, split=_split(row)))
     return entries
 
 

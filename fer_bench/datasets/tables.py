@@ -27,7 +27,7 @@ _COLUMN_OF = {
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvFile:
     path: Path
     delimiter: str
     header_line: int
@@ -79,12 +79,12 @@ class Table:
         return columns
 
 
-def open_table(path: Path, labelled: bool = True) -> Table:
+def open_table(path: Path, labelled: bool = True) -> CsvFile:
     """Find the header: the first line with a path or pixels column and, if `labelled`, a label column."""
     for number, line in enumerate(islice(_lines(path), _HEADER_WITHIN_LINES), start=1):
         for delimiter in ",;\t|":
             cells = next(csv.reader([line[:10_000].replace("\0", "")], delimiter=delimiter, skipinitialspace=True), [])
-            table = Table(path, delimiter, number, [cell.strip() for cell in cells])
+            table = CsvFile(path, delimiter, number, [cell.strip() for cell in cells])
             if (table.has("label") and table.has("pixels")) or (
                 table.has("path") and (table.has("label") or not labelled)
             ):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from fer_bench.core.errors import InputError
-from fer_bench.datasets.archives import Allowance, archive_stem, unpack
+from fer_bench.datasets.archives import Allowance, Scratch, archive_stem, unpack
 from fer_bench.datasets.images import is_image
 from fer_bench.datasets.listing import Skipped
 
@@ -46,7 +46,7 @@ def natural_key(name: object) -> tuple[list[str | int], str]:
     return [int(piece) if position % 2 else piece for position, piece in enumerate(pieces)], str(name)
 
 
-def open_tree(path: Path, scratch: Path) -> Tree:
+def open_tree(path: Path, scratch: Scratch) -> Tree:
     """The tree at `path`. Archives, and folders that hold nothing else, are unpacked under `scratch`."""
     if path.is_dir():
         tree = scan(path)
@@ -62,7 +62,7 @@ def open_tree(path: Path, scratch: Path) -> Tree:
         if tree.images or tree.tables or not tree.archives:
             return tree
         if depth < MAX_ARCHIVE_DEPTH:
-            folder = scratch / str(depth)
+            folder = scratch.folder / str(depth)
             for name in tree.archives:
                 # Side by side, archives are named for what they hold, such as a class or a split.
                 place = name.parent / str(archive_stem(tree.root / name)) if len(tree.archives) > 1 else ""

@@ -61,12 +61,12 @@ def one_spelling(names: Sequence[str]) -> list[str]:
     tidy = {name: unicodedata.normalize("NFC", " ".join(name.split())) for name in set(names)}
     counts = Counter(tidy[name] for name in names)
     # Later items win, so the commonest spelling goes last.
-    commonest = {_folded(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
-    return [commonest[_folded(tidy[name])] for name in names]
+    commonest = {folded(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
+    return [commonest[folded(tidy[name])] for name in names]
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
 
 
 def standard_labels(labels: Sequence[str]) -> list[str]:

@@ -14,8 +14,9 @@ from fer_bench.core.errors import InputError, located
 from fer_bench.core.progress import Track, untracked
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.datasets.images import read_grey, shrunk, stacked
-from fer_bench.datasets.layouts import open_listing
-from fer_bench.datasets.listing import Entry, Listing, stratified_subset
+from fer_bench.datasets.layouts import read_listing
+from fer_bench.datasets.listing import ListedImage, Listing
+from fer_bench.datasets.selection import select
 from fer_bench.faces.alignment import PLACEMENTS, Alignment, align
 from fer_bench.faces.cascades import find_face, warped
 
@@ -46,26 +47,21 @@ def load_faces(
     `align` is True, False, "auto" (on unless the images are already cropped) or alignment settings.
     `subset` keeps that many images, drawn with `seed`. `task="identity"` makes the subjects the labels.
     """
-    with open_listing(Path(path).expanduser(), layout, options) as listing:
-        entries = listing.entries
-        if task == "identity":
-            if entries[0].subject is None:
-                raise InputError("task: identity needs subject ids, and the set has none.")
-            entries = [entry._replace(label=str(entry.subject)) for entry in entries]
-        entries = stratified_subset(entries, subset or len(entries), seed)
-        if align == "auto":
-            align = not _is_cropped(listing)
-        placements = None
-        settings = None if align is False else Alignment.model_validate({} if align is True else align)
-        if settings is None:
-            images = stacked([shrunk(_decode(entry)) for entry in track(entries, "Reading")])
-        else:
-            if detect_first := _eyes_betray_class(entries):
-                listing.notes.append(
-                    "Eyes are given for some classes more than for others, and a classifier could learn that "
-                    "from the crops. So given eyes are used only where none are detected."
-                )
-            images, placements = _aligned(entries, settings, detect_first, track)
+    listing = select(read_listing(Path(path).expanduser(), layout, options), task=task, subset=subset, seed=seed)
+    entries = listing.images
+    if align == "auto":
+        align = not _is_cropped(listing)
+    placements = None
+    settings = None if align is False else Alignment.model_validate({} if align is True else align)
+    if settings is None:
+        images = stacked([shrunk(_decode(entry)) for entry in track(entries, "Reading")])
+    else:
+        if detect_first := _eyes_betray_class(entries):
+            listing.notes.append(
+                "Eyes are given for some classes more than for others, and a classifier could learn that "
+                "from the crops. So given eyes are used only where none are detected."
+            )
+        images, placements = _aligned(entries, settings, detect_first, track)
     return FaceSet(
         images=images,
         labels=np.array([entry.label for entry in entries]),
@@ -92,7 +88,7 @@ def as_cropped(image: Array, shape: tuple[int, int]) -> tuple[Array | None, str]
     return warped(image, transform, (width, height)), "face box"
 
 
-def _decode(entry: Entry) -> Array:
+def _decode(entry: ListedImage) -> Array:
     if not isinstance(entry.source, Path):
         return entry.source
     with located(entry.name):
@@ -102,21 +98,21 @@ def _decode(entry: Entry) -> Array:
 def _is_cropped(listing: Listing) -> bool:
     if listing.cropped is not None:
         return listing.cropped
-    probes = np.unique(np.linspace(0, len(listing.entries) - 1, _PROBED_IMAGES).astype(int))
+    probes = np.unique(np.linspace(0, len(listing.images) - 1, _PROBED_IMAGES).astype(int))
     shares = []
-    for image in (_decode(listing.entries[position]) for position in probes):
+    for image in (_decode(listing.images[position]) for position in probes):
         if min(image.shape) >= _LEAST_UNCROPPED_SIDE and (box := find_face(image)):
             shares.append(box.side / min(image.shape))
     return 4 * len(shares) < len(probes) or float(np.median(shares)) > _MOST_UNCROPPED_SHARE
 
 
-def _eyes_betray_class(entries: list[Entry]) -> bool:
+def _eyes_betray_class(entries: list[ListedImage]) -> bool:
     classes = np.unique([entry.label for entry in entries], return_inverse=True)[1]
     shares = np.bincount(classes, [entry.eyes is not None for entry in entries]) / np.bincount(classes)
     return bool(np.ptp(shares) > _MOST_EYES_IMBALANCE)
 
 
-def _aligned(entries: list[Entry], settings: Alignment, detect_first: bool, track: Track) -> tuple[Array, Array]:
+def _aligned(entries: list[ListedImage], settings: Alignment, detect_first: bool, track: Track) -> tuple[Array, Array]:
     row = np.dtype([("face", np.uint8, (settings.size, settings.size)), ("placement", np.uint8)])
 
     def produce() -> Iterator[Array]:
@@ -138,5 +134,5 @@ def _aligned(entries: list[Entry], settings: Alignment, detect_first: bool, trac
     return np.ascontiguousarray(rows["face"]), np.array(PLACEMENTS)[rows["placement"]]
 
 
-def _content_hash(entry: Entry) -> str:
+def _content_hash(entry: ListedImage) -> str:
     return sha256(entry.source.read_bytes() if isinstance(entry.source, Path) else entry.source.tobytes()).hexdigest()

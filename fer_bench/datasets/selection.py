@@ -1,0 +1,76 @@
+"""Choosing from a listing: some of its classes, its people as the classes, or a subset."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from fer_bench.core.errors import InputError, unknown
+from fer_bench.datasets import vocabulary
+from fer_bench.datasets.listing import Listing, Skipped
+
+
+def select(
+    listing: Listing,
+    *,
+    classes: Sequence[str | int] | None = None,
+    task: Literal["identity"] | None = None,
+    subset: int | None = None,
+    seed: int = 0,
+) -> Listing:
+    """A new listing of the set's `classes`, labelled by person if `task` says so, and cut down to `subset` images."""
+    chosen = replace(listing, skipped=list(listing.skipped), notes=list(listing.notes))
+    if classes is not None:
+        _keep_classes(chosen, classes)
+    if task == "identity":
+        if chosen.images[0].subject is None:
+            raise InputError("task: identity needs subject ids, and the set has none.")
+        chosen.images = [image._replace(label=str(image.subject)) for image in chosen.images]
+    if subset and subset < len(chosen.images):
+        _keep_subset(chosen, subset, seed)
+    return chosen
+
+
+def _keep_classes(listing: Listing, classes: Sequence[str | int]) -> None:
+    present = {vocabulary.folded(label): label for label in sorted({image.label for image in listing.images})}
+    wanted = set()
+    for typed in map(str, [classes] if isinstance(classes, str) else classes):
+        label = present.get(vocabulary.folded(typed)) or present.get(vocabulary.expression(typed) or "")
+        if label is None:
+            raise unknown("class", typed, present.values())
+        wanted.add(label)
+    if len(wanted) < 2:
+        raise InputError(f"classes must name at least two of {', '.join(present.values())}.")
+    listing.skipped += [
+        Skipped(image.name, f"{image.label} is not among the chosen classes")
+        for image in listing.images
+        if image.label not in wanted
+    ]
+    listing.images = [image for image in listing.images if image.label in wanted]
+
+
+def _keep_subset(listing: Listing, size: int, seed: int) -> None:
+    """Keep `size` images, in their order, with the same share of each class within each official split."""
+    positions = defaultdict(list)
+    for position, image in enumerate(listing.images):
+        positions[image.split or "", image.label].append(position)
+    strata = sorted(positions)
+    if size < len(strata):
+        raise InputError(f"subset: {size} cannot hold an image of every class. Raise it to {len(strata)} or more.")
+    shares = np.array([len(positions[stratum]) for stratum in strata]) * size / len(listing.images)
+    counts = shares.astype(int)
+    counts[np.argsort(counts - shares, kind="stable")[: size - counts.sum()]] += 1
+
+    rare = np.flatnonzero(counts == 0)
+    for stratum in rare:
+        counts[counts.argmax()] -= 1
+        counts[stratum] = 1
+    if len(rare):
+        names = ", ".join(sorted({strata[stratum][1] for stratum in rare}))
+        listing.notes.append(f"subset: {size} keeps more than their share of these rare classes: {names}.")
+
+    generator = np.random.default_rng(seed)
+    drawn = [generator.permutation(positions[stratum])[:count] for stratum, count in zip(strata, counts, strict=True)]
+    listing.images = [listing.images[position] for position in np.sort(np.concatenate(drawn))]
