@@ -11,11 +11,20 @@ from scipy.sparse.csgraph import connected_components
 from fer_bench.core.arrays import Array
 
 NEAR_CORRELATION = 0.9
+# Raise it with any change that alters a thumbnail.
+THUMBNAIL_REVISION = 1
+THUMBNAIL_SIDE = 48
 
 _THUMBNAIL = 24
 _BLOCK = 128
 _ORDERINGS = 24
 _HASH_BITS = 24
+
+
+def thumbnail(image: Array) -> Array:
+    """All that the search sees of a grey uint8 image. It is squashed square, so a stretched copy looks the same."""
+    method = cv2.INTER_AREA if max(image.shape) > THUMBNAIL_SIDE else cv2.INTER_LINEAR
+    return cv2.resize(image, (THUMBNAIL_SIDE, THUMBNAIL_SIDE), interpolation=method)
 
 
 def exact_groups(images: Array) -> Array:
