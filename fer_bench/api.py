@@ -4,8 +4,6 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.progress import Progress
@@ -16,38 +14,16 @@ from fer_bench.core.progress import progress_bars, tracker
 from fer_bench.execution import driver
 from fer_bench.execution.pool import Pool
 from fer_bench.planning.plan import Plan, make_plan
-from fer_bench.reports.boards import read_boards
-from fer_bench.reports.comparison import comparison
-from fer_bench.reports.leaderboard import leaderboard
-from fer_bench.reports.replication import replication
 from fer_bench.reports.result_figures import plot_row
 from fer_bench.results.store import Store
 from fer_bench.tracking.sync import kept_in_sync
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from fer_bench.reports.frames import SweepResults
 
 Sweep = str | os.PathLike[str] | Mapping[str, Any]
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, repr=False)
-class SweepResults:
-    """Frames with the columns of each command's JSON; `jobs` has a row per job, and `failures` per failed job."""
-
-    folder: Path
-    leaderboard: "DataFrame"
-    comparison: "DataFrame"
-    replication: "DataFrame"
-    jobs: "DataFrame"
-    failures: "DataFrame"
-
-    def __repr__(self) -> str:
-        return repr(self.leaderboard)
-
-    def _repr_html_(self) -> str | None:
-        return self.leaderboard._repr_html_()
 
 
 def run_sweep(
@@ -58,9 +34,9 @@ def run_sweep(
     workers: int | None = None,
     address: str | None = None,
     settings: Iterable[str] = (),
-) -> SweepResults:
+) -> "SweepResults":
     """`fer-bench run`, for a file, a built-in name or a dict of the same keys. `settings` are as for `--set`."""
-    from pandas import DataFrame
+    from fer_bench.reports.frames import SweepResults
 
     pool = Pool.chosen(workers, address)
     with planned(sweep, data or {}, settings) as (plan, progress):
@@ -70,15 +46,7 @@ def run_sweep(
         raise InputError(f"every job failed. {failures[0].title}: {failures[0].reason}")
     if failures:
         logger.warning("%d of %d jobs failed; `failures` has the reasons.", len(failures), len(plan.jobs))
-    boards = read_boards([store])
-    return SweepResults(
-        folder=store.folder,
-        leaderboard=DataFrame(leaderboard(boards).rows),
-        comparison=DataFrame(comparison(boards).rows),
-        replication=DataFrame(replication(boards).rows),
-        jobs=DataFrame([each.keys | job for board in boards for each in board.standings for job in each.row().jobs()]),
-        failures=DataFrame([each.model_dump() for each in failures], columns=["id", "title", "reason"]),
-    )
+    return SweepResults([store])
 
 
 @contextmanager

@@ -1,133 +1,186 @@
-"""A leaderboard row: the finished jobs of one data set, protocol, pipeline and sampler."""
+"""A leaderboard row: the finished jobs of one data set, protocol, pipeline and sampler, summed up."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from fer_bench.core.arrays import Array
+from fer_bench.analysis.jobs import JobSummary, pooled
+from fer_bench.analysis.predictions import Predictions, Scores
 from fer_bench.metrics.paired import Tally
-from fer_bench.metrics.scores import estimates, point_scores
 from fer_bench.metrics.verification import Verification, verification
-from fer_bench.results.job import Costs, Trace
-from fer_bench.results.schema import DatasetInfo, Manifest, Record, RowPlan
+from fer_bench.results.schema import DatasetInfo, Manifest, Record, RowPlan, Tested
 from fer_bench.results.store import Store
 
 
 @dataclass(frozen=True)
+class MeanCosts:
+    """Means per job. `results.job.Costs` explains most of them."""
+
+    search_seconds: float
+    search_cpu_seconds: float
+    sampler_seconds: float
+    alone_seconds: float
+    fit_seconds: float
+    predict_seconds: float
+    warm_up_seconds: float
+    proposals: float
+    evaluations: float
+    feature_seconds: float
+    failed_candidates: float
+
+    @classmethod
+    def of(cls, records: list[Record]) -> "MeanCosts":
+        jobs = [
+            record.outcome.costs.model_dump()
+            | {"feature_seconds": record.feature_seconds, "failed_candidates": len(record.outcome.trace.failures)}
+            for record in records
+        ]
+        return cls(**{name: fmean(job[name] for job in jobs) for name in cls.__dataclass_fields__})
+
+
+@dataclass(frozen=True, eq=False)
 class Row:
+    store: Store
+    manifest: Manifest
     plan: RowPlan
-    data: DatasetInfo
-    records: list[Record]
+    # The finished ones.
+    jobs: list[JobSummary]
+    # Over the pooled outer predictions.
+    scores: Scores
+    tally: Tally
+    # Only for an identity set, and a classifier that gives scores.
+    equal_error_rate: float | None
+    frr_at_1_percent_far: float | None
+    # What tuning maximised.
+    metric: str
+    costs: MeanCosts
+    # Whether `alone_seconds` was estimated from a sample of the proposals, and not measured.
+    alone_is_estimated: bool
+    # Parameters whose best value was an end of their range in at least half of the jobs.
+    on_edge: list[str]
+    # Why a candidate could not be fitted, if any could not.
+    failure: str | None
 
-    @cached_property
-    def truth(self) -> Array:
-        return self._pooled(lambda record: record.tested.truth)
-
-    @cached_property
-    def predicted(self) -> Array:
-        return self._pooled(lambda record: record.outcome.predicted)
-
-    @cached_property
-    def groups(self) -> Array:
-        return self._pooled(lambda record: record.tested.groups)
-
-    @cached_property
-    def tally(self) -> Tally:
-        return Tally.of(self.truth == self.predicted, self.groups)
-
-    @cached_property
-    def figures(self) -> dict[str, Any]:
-        """Scores over the pooled outer predictions, and costs as means per job."""
-        images = len(np.unique(self._pooled(lambda record: record.tested.positions)))
-        figures: dict[str, Any] = {}
-        for name, estimate in estimates(self.truth, self.predicted, self.groups, images).items():
-            figures |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
-        seen = self._pooled(lambda record: np.isin(range(len(record.tested.truth)), record.tested.seen_in_training))
-        unseen_hits = (self.truth == self.predicted)[~seen]
-        tuning = [score for record in self.records if (score := record.outcome.tuning_score) is not None]
-        return figures | {
-            "chance": float(np.bincount(self.truth).max() / len(self.truth)),
-            "seen_in_training": int(seen.sum()),
-            "accuracy_unseen": float(unseen_hits.mean()) if len(unseen_hits) else None,
-            "tuning_accuracy": fmean(tuning) if tuning else None,
-            **{name: fmean(getattr(each.outcome.costs, name) for each in self.records) for name in Costs.model_fields},
-            "feature_seconds": fmean(record.feature_seconds for record in self.records),
-            "failed_candidates": fmean(len(record.outcome.trace.failures) for record in self.records),
-        }
+    @classmethod
+    def of(
+        cls,
+        store: Store,
+        manifest: Manifest,
+        plan: RowPlan,
+        records: list[Record],
+        folds: dict[tuple[str, str], Tested] | None = None,
+    ) -> "Row":
+        """`folds` gathers each fold's test images, so that all the rows of a sweep share one copy."""
+        folds = {} if folds is None else folds
+        jobs = [
+            JobSummary.of(each, folds.setdefault((each.job.data_digest, each.job.fold_digest), each.tested))
+            for each in records
+        ]
+        predictions = pooled(jobs)
+        rates = error_rates(records) if manifest.datasets[plan.dataset].identity else None
+        edges = Counter(name for record in records for name in record.outcome.on_edge)
+        return cls(
+            store=store,
+            manifest=manifest,
+            plan=plan,
+            jobs=jobs,
+            scores=predictions.scores(),
+            tally=predictions.tally(),
+            equal_error_rate=rates.equal_error_rate if rates else None,
+            frr_at_1_percent_far=rates.frr_at(0.01) if rates else None,
+            metric=records[0].job.metric,
+            costs=MeanCosts.of(records),
+            alone_is_estimated=records[0].job.sharing,
+            on_edge=[name for name, count in edges.items() if 2 * count >= len(records)],
+            failure=next((reason for each in records for reason in each.outcome.trace.failures.values()), None),
+        )
 
     @property
-    def failure(self) -> str | None:
-        """Why a candidate could not be fitted, if any could not."""
-        return next((reason for record in self.records for reason in record.outcome.trace.failures.values()), None)
+    def data(self) -> DatasetInfo:
+        return self.manifest.datasets[self.plan.dataset]
 
-    def jobs(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "seed": record.job.seed,
-                "fold": record.job.fold,
-                **job_figures(record),
-                "best_params": record.outcome.best_params,
-            }
-            for record in self.records
-        ]
+    @property
+    def name(self) -> str:
+        return f"{self.plan.pipeline} / {self.plan.sampler}"
+
+    @property
+    def complete(self) -> bool:
+        return len(self.jobs) == len(self.plan.job_ids)
+
+    @property
+    def accuracy(self) -> float:
+        return self.scores.accuracy.value
+
+    @property
+    def tuning_score(self) -> float | None:
+        """The mean over the jobs, in the row's `metric`. None unless every job has one."""
+        scores = [job.tuning_score for job in self.jobs if job.tuning_score is not None]
+        return fmean(scores) if len(scores) == len(self.jobs) else None
+
+    @property
+    def is_spread(self) -> bool:
+        return any(job.workers > 1 for job in self.jobs)
 
     @property
     def best_params(self) -> dict[str, Any]:
-        """Each job tunes its own. This is the median of theirs or, for categories, the commonest."""
+        """Each job tunes its own. This is the median of theirs or, for categories, the commonest.
+
+        A job lacks a parameter that had no effect, and so does the row if most jobs do.
+        """
+        found = defaultdict(list)
+        for job in self.jobs:
+            for name, value in job.best_params.items():
+                found[name].append(value)
+        return {name: _typical(values) for name, values in found.items() if 2 * len(values) >= len(self.jobs)}
+
+    def predictions(self) -> Predictions:
+        return pooled(self.jobs)
+
+    def records(self) -> list[Record]:
+        """The jobs in full, with their traces and class scores. Each call reads their files."""
+        return [self.store.record(job.id) for job in self.jobs]
+
+    def names(self) -> dict[str, Any]:
+        """What tells the row from others, as the first columns of JSON and of frames."""
+        plan = self.plan
         return {
-            name: _typical([record.outcome.best_params[name] for record in self.records])
-            for name in self.records[0].outcome.best_params
+            "dataset": plan.dataset,
+            "protocol": plan.protocol,
+            "leaks": plan.leaks,
+            "pipeline": plan.pipeline,
+            "sampler": plan.sampler,
         }
 
-    @property
-    def on_edge(self) -> list[str]:
-        """Parameters whose best value was an end of their range in at least half of the jobs."""
-        counts = Counter(name for record in self.records for name in record.outcome.on_edge)
-        return [name for name, count in counts.items() if 2 * count >= len(self.records)]
-
-    def best_so_far(self) -> Array:
-        """(jobs, proposals): the best tuning score after each proposal. A shorter search keeps its last."""
-        curves = [best_so_far(record.outcome.trace) for record in self.records]
-        longest = max(map(len, curves))
-        return np.array([np.pad(curve, (0, longest - len(curve)), "edge") if longest else curve for curve in curves])
-
-    def verification(self) -> Verification | None:
-        """None if the classifier gives no scores."""
-        if any(record.outcome.class_scores is None for record in self.records):
-            return None
-        return verification(
-            self.truth, np.concatenate([np.array(each.outcome.class_scores, float) for each in self.records])
-        )
-
-    def _pooled(self, column: Callable[[Record], Sequence[int] | Array]) -> Array:
-        return np.concatenate([column(record) for record in self.records])
+    def numbers(self) -> dict[str, float | None]:
+        """Its scores and costs, under their names in JSON and in MLflow."""
+        return {
+            **self.scores.values(),
+            "tuning_accuracy": self.tuning_score,
+            **asdict(self.costs),
+            "equal_error_rate": self.equal_error_rate,
+            "frr_at_1_percent_far": self.frr_at_1_percent_far,
+        }
 
 
-def job_figures(record: Record) -> dict[str, Any]:
-    return {
-        **point_scores(np.array(record.tested.truth), np.array(record.outcome.predicted)),
-        "tuning_accuracy": record.outcome.tuning_score,
-        **record.outcome.costs.model_dump(),
-        "feature_seconds": record.feature_seconds,
-    }
-
-
-def best_so_far(trace: Trace) -> Array:
-    """NaN until a candidate has been fitted."""
-    return np.fmax.accumulate(np.array(trace.scores, float))
-
-
-def read_rows(store: Store, manifest: Manifest) -> Iterator[Row]:
-    """The rows that have a finished job, one at a time so that a large sweep is never all in memory."""
-    finished = store.finished_ids()
+def read_rows(store: Store) -> Iterator[Row]:
+    """The rows that have a finished job, in the sweep's order."""
+    manifest, finished = store.manifest(), store.finished_ids()
+    folds: dict[tuple[str, str], Tested] = {}
     for plan in manifest.rows:
         if records := [store.record(job_id) for job_id in plan.job_ids if job_id in finished]:
-            yield Row(plan, manifest.datasets[plan.dataset], records)
+            yield Row.of(store, manifest, plan, records, folds)
+
+
+def error_rates(records: list[Record]) -> Verification | None:
+    """With each image claiming each class. None if the classifier gives no scores."""
+    if any(record.outcome.class_scores is None for record in records):
+        return None
+    truth = np.concatenate([record.tested.truth for record in records])
+    return verification(truth, np.concatenate([np.array(record.outcome.class_scores, float) for record in records]))
 
 
 def _typical(values: list[Any]) -> Any:

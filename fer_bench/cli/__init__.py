@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from fer_bench.cli import data, models, results, sweeps
+from fer_bench.cli import compare, data, models, results, sweeps
 from fer_bench.core.errors import InputError, printable
 
 app = typer.Typer(
@@ -21,7 +21,15 @@ app = typer.Typer(
 )
 app.command()(sweeps.run)
 app.command()(sweeps.plan)
-for command in (results.status, results.leaderboard, results.compare, results.report, results.ui, results.sync):
+for command in (
+    results.status,
+    results.leaderboard,
+    results.best,
+    compare.compare,
+    results.report,
+    results.ui,
+    results.sync,
+):
     app.command()(command)
 app.command()(models.export)
 app.command()(models.predict)

@@ -8,7 +8,7 @@ import typer
 from fer_bench.cli.shared import Folder, Form, Format, find_stores, say, show
 from fer_bench.core.errors import InputError
 
-Choice = Annotated[str | None, typer.Option(help="By default, that of the best row.")]
+Choice = Annotated[str | None, typer.Option(help="By default, that of the row with the best tuning score.")]
 
 
 def export(
@@ -23,25 +23,28 @@ def export(
     mlflow: Annotated[bool, typer.Option("--mlflow", help="Also log it as an MLflow model.")] = False,
 ) -> None:
     """Tune and refit a pipeline on all of its data, and save it."""
+    from fer_bench.analysis.boards import read_boards
+    from fer_bench.analysis.selection import choose_for_export
     from fer_bench.core.progress import progress_bars, tracker
     from fer_bench.execution.export import reload_faces, require_exportable, train_model
     from fer_bench.models.model import require_replaceable
     from fer_bench.reports import tables
-    from fer_bench.reports.boards import best_standing, read_boards
+    from fer_bench.reports.best import choice, estimate
 
     (store,), out = find_stores(folder), out.expanduser()
     require_replaceable(out)
-    chosen = best_standing(read_boards([store]), dataset, pipeline, sampler)
-    job = store.record(chosen.finished[0]).job
+    selection = choose_for_export(read_boards([store]), dataset, pipeline, sampler)
+    chosen = selection.row
+    job = store.record(chosen.jobs[0].id).job
     require_exportable(job)
     with progress_bars() as progress:
         faces = reload_faces(chosen.manifest, job.dataset, data, tracker(progress))
-        bar = progress.add_task("Tuning", total=chosen.figures["proposals"] or None)
+        bar = progress.add_task("Tuning", total=chosen.costs.proposals or None)
         model = train_model(job, faces, chosen.manifest.split_seed, lambda count: progress.advance(bar, count))
     model.save(out)
     chosen_params = tables.parameters(model.description.best_params)
     say(f"Wrote {out}: {chosen.name} on all {len(faces):,} images of {job.dataset}. {chosen_params}")
-    say(f"Its row scored {chosen.figures['accuracy']:.1%} with {job.protocol}.")
+    say(f"{choice(selection)} {estimate(selection)} That is by {job.protocol}.")
     if mlflow:
         from fer_bench.reports.result_figures import plot_row
         from fer_bench.tracking.destination import Destination

@@ -3,12 +3,15 @@
 import webbrowser
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fer_bench.cli.shared import Folder, Folders, Form, Format, find_stores, say, show
 from fer_bench.core.errors import InputError
+
+if TYPE_CHECKING:
+    from fer_bench.results.store import Store
 
 
 def status(folder: Folder = None, form: Format = Form.table) -> None:
@@ -20,23 +23,39 @@ def status(folder: Folder = None, form: Format = Form.table) -> None:
 
 def leaderboard(folders: Folders = None, form: Format = Form.table) -> None:
     """Rank pipelines for each data set and protocol."""
-    from fer_bench.reports.boards import read_boards
+    from fer_bench.analysis.boards import read_boards
     from fer_bench.reports.leaderboard import leaderboard
 
     show(leaderboard(read_boards(find_stores(*folders or []))), form)
 
 
-def compare(folders: Folders = None, form: Format = Form.table) -> None:
-    """Compare samplers with the grid, in time and in accuracy."""
-    from fer_bench.reports.boards import read_boards
-    from fer_bench.reports.comparison import comparison
+def best(folders: Folders = None, form: Format = Form.table) -> None:
+    """Name the pipeline to use, chosen by tuning scores alone, and estimate that choice honestly."""
+    from fer_bench.analysis.boards import read_boards
+    from fer_bench.reports.best import best
 
-    table = comparison(read_boards(find_stores(*folders or [])))
-    if not table.rows:
-        raise InputError(
-            "no tuned pipeline has finished with two samplers. Run with --set 'samplers=[ssa, random, grid]'."
-        )
-    show(table, form)
+    printout = best(read_boards(find_stores(*folders or [])))
+    if not printout.rows:
+        raise InputError("no row has all its jobs done. Finish the sweep first.")
+    show(printout, form)
+
+
+def show_sweep(store: "Store", form: Form) -> None:
+    """What `run` ends with. A sweep that cites a paper also gets its report."""
+    from fer_bench.analysis.boards import read_boards
+    from fer_bench.reports.comparison import comparison
+    from fer_bench.reports.leaderboard import leaderboard
+    from fer_bench.reports.replication import replication
+
+    boards = read_boards([store])
+    printout = leaderboard(boards)
+    printout.sections += comparison(boards).sections + replication(boards).sections
+    show(printout, form)
+    if boards[0].rows[0].manifest.citation:
+        from fer_bench.reports.page import write_report
+
+        figures = write_report(boards, store.report_path)
+        say(f"Wrote {store.report_path}, and its figures (the ROC among them) to {figures}")
 
 
 def report(
@@ -48,15 +67,16 @@ def report(
     form: Format = Form.table,
 ) -> None:
     """Write an HTML report with figures, and print the replication and leakage tables."""
+    from fer_bench.analysis.boards import read_boards
+    from fer_bench.analysis.rows import Row
     from fer_bench.datasets.face_set import FaceSet
-    from fer_bench.reports.boards import Standing, read_boards
     from fer_bench.reports.page import write_report
     from fer_bench.reports.replication import replication
 
-    def load_faces(standing: Standing) -> FaceSet:
+    def load_faces(row: Row) -> FaceSet:
         from fer_bench.execution.export import reload_faces
 
-        return reload_faces(standing.manifest, standing.plan.dataset)
+        return reload_faces(row.manifest, row.plan.dataset)
 
     stores = find_stores(*folders or [])
     boards, path = read_boards(stores), out.expanduser() if out else stores[0].report_path

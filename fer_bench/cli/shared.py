@@ -10,7 +10,7 @@ import typer
 from fer_bench.core.errors import printable
 
 if TYPE_CHECKING:
-    from fer_bench.reports.tables import Table
+    from fer_bench.reports.tables import Printout
     from fer_bench.results.store import Store
 
 
@@ -40,10 +40,10 @@ def find_stores(*folders: Path | None) -> list["Store"]:
     return list({store.folder.resolve(): store for store in stores}.values())
 
 
-def show(table: "Table", form: Form = Form.table) -> None:
+def show(printout: "Printout", form: Form = Form.table) -> None:
     from fer_bench.reports.formats import write
 
-    write(table, form, sys.stdout)
+    write(printout, form, sys.stdout)
 
 
 def say(message: str) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fer_bench.cli.results import show_sweep
 from fer_bench.cli.shared import Form, Format, say, show
 from fer_bench.core.errors import InputError
 
@@ -53,7 +54,7 @@ def run(
         say("Stopped. Finished jobs are kept; run the same command to go on.")
         raise typer.Exit(130) from None
     if len(summary.failures) < len(plan.jobs):
-        _show_results(store, form, has_paper=bool(plan.spec.citation))
+        show_sweep(store, form)
     _sum_up(summary, store)
     if sweep == "quickstart":
         say("Now try your own faces: fer-bench run starter --data mine=PATH")
@@ -100,23 +101,6 @@ def _paths(data: list[str] | None) -> dict[str, str]:
         if paths.setdefault(name, path) != path:
             raise InputError(f"--data gives '{name}' twice. Give each set a name of its own.")
     return paths
-
-
-def _show_results(store: "Store", form: Form, has_paper: bool) -> None:
-    from fer_bench.reports.boards import read_boards
-    from fer_bench.reports.comparison import comparison
-    from fer_bench.reports.leaderboard import leaderboard
-    from fer_bench.reports.replication import replication
-
-    boards = read_boards([store])
-    table = leaderboard(boards)
-    table.sections += comparison(boards).sections + replication(boards).sections
-    show(table, form)
-    if has_paper:
-        from fer_bench.reports.page import write_report
-
-        figures = write_report(boards, store.report_path)
-        say(f"Wrote {store.report_path}, and its figures (the ROC among them) to {figures}")
 
 
 def _sum_up(summary: "Summary", store: "Store") -> None:

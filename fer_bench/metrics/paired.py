@@ -8,6 +8,8 @@ from scipy.special import stdtr, stdtrit
 from fer_bench.core.arrays import Array
 from fer_bench.metrics.scores import TAIL, jackknife_variance
 
+LEVEL = 2 * TAIL
+
 
 class Tally(NamedTuple):
     """Correct and total predictions per group, in the order of the sorted group numbers."""
@@ -20,6 +22,14 @@ class Tally(NamedTuple):
         _, members = np.unique(groups, return_inverse=True)
         return cls(np.bincount(members, correct), np.bincount(members))
 
+    @property
+    def accuracy(self) -> float:
+        return float(self.hits.sum() / self.totals.sum())
+
+    def left_out(self) -> Array:
+        """The accuracy without each group in turn."""
+        return (self.hits.sum() - self.hits) / (self.totals.sum() - self.totals)
+
 
 class Difference(NamedTuple):
     value: float
@@ -30,15 +40,13 @@ class Difference(NamedTuple):
 
 def difference(first: Tally, second: Tally) -> Difference:
     """first - second, with a 95% interval and a two-sided t-test from leaving out one group at a time."""
-    value = float(first.hits.sum() / first.totals.sum() - second.hits.sum() / second.totals.sum())
+    value = first.accuracy - second.accuracy
     freedom = len(first.hits) - 1
     if freedom < 1:
         return Difference(value, -1.0, 1.0, 1.0)
-    left_out = [(each.hits.sum() - each.hits) / (each.totals.sum() - each.totals) for each in (first, second)]
-    error = float(np.sqrt(jackknife_variance(left_out[0] - left_out[1])))
+    error = float(np.sqrt(jackknife_variance(first.left_out() - second.left_out())))
     reach = float(stdtrit(freedom, 1 - TAIL)) * error
-    p_value = float(2 * stdtr(freedom, -abs(value) / max(error, 1e-12)))
-    return Difference(value, value - reach, value + reach, p_value)
+    return Difference(value, value - reach, value + reach, float(_p_value(value, error, freedom)))
 
 
 def holm(p_values: Array) -> Array:
@@ -49,11 +57,22 @@ def holm(p_values: Array) -> Array:
     return adjusted
 
 
-def tied_with_first(tallies: list[Tally]) -> list[bool]:
-    """Which cannot be told from the first at the 5% level.
+def pairwise_p_values(tallies: list[Tally]) -> Array:
+    """(tallies, tallies): the p-value of each `difference`, corrected with Holm's method.
 
     The best is known only after looking, so the correction runs over every pair, not only the best's.
     """
-    pairs = zip(*np.triu_indices(len(tallies), 1), strict=True)
-    adjusted = holm(np.array([difference(tallies[a], tallies[b]).p_value for a, b in pairs]))
-    return [True, *(adjusted[: len(tallies) - 1] >= 2 * TAIL).tolist()]
+    p_values, freedom = np.ones((len(tallies), len(tallies))), len(tallies[0].hits) - 1
+    if freedom < 1 or len(tallies) < 2:
+        return p_values
+    values = np.array([each.accuracy for each in tallies])
+    left_out = np.array([each.left_out() for each in tallies])
+    errors = np.array([np.sqrt(jackknife_variance(each - left_out)) for each in left_out])
+    first, second = np.triu_indices(len(tallies), 1)
+    adjusted = holm(_p_value(values[first] - values[second], errors[first, second], freedom))
+    p_values[first, second] = p_values[second, first] = adjusted
+    return p_values
+
+
+def _p_value(value: Array | float, error: Array | float, freedom: int) -> Array:
+    return 2 * stdtr(freedom, -np.abs(value) / np.maximum(error, 1e-12))

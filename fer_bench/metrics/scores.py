@@ -51,10 +51,12 @@ def point_scores(truth: Array, predicted: Array) -> dict[str, float]:
     }
 
 
-def estimates(truth: Array, predicted: Array, groups: Array, images: int) -> dict[str, Estimate]:
+def estimates(
+    truth: Array, predicted: Array, groups: Array, images: int, variance_factor: float = 1.0
+) -> dict[str, Estimate]:
     """Every metric with its 95% interval, for class numbers pooled over folds and seeds.
 
-    `images` is how many distinct images the predictions cover.
+    `images` is how many distinct images the predictions cover. `variance_factor` is for dependence between groups.
     """
     _, members = np.unique(groups, return_inverse=True)
     shape = (members.max() + 1, max(truth.max(), predicted.max()) + 1)
@@ -68,7 +70,7 @@ def estimates(truth: Array, predicted: Array, groups: Array, images: int) -> dic
     if shape[0] < 2:
         return {name: Estimate(float(metric(*totals)), 0.0, 1.0) for name, metric in METRICS.items()}
     return {
-        name: _interval(float(metric(*totals)), metric(*(totals[:, None] - counts)), images)
+        name: _interval(float(metric(*totals)), metric(*(totals[:, None] - counts)), images, variance_factor)
         for name, metric in METRICS.items()
     }
 
@@ -78,11 +80,11 @@ def jackknife_variance(left_out: Array) -> Array:
     return left_out.var(axis=-1) * (left_out.shape[-1] - 1)
 
 
-def _interval(value: float, left_out: Array, images: int) -> Estimate:
+def _interval(value: float, left_out: Array, images: int, variance_factor: float) -> Estimate:
     groups, variance = len(left_out), float(jackknife_variance(left_out))
     if 0 < value < 1:
         effective = min(images, value * (1 - value) / max(variance, 1e-300))
-        effective *= (stdtrit(images - 1, TAIL) / stdtrit(groups - 1, TAIL)) ** 2
+        effective *= (stdtrit(images - 1, TAIL) / stdtrit(groups - 1, TAIL)) ** 2 / variance_factor
     else:
         # With no spread to measure, only the groups are known to be independent.
         effective = groups

@@ -12,7 +12,7 @@ from fer_bench.datasets.face_set import FaceSet
 from fer_bench.datasets.listing import SPLITS
 from fer_bench.planning.plan import split_faces
 from fer_bench.reports import tables
-from fer_bench.reports.tables import Section, Table
+from fer_bench.reports.tables import Printout, Section
 
 # Grey levels between an image's darkest and brightest pixels.
 _BLANK_RANGE = 8
@@ -55,7 +55,7 @@ def audit(faces: FaceSet) -> dict[str, Any]:
     }
 
 
-def audit_table(found: dict[str, Any]) -> Table:
+def audit_table(found: dict[str, Any]) -> Printout:
     def counts(values: dict[str, int]) -> str:
         return ", ".join(f"{name} {count:,}" for name, count in values.items())
 
@@ -99,7 +99,7 @@ def audit_table(found: dict[str, Any]) -> Table:
         ]
         columns = [tables.text("Reason", "reason"), tables.number("Files", "files"), tables.text("Such as", "examples")]
         sections.append(Section("Skipped", columns, skipped))
-    return Table(sections, rows)
+    return Printout(sections, rows)
 
 
 def _repeated(groups: Array) -> list[Array]:

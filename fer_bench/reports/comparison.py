@@ -1,43 +1,24 @@
-"""Samplers against the grid, on identical folds: what they save in time, and what that costs in accuracy."""
+"""The table of samplers against the grid."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterator
-from statistics import median
 from typing import Any
 
-from fer_bench.metrics.paired import difference
+from fer_bench.analysis.boards import Board
+from fer_bench.analysis.comparison import NEAR, Comparison, SamplerResult, comparisons
+from fer_bench.analysis.predictions import interval_values
+from fer_bench.analysis.rows import Row
 from fer_bench.reports import tables
-from fer_bench.reports.boards import Board, Standing
-from fer_bench.reports.tables import Column, Section, Table
-
-NEAR = 0.005
+from fer_bench.reports.tables import Column, Printout, Section
 
 
-def comparison(boards: list[Board]) -> Table:
-    sections = [_section(board, rivals) for board in boards for rivals in rival_samplers(board) if len(rivals) > 1]
-    return Table(sections, [row for section in sections for row in section.rows])
+def comparison(boards: list[Board]) -> Printout:
+    sections = [_section(each) for each in comparisons(boards)]
+    return Printout(sections, [row for section in sections for row in section.rows])
 
 
-def rival_samplers(board: Board) -> Iterator[list[Standing]]:
-    """The complete rows of each pipeline that has something to tune. The first is the one to compare with."""
-    by_pipeline = defaultdict(list)
-    for each in board.complete:
-        by_pipeline[each.plan.pipeline, each.plan.pipeline_digest].append(each)
-    for rivals in by_pipeline.values():
-        if any(each.figures["proposals"] for each in rivals):
-            order = {"grid": 0, "random": 1, "ssa": 2, "default": 4}
-            yield sorted(
-                rivals, key=lambda each: (order.get(each.plan.sampler_kind, 3), -each.figures["proposals"], each.name)
-            )
-
-
-def _section(board: Board, rivals: list[Standing]) -> Section:
-    reference = rivals[0]
-    # Wall time would flatter a search that had several cores.
-    clock = "cpu_seconds" if any(each.figures["spread"] for each in rivals) else "seconds"
-    rows = [_row(each, reference, clock) for each in rivals]
-    kinds = [each.plan.sampler_kind for each in rivals]
+def _section(compared: Comparison) -> Section:
+    reference = compared.results[0].row
+    rows = [_values(each, reference) for each in compared.results]
+    kinds = [each.row.plan.sampler_kind for each in compared.results]
     subject = rows[kinds.index("ssa", 1) if "ssa" in kinds[1:] else 1]
     random = rows[kinds.index("random", 1)] if "random" in kinds[1:] and subject["sampler"] != "random" else None
     verdict = _verdict(subject, rows[0], random)
@@ -48,7 +29,7 @@ def _section(board: Board, rivals: list[Standing]) -> Section:
     columns = [
         tables.text("Sampler", "sampler"),
         tables.number("Evals", "evaluations"),
-        tables.number("Search s" if clock == "seconds" else "Search CPU s", "compared_seconds", tables.seconds),
+        tables.number("Search CPU s" if compared.in_cpu_time else "Search s", "compared_seconds", tables.seconds),
         tables.number("Speed-up", "speed_up", times),
         tables.minor(tables.number("Alone s", "alone_seconds", tables.seconds)),
         tables.number("Speed-up alone", "speed_up_alone", times),
@@ -62,42 +43,25 @@ def _section(board: Board, rivals: list[Standing]) -> Section:
         "Search shares work between candidates; Alone is the time with each candidate fitted by itself, as papers do. "
         f"Near is within {100 * NEAR:g} points of {reference.plan.sampler}'s best tuning score, as a median over jobs."
     )
-    return Section(f"{reference.plan.pipeline} on {board.title}", columns, rows, [legend, verdict])
+    return Section(f"{reference.plan.pipeline} on {compared.board.title}", columns, rows, [legend, verdict])
 
 
-def _row(standing: Standing, reference: Standing, clock: str) -> dict[str, Any]:
-    own, theirs = standing.figures, reference.figures
-    gap = difference(standing.tally, reference.tally)
-    # A reference that was run with other seeds still gives each fold's target.
-    targets = {fold: steps[-1].score for (_, fold), steps in reference.climbs.items() if steps}
-    targets_by_job = {job: steps[-1].score for job, steps in reference.climbs.items() if steps}
-    arrivals = [
-        next((step for step in steps if step.score >= targets_by_job.get(job, targets[job[1]]) - NEAR - 1e-9), None)
-        for job, steps in standing.climbs.items()
-    ]
-
-    def typical(field: str) -> float | None:
-        middle = median(getattr(step, field) if step else math.inf for step in arrivals)
-        return middle if middle < math.inf else None
-
-    def speed_up(key: str) -> float | None:
-        return theirs[key] / own[key] if own[key] else None
-
+def _values(result: SamplerResult, reference: Row) -> dict[str, Any]:
+    row, numbers = result.row, result.row.numbers()
     shown = ("proposals", "evaluations", "search_seconds", "search_cpu_seconds", "alone_seconds", "tuning_accuracy")
     return {
-        **standing.keys,
+        **row.names(),
         "reference": reference.plan.sampler,
-        **{key: own[key] for key in (*shown, "accuracy", "accuracy_low", "accuracy_high")},
-        "compared_seconds": own[f"search_{clock}"],
-        "speed_up": speed_up(f"search_{clock}"),
-        "speed_up_alone": speed_up("alone_seconds"),
-        "difference": None if standing is reference else gap.value,
-        "difference_low": None if standing is reference else gap.low,
-        "difference_high": None if standing is reference else gap.high,
-        "jobs_near": sum(step is not None for step in arrivals),
-        "jobs_paired": len(arrivals),
-        "seconds_to_near": typical(clock),
-        "evaluations_to_near": typical("evaluations"),
+        **{key: numbers[key] for key in shown},
+        **interval_values("accuracy", row.scores.accuracy),
+        "compared_seconds": result.seconds,
+        "speed_up": result.speed_up,
+        "speed_up_alone": result.speed_up_alone,
+        **interval_values("difference", result.difference),
+        "jobs_near": result.jobs_near,
+        "jobs_paired": len(row.jobs),
+        "seconds_to_near": result.seconds_to_near,
+        "evaluations_to_near": result.evaluations_to_near,
     }
 
 

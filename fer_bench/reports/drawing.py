@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from io import BytesIO
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
@@ -15,10 +15,24 @@ from matplotlib.font_manager import fontManager
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8c6d31")
-MARKERS = "os^DvPX*"
 
 _CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "WenQuanYi Zen Hei")
-_PANEL_INCHES = (4.6, 3.5)
+# One column of a two-column journal.
+COLUMN_INCHES = 3.5
+_PANEL_INCHES = (COLUMN_INCHES, 2.7)
+
+
+class Drawing(NamedTuple):
+    """A figure of one board. The report adds the data set and protocol to its name and caption."""
+
+    # What is drawn, such as "convergence". With `pipeline` it names the files, and must be unique on the board.
+    kind: str
+    # Empty if the figure is about several.
+    pipeline: str
+    caption: str
+    figure: Figure
+    # The plotted numbers, as the rows of a CSV file.
+    data: list[dict[str, Any]]
 
 
 @contextmanager
@@ -27,9 +41,9 @@ def styled() -> Iterator[None]:
     settings: Any = {
         "text.parse_math": False,
         "font.family": _fonts(),
-        "font.size": 9,
-        "axes.titlesize": 9,
-        "legend.fontsize": 8,
+        "font.size": 8,
+        "axes.titlesize": 8,
+        "legend.fontsize": 7,
         "axes.spines.top": False,
         "axes.spines.right": False,
         # The browser sets the text, so it has every script, and journals want TrueType in a PDF.

@@ -4,10 +4,10 @@ import psutil
 
 from fer_bench.planning.calibration import Estimate
 from fer_bench.reports import tables
-from fer_bench.reports.tables import Section, Table
+from fer_bench.reports.tables import Printout, Section
 
 
-def forecast(estimate: Estimate, workers: int, finished: set[str], is_local: bool) -> Table:
+def forecast(estimate: Estimate, workers: int, finished: set[str], is_local: bool) -> Printout:
     total = estimate.wall_seconds(workers, finished)
     rows = [
         {
@@ -42,7 +42,7 @@ def forecast(estimate: Estimate, workers: int, finished: set[str], is_local: boo
             )
         notes += [f"Warning: {each.row.title}: {warning}" for warning in each.warnings]
     jobs, fits = (sum(len(each.row.job_ids) for each in estimate.rows), sum(each.fits for each in estimate.rows))
-    return Table([Section(f"{jobs:,} jobs, about {fits:,} fits", columns, rows, notes)], rows)
+    return Printout([Section(f"{jobs:,} jobs, about {fits:,} fits", columns, rows, notes)], rows)
 
 
 def _gigabytes(size: int) -> str:

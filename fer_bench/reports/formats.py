@@ -9,11 +9,11 @@ from typing import Any, TextIO
 
 from rich import box
 from rich.console import Console
-from rich.table import Table as RichTable
+from rich.table import Table
 from rich.text import Text
 
 from fer_bench.core.errors import printable
-from fer_bench.reports.tables import Section, Table
+from fer_bench.reports.tables import Printout, Section
 
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -33,17 +33,17 @@ _LATEX_PREAMBLE = (
 )
 
 
-def write(table: Table, form: str, out: TextIO) -> None:
+def write(printout: Printout, form: str, out: TextIO) -> None:
     if form == "json":
-        print(json.dumps(table.rows, indent=1, ensure_ascii=False), file=out)
+        print(json.dumps(printout.rows, indent=1, ensure_ascii=False), file=out)
     elif form == "csv":
-        _write_csv(table.rows, out)
+        _write_csv(printout.rows, out)
     elif form == "markdown":
-        print("\n\n".join(map(_markdown, table.sections)), file=out)
+        print("\n\n".join(map(_markdown, printout.sections)), file=out)
     elif form == "latex":
-        print("\n\n".join([_LATEX_PREAMBLE, *map(_latex, table.sections)]), file=out)
+        print("\n\n".join([_LATEX_PREAMBLE, *map(_latex, printout.sections)]), file=out)
     else:
-        for section in table.sections:
+        for section in printout.sections:
             _write_terminal(section, out)
 
 
@@ -56,7 +56,7 @@ def _write_terminal(section: Section, out: TextIO) -> None:
     section = _narrowed(section, console.width)
     console.print(Text(printable(section.title), style="bold"))
     if section.rows:
-        grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for column in section.columns:
             grid.add_column(Text(column.title), justify="right" if column.number else "left", overflow="fold")
         for row in cells(section):

@@ -9,10 +9,10 @@ from fer_bench.core.parameters import defaults
 from fer_bench.core.ranges import Range
 from fer_bench.datasets.layouts import LAYOUTS
 from fer_bench.reports import tables
-from fer_bench.reports.tables import Column, Section, Table
+from fer_bench.reports.tables import Column, Printout, Section
 
 
-def inventory() -> Table:
+def inventory() -> Printout:
     rows: list[dict[str, Any]] = []
 
     def add(kind: str, name: str, about: str, options: Any = ()) -> None:
@@ -41,7 +41,7 @@ def inventory() -> Table:
     ]
     kinds = dict.fromkeys(row["kind"] for row in rows)
     groups = {kind: [row for row in rows if row["kind"] == kind] for kind in kinds}
-    return Table(
+    return Printout(
         [
             Section(f"{kind.title()}s", columns[: 2 + any(row["options"] for row in found)], found)
             for kind, found in groups.items()

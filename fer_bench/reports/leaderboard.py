@@ -1,128 +1,124 @@
 """The leaderboard."""
 
 from collections import defaultdict
-from statistics import fmean
 from typing import Any
 
-from fer_bench.metrics.paired import tied_with_first
+from fer_bench.analysis.boards import Board, MeanRanks, mean_ranks
+from fer_bench.analysis.rows import Row
+from fer_bench.analysis.selection import select
 from fer_bench.reports import tables
-from fer_bench.reports.boards import Board, Standing
-from fer_bench.reports.tables import Column, Section, Table, Values
+from fer_bench.reports.best import answer
+from fer_bench.reports.tables import Column, Printout, Section, Values
 
 
-def leaderboard(boards: list[Board]) -> Table:
-    several = len({each.store.folder for board in boards for each in board.standings}) > 1
-    sections = [_section(board, several) for board in boards]
+def leaderboard(boards: list[Board]) -> Printout:
+    several = len({row.store.folder for board in boards for row in board.rows}) > 1
+    overall = mean_ranks(boards)
+    sections = [_section(board, overall, several) for board in boards]
     rows = [row for section in sections for row in section.rows]
-    overall = _mean_ranks(sections)
-    ranks = {(row["pipeline"], row["sampler"]): row["mean_rank"] for row in overall.rows}
-    for row in rows:
-        row["mean_rank"] = ranks.get((row["pipeline"], row["sampler"]))
-    return Table([*sections, overall] if overall.rows else sections, rows)
+    return Printout([*sections, _overall(overall)] if overall.ranks else sections, rows)
 
 
-def _section(board: Board, several_sweeps: bool) -> Section:
-    ranked = board.complete
-    accuracies = [round(each.figures["accuracy"], 12) for each in ranked]
-    ties = tied_with_first([each.tally for each in ranked]) if ranked else []
-    rows = [
-        each.keys
-        | {
-            "sweep": each.manifest.name,
-            "rank": 1 + accuracies.index(accuracies[at]) if each.complete else None,
-            "tied_with_best": ties[at] if each.complete else None,
-            "jobs_done": len(each.finished),
-            "jobs": len(each.plan.job_ids),
-        }
-        | each.figures
-        for at, each in enumerate(board.standings)
-    ]
+def _values(board: Board, row: Row, overall: MeanRanks) -> dict[str, Any]:
+    return {
+        **row.names(),
+        "sweep": row.manifest.name,
+        "rank": board.rank(row),
+        "tied_with_best": not board.differ_clearly(board.ranked[0], row) if row.complete else None,
+        "jobs_done": len(row.jobs),
+        "jobs": len(row.plan.job_ids),
+        **row.numbers(),
+        "metric": row.metric,
+        "best_params": row.best_params,
+        "on_edge": row.on_edge,
+        "failure": row.failure,
+        "spread": row.is_spread,
+        "mean_rank": overall.ranks.get((row.plan.pipeline, row.plan.sampler)),
+    }
+
+
+def _section(board: Board, overall: MeanRanks, several_sweeps: bool) -> Section:
+    rows = [_values(board, row, overall) for row in (*board.ranked, *board.unranked)]
+    has_ties = sum(bool(row["tied_with_best"]) for row in rows) > 1
+
+    def rank(row: Values) -> str:
+        if row["rank"] is None:
+            return f"({row['jobs_done']}/{row['jobs']})"
+        return f"{row['rank']}{'*' if has_ties and row['tied_with_best'] else ''}"
+
     columns = [
-        Column("Rank", _rank, "rank"),
+        Column("Rank", rank, "rank"),
         *([tables.text("Sweep", "sweep")] if several_sweeps else []),
         tables.text("Pipeline", "pipeline"),
         tables.text("Sampler", "sampler"),
         tables.interval("Accuracy %", "accuracy"),
-        *([tables.number("Unseen %", "accuracy_unseen", tables.percent)] if rows[0]["seen_in_training"] else []),
+        *([tables.number("Copy-free %", "accuracy_unseen", tables.percent)] if rows[0]["seen_in_training"] else []),
         tables.minor(tables.interval("Balanced %", "balanced_accuracy")),
         tables.minor(tables.interval("Macro-F1 %", "macro_f1")),
-        *([tables.number("EER %", "equal_error_rate", tables.percent)] if board.standings[0].data.identity else []),
+        *([tables.number("EER %", "equal_error_rate", tables.percent)] if board.data.identity else []),
         tables.number("Evals", "evaluations"),
         tables.number("Search s", "search_seconds", tables.seconds),
         tables.minor(tables.number("Fit s", "fit_seconds", tables.seconds)),
         Column("Best parameters", lambda row: tables.parameters(row["best_params"])),
     ]
-    return Section(board.title, columns, rows, _notes(board.standings[0], rows))
+    selection = select(board)
+    notes = [
+        *([answer(selection)] if selection else []),
+        *(["Rows with * cannot be told from the top row (paired test, Holm-corrected)."] if has_ties else []),
+        *_data_notes(board),
+        *_row_notes(board),
+    ]
+    return Section(board.title, columns, rows, notes)
 
 
-def _rank(row: Values) -> str:
-    if row["rank"] is None:
-        return f"({row['jobs_done']}/{row['jobs']})"
-    return f"{row['rank']}{'*' if row['tied_with_best'] else ''}"
-
-
-def _notes(first: Standing, rows: list[dict[str, Any]]) -> list[str]:
-    data = first.data
+def _data_notes(board: Board) -> list[str]:
+    data, scores = board.data, (board.ranked or board.rows)[0].scores
     unit = "subjects" if data.subjects else "images, with near-duplicates together"
     notes = [
-        f"{data.images:,} images, {len(data.classes)} classes; chance is {rows[0]['chance']:.1%}. "
-        f"95% intervals resample {unit}. Costs are means per job."
+        f"{scores.tested_images:,} images tested, {len(data.classes)} classes; chance is {scores.chance:.1%}. "
+        f"95% intervals resample {unit}. Costs are means per job.",
+        *board.plan.protocol_notes,
     ]
-    if len(rows) > 1 and rows[0]["rank"]:
-        notes.append("Rows with * cannot be told from the best (paired test, Holm-corrected).")
-    if any(row["rank"] is None for row in rows):
-        notes.append("Rows with jobs missing are not ranked, and their figures cover the finished jobs alone.")
-    if first.plan.leaks:
-        notes.append(
-            "This protocol lets one person be in training and test, so it does not measure accuracy on new people."
-        )
-    if seen := rows[0]["seen_in_training"]:
-        notes.append(f"{seen:,} test predictions are of images that also occur in training; Unseen leaves them out.")
+    if board.plan.leaks:
+        notes.append("This protocol can put one person in training and test, so it does not measure new people.")
+    if seen := scores.seen_in_training:
+        notes.append(f"{seen:,} test predictions are of images with a copy in training; Copy-free leaves them out.")
+    if data.framing:
+        notes.append(f"Framing: {data.framing.rstrip('.')}.")
     if data.placements:
-        notes.append(
-            f"Faces were placed by: {', '.join(f'{how} {count:,}' for how, count in data.placements.items())}."
-        )
+        placements = ", ".join(f"{how} {count:,}" for how, count in data.placements.items())
+        notes.append(f"Faces were placed by: {placements}.")
     if data.skipped:
         notes.append(f"Skipped files: {data.skipped:,}. `fer-bench data check` lists them.")
-    edges, failing = defaultdict(list), []
-    for row in rows:
-        name = f"{row['pipeline']} / {row['sampler']}"
-        for parameter in row["on_edge"]:
-            edges[tables.short_names(list(row["best_params"]))[parameter]].append(name)
-        if row["failed_candidates"]:
-            failing.append(row)
-    notes += [f"The best {parameter} is on its range's edge for {_some(names)}." for parameter, names in edges.items()]
-    if failing:
-        names = [f"{row['pipeline']} / {row['sampler']}" for row in failing]
-        notes.append(f"Some candidates could not be fitted for {_some(names)}: {failing[0]['failure']}.")
+    return [*notes, *data.notes]
+
+
+def _row_notes(board: Board) -> list[str]:
+    notes = ["Rows with jobs missing are not ranked, and cover the finished jobs alone."] if board.unranked else []
+    edges: dict[str, list[str]] = defaultdict(list)
+    remarks: dict[str, dict[str, None]] = defaultdict(dict)
+    for row in (*board.ranked, *board.unranked):
+        short = tables.short_names(list({*row.best_params, *row.on_edge}))
+        for parameter in row.on_edge:
+            edges[short[parameter]].append(row.name)
+        for remark in row.plan.pipeline_notes:
+            remarks[remark][row.plan.pipeline] = None
+    notes += [f"{', '.join(pipelines)}: {remark}" for remark, pipelines in remarks.items()]
+    notes += [f"The best {name} is on its range's edge for {tables.some(rows)}." for name, rows in edges.items()]
+    if failing := [row for row in board.rows if row.failure]:
+        names = tables.some([row.name for row in failing])
+        notes.append(f"Some candidates could not be fitted for {names}: {failing[0].failure}.")
     return notes
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-
-
-def _mean_ranks(sections: list[Section]) -> Section:
-    """Over each data set's first protocol that does not leak, among the rows that all of those have."""
-    by_dataset: dict[str, dict[tuple[str, str], float]] = {}
-    for section in sections:
-        scores = {
-            (row["pipeline"], row["sampler"]): round(row["accuracy"], 12) for row in section.rows[::-1] if row["rank"]
-        }
-        if scores and not section.rows[0]["leaks"]:
-            by_dataset.setdefault(section.rows[0]["dataset"], scores)
-    common = [key for key in next(iter(by_dataset.values()), {}) if all(key in each for each in by_dataset.values())]
-
-    def rank(key: tuple[str, str], scores: dict[tuple[str, str], float]) -> float:
-        return 0.5 + sum((scores[other] > scores[key]) + (scores[other] == scores[key]) / 2 for other in common)
-
-    rows: list[dict[str, Any]] = [
-        {"pipeline": key[0], "sampler": key[1], "mean_rank": fmean(rank(key, each) for each in by_dataset.values())}
-        for key in (common if len(by_dataset) > 1 and len(common) > 1 else [])
+def _overall(overall: MeanRanks) -> Section:
+    rows = [
+        {"pipeline": pipeline, "sampler": sampler, "mean_rank": rank}
+        for (pipeline, sampler), rank in sorted(overall.ranks.items(), key=lambda item: item[1])
     ]
     columns = [
         tables.number("Mean rank", "mean_rank", "{:.2f}".format),
         tables.text("Pipeline", "pipeline"),
         tables.text("Sampler", "sampler"),
     ]
-    return Section(f"Mean rank across {', '.join(by_dataset)}", columns, sorted(rows, key=lambda row: row["mean_rank"]))
+    return Section(f"Mean rank across {', '.join(overall.datasets)}", columns, rows)

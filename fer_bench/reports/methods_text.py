@@ -1,14 +1,14 @@
 """The methods paragraph of a report, from what the result files record."""
 
-from fer_bench.reports.boards import Board
+from fer_bench.analysis.boards import Board
 from fer_bench.results.job import Component, Job
 
 
 def methods(boards: list[Board]) -> list[str]:
-    standings = [each for board in boards for each in board.standings]
-    records = [each.store.record(each.finished[0]) for each in standings]
-    seeds = sorted({seed for each in standings for seed, _ in each.climbs})
-    split_seeds = sorted({each.manifest.split_seed for each in standings})
+    rows = [each for board in boards for each in board.rows]
+    records = [each.store.record(each.jobs[0].id) for each in rows]
+    seeds = sorted({job.seed for each in rows for job in each.jobs})
+    split_seeds = sorted({each.manifest.split_seed for each in rows})
     versions = dict.fromkeys(
         f"{name} {number}" for record in records for name, number in record.outcome.versions.items()
     )
@@ -16,7 +16,7 @@ def methods(boards: list[Board]) -> list[str]:
         f"{each.plan.dataset} ({each.data.images:,} images, {len(each.data.classes)} classes, "
         f"{f'{each.data.subjects} subjects' if each.data.subjects else 'no subject ids'}"
         f"{', aligned' if each.data.placements else ''}; {each.plan.protocol})"
-        for each in standings
+        for each in rows
     )
     samplers = dict.fromkeys(f"{_described(record.job.sampler)}{_budget(record.job)}" for record in records)
     return [
@@ -40,9 +40,9 @@ def _budget(job: Job) -> str:
 
 def _pipeline(job: Job) -> str:
     spec = job.pipeline
-    steps = [_described(each) for each in (spec.fusion, spec.weights, *spec.reducers) if each]
     features = " and ".join(map(_described, spec.features.values()))
-    chain = ", then ".join([features, *steps, "scaling to unit total variance", _described(spec.classifier)])
+    *steps, classifier = (_described(part) for label, part in spec.parts.items() if label not in spec.features)
+    chain = ", then ".join([features, *steps, "scaling to unit total variance", classifier])
     return f"{spec.name}: {chain}{'; training images were also mirrored' if spec.mirror else ''}."
 
 

@@ -11,21 +11,23 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
+from fer_bench.analysis.boards import Board
+from fer_bench.analysis.rows import Row
 from fer_bench.core.files import replacing
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.reports import result_figures, search_figures
-from fer_bench.reports.boards import Board, Standing
-from fer_bench.reports.comparison import comparison, rival_samplers
+from fer_bench.reports.comparison import comparison
 from fer_bench.reports.contact_sheet import MOST_FACES, contact_sheet
 from fer_bench.reports.drawing import COLOURS, encoded, styled
 from fer_bench.reports.formats import cells
 from fer_bench.reports.leaderboard import leaderboard
 from fer_bench.reports.methods_text import methods
 from fer_bench.reports.replication import replication
+from fer_bench.reports.styles import Styles, sampler_styles
 
-FaceLoader: TypeAlias = Callable[[Standing], FaceSet]
+FaceLoader: TypeAlias = Callable[[Row], FaceSet]
 
-# Searches and confusion matrices are drawn for this many of a board's best pipelines.
+# Confusion matrices are drawn for this many of a board's best pipelines.
 _PIPELINES_IN_DETAIL = 4
 
 
@@ -37,10 +39,11 @@ class _Picture(NamedTuple):
 def write_report(boards: list[Board], path: Path, load_faces: FaceLoader | None = None) -> Path:
     """Returns the folder of figures, beside the page. Faces are shown only with `load_faces`."""
     folder, pictures, written = path.with_name(f"{path.stem}_figures"), [], set()
+    styles = sampler_styles(row.plan for board in boards for row in board.rows)
     with styled():
         for number, board in enumerate(boards, start=1):
             drawn = []
-            for name, caption, figure in _figures(board, load_faces) if board.complete else ():
+            for name, caption, figure in _figures(board, styles, load_faces) if board.ranked else ():
                 if figure is not None:
                     stem = re.sub(r"[\W_]+", "_", f"{number:02} {board.plan.dataset[:30]} {name}").strip("_")
                     for form in ("png", "pdf"):
@@ -60,7 +63,7 @@ def write_report(boards: list[Board], path: Path, load_faces: FaceLoader | None 
         Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
         .from_string(template)
         .render(
-            title=" + ".join(dict.fromkeys(each.manifest.name for board in boards for each in board.standings)),
+            title=" + ".join(dict.fromkeys(each.manifest.name for board in boards for each in board.rows)),
             leaderboard=leaderboard(boards).sections,
             replication=replication(boards).sections,
             comparison=comparison(boards).sections,
@@ -74,12 +77,11 @@ def write_report(boards: list[Board], path: Path, load_faces: FaceLoader | None 
     return folder
 
 
-def _figures(board: Board, load_faces: FaceLoader | None) -> Iterator[tuple[str, str, Figure | None]]:
+def _figures(board: Board, styles: Styles, load_faces: FaceLoader | None) -> Iterator[tuple[str, str, Figure | None]]:
     """Each figure's name and caption, and the figure if there is anything to draw."""
-    yield "accuracy time", "Accuracy against time.", result_figures.accuracy_against_time(board)
-    best_by_pipeline = list({each.plan.pipeline: each for each in reversed(board.complete)}.values())
-    leaders = sorted(best_by_pipeline, key=lambda each: -each.figures["accuracy"])[: len(COLOURS)]
-    rows = [each.row() for each in leaders]
+    yield "accuracy time", "Accuracy against time.", result_figures.accuracy_against_time(board, styles)
+    best_by_pipeline = list({each.plan.pipeline: each for each in reversed(board.ranked)}.values())
+    rows = sorted(best_by_pipeline, key=lambda each: -each.accuracy)[: len(COLOURS)]
     yield (
         "confusion",
         "Confusion matrices of the best pipelines.",
@@ -87,28 +89,19 @@ def _figures(board: Board, load_faces: FaceLoader | None) -> Iterator[tuple[str,
     )
     yield "roc", "ROC and error rates, with each image claiming each class.", result_figures.roc_curves(rows)
 
-    widest = []
-    for number, rivals in enumerate(list(rival_samplers(board))[:_PIPELINES_IN_DETAIL], start=1):
-        searched = [each.row() for each in rivals[: len(COLOURS)] if each.figures["proposals"]]
-        name = searched[0].plan.pipeline
-        widest.append(searched[0])
-        caption = f"{name}: the best tuning score so far, as a mean over jobs, with a band over seeds."
-        yield f"best so far {number}", caption, search_figures.climbs(searched)
-        caption = f"{name}: tuning scores over C and gamma, with each sampler's points. The star is its choice."
-        yield f"surface {number}", caption, search_figures.surfaces(searched)
-    if widest := list({row.plan.pipeline: row for row in widest}.values()):
-        yield "sizes", "The best tuning score at each size.", search_figures.size_curves(widest)
+    for drawing in search_figures.drawings(board, styles):
+        yield f"{drawing.kind} {drawing.pipeline[:40]}", f"{drawing.pipeline}: {drawing.caption}", drawing.figure
+    yield "sizes", "The best tuning score at each size.", result_figures.size_curves(rows[:_PIPELINES_IN_DETAIL])
 
-    if load_faces and leaders[0].data.keys is not None:
-        faces, best = load_faces(leaders[0]), rows[0]
-        positions = np.concatenate([record.tested.positions for record in best.records])
+    if load_faces and rows[0].data.keys is not None:
+        faces, best = load_faces(rows[0]), rows[0].predictions()
         wrong, classes = (
             np.flatnonzero(best.truth != best.predicted)[: MOST_FACES // 2],
-            best.records[0].tested.classes,
+            best.classes,
         )
         captions = [f"{classes[best.truth[at]]}\nas {classes[best.predicted[at]]}" for at in wrong]
         yield (
             "mistakes",
-            f"Mistakes of {leaders[0].name}.",
-            contact_sheet(faces.images[positions[wrong]], captions) if captions else None,
+            f"Mistakes of {rows[0].name}.",
+            contact_sheet(faces.images[best.positions[wrong]], captions) if captions else None,
         )

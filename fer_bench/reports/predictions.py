@@ -10,10 +10,10 @@ from fer_bench.datasets.layouts import require_path
 from fer_bench.datasets.tree import scan
 from fer_bench.models.model import Model
 from fer_bench.reports import tables
-from fer_bench.reports.tables import Column, Section, Table, Values
+from fer_bench.reports.tables import Column, Printout, Section, Values
 
 
-def predictions(model: Model, places: list[Path], track: Track) -> Table:
+def predictions(model: Model, places: list[Path], track: Track) -> Printout:
     paths, skipped = [], []
     for place in places:
         require_path(place)
@@ -30,7 +30,7 @@ def predictions(model: Model, places: list[Path], track: Track) -> Table:
         Column("Top scores", _top_scores),
     ]
     notes = [f"{len(skipped)} files were skipped, such as {skipped[0].path}: {skipped[0].reason}."] if skipped else []
-    return Table(
+    return Printout(
         [Section(f"{model.description.pipeline}, trained on {model.description.dataset}", columns, rows, notes)], rows
     )
 

@@ -1,32 +1,36 @@
 """Figures of how well pipelines did on the outer folds."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fer_bench.analysis.rows import Row
+from fer_bench.analysis.boards import Board
+from fer_bench.analysis.rows import Row, error_rates
+from fer_bench.analysis.traces import best_by, numeric_parameter
 from fer_bench.metrics.scores import confusion
-from fer_bench.reports.boards import Board
-from fer_bench.reports.drawing import COLOURS, MARKERS, encoded, logarithmic, panels, styled
-from fer_bench.reports.search_figures import draw_climbs
+from fer_bench.reports.drawing import COLOURS, encoded, logarithmic, panels, styled
+from fer_bench.reports.search_figures import draw_convergence
+from fer_bench.reports.styles import Styles, sampler_styles
 
 _MOST_NAMED_CLASSES = 12
+_SIZES = {"n_components": "Components kept", "hidden": "Hidden size"}
 
 
-def accuracy_against_time(board: Board) -> Figure:
+def accuracy_against_time(board: Board, styles: Styles) -> Figure:
     """A colour for each of the leading pipelines, and a marker for each sampler."""
     figure, (axes,) = panels(1)
     figure.set_size_inches(7.5, 3.5)
-    pipelines = list(dict.fromkeys(each.plan.pipeline for each in board.complete))[: len(COLOURS)]
-    samplers = list(dict.fromkeys(each.plan.sampler for each in board.complete))
-    markers = {name: MARKERS[at % len(MARKERS)] for at, name in enumerate(samplers)}
+    pipelines = list(dict.fromkeys(each.plan.pipeline for each in board.ranked))[: len(COLOURS)]
+    samplers = list(dict.fromkeys(each.plan.sampler for each in board.ranked))
+    markers = {name: styles[name].marker for name in samplers}
     colours = dict(zip(pipelines, COLOURS, strict=False))
-    for each in board.complete:
-        value, low, high = (100 * each.figures[f"accuracy{end}"] for end in ("", "_low", "_high"))
+    for each in board.ranked:
+        value, low, high = (100 * share for share in each.scores.accuracy)
         seconds, colour = (
-            each.figures["search_seconds"] + each.figures["fit_seconds"],
+            each.costs.search_seconds + each.costs.fit_seconds,
             colours.get(each.plan.pipeline, "0.7"),
         )
         axes.plot([seconds, seconds], [low, high], color=colour, alpha=0.35, linewidth=1)
@@ -47,8 +51,9 @@ def confusion_matrices(rows: list[Row]) -> Figure:
 
 
 def draw_confusion(axes: Axes, row: Row) -> None:
-    classes = row.records[0].tested.classes
-    counts = confusion(row.truth, row.predicted, len(classes))
+    predictions = row.predictions()
+    classes = predictions.classes
+    counts = confusion(predictions.truth, predictions.predicted, len(classes))
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, interpolation="none")
     if len(classes) <= _MOST_NAMED_CLASSES:
@@ -63,7 +68,7 @@ def draw_confusion(axes: Axes, row: Row) -> None:
 
 def roc_curves(rows: list[Row]) -> Figure | None:
     """None if no row's classifier gives scores."""
-    curves = [(row, rates) for row in rows if (rates := row.verification())]
+    curves = [(row, rates) for row in rows if (rates := error_rates(row.records()))]
     if not curves:
         return None
     figure, (roc, errors) = panels(2)
@@ -89,8 +94,33 @@ def roc_curves(rows: list[Row]) -> Figure | None:
 def plot_row(row: Row, folder: Path) -> None:
     """A row's plots for MLflow."""
     with styled():
-        figure, grid = panels(2 if row.figures["proposals"] else 1)
+        figure, grid = panels(2 if row.costs.proposals else 1)
         draw_confusion(grid[0], row)
         for axes in grid[1:]:
-            draw_climbs(axes, [row], "evaluations")
+            draw_convergence(axes, [row], "evaluations", sampler_styles(row.manifest.rows))
         (folder / "plots.png").write_bytes(encoded(figure, "png"))
+
+
+def size_curves(rows: list[Row]) -> Figure | None:
+    """For each size, the best score with it, as a mean over the jobs that tried it."""
+    records = {row: row.records() for row in rows}
+    tuned = {
+        size: [(row, name) for row in rows if (name := numeric_parameter(records[row][0], size))] for size in _SIZES
+    }
+    tuned = {size: found for size, found in tuned.items() if found}
+    if not tuned:
+        return None
+    figure, grid = panels(len(tuned))
+    colours = dict(zip(rows, COLOURS, strict=False))
+    for axes, (size, found) in zip(grid, tuned.items(), strict=True):
+        handles = []
+        for row, name in found:
+            scores = defaultdict(list)
+            for record in records[row]:
+                for (value,), score in best_by(record, [name]).items():
+                    scores[value].append(100 * score)
+            values = sorted(scores)
+            handles += axes.plot(values, [np.mean(scores[each]) for each in values], ".-", color=colours[row])
+        axes.legend(handles, [row.name for row, _ in found], frameon=False)
+        axes.set(xlabel=_SIZES[size], ylabel="Best tuning accuracy, %")
+    return figure

@@ -4,13 +4,13 @@ import time
 from typing import Any
 
 from fer_bench.reports import tables
-from fer_bench.reports.tables import Section, Table
+from fer_bench.reports.tables import Printout, Section
 from fer_bench.results.store import Store
 
 _STATES = ("done", "running", "failed", "waiting")
 
 
-def status(store: Store) -> Table:
+def status(store: Store) -> Printout:
     manifest, finished, running = store.manifest(), store.finished_ids(), store.running_since()
     failures = {failure.id: failure for failure in store.failures()}
 
@@ -52,4 +52,4 @@ def status(store: Store) -> Table:
     if failures:
         columns = [tables.text("Job", "title"), tables.text("Reason", "reason")]
         sections.append(Section("Failed", columns, [failure.model_dump() for failure in failures.values()]))
-    return Table(sections, rows)
+    return Printout(sections, rows)

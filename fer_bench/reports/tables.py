@@ -1,6 +1,6 @@
-"""A table, as every command describes it before a format is chosen."""
+"""What a command prints, as it is described before a format is chosen."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -25,7 +25,7 @@ class Section:
 
 
 @dataclass
-class Table:
+class Printout:
     """People get the sections. Programs get `rows`, with every value unrounded."""
 
     sections: list[Section]
@@ -68,6 +68,15 @@ def minor(column: Column) -> Column:
 
 def percent(share: float) -> str:
     return f"{100 * share:.1f}"
+
+
+def in_words(estimate: Sequence[float]) -> str:
+    value, low, high = map(percent, estimate)
+    return f"{value}% [{low}, {high}]"
+
+
+def some(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 def seconds(value: float) -> str:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fer_bench.analysis.rows import Row, best_so_far, job_figures
+from fer_bench.analysis.jobs import JobSummary, best_so_far
+from fer_bench.analysis.rows import Row
 from fer_bench.core.arrays import Array
 from fer_bench.results.job import Job
 from fer_bench.results.schema import Record
@@ -24,11 +25,15 @@ class Contents(NamedTuple):
 def job_contents(record: Record) -> Contents:
     job, outcome = record.job, record.outcome
     params = _params(job, outcome.best_params) | {"seed": str(job.seed), "fold": str(job.fold), "host": outcome.host}
-    return Contents(params, _metrics(job_figures(record), best_so_far(outcome.trace)))
+    return Contents(params, _metrics(JobSummary.of(record).values(), best_so_far(outcome.trace)))
 
 
-def row_contents(row: Row) -> Contents:
-    return Contents(_params(row.records[0].job, row.best_params), _metrics(row.figures, row.best_so_far().mean(axis=0)))
+def row_contents(row: Row, records: list[Record]) -> Contents:
+    curves = [best_so_far(record.outcome.trace) for record in records]
+    longest = max(map(len, curves))
+    # A shorter search keeps its last score.
+    mean = np.mean([np.pad(curve, (0, longest - len(curve)), "edge") if longest else curve for curve in curves], axis=0)
+    return Contents(_params(records[0].job, row.best_params), _metrics(row.numbers(), mean))
 
 
 def _params(job: Job, best: Mapping[str, Any]) -> dict[str, str]:
@@ -41,8 +46,7 @@ def _params(job: Job, best: Mapping[str, Any]) -> dict[str, str]:
         "budget": f"{job.budget_seconds:g} s" if job.budget_seconds else job.budget,
         "mirror": pipeline.mirror,
     }
-    others = [*pipeline.reducers, pipeline.fusion, pipeline.weights, pipeline.classifier, job.sampler]
-    for label, part in [*pipeline.features.items(), *((each.name, each) for each in others if each)]:
+    for label, part in [*pipeline.parts.items(), (job.sampler.name, job.sampler)]:
         params |= {f"{label}.{name}": value for name, value in (part.options | part.ranges).items()}
     params |= {f"best.{name}": value for name, value in best.items()}
     # MLflow takes keys for file names.

@@ -80,7 +80,8 @@ class Experiment:
                 self._update_job(store, job_id, job_stamp, parent.id)
                 yield
         if stamp and parent.stamp != stamp:
-            row = Row(plan, manifest.datasets[plan.dataset], [store.record(job_id) for job_id in stamps])
+            records = [store.record(job_id) for job_id in stamps]
+            row = Row.of(store, manifest, plan, records)
             profile = json.dumps(
                 {"images": row.data.images, "subjects": row.data.subjects, "classes": len(row.data.classes)}
             )
@@ -89,7 +90,7 @@ class Experiment:
             with TemporaryDirectory(prefix="fer_bench_") as folder:
                 self._plot(row, Path(folder))
                 self._client.log_artifacts(parent.id, folder)
-            self._fill(parent, row_contents(row), stamp, max(record.finished_at for record in row.records))
+            self._fill(parent, row_contents(row, records), stamp, max(record.finished_at for record in records))
             yield
         elif not stamp and parent.status != (status := "FAILED" if has_failed else "RUNNING"):
             self._client.update_run(parent.id, status)

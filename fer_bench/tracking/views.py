@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from importlib.resources import files
 
+from fer_bench.analysis.boards import BoardKey
 from fer_bench.core.cache import fingerprint
 from fer_bench.results.schema import RowPlan
 
@@ -13,7 +14,7 @@ BOARD_TAG = "board"
 
 def board_id(row: RowPlan) -> str:
     """Filters use this in place of the user's names, which could hold quotes."""
-    return fingerprint(row.board)[:8]
+    return fingerprint(tuple(BoardKey.of(row)))[:8]
 
 
 def saved_views(rows: Iterable[RowPlan]) -> dict[str, str]:

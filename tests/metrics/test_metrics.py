@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn import metrics
 
-from fer_bench.metrics.paired import Tally, difference, holm, tied_with_first
+from fer_bench.metrics.paired import LEVEL, Tally, difference, holm, pairwise_p_values
 from fer_bench.metrics.scores import estimates, point_scores
 from fer_bench.metrics.verification import verification
 
@@ -53,7 +53,7 @@ def test_equal_pipelines_are_called_different_5_percent_of_the_time_at_most(peop
     alarms = []
     for _ in range(1500):
         ranked = sorted(simulated(generator, generator.normal(1.2, 1, people), pipelines), key=lambda each: -each.sum())
-        alarms.append(not all(tied_with_first([Tally.of(each, groups) for each in ranked])))
+        alarms.append((pairwise_p_values([Tally.of(each, groups) for each in ranked])[0] < LEVEL).any())
     print(f"false alarms {np.mean(alarms):.3f}")
     assert 0.02 <= np.mean(alarms) <= 0.062
 
@@ -61,7 +61,8 @@ def test_equal_pipelines_are_called_different_5_percent_of_the_time_at_most(peop
 def test_a_real_difference_is_found():
     generator, groups = np.random.default_rng(0), np.repeat(range(100), SEQUENCES * FRAMES)
     better, worse = (Tally.of(simulated(generator, np.full(100, ease))[0], groups) for ease in (2.0, 0.5))
-    assert tied_with_first([better, better, worse]) == [True, True, False]
+    assert (pairwise_p_values([better, better, worse])[0] < LEVEL).tolist() == [False, False, True]
+    assert pairwise_p_values([better, worse])[1, 0] == pytest.approx(difference(better, worse).p_value)
     assert difference(better, worse).low > 0
 
 

@@ -16,7 +16,7 @@ def opened(page, path):
 
 def test_the_report_works_offline_sorts_and_has_its_figures(results, tmp_path):
     output("report", results, "-o", tmp_path / "report.html")
-    for name in ("accuracy_time", "confusion", "roc", "best_so_far_1", "surface_1", "sizes"):
+    for name in ("accuracy_time", "confusion", "roc", "convergence_poor", "surface_hog_pca_svm", "sizes"):
         assert all(
             (tmp_path / "report_figures" / f"01_a_synthetic_{name}.{form}").stat().st_size for form in ("png", "pdf")
         )

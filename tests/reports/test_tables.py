@@ -8,7 +8,7 @@ import pytest
 from support.commands import output, refusal, rows
 from support.sweeps import ODD_NAMES, accuracy, records, run_jobs
 
-from fer_bench.reports.boards import read_boards
+from fer_bench.analysis.boards import read_boards
 from fer_bench.reports.formats import write
 from fer_bench.reports.leaderboard import leaderboard
 from fer_bench.results.store import Store

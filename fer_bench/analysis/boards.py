@@ -1,0 +1,115 @@
+"""Rows gathered from results folders, in groups that were tested on the very same folds."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import NamedTuple
+
+from fer_bench.analysis.rows import Row, read_rows
+from fer_bench.core.arrays import Array
+from fer_bench.core.errors import InputError
+from fer_bench.metrics.paired import LEVEL, pairwise_p_values
+from fer_bench.results.schema import DatasetInfo, RowPlan
+from fer_bench.results.store import Store
+
+# Means of the same counts can differ in their last digits.
+DIGITS = 12
+
+
+class BoardKey(NamedTuple):
+    """What rows must share to be ranked together. A protocol is known by its kind and the folds that it gave."""
+
+    dataset: str
+    protocol_kind: str
+    folds_digest: str
+    leaks: bool
+
+    @classmethod
+    def of(cls, plan: RowPlan) -> "BoardKey":
+        return cls(plan.dataset, plan.protocol_kind, plan.folds_digest, plan.leaks)
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    # In the order of the sweep files, which says nothing of their test scores.
+    rows: list[Row]
+    # Whether another board has the same data set and protocol, but other images or folds.
+    has_namesake: bool = False
+
+    @property
+    def plan(self) -> RowPlan:
+        """That of any row, for what they all share."""
+        return self.rows[0].plan
+
+    @property
+    def data(self) -> DatasetInfo:
+        return self.rows[0].data
+
+    @property
+    def title(self) -> str:
+        version = f", images and folds {self.plan.folds_digest[:6]}" if self.has_namesake else ""
+        return f"{self.plan.dataset}: {self.plan.protocol}{version}"
+
+    @cached_property
+    def ranked(self) -> list[Row]:
+        """The complete rows, the most accurate first."""
+        return sorted((row for row in self.rows if row.complete), key=lambda row: -row.accuracy)
+
+    @property
+    def unranked(self) -> list[Row]:
+        return sorted((row for row in self.rows if not row.complete), key=lambda row: -row.accuracy)
+
+    def rank(self, row: Row) -> int | None:
+        """Rows of equal accuracy share a rank."""
+        ahead = sum(round(other.accuracy, DIGITS) > round(row.accuracy, DIGITS) for other in self.ranked)
+        return 1 + ahead if row.complete else None
+
+    def differ_clearly(self, first: Row, second: Row) -> bool:
+        """By a paired test of two complete rows' accuracy, corrected for every pair on the board."""
+        return bool(self._p_values[self.ranked.index(first), self.ranked.index(second)] < LEVEL)
+
+    @cached_property
+    def _p_values(self) -> Array:
+        return pairwise_p_values([row.tally for row in self.ranked])
+
+
+class MeanRanks(NamedTuple):
+    datasets: list[str]
+    # By pipeline and sampler.
+    ranks: dict[tuple[str, str], float]
+
+
+def read_boards(stores: Sequence[Store]) -> list[Board]:
+    """By data set, with protocols that do not leak first. A row that is in several folders counts once."""
+    found: dict[BoardKey, dict[tuple[str, ...], Row]] = defaultdict(dict)
+    for store in stores:
+        for row in read_rows(store):
+            rows, jobs = found[BoardKey.of(row.plan)], tuple(row.plan.job_ids)
+            if jobs not in rows or len(row.jobs) > len(rows[jobs].jobs):
+                rows[jobs] = row
+    if not found:
+        raise InputError(f"no job has finished in {stores[0].folder}. `fer-bench status` shows why.")
+    groups = [list(rows.values()) for rows in found.values()]
+    titles = Counter(Board(rows).title for rows in groups)
+    boards = [Board(rows, has_namesake=titles[Board(rows).title] > 1) for rows in groups]
+    order = list(dict.fromkeys(board.plan.dataset for board in boards))
+    return sorted(boards, key=lambda board: (order.index(board.plan.dataset), board.plan.leaks))
+
+
+def mean_ranks(boards: list[Board]) -> MeanRanks:
+    """Over each data set's first protocol that does not leak, among the rows that all of those have."""
+    by_dataset: dict[str, dict[tuple[str, str], float]] = {}
+    for board in boards:
+        if board.ranked and not board.plan.leaks:
+            scores = {(row.plan.pipeline, row.plan.sampler): round(row.accuracy, DIGITS) for row in board.ranked[::-1]}
+            by_dataset.setdefault(board.plan.dataset, scores)
+    sets = list(by_dataset.values())
+    common = [key for key in sets[0] if all(key in each for each in sets)] if len(sets) > 1 else []
+
+    def rank(key: tuple[str, str], scores: dict[tuple[str, str], float]) -> float:
+        return 0.5 + sum((scores[other] > scores[key]) + (scores[other] == scores[key]) / 2 for other in common)
+
+    ranks = {key: fmean(rank(key, each) for each in sets) for key in common}
+    return MeanRanks(list(by_dataset), ranks if len(common) > 1 else {})

@@ -1,0 +1,87 @@
+"""What tables need of a finished job. Its trace stays in the file, so that a large sweep fits in memory."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fer_bench.analysis.predictions import Predictions
+from fer_bench.core.arrays import Array
+from fer_bench.metrics.paired import Tally
+from fer_bench.metrics.scores import point_scores
+from fer_bench.results.job import Costs, Trace
+from fer_bench.results.schema import Record, Tested
+
+
+class Improvement(NamedTuple):
+    """A moment at which a search found a better candidate."""
+
+    score: float
+    seconds: float
+    cpu_seconds: float
+    evaluations: int
+
+
+@dataclass(frozen=True, eq=False)
+class JobSummary:
+    id: str
+    seed: int
+    fold: int
+    # None if no candidate was scored on the inner folds.
+    tuning_score: float | None
+    best_params: dict[str, Any]
+    improvements: list[Improvement]
+    costs: Costs
+    feature_seconds: float
+    # How many workers the search was spread over.
+    workers: int
+    tested: Tested
+    predicted: Array
+
+    @classmethod
+    def of(cls, record: Record, tested: Tested | None = None) -> "JobSummary":
+        """`tested` stands in for the record's own, so that the jobs of one fold can share one copy."""
+        outcome = record.outcome
+        return cls(
+            id=record.id,
+            seed=record.job.seed,
+            fold=record.job.fold,
+            tuning_score=outcome.tuning_score,
+            best_params=outcome.best_params,
+            improvements=_improvements(outcome.trace, outcome.costs),
+            costs=outcome.costs,
+            feature_seconds=record.feature_seconds,
+            workers=outcome.workers,
+            tested=tested or record.tested,
+            predicted=np.array(outcome.predicted, np.int32),
+        )
+
+    @property
+    def tally(self) -> Tally:
+        return Tally.of(self.predicted == self.tested.truth, np.array(self.tested.groups))
+
+    def values(self) -> dict[str, float | None]:
+        return {
+            **point_scores(np.array(self.tested.truth), self.predicted),
+            "tuning_accuracy": self.tuning_score,
+            **self.costs.model_dump(),
+            "feature_seconds": self.feature_seconds,
+        }
+
+
+def pooled(jobs: list[JobSummary]) -> Predictions:
+    return Predictions([job.tested for job in jobs], [job.predicted for job in jobs])
+
+
+def best_so_far(trace: Trace) -> Array:
+    """The best tuning score after each proposal; NaN until a candidate has been fitted."""
+    return np.fmax.accumulate(np.array(trace.scores, float))
+
+
+def _improvements(trace: Trace, costs: Costs) -> list[Improvement]:
+    curve = np.nan_to_num(best_so_far(trace), nan=-1e300)
+    busy = costs.search_cpu_seconds / (costs.search_seconds or 1)
+    return [
+        Improvement(float(curve[at]), trace.seconds[at], trace.seconds[at] * busy, trace.evaluations[at])
+        for at in np.flatnonzero(np.diff(curve, prepend=-1e300) > 0)
+    ]

@@ -1,0 +1,116 @@
+"""Choosing among a board's rows by tuning scores alone, and what that choice is worth on new faces.
+
+The top row of a leaderboard was picked by its test score, which is therefore too high. Here each outer fold
+takes the row that tuned best on its training side, so the pooled predictions test the whole procedure of
+trying every row and keeping the best.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from statistics import fmean
+
+import numpy as np
+
+from fer_bench.analysis.boards import DIGITS, Board
+from fer_bench.analysis.jobs import JobSummary, pooled
+from fer_bench.analysis.predictions import Scores
+from fer_bench.analysis.rows import Row
+from fer_bench.core.errors import InputError, unknown
+from fer_bench.metrics.choice import variance_factor
+
+
+class Exclusion(Enum):
+    """Why a row took no part in the choice."""
+
+    INCOMPLETE = auto()
+    NO_TUNING_SCORE = auto()
+    OTHER_METRIC = auto()
+
+
+@dataclass(frozen=True)
+class Selection:
+    board: Board
+    # The one to use: it has the best mean tuning score.
+    row: Row
+    # Of the procedure, not of `row`, whose own scores are in `row.scores`.
+    scores: Scores
+    # The rows that were chosen among, each with the number of folds and seeds in which it tuned best.
+    wins: dict[Row, int]
+    left_out: dict[Row, Exclusion]
+
+    @property
+    def rivals(self) -> list[Row]:
+        """The other pipelines' rows that the chosen one does not clearly beat on the test folds, best first."""
+        return [
+            other
+            for other in self.board.ranked
+            if other.plan.pipeline_digest != self.row.plan.pipeline_digest
+            and not (self.row.accuracy > other.accuracy and self.board.differ_clearly(self.row, other))
+        ]
+
+
+def select(board: Board, among: list[Row] | None = None) -> Selection | None:
+    """None if no row is complete. Of rows that tune equally well, or that all lack a score, the first listed wins."""
+    rows = board.rows if among is None else among
+    complete = [row for row in rows if row.complete]
+    if not complete:
+        return None
+    scored = [row for row in complete if row.tuning_score is not None]
+    # Scores in two metrics cannot be compared, so the metric that most rows were tuned for decides.
+    metrics = Counter(row.metric for row in scored)
+    candidates = [row for row in scored if row.metric == metrics.most_common(1)[0][0]] or complete[:1]
+
+    def exclusion(row: Row) -> Exclusion:
+        if not row.complete:
+            return Exclusion.INCOMPLETE
+        return Exclusion.NO_TUNING_SCORE if row.tuning_score is None else Exclusion.OTHER_METRIC
+
+    winners, factors = [], []
+    for run in _runs(candidates):
+        tuning = np.array([[_comparable(job.tuning_score) for job in fold] for fold in run])
+        winners += [(candidates[best], fold[best]) for fold, best in zip(run, tuning.argmax(axis=1), strict=True)]
+        factors.append(variance_factor(tuning, [[job.tally for job in fold] for fold in run]))
+    wins = dict.fromkeys(candidates, 0) | Counter(row for row, _ in winners)
+    return Selection(
+        board=board,
+        row=max(candidates, key=lambda row: _comparable(row.tuning_score)),
+        scores=pooled([job for _, job in winners]).scores(fmean(factors)),
+        wins=wins,
+        left_out={row: exclusion(row) for row in rows if row not in wins},
+    )
+
+
+def selections(boards: list[Board]) -> list[Selection]:
+    return [selection for board in boards if (selection := select(board))]
+
+
+def choose_for_export(boards: list[Board], dataset: str | None, pipeline: str | None, sampler: str | None) -> Selection:
+    """The choice among the rows with those names, on a protocol that does not leak if they have one."""
+    found = [row for board in boards for row in board.rows if row.complete]
+    if not found:
+        raise InputError("no row has all its jobs done. Finish the sweep first.")
+    for key, wanted in (("dataset", dataset), ("pipeline", pipeline), ("sampler", sampler)):
+        names = dict.fromkeys(getattr(row.plan, key) for row in found)
+        if wanted is None and key == "dataset" and len(names) > 1:
+            raise InputError(f"there are several data sets. Choose one with --dataset: {', '.join(names)}.")
+        if wanted is not None and wanted not in names:
+            raise unknown(key, wanted, names)
+        found = [row for row in found if wanted in (None, getattr(row.plan, key))]
+    choices = (select(board, [row for row in board.rows if row in found]) for board in boards)
+    return min(filter(None, choices), key=lambda choice: choice.board.plan.leaks)
+
+
+def _runs(rows: list[Row]) -> Iterator[list[list[JobSummary]]]:
+    """For each seed, the jobs by fold and row. A row with fewer seeds than another uses its own again in turn."""
+    jobs = [{(job.seed, job.fold): job for job in row.jobs} for row in rows]
+    seeds = [sorted({job.seed for job in row.jobs}) for row in rows]
+    folds = sorted({job.fold for job in rows[0].jobs})
+    for turn in range(max(map(len, seeds))):
+        chosen = [own[turn % len(own)] for own in seeds]
+        yield [[own[seed, fold] for own, seed in zip(jobs, chosen, strict=True)] for fold in folds]
+
+
+def _comparable(score: float | None) -> float:
+    return round(score or 0.0, DIGITS)

@@ -1,0 +1,100 @@
+"""Results folders with chosen scores, written without running a search."""
+
+import numpy as np
+
+from fer_bench.analysis.rows import Row
+from fer_bench.core.cache import fingerprint
+from fer_bench.results import schema
+from fer_bench.results.job import Component, Costs, Job, Outcome, PipelineSpec, Trace
+from fer_bench.results.store import Store
+
+CLASSES = ["anger", "happiness"]
+_COSTS = Costs(**{name: 0 for name, field in Costs.model_fields.items() if field.is_required()})
+
+
+def fold_images(fold, people, images):
+    positions = np.arange(people * images) + fold * people * images
+    return schema.Tested(
+        classes=CLASSES,
+        positions=positions.tolist(),
+        names=[f"{each}.png" for each in positions],
+        truth=(positions % 2).tolist(),
+        groups=(positions // images).tolist(),
+        subjects=[f"S{each // images}" for each in positions],
+        seen_in_training=[],
+    )
+
+
+def invented_row(name, hits, tuning, *, seeds=(0,), metric="accuracy", leaks=False, seen=(), **plan):
+    """A row's plan and records. `hits` is (folds, people, images), and `tuning` has a score for each fold."""
+    records = []
+    for seed in seeds:
+        for fold, (right, score) in enumerate(zip(hits, tuning, strict=True)):
+            tested = fold_images(fold, *right.shape).model_copy(update={"seen_in_training": list(seen)})
+            job = Job.model_validate(_job(name, fold, seed, metric, leaks))
+            outcome = Outcome(
+                trace=Trace(),
+                best_params={},
+                tuning_score=score,
+                on_edge=[],
+                predicted=np.where(right.ravel(), tested.truth, 1 - np.array(tested.truth)).tolist(),
+                class_scores=None,
+                costs=_COSTS,
+                workers=1,
+                host="",
+                versions={},
+            )
+            records.append(
+                schema.Record(id=job.id, job=job, outcome=outcome, tested=tested, feature_seconds=0, finished_at=1)
+            )
+    keys = {
+        "dataset": "faces",
+        "protocol": records[0].job.protocol,
+        "protocol_kind": records[0].job.protocol,
+        "leaks": leaks,
+        "pipeline": name,
+        "pipeline_digest": name,
+        "sampler": "grid",
+        "sampler_kind": "grid",
+        "folds_digest": fingerprint(leaks),
+        "job_ids": [record.id for record in records],
+    }
+    return schema.RowPlan(**keys | plan), records
+
+
+def _job(name, fold, seed, metric, leaks):
+    part = Component(name="invented")
+    return {
+        "dataset": "faces",
+        "data_digest": "faces",
+        "protocol": "holdout" if leaks else "subject_kfold",
+        "fold": fold,
+        "fold_digest": f"{fold} {leaks}",
+        "pipeline": PipelineSpec(name=name, features={"pixels": part}, reducers=[], classifier=part),
+        "sampler_name": "grid",
+        "sampler": Component(name="grid"),
+        "budget": None,
+        "seed": seed,
+        "metric": metric,
+    }
+
+
+def manifest_of(plans, **data):
+    keys = {"layout": "folders", "digest": "faces", "images": 1000, "subjects": 50, "identity": False, "skipped": 0}
+    info = schema.DatasetInfo(**keys | data, classes=dict.fromkeys(CLASSES, 500), placements={}, keys=None)
+    return schema.Manifest(
+        name="invented", folder_id="0", split_seed=0, citation="", claims=[], datasets={"faces": info}, rows=plans
+    )
+
+
+def in_memory(plan, records):
+    return Row.of(None, manifest_of([plan]), plan, records)
+
+
+def written(folder, rows, **data):
+    store = Store(folder)
+    store.write_manifest(manifest_of([plan for plan, _ in rows], **data))
+    for _, records in rows:
+        for record in records:
+            store.write_record(record)
+    return folder
