@@ -14,6 +14,8 @@ class Column(NamedTuple):
     number: str | None = None
     # Left out of a terminal that is too narrow.
     is_minor: bool = False
+    # Whether the first click on the page's header puts the highest value first, as for an accuracy.
+    high_is_good: bool = False
 
 
 @dataclass
@@ -22,6 +24,8 @@ class Section:
     columns: list[Column]
     rows: list[dict[str, Any]]
     notes: list[str] = field(default_factory=list)
+    # The data set under which the page shows it. Empty for a table about several.
+    dataset: str = ""
 
 
 @dataclass
@@ -59,11 +63,15 @@ def interval(title: str, key: str, sign: str = "") -> Column:
         value, low, high = (f"{100 * row[key + end]:{sign}.1f}" for end in ("", "_low", "_high"))
         return f"{value} [{low}, {high}]"
 
-    return Column(title, shown, key)
+    return Column(title, shown, key, high_is_good=True)
 
 
 def minor(column: Column) -> Column:
     return column._replace(is_minor=True)
+
+
+def high_first(column: Column) -> Column:
+    return column._replace(high_is_good=True)
 
 
 def percent(share: float) -> str:
