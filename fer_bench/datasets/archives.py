@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from shutil import copyfileobj, rmtree
 from tempfile import mkdtemp
 from typing import IO
@@ -16,7 +16,8 @@ from typing import IO
 from fer_bench.core.errors import InputError, located
 
 MAX_BYTES = 20 * 2**30
-MAX_FILES = 1_000_000
+# AffectNet's small release has five files for each of its 290,000 images.
+MAX_FILES = 2_000_000
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
 
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, RuntimeError)
@@ -49,7 +50,7 @@ class Scratch:
         return Path(folder)
 
 
-def archive_stem(path: Path) -> str | None:
+def archive_stem(path: PurePath) -> str | None:
     """The name without its suffix, if it is an archive's."""
     return next((path.name[: -len(each)] for each in SUFFIXES if path.name.lower().endswith(each)), None)
 

@@ -36,6 +36,9 @@ DOWNLOADS = {
     ),
 }
 BY_HAND = {
+    "affectnet": "AffectNet is given under a signed agreement by its authors at the University of Denver",
+    "ferplus": "FER+'s votes are at https://github.com/microsoft/FERPlus, and go beside FER2013's fer2013.csv",
+    "kdef": "KDEF is given on registration at https://kdef.se",
     "jaffe": "JAFFE is given on request at https://doi.org/10.5281/zenodo.14974867",
     "ckplus": "CK+ is given under a signed agreement by its authors at the University of Pittsburgh",
     "fer2013": "FER2013 is on Kaggle, in the 2013 'Facial Expression Recognition Challenge'",

@@ -1,10 +1,12 @@
 """What a reader finds, before any image is decoded."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from fer_bench.core.arrays import Array
+from fer_bench.datasets.wording import some
 
 # x and y of the eye on the image's left, then of the other, in pixels.
 Eyes: TypeAlias = tuple[float, float, float, float]
@@ -34,9 +36,25 @@ class Listing:
     cropped: bool | None = None
     # Sentences for the user on what was decided.
     notes: list[str] = field(default_factory=list)
+    # Guesses that could make a result wrong, each with its way out. A listing with any is refused.
+    doubts: list[str] = field(default_factory=list)
     layout: str = ""
     # Shared by the forms of one data set, whose subject ids mean the same people. None for a user's own set.
     family: str | None = None
     citation: str | None = None
     # Files from an archive are deleted once no listing refers to this.
     unpacked: object = field(default=None, repr=False, compare=False)
+
+    def skip(self, unwanted: Callable[[ListedImage], bool], reason: str, tell: bool = False) -> None:
+        """Move the `unwanted` images to `skipped`. `tell` adds a note, for when the user may not expect it."""
+        verdicts = list(map(unwanted, self.images))
+        self.leave_out([image.name for image, out in zip(self.images, verdicts, strict=True) if out], reason, tell)
+        self.images = [image for image, out in zip(self.images, verdicts, strict=True) if not out]
+
+    def leave_out(self, names: Sequence[str], reason: str, tell: bool = False) -> None:
+        """Record why files that are not among the images were skipped."""
+        self.skipped += [Skipped(name, reason) for name in names]
+        if tell and names:
+            folders = {name.rpartition("/")[0] or "the top folder" for name in names}
+            where = f" They are in {some(folders, 8)}." if len(names) > 3 else ""
+            self.notes.append(f"Left out ({reason}): {some(names)}.{where}")

@@ -9,7 +9,7 @@ import numpy as np
 
 from fer_bench.core.errors import InputError, unknown
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.listing import Listing, Skipped
+from fer_bench.datasets.listing import Listing
 
 
 def select(
@@ -21,7 +21,10 @@ def select(
     seed: int = 0,
 ) -> Listing:
     """A new listing of the set's `classes`, labelled by person if `task` says so, and cut down to `subset` images."""
-    chosen = replace(listing, skipped=list(listing.skipped), notes=list(listing.notes))
+    # Doubts are mostly about the classes, which the people replace in an identity task.
+    if listing.doubts and task != "identity":
+        raise InputError(f"{listing.doubts[0]} If it is right as it is, set layout: {listing.layout}.")
+    chosen = replace(listing, skipped=list(listing.skipped), notes=list(listing.notes), doubts=[])
     if classes is not None:
         _keep_classes(chosen, classes)
     if task == "identity":
@@ -43,12 +46,7 @@ def _keep_classes(listing: Listing, classes: Sequence[str | int]) -> None:
         wanted.add(label)
     if len(wanted) < 2:
         raise InputError(f"classes must name at least two of {', '.join(present.values())}.")
-    listing.skipped += [
-        Skipped(image.name, f"{image.label} is not among the chosen classes")
-        for image in listing.images
-        if image.label not in wanted
-    ]
-    listing.images = [image for image in listing.images if image.label in wanted]
+    listing.skip(lambda image: image.label not in wanted, "not among the chosen classes")
 
 
 def _keep_subset(listing: Listing, size: int, seed: int) -> None:

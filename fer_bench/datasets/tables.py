@@ -2,7 +2,9 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
@@ -13,6 +15,7 @@ from fer_bench.core.errors import InputError
 EYE_COLUMNS = ("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y")
 
 _HEADER_WITHIN_LINES = 30
+_DELIMITERS = ",;\t|"
 _NAMES = {
     "path": "file filename filepath image imagepath imagefile img",
     "pixels": "",
@@ -34,7 +37,10 @@ class CsvFile:
     header: list[str]
 
     def has(self, column: str) -> bool:
-        return any(_COLUMN_OF.get(_squeezed(cell)) == column for cell in self.header)
+        return any(column_named(cell) == column for cell in self.header)
+
+    def unused_columns(self) -> list[str]:
+        return [cell for cell in self.header if cell and column_named(cell) is None]
 
     def rows(self) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row that is not blank, with its line number, by standard column name."""
@@ -82,7 +88,7 @@ class CsvFile:
 def open_table(path: Path, labelled: bool = True) -> CsvFile:
     """Find the header: the first line with a path or pixels column and, if `labelled`, a label column."""
     for number, line in enumerate(islice(_lines(path), _HEADER_WITHIN_LINES), start=1):
-        for delimiter in ",;\t|":
+        for delimiter in _DELIMITERS:
             cells = next(csv.reader([line[:10_000].replace("\0", "")], delimiter=delimiter, skipinitialspace=True), [])
             table = CsvFile(path, delimiter, number, [cell.strip() for cell in cells])
             if (table.has("label") and table.has("pixels")) or (
@@ -95,6 +101,36 @@ def open_table(path: Path, labelled: bool = True) -> CsvFile:
         f"{path.name} has no header in its first {_HEADER_WITHIN_LINES} lines. A manifest needs the columns "
         "path and label (and subject, if known); a FER2013 file needs emotion and pixels."
     )
+
+
+def column_named(cell: str) -> str | None:
+    """The standard column that a header cell stands for."""
+    return _COLUMN_OF.get(_squeezed(cell))
+
+
+def plain_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each line that is not blank, with its number, for tables that may have no header."""
+    start = list(islice(_lines(path), _HEADER_WITHIN_LINES))
+    # The separator comes straight after the first cell, so it is the first of them in most lines.
+    firsts = Counter(match[0] for line in start if (match := re.search(f"[{_DELIMITERS}]", line)))
+    delimiter = firsts.most_common(1)[0][0] if 2 * firsts.total() >= sum(map(bool, map(str.strip, start))) > 0 else " "
+    reader = csv.reader(_lines(path), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"{path.name}, row {reader.line_num}: {error}. Look for a stray quote.") from None
+
+
+def first_rows(path: Path) -> list[list[str]]:
+    """The rows among which a header would be, or none if the file is no readable table."""
+    with suppress(InputError, OSError):
+        return [cells for _, cells in islice(plain_rows(path), _HEADER_WITHIN_LINES)]
+    return []
 
 
 def _lines(path: Path) -> Iterator[str]:

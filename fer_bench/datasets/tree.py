@@ -2,23 +2,28 @@
 
 import os
 import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 from fer_bench.core.errors import InputError
-from fer_bench.datasets.archives import Allowance, Scratch, archive_stem, unpack
+from fer_bench.datasets.archives import MAX_FILES, Allowance, Scratch, archive_stem, unpack
 from fer_bench.datasets.images import is_image
 from fer_bench.datasets.listing import Skipped
+from fer_bench.datasets.tables import CsvFile, open_table
 
-MAX_FILES = 1_000_000
 MAX_ARCHIVE_DEPTH = 3
 TABLE_SUFFIXES = (".csv", ".tsv")
 
+_Item = TypeVar("_Item")
+_SYSTEM_FILE = "a system file"
 _SYSTEM_NAMES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "ws_ftp.log"}
 _REASONS = {
     ".bad": "marked as bad by the data set's authors",
-    **dict.fromkeys((".heic", ".heif"), "HEIC images cannot be read; convert them to JPEG or PNG"),
-    **dict.fromkeys((".txt", ".info", ".html", ".json", ".md", ".pdf"), "not an image"),
+    **dict.fromkeys((".txt", ".info", ".html", ".json", ".md", ".pdf", ".npy"), "not an image"),
 }
 
 
@@ -31,13 +36,76 @@ class Tree:
     tables: list[PurePosixPath] = field(default_factory=list)
     archives: list[PurePosixPath] = field(default_factory=list)
     others: list[Skipped] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)
+    # Where the other files are that lay beside archives, and so are not under `root`.
+    outside: dict[str, Path] = field(default_factory=dict)
+    # The layout whose reader has the tree, and the tables and other files that it has read.
+    read_as: str = ""
+    used: set[str] = field(default_factory=set)
+
+    def path(self, name: str) -> Path:
+        return self.outside.get(name) or self.root / name
+
+    def sample(self) -> list[str]:
+        """Enough of the images' names to recognise a layout by."""
+        return list(map(str, spread(self.images)))
+
+    def image_folders(self) -> set[str]:
+        return {folder_of(str(name)) for name in self.images}
+
+    def folders_without_images(self) -> set[str]:
+        return set(self.folders) - folders_above(map(str, self.images))
+
+    def documents(self, endings: str | tuple[str, ...]) -> list[str]:
+        """The files with such an ending that are not images, tables, archives or the system's own."""
+        return [name for name, reason in self.others if reason != _SYSTEM_FILE and name.lower().endswith(endings)]
+
+    @cached_property
+    def readable_tables(self) -> dict[PurePosixPath, CsvFile]:
+        """The tables whose header has a label column, and a path or pixels column."""
+        found = {}
+        for name in self.tables:
+            with suppress(InputError, OSError):
+                found[name] = open_table(self.root / name)
+        return found
+
+    def set_aside(self, unwanted: Callable[[str], bool]) -> list[str]:
+        """Take images out of the tree, and return their names."""
+        taken = {name for name in map(str, self.images) if unwanted(name)}
+        self.images = [name for name in self.images if str(name) not in taken]
+        return list(taken)
 
     def unused(self) -> list[Skipped]:
-        return [
+        files = [
             *self.others,
             *(Skipped(str(name), "a table that is not in use") for name in self.tables),
             *(Skipped(str(name), "an archive beside unpacked images") for name in self.archives),
         ]
+        return [file for file in files if file.path not in self.used]
+
+
+def folder_of(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
+def stem_of(name: str) -> str:
+    file_name = name.rpartition("/")[2]
+    return file_name.rpartition(".")[0] or file_name
+
+
+def folders_above(names: Iterable[str]) -> set[str]:
+    """Every folder that holds one of the files, at any depth."""
+    found: set[str] = set()
+    for folder in set(map(folder_of, names)):
+        while folder and folder not in found:
+            found.add(folder)
+            folder = folder_of(folder)
+    return found
+
+
+def spread(items: Sequence[_Item], count: int = 2000) -> list[_Item]:
+    """At most `count` of the items, from first to last."""
+    return [items[position * len(items) // count] for position in range(count)] if len(items) > count else list(items)
 
 
 def natural_key(name: object) -> tuple[list[str | int], str]:
@@ -67,18 +135,19 @@ def open_tree(path: Path, scratch: Scratch) -> Tree:
                 # Side by side, archives are named for what they hold, such as a class or a split.
                 place = name.parent / str(archive_stem(tree.root / name)) if len(tree.archives) > 1 else ""
                 unpack(tree.root / name, folder / place, allowance)
-            passed_over, tree = tree.others, scan(folder)
-            tree.others += passed_over
+            packed, tree = tree, scan(folder)
+            tree.others += packed.others
+            tree.outside = {name: packed.path(name) for name, _ in packed.others}
     raise InputError(f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep. Unpack them yourself.")
 
 
 def scan(root: Path) -> Tree:
     tree = Tree(root)
-    for name in sorted(_walk(root, tree.others), key=natural_key):
+    for name in sorted(_walk(tree), key=natural_key):
         suffix = name.suffix.lower()
         if suffix in TABLE_SUFFIXES:
             tree.tables.append(name)
-        elif archive_stem(root / name) is not None:
+        elif archive_stem(name) is not None:
             tree.archives.append(name)
         elif suffix not in _REASONS and is_image(root / name):
             tree.images.append(name)
@@ -87,7 +156,9 @@ def scan(root: Path) -> Tree:
     return tree
 
 
-def _walk(root: Path, skipped: list[Skipped]) -> list[PurePosixPath]:
+def _walk(tree: Tree) -> list[PurePosixPath]:
+    """The files. Folders, and what is neither, are recorded on the tree."""
+    root, skipped = tree.root, tree.others
     files: list[PurePosixPath] = []
     pending, visited = [PurePosixPath()], {root.resolve()}
     while pending:
@@ -96,12 +167,13 @@ def _walk(root: Path, skipped: list[Skipped]) -> list[PurePosixPath]:
             for child in sorted(children, key=lambda each: each.name):
                 name = folder / child.name
                 if child.name.startswith(".") or child.name.lower() in _SYSTEM_NAMES:
-                    skipped.append(Skipped(str(name), "a system file"))
+                    skipped.append(Skipped(str(name), _SYSTEM_FILE))
                 elif child.is_file() or not Path(child).exists():
                     files.append(name)
                 elif child.is_dir() and (real := Path(child).resolve()) not in visited:
                     visited.add(real)
                     pending.append(name)
+                    tree.folders.append(str(name))
                 else:
                     skipped.append(Skipped(str(name), "a second link to one folder, or not a plain file"))
         if len(files) > MAX_FILES:

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
+from typing import Literal, TypeAlias
 
 from fer_bench.core.errors import InputError
 
@@ -21,11 +22,19 @@ _SPELLINGS = {
 _EXPRESSION_OF = {word: name for name, words in _SPELLINGS.items() for word in (name, *words.split())}
 _ABBREVIATED = {name[:length]: name for name in _SPELLINGS for length in (2, 3)}
 
+# What folders, file names and columns call a person.
+PERSON_WORDS = "sub subj subject person participant actor patient speaker user volunteer"
+
+Codes: TypeAlias = Literal["fer2013", "ckplus", "rafdb", "affectnet", "ferplus"]
 CODES = {
     "fer2013": ("anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral"),
     "ckplus": ("neutral", "anger", "contempt", "disgust", "fear", "happiness", "sadness", "surprise"),
+    "rafdb": ("surprise", "fear", "disgust", "happiness", "sadness", "anger", "neutral"),
+    "affectnet": ("neutral", "happiness", "sadness", "surprise", "fear", "disgust", "anger", "contempt"),
+    "ferplus": ("neutral", "happiness", "surprise", "sadness", "anger", "disgust", "fear", "contempt"),
 }
 CODES["ckplus_csv"] = (*CODES["fer2013"], "contempt")
+_FIRST_CODES = {"rafdb": 1}
 
 _SPLIT_OF = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -41,19 +50,42 @@ def expression(text: str, abbreviations: bool = True) -> str | None:
     return _EXPRESSION_OF.get(word) or (_ABBREVIATED.get(word) if abbreviations else None)
 
 
+def are_expressions(names: Collection[str]) -> bool:
+    """Whether most of `names` spell expressions."""
+    return 2 * sum(expression(name) is not None for name in names) > len(names)
+
+
+@lru_cache(maxsize=4096)
+def label_key(label: str) -> str:
+    """Equal for any two spellings of one class."""
+    return expression(label) or folded(label)
+
+
+@lru_cache(maxsize=4096)
 def from_code(text: str, codes: str) -> str:
     """The expression with the number `text`, such as `3` or `3.0e+00`, in the table `codes`."""
-    names = CODES[codes]
+    names = dict(enumerate(CODES[codes], _FIRST_CODES.get(codes, 0)))
     try:
-        return {float(number): name for number, name in enumerate(names)}[float(text)]
+        return {float(number): name for number, name in names.items()}[float(text)]
     except (KeyError, ValueError):
-        table = ", ".join(f"{number} = {name}" for number, name in enumerate(names))
+        table = ", ".join(f"{number} = {name}" for number, name in names.items())
         raise InputError(f"unknown label code '{text.strip()}'. Correct it to one of: {table}.") from None
 
 
 @lru_cache(maxsize=4096)
 def split(text: str) -> str | None:
     return _SPLIT_OF.get(re.sub(r"[\s_-]|set$|data$|images$", "", text.lower()))
+
+
+def split_within(text: str) -> str | None:
+    """The one split that a word of `text` names, as in `FER2013Train` or `test_v2`."""
+    found = set(filter(None, map(split, words(text))))
+    return split(text) or (found.pop() if len(found) == 1 else None)
+
+
+def words(text: str) -> list[str]:
+    """In lower case, parted at digits, punctuation and capitals."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text)]
 
 
 def one_spelling(names: Sequence[str]) -> list[str]:
@@ -72,6 +104,5 @@ def folded(name: str) -> str:
 def standard_labels(labels: Sequence[str]) -> list[str]:
     """Expression names in place of their spellings. Other labels stay as typed."""
     # `SA` is sadness among `AN` and `HA`, but somebody's initials among `KL` and `TM`.
-    distinct = set(labels)
-    abbreviations = 2 * sum(expression(label) is not None for label in distinct) > len(distinct)
+    abbreviations = are_expressions(set(labels))
     return one_spelling([expression(label, abbreviations) or label for label in labels])

@@ -6,7 +6,7 @@ from fer_bench import load_faces
 from fer_bench.core.errors import InputError
 from fer_bench.datasets.vocabulary import CODES
 
-MANIFEST = "path,label,subject\nimg/a.png,angry,007\nimg/b.png,HAPPY,7\nimg/c.png,高兴,010\n"
+MANIFEST = "path,label,subject\nimg/a.png,angry,007\nimg/b.png,HAPPY,8\nimg/c.png,高兴,010\n"
 FER2013 = "emotion,pixels,Usage\n" + "".join(
     f"{code},{pixel_text(face(code))},{usage}\n" for code, usage in enumerate(["Training", "PublicTest", "PrivateTest"])
 )
@@ -39,7 +39,7 @@ def test_a_table_as_really_saved_reads_as_the_clean_one(tmp_path, text, change):
 
 def test_subjects_and_other_labels_stay_as_typed(tmp_path):
     faces = loaded(tmp_path, MANIFEST)
-    assert (faces.subjects.tolist(), faces.labels.tolist()) == (["007", "7", "010"], ["anger", "happiness", "高兴"])
+    assert (faces.subjects.tolist(), faces.labels.tolist()) == (["007", "8", "010"], ["anger", "happiness", "高兴"])
 
 
 def test_one_person_or_expression_typed_in_two_ways_is_one(tmp_path):
@@ -82,7 +82,7 @@ def test_given_eyes_place_the_face(tmp_path):
         (FER2013.replace("PublicTest", "Pubic"), r"row 3: unknown split"),
         (MANIFEST + "img/d.png,sad,1", r"row 5: there is no file 'img/d.png'"),
         (MANIFEST + "img/a.png,sad,1", r"row 5: .* already in row 2"),
-        (MANIFEST.replace(",7\n", ",\n"), r"row 3: the subject is empty"),
+        (MANIFEST.replace(",8\n", ",\n"), r"row 3: the subject is empty"),
         (MANIFEST.replace("subject", "subjcet"), r"Did you mean 'subject'"),
         (MANIFEST.replace("angry", "angry, very"), r"row 2: it has 4 cells"),
         ("", "no header"),

@@ -1,0 +1,64 @@
+"""Subject ids as spreadsheets and merges leave them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+
+from fer_bench.core.errors import InputError
+from fer_bench.datasets import vocabulary
+from fer_bench.datasets.wording import some
+
+# What programs write in place of a value. `Nan` is a name.
+_WRITTEN_FOR_MISSING = re.compile(r"(?i:#[a-z/0]+[!?]|#n/?[avd]|#null|n/a|n\.a\.|<na>|\\n|null)|nan|NaN|NAN")
+_TYPED_FOR_MISSING = re.compile(r"[\W_]+|-1(\.0)?|-99+|none|unknown|missing|undefined|not available", re.IGNORECASE)
+# These are also initials or names: JAFFE has an NA.
+_PERHAPS_MISSING = ("na", "nan", "nil", "nd", "unk", "tbd")
+
+
+def is_written_for_missing(cell: str) -> bool:
+    return bool(_WRITTEN_FOR_MISSING.fullmatch(cell))
+
+
+def check_for_missing(first_rows: Mapping[str, int]) -> list[str]:
+    """Refuse ids that stand for a missing value, and return a note on each that may. Ids map to their first rows."""
+    unsure = [subject for subject in first_rows if vocabulary.folded(subject) in _PERHAPS_MISSING]
+    numbered = sum(any(map(str.isdigit, subject)) for subject in first_rows)
+    among_numbers = 2 * numbered > len(first_rows) - len(unsure)
+    for subject, row in first_rows.items():
+        if (
+            is_written_for_missing(subject)
+            or _TYPED_FOR_MISSING.fullmatch(subject)
+            or (among_numbers and subject in unsure)
+        ):
+            raise InputError(
+                f"row {row}: the subject '{subject}' stands for a missing value, and its images could show anyone. "
+                "Fill in who they show, or remove those rows."
+            )
+    return [
+        f"The subject '{subject}' (row {first_rows[subject]}) is taken for one person. "
+        "If it stands for a missing value, fill in who is shown."
+        for subject in unsure
+    ]
+
+
+def one_number_format(names: Sequence[str], what: str) -> tuple[list[str], list[str]]:
+    """`names` with `010`, `10` and `10.0`, or `S01` and `S1`, in one spelling; and a note if that changed any."""
+    spellings = defaultdict(list)
+    for name in sorted(set(names)):
+        spellings[_without_format(name)].append(name)
+    chosen: dict[str, str] = {}
+    for group in spellings.values():
+        # Spreadsheets drop zeros in front and add them behind, so this is the likeliest original.
+        original = max(group, key=lambda name: (bool(re.fullmatch(r"[\w -]*", name)), len(name)))
+        chosen |= dict.fromkeys(group, original)
+    merged = [" = ".join(group) for group in spellings.values() if len(group) > 1]
+    note = f"{what} that differ only in how a number is written are taken as one: {some(merged)}. If not, rename them."
+    return [chosen[name] for name in names], [note] if merged else []
+
+
+def _without_format(name: str) -> str | Decimal:
+    text = re.sub(r"^'|(?<=\d),00?$", "", vocabulary.folded(name))
+    if re.fullmatch(r"[0-9]+(\.0*)?|[0-9](\.[0-9]+)?e\+[0-9]{1,2}", text):
+        return Decimal(text)
+    return re.sub(r"^([^\W\d_]+)[ _]?0*(?=[0-9]+$)", r"\1", text)

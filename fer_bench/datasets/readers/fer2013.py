@@ -1,0 +1,31 @@
+"""FER2013, as images in class folders."""
+
+from fer_bench.datasets import vocabulary
+from fer_bench.datasets.listing import Listing
+from fer_bench.datasets.readers._folders import label_by_folder
+from fer_bench.datasets.readers._layout import Layout
+from fer_bench.datasets.readers._names import Naming
+from fer_bench.datasets.tree import Tree
+
+CITATION = (
+    "Goodfellow et al. (2013), Challenges in Representation Learning: A Report on Three Machine Learning Contests"
+)
+NAMING = Naming(r"/(?P<split>Training|PublicTest|PrivateTest)_\d+[^/]*$")
+
+
+def read(tree: Tree) -> Listing:
+    """`train/angry/Training_1.jpg`. The name's prefix is the official split, whatever the folder."""
+    listing = NAMING.listing(tree)
+    label_by_folder(tree, listing)
+    listing.images = [
+        image._replace(
+            label=vocabulary.from_code(image.label, "fer2013") if image.label.isdigit() else image.label,
+            split=vocabulary.split(NAMING.part(image.name, "split")),
+        )
+        for image in listing.images
+    ]
+    listing.cropped = True
+    return listing
+
+
+LAYOUT = Layout("fer2013", read, NAMING.is_common, "fer2013", CITATION)

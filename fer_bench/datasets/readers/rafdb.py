@@ -1,0 +1,104 @@
+"""The basic expressions of the Real-world Affective Faces Database (RAF-DB)."""
+
+import re
+
+from fer_bench.core.errors import InputError, located
+from fer_bench.datasets import vocabulary
+from fer_bench.datasets.listing import Listing
+from fer_bench.datasets.readers._folder_kinds import folder_splits
+from fer_bench.datasets.readers._folders import label_by_folder
+from fer_bench.datasets.readers._label_lists import Annotation, against_folders, annotated
+from fer_bench.datasets.readers._layout import Layout
+from fer_bench.datasets.readers._names import Naming
+from fer_bench.datasets.readers._tables import has_manifest
+from fer_bench.datasets.tables import plain_rows
+from fer_bench.datasets.tree import Tree, folder_of
+
+CITATION = (
+    "Li, Deng and Du (2017), Reliable Crowdsourcing and Deep Locality-Preserving Learning "
+    "for Expression Recognition in the Wild"
+)
+NAMING = Naming(r"/(?P<split>train|test)_(?P<number>\d+)(?P<aligned>_aligned)?\.[^/]+$")
+_ALIGNED = Naming(r"/(?:train|test)_\d+_aligned\.[^/]+$")
+# "patition" is the makers' spelling.
+_LABEL_FILE = re.compile(r"(^|/)(list_par?tition_label\.txt|(train|test)_labels\.csv)$", re.IGNORECASE)
+# The download's other half has the same file names, with 11 codes of its own.
+_COMPOUND = re.compile(r"(^|/)compound/", re.IGNORECASE)
+
+
+def read(tree: Tree, original: bool = False) -> Listing:
+    """`train_00001_aligned.jpg`, with the label list or in class folders. `original` takes the whole photos."""
+    compound = tree.set_aside(lambda name: bool(_COMPOUND.search(name)))
+    forms = {bool(match["aligned"]) for name in tree.images if (match := NAMING.find(str(name)))}
+    if original and False not in forms:
+        raise InputError("original is true, but only aligned images are here. Unpack Image/original.zip.")
+    aligned = True in forms and not original
+    other_form = tree.set_aside(lambda name: bool(NAMING.find(name)) and bool(_ALIGNED.find(name)) != aligned)
+
+    if annotations := _annotations(tree):
+        listing = annotated(tree, annotations, _key, no_label="")
+        if disagreement := against_folders(listing, _numbered_classes(tree), "The set's label files"):
+            listing.doubts.append(f"{disagreement} For the folders, set layout: class_folders and codes: rafdb.")
+    else:
+        listing = _from_folders(tree)
+    splits = folder_splits(tree.image_folders())
+    if any(splits[folder_of(image.name)] not in (None, image.split) for image in listing.images):
+        listing.notes.append("The file names give the official split, which is used. The folders split otherwise.")
+    listing.leave_out(compound, "a compound expression")
+    listing.leave_out(other_form, f"the {'aligned' if aligned else 'original'} images are used")
+    listing.cropped = aligned or None
+    return listing
+
+
+def _key(name: str) -> tuple[str, int] | None:
+    match = NAMING.find(name)
+    return (match["split"].lower(), int(match["number"])) if match else None
+
+
+def _label_files(tree: Tree) -> list[str]:
+    names = [*tree.documents(".txt"), *map(str, tree.tables)]
+    return [name for name in names if _LABEL_FILE.search(name) and not _COMPOUND.search(name)]
+
+
+def _annotations(tree: Tree) -> dict[tuple[str, int], Annotation]:
+    annotations: dict[tuple[str, int], Annotation] = {}
+    for name in _label_files(tree):
+        tree.used.add(name)
+        for line, cells in plain_rows(tree.path(name)):
+            if key := next(filter(None, map(_key, cells)), None):
+                with located(f"{name}, row {line}"):
+                    code = cells[0] if _key(cells[-1]) and len(cells) > 1 else cells[-1]
+                    annotation = Annotation(vocabulary.expression(code) or vocabulary.from_code(code, "rafdb"), key[0])
+                    if annotations.setdefault(key, annotation) != annotation:
+                        raise InputError(f"this image was listed as {annotations[key].label} before. Keep one label.")
+    return annotations
+
+
+def _numbered_classes(tree: Tree) -> dict[str, str]:
+    """The expression of each folder, if they are numbered from 1 as the makers' codes are."""
+    numbers = {folder: folder.rpartition("/")[2] for folder in tree.image_folders()}
+    if not set(numbers.values()) <= set("1234567"):
+        return {}
+    return {folder: vocabulary.from_code(number, "rafdb") for folder, number in numbers.items()}
+
+
+def _from_folders(tree: Tree) -> Listing:
+    if len({folder.rpartition("/")[2] for folder in tree.image_folders()}) < 2:
+        raise InputError("RAF-DB's labels are missing. Give the folder that holds both Image and EmoLabel.")
+    listing = NAMING.listing(tree)
+    label_by_folder(tree, listing)
+    for position, image in enumerate(listing.images):
+        with located(image.name):
+            label = vocabulary.from_code(image.label, "rafdb") if image.label.isdigit() else image.label
+        listing.images[position] = image._replace(label=label, split=NAMING.part(image.name, "split").lower())
+    return listing
+
+
+def owns(tree: Tree) -> bool:
+    # `train_0001.jpg` and `train_labels.csv` are anybody's, so it takes the makers' list or their suffix.
+    label_files = _label_files(tree)
+    is_telling = any(name.endswith(".txt") for name in label_files) or _ALIGNED.is_common(tree)
+    return is_telling and not has_manifest(tree, besides=label_files)
+
+
+LAYOUT = Layout("rafdb", read, owns, "rafdb", CITATION)

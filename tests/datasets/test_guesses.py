@@ -1,0 +1,282 @@
+"""A guess about a set is certain, or else it is named or refused with the way out."""
+
+import re
+from collections import Counter
+from itertools import product
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.listings import column, distinct, listed, notes, touch, write
+
+from fer_bench.core.errors import InputError
+from fer_bench.datasets.ids import one_number_format
+from fer_bench.datasets.listing import ListedImage, Listing
+from fer_bench.datasets.selection import select
+
+
+def folders(root, *names, each=4):
+    return touch(root, *(f"{name}/x{place}y{number}.png" for place, name in enumerate(names) for number in range(each)))
+
+
+def manifest(root, header, *rows):
+    touch(root, *(f"{number}.png" for number in range(len(rows))))
+    return write(root / "manifest.csv", f"path,{header}", *(f"{number}.png,{row}" for number, row in enumerate(rows)))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "pain bored",
+        "高兴 悲伤 生气",
+        "0 1 2 3 4 5 6",
+        "class1 class2",
+        "level_0 level_1 level_2",
+        "AU12 AU4",
+        "A B",
+        "face no_face",
+        "original manipulated",
+        "test_anxiety calm",
+        "happiness sadness other",
+    ],
+)
+@pytest.mark.parametrize(
+    "place", ["{}", "data/images/{}", "train/{} test/{}", "set/{} old/set/{}", "part1/{} part2/{}"]
+)
+def test_plain_classes_are_found_wherever_they_lie(tmp_path, names, place):
+    folders(tmp_path, *(each.format(name) for each in place.split() for name in names.split()))
+    assert Counter(column(listed(tmp_path), "label")) == dict.fromkeys(names.split(), 4 * len(place.split()))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "fold1 fold2 fold3",
+        "P01 P02",
+        "subject_1 subject_2",
+        "AF01 AM02",
+        "001 002 003",
+        "session1 session2",
+        "2024-01-05 2024-02-11",
+        "video_1 video_2",
+        "part1 part2",
+        "images_001 images_002",
+        "aligned original",
+        "0a 1f ff",
+        " ".join(map(str, range(1, 31))),
+        "happy sad backup",
+        "happy sad batch2",
+        "pain bored unlabelled",
+        "pain bored pain_copy",
+    ],
+)
+def test_folders_that_look_like_no_classes_are_refused_until_the_layout_is_named(tmp_path, names):
+    folders(tmp_path, *names.split(), each=1)
+    with pytest.raises(InputError, match=r"(look|looks) like .* set layout: class_folders"):
+        listed(tmp_path)
+    assert len(distinct(listed(tmp_path, layout="class_folders"), "label")) == len(names.split())
+
+
+def test_people_are_classes_only_in_an_identity_task(tmp_path):
+    folders(tmp_path / "numbered", "person1", "person2")
+    assert distinct(listed(tmp_path / "numbered", task="identity"), "label") == ["person1", "person2"]
+    touch(tmp_path / "named", *(f"{who}/{what}.png" for who in ("ann", "bo") for what in ("happy1", "sad1")))
+    with pytest.raises(InputError, match="look like people"):
+        listed(tmp_path / "named")
+
+
+@pytest.mark.parametrize("names", ["train test", "MyTrain MyTest", "train_v2 test_v2"])
+def test_splits_are_never_classes(tmp_path, names):
+    with pytest.raises(InputError, match="not in two or more class folders"):
+        listed(folders(tmp_path / "bare", *names.split()))
+    listing = listed(folders(tmp_path / "sorted", *map("/".join, product(names.split(), ("pain", "bored")))))
+    assert (distinct(listing, "label"), distinct(listing, "split")) == (["bored", "pain"], ["test", "train"])
+
+
+@pytest.mark.parametrize("classes", [("pain", "bored"), ("happy", "sad")])
+def test_a_split_that_would_be_lost_is_refused(tmp_path, classes):
+    with pytest.raises(InputError, match=r"eval/.* in none of the train"):
+        listed(folders(tmp_path, *map("/".join, product(("train", "eval"), classes))))
+
+
+def test_two_levels_that_could_be_the_classes(tmp_path):
+    folders(tmp_path, *(f"set/{who}/{what}" for who in ("ann", "bo") for what in ("pain", "bored")))
+    with pytest.raises(InputError, match="class_level: 2 for the first, or class_level: 3"):
+        listed(tmp_path)
+    listing = listed(tmp_path, class_level=3)
+    pattern = re.search(r"subject_pattern: '(.*)'", notes(listing))[1]
+    assert distinct(listing, "label") == ["bored", "pain"]
+    assert distinct(listed(tmp_path, class_level=3, subject_pattern=pattern), "subject") == ["ann", "bo"]
+
+
+@pytest.mark.parametrize("name", ["{1}/s{0}/1.png", "s{0}/{1}/1.png", "{1}/subject0{0}.jpg"])
+def test_people_inside_or_around_classes_are_subjects(tmp_path, name):
+    listing = listed(touch(tmp_path, *(name.format(*parts) for parts in product((1, 2), ("pain", "bored")))))
+    assert (distinct(listing, "label"), len(set(column(listing, "subject")))) == (["bored", "pain"], 2)
+
+
+def test_a_set_unpacked_twice(tmp_path):
+    tops, classes = ("CK+48", "ck/CK+48"), ("anger", "happy", "mine")
+    touch(tmp_path, *(f"{top}/{name}/S001_001_00000011.png" for top in tops for name in classes))
+    assert Counter(column(listed(tmp_path), "label")) == {"anger": 2, "happiness": 2, "mine": 2}
+
+
+def test_a_figure_beside_the_set_and_an_empty_class_are_named(tmp_path):
+    touch(folders(tmp_path, "set/pain", "set/bored", each=10), "docs/figure.png", "set/calm/clip.mp4")
+    listing = listed(tmp_path)
+    assert distinct(listing, "label") == ["bored", "pain"]
+    assert re.search(r"docs/figure\.png(.|\n)*No image was found in set/calm", notes(listing))
+
+
+def test_a_class_that_is_still_packed_is_refused(tmp_path):
+    assert listed(touch(folders(tmp_path, "happy", "angry"), "happy.zip")).notes == []
+    with pytest.raises(InputError, match=r"sad\.zip is still packed"):
+        listed(touch(tmp_path, "sad.zip"))
+
+
+def test_stray_names_do_not_cost_the_subject_ids(tmp_path):
+    touch(
+        tmp_path, *(f"{name}/S{person:02}_1.jpg" for name in ("calm", "pain") for person in range(6)), "pain/IMG_1.jpg"
+    )
+    listing = listed(tmp_path)
+    assert (len(distinct(listing, "subject")), "pain/IMG_1.jpg" in notes(listing)) == (6, True)
+    with pytest.raises(InputError, match=r"but 5 do not \(bored/x0y0.png.*no subject ids"):
+        listed(folders(tmp_path, "bored"))
+    listing = listed(tmp_path, layout="class_folders")
+    assert (len(listing.images), distinct(listing, "subject")) == (17, ["None"])
+
+
+@pytest.mark.parametrize(
+    "pattern", ["{0}/S{1:03}_001_00000011.png", "{0}/Training_{1}.jpg", "{0}/KA.AN1.{1}.tiff", "{0}/AF{1:02}ANS.JPG"]
+)
+@pytest.mark.parametrize("added", [5, 40])
+def test_a_new_class_in_a_known_layout_is_never_dropped(tmp_path, pattern, added):
+    touch(tmp_path, *(pattern.format(name, number) for name in ("angry", "sad") for number in range(30)))
+    with pytest.raises(InputError, match=r"pain.*layout: class_folders"):
+        listed(folders(tmp_path, "pain", each=added))
+    assert Counter(column(listed(tmp_path, layout="class_folders"), "label"))["pain"] == added
+
+
+@pytest.mark.parametrize("homes", [("angry", "happy", "pain"), ("bad", "good", "bad")])
+def test_named_files_sorted_into_other_classes(tmp_path, homes):
+    touch(tmp_path, *(f"{home}/KA.{code}1.1.tiff" for home, code in zip(homes, ("AN", "HA", "SA"), strict=True)))
+    with pytest.raises(InputError, match=rf"{homes[2]}.* would not be among the classes"):
+        listed(tmp_path)
+    listing = listed(tmp_path, layout="class_folders")
+    assert (homes[2] in column(listing, "label"), distinct(listing, "subject")) == (True, ["KA"])
+
+
+@pytest.mark.parametrize(
+    ("file", "header", "row", "words"),
+    [
+        ("labels.csv", ",pth,label", "{number},{folder}/{stem}.png,{label}", ("HAPPY", "sad")),
+        ("labels.csv", "id;emotion", "{stem};{label}", ("3", "4")),
+        ("lists/all.txt", "", "{stem}.png {label}", ("0", "1")),
+        ("labels.tsv", "", "{stem}.png\t{label}", ("happy", "sad")),
+    ],
+)
+def test_a_table_beside_class_folders(tmp_path, file, header, row, words):
+    folders(tmp_path, "happy", "sad")
+
+    def table(flipped):
+        rows = [
+            row.format(
+                number=4 * place + n, folder=folder, stem=f"x{place}y{n}", label=words[place ^ (n == flipped > place)]
+            )
+            for place, folder in enumerate(("happy", "sad"))
+            for n in range(4)
+        ]
+        write(tmp_path / file, header, *rows)
+
+    table(flipped=-1)
+    assert f"not from {file}" in notes(listed(tmp_path))
+    table(flipped=1)
+    with pytest.raises(InputError, match=rf"{file} is not used, but it disagrees .* 1 of 8 .* happy/x0y1.png"):
+        listed(tmp_path)
+
+
+@pytest.mark.parametrize(("header", "message"), [("file,person", "who is shown"), ("file,part", "gives a split")])
+def test_people_or_a_split_in_an_unused_table_are_refused(tmp_path, header, message):
+    write(folders(tmp_path, "happy", "sad") / "info.csv", header, "x0y0.png,train", "x1y0.png,test")
+    with pytest.raises(InputError, match=message):
+        listed(tmp_path)
+
+
+def test_a_manifest_names_what_it_overrules_and_leaves_out(tmp_path):
+    folders(tmp_path, "pain", "bored", "calm")
+    write(tmp_path / "labels.csv", "path,label,site", "pain/x0y0.png,pain,a", "pain/x0y1.png,bored,b")
+    told = notes(listed(tmp_path))
+    assert "pain/x0y1.png is listed as bored, but its folder says pain" in told
+    assert "They are in bored, calm, pain" in told
+    assert "site went unused" in told
+
+
+@pytest.mark.parametrize(
+    ("header", "last", "message"),
+    [
+        ("split", "tset", "row 4: unknown split 'tset'. Did you mean 'test'"),
+        ("split", "", "row 4: the split is empty"),
+        ("phase", "test", "call it 'split'"),
+        ("Patient ID", "3", "call it 'subject'"),
+    ],
+)
+def test_a_column_that_would_be_lost_is_refused(tmp_path, header, last, message):
+    with pytest.raises(InputError, match=message):
+        listed(manifest(tmp_path, f"label,{header}", "a,train", "b,test", f"a,{last}"))
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("010 10 10.0 007", "010 010 010 007"),
+        ("'010 1.00E+01 100", "'010 '010 100"),
+        ("S01 s1 S_1 S10", "S01 S01 S01 S10"),
+        ("1.1 1.10 1_1 11", "1.1 1.10 1_1 11"),
+    ],
+)
+def test_one_number_written_in_several_ways_is_one_person(tmp_path, typed, read):
+    listing = listed(manifest(tmp_path, "label,subject", *(f"a,{subject}" for subject in typed.split())))
+    found, expected = column(listing, "subject"), read.split()
+    assert [found.index(each) for each in found] == [expected.index(each) for each in expected]
+    assert found[-1] == expected[-1]
+    assert ("are taken as one" in notes(listing)) == (typed != read)
+
+
+@given(st.lists(st.tuples(st.integers(0, 120), st.sampled_from(["{}", "{:03}", "{}.0", "{},00"])), min_size=1))
+def test_ids_are_joined_exactly_when_their_numbers_are_equal(ids):
+    names = one_number_format([form.format(number) for number, form in ids], "Ids")[0]
+    numbers = [number for number, _ in ids]
+    assert [names.index(name) for name in names] == [numbers.index(number) for number in numbers]
+
+
+@pytest.mark.parametrize("ids", ["1 2 NA", "S1 S2 na", "KA KL #N/A", "KA KL NaN", "ann bo unknown", "1 2 -1", "a b ?"])
+def test_a_missing_subject_is_refused(tmp_path, ids):
+    with pytest.raises(InputError, match=r"row 4: the subject .* stands for a missing value"):
+        listed(manifest(tmp_path, "label,subject", *(f"a,{subject}" for subject in ids.split())))
+
+
+def test_jaffes_na_is_a_person(tmp_path):
+    listing = listed(manifest(tmp_path, "label,subject", "a,KA", "a,NA", "b,NM"))
+    assert column(listing, "subject") == ["KA", "NA", "NM"]
+    assert "'NA' (row 3) is taken for one person" in notes(listing)
+
+
+def test_classes_in_any_spelling(tmp_path):
+    folders(tmp_path, "angry", "happy", "Pain", "7")
+    listing = listed(tmp_path, classes=["AN", "PAIN", 7])
+    assert (distinct(listing, "label"), len(listing.skipped)) == (["7", "Pain", "anger"], 4)
+    for classes, message in ((["anger", "sad"], "unknown class 'sad'"), (["happy", "HA"], "at least two")):
+        with pytest.raises(InputError, match=message):
+            listed(tmp_path, classes=classes)
+
+
+@given(st.lists(st.integers(1, 60), min_size=2, max_size=6), st.integers(6, 40))
+def test_a_subset_keeps_every_class(sizes, size):
+    images = [ListedImage(f"{label}/{n}", None, str(label)) for label, count in enumerate(sizes) for n in range(count)]
+    chosen = select(Listing(images), subset=size)
+    assert (len(set(chosen.images)), len(distinct(chosen, "label"))) == (min(size, len(images)), len(sizes))
+
+
+def test_a_rare_class_in_a_subset_is_named(tmp_path):
+    touch(folders(tmp_path, "a", "b", each=40), "rare/1.png")
+    assert "rare classes: rare" in notes(listed(tmp_path, subset=10))
