@@ -19,6 +19,8 @@ MAX_BYTES = 20 * 2**30
 # AffectNet's small release has five files for each of its 290,000 images.
 MAX_FILES = 2_000_000
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
+# Known for archives, so that the user hears what to do with them.
+_UNREAD_SUFFIXES = (".rar", ".7z")
 
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, RuntimeError)
 _CLASHES = (FileExistsError, NotADirectoryError, IsADirectoryError)
@@ -52,10 +54,13 @@ class Scratch:
 
 def archive_stem(path: PurePath) -> str | None:
     """The name without its suffix, if it is an archive's."""
-    return next((path.name[: -len(each)] for each in SUFFIXES if path.name.lower().endswith(each)), None)
+    suffixes = (*SUFFIXES, *_UNREAD_SUFFIXES)
+    return next((path.name[: -len(each)] for each in suffixes if path.name.lower().endswith(each)), None)
 
 
 def unpack(archive: Path, folder: Path, allowance: Allowance) -> None:
+    if archive.suffix.lower() in _UNREAD_SUFFIXES:
+        raise InputError(f"{archive.name} is neither a zip nor a tar archive. Unpack it yourself and give the folder.")
     members = _zip_members if archive.suffix.lower() == ".zip" else _tar_members
     folder.mkdir(parents=True, exist_ok=True)
     with located(archive.name):

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 
 from fer_bench.core.errors import InputError
@@ -57,8 +57,18 @@ def one_number_format(names: Sequence[str], what: str) -> tuple[list[str], list[
     return [chosen[name] for name in names], [note] if merged else []
 
 
+def lost_prefixes(subjects: Collection[str]) -> list[str]:
+    """A doubt if ids come both bare and after the one prefix in use, as `7` and `S07` do."""
+    bare = {int(match[1]): subject for subject in subjects if (match := re.fullmatch(r"([0-9]{1,18})(\.0)?", subject))}
+    prefixed = [match for subject in subjects if (match := re.fullmatch(r"([^\W\d_]+)[ _-]?([0-9]{1,18})", subject))]
+    pairs = [f"{bare[int(match[2])]} and {match[0]}" for match in prefixed if int(match[2]) in bare]
+    if not pairs or len({match[1].lower() for match in prefixed}) > 1:
+        return []
+    return [f"The subjects {min(pairs)} could be one person. If so, write all ids in one way."]
+
+
 def _without_format(name: str) -> str | Decimal:
     text = re.sub(r"^'|(?<=\d),00?$", "", vocabulary.folded(name))
     if re.fullmatch(r"[0-9]+(\.0*)?|[0-9](\.[0-9]+)?e\+[0-9]{1,2}", text):
         return Decimal(text)
-    return re.sub(r"^([^\W\d_]+)[ _]?0*(?=[0-9]+$)", r"\1", text)
+    return re.sub(r"^([^\W\d_]+)[ _-]?0*(?=[0-9]+$)", r"\1", text)

@@ -9,11 +9,11 @@ from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.parameters import checked
 from fer_bench.datasets import ids, vocabulary
 from fer_bench.datasets.archives import Scratch
-from fer_bench.datasets.leftovers import check_leftovers
+from fer_bench.datasets.leftovers import blaming_archives, check_leftovers
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers import KNOWN, Layout
+from fer_bench.datasets.splits import settle_split
 from fer_bench.datasets.tree import Tree, natural_key, open_tree
-from fer_bench.datasets.wording import some
 
 LAYOUTS: dict[str, Callable[..., Listing]] = {
     each.name: each.read for each in sorted(KNOWN, key=lambda each: each.name)
@@ -23,7 +23,18 @@ LAYOUTS: dict[str, Callable[..., Listing]] = {
 def read_listing(path: Path, layout: str | None, options: Mapping[str, Any]) -> Listing:
     """The listing of a folder, archive or CSV file. Its files can be read as long as it lives.
 
-    Pass it through `selection.select`, which refuses it if it is in doubt. Naming the `layout` settles all doubts.
+    Pass it through `selection.select`, which refuses it if it is in doubt.
+
+    Parameters
+    ----------
+    path : where the set is.
+    layout : a name in `LAYOUTS`, or None to recognise it. Naming the layout turns doubts into notes.
+    options : the layout's own, such as `frames`.
+
+    Examples
+    --------
+    >>> read_listing(Path("KDEF"), None, {"frontal": True}).layout  # doctest: +SKIP
+    'kdef'
     """
     if layout is not None and layout not in LAYOUTS:
         raise unknown("layout", layout, LAYOUTS)
@@ -37,12 +48,13 @@ def read_listing(path: Path, layout: str | None, options: Mapping[str, Any]) -> 
         with located(f"layout {chosen.name}"):
             settings = checked(chosen.read, options)
         tree.read_as = chosen.name
-        listing = chosen.read(tree, **settings)
+        with blaming_archives(tree):
+            listing = chosen.read(tree, **settings)
         if not listing.images:
             raise InputError("it lists no images.")
         check_leftovers(tree, listing)
         _standardise_names(listing)
-        _settle_split(listing)
+        settle_split(listing)
     listing.layout, listing.family, listing.citation = chosen.name, chosen.family, chosen.citation
     listing.skipped = sorted(listing.skipped + tree.unused(), key=lambda each: natural_key(each.path))
     listing.unpacked = scratch
@@ -68,23 +80,17 @@ def _standardise_names(listing: Listing) -> None:
     subjects = vocabulary.one_spelling([image.subject or "" for image in listing.images])
     labels, label_notes = ids.one_number_format(labels, "Labels")
     subjects, subject_notes = ids.one_number_format(subjects, "Subject ids")
-    listing.notes += label_notes + subject_notes
+    listing.notes += label_notes + subject_notes + _near_spellings(set(labels))
+    listing.doubts += ids.lost_prefixes(set(subjects))
     listing.images = [
         image._replace(label=label, subject=subject or None)
         for image, label, subject in zip(listing.images, labels, subjects, strict=True)
     ]
 
 
-def _settle_split(listing: Listing) -> None:
-    splits = {image.split for image in listing.images if image.split}
-    if splits and (outside := [image.name for image in listing.images if image.split is None]):
-        problem = (
-            f"{some(outside)} {'is' if len(outside) == 1 else 'are'} in none of the train, validation and test "
-            "folders. Move them into one or away, or give their folder one of those names."
-        )
-        if len(splits) > 1:
-            raise InputError(problem)
-        listing.doubts.append(problem)
-    if len(splits) == 1:
-        listing.notes.append(f"The only split with images is {splits.pop()}, so the set has no official split.")
-        listing.images = [image._replace(split=None) for image in listing.images]
+def _near_spellings(labels: set[str]) -> list[str]:
+    return [
+        f"'{label}' is a class of its own, beside {meant}. If it is the same, spell it so."
+        for label in sorted(labels)
+        if (meant := vocabulary.misspelt_expression(label)) in labels
+    ]

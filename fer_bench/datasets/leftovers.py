@@ -1,8 +1,8 @@
-"""What a reader left unused that could change a result: tables of labels or people, and archives."""
+"""What a reader left unused that could change a result: tables of labels or people, archives and photos."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 from fer_bench.core.errors import InputError
 from fer_bench.datasets import vocabulary
@@ -15,12 +15,15 @@ from fer_bench.datasets.wording import some
 # Label tables lie near the top. Below them there can be a file of landmarks for each image.
 _MOST_TABLES_READ = 20
 _UNREAD_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".parquet", ".mat")
+_UNREAD_PHOTOS = (".cr2", ".cr3", ".nef", ".arw", ".dng", ".orf", ".rw2", ".raf", ".psd", ".jxl")
 _HOW_TO_USE = "To use it, save it as manifest.csv with the columns path, label and, if known, subject and split."
 
 
 def check_leftovers(tree: Tree, listing: Listing) -> None:
     """Add the doubts and notes to `listing`."""
     _check_archives(tree, listing)
+    if photos := tree.documents(_UNREAD_PHOTOS):
+        listing.notes.append(f"The format of {some(photos)} cannot be read. To use them, save them as JPEG or PNG.")
     # A set whose labels came from a file has no use for more of them.
     if tree.used:
         return
@@ -40,15 +43,30 @@ def check_leftovers(tree: Tree, listing: Listing) -> None:
         listing.notes.append(f"Labels come from the folders and file names, not from {some(unused)}. {_HOW_TO_USE}")
 
 
-def _check_archives(tree: Tree, listing: Listing) -> None:
+@contextmanager
+def blaming_archives(tree: Tree) -> Iterator[None]:
+    """Add to a reader's refusal that what it lacks may be in an archive."""
+    try:
+        yield
+    except InputError as error:
+        if packed := _still_packed(tree):
+            raise InputError(f"{error} Still packed: {some(packed)}.") from None
+        raise
+
+
+def _still_packed(tree: Tree) -> dict[str, str]:
+    """The stem of each archive that has no folder of its name."""
     unpacked = {folder.rpartition("/")[2].lower() for folder in tree.folders} | {tree.root.name.lower()}
-    present = {vocabulary.label_key(image.label) for image in listing.images} | {
-        image.split for image in listing.images
-    }
-    stems = {str(name): archive_stem(tree.root / name) or "" for name in tree.archives}
-    packed = [name for name, stem in stems.items() if stem.lower() not in unpacked]
-    for name in packed:
-        holds = vocabulary.expression(stems[name], False) or vocabulary.split(stems[name])
+    stems = {str(name): archive_stem(name) or "" for name in tree.archives}
+    return {name: stem for name, stem in stems.items() if stem.lower() not in unpacked}
+
+
+def _check_archives(tree: Tree, listing: Listing) -> None:
+    packed = _still_packed(tree)
+    present = {vocabulary.label_key(image.label) for image in listing.images}
+    present |= {image.split for image in listing.images if image.split}
+    for name, stem in packed.items():
+        holds = vocabulary.expression(stem, False) or vocabulary.split(stem)
         if holds and holds not in present:
             listing.doubts.append(f"{name} is still packed, so the set would lack its {holds} images. Unpack it.")
     if packed:

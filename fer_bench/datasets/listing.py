@@ -21,6 +21,13 @@ class ListedImage(NamedTuple):
     subject: str | None = None
     split: str | None = None
     eyes: Eyes | None = None
+    # The line of the manifest that lists it.
+    row: int | None = None
+
+    @property
+    def place(self) -> str:
+        """Where the user would look to correct it."""
+        return f"row {self.row} ({self.name})" if self.row else self.name
 
 
 class Skipped(NamedTuple):
@@ -38,6 +45,8 @@ class Listing:
     notes: list[str] = field(default_factory=list)
     # Guesses that could make a result wrong, each with its way out. A listing with any is refused.
     doubts: list[str] = field(default_factory=list)
+    # Whether the labels look like people, whom an identity task can then use for want of subject ids.
+    labels_are_people: bool = False
     layout: str = ""
     # Shared by the forms of one data set, whose subject ids mean the same people. None for a user's own set.
     family: str | None = None

@@ -10,6 +10,7 @@ import numpy as np
 from fer_bench.core.errors import InputError, unknown
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import Listing
+from fer_bench.datasets.splits import split_notes
 
 
 def select(
@@ -20,7 +21,20 @@ def select(
     subset: int | None = None,
     seed: int = 0,
 ) -> Listing:
-    """A new listing of the set's `classes`, labelled by person if `task` says so, and cut down to `subset` images."""
+    """A new listing of the chosen images. A listing that is in doubt is refused.
+
+    Parameters
+    ----------
+    listing : from `layouts.read_listing`.
+    classes : the classes to keep, in any spelling.
+    task : "identity" makes the subjects the labels.
+    subset : how many images to keep. Every class stays, in each official split.
+    seed : draws the subset.
+
+    Examples
+    --------
+    >>> select(listing, classes=["angry", "happy"], subset=200)  # doctest: +SKIP
+    """
     # Doubts are mostly about the classes, which the people replace in an identity task.
     if listing.doubts and task != "identity":
         raise InputError(f"{listing.doubts[0]} If it is right as it is, set layout: {listing.layout}.")
@@ -28,9 +42,11 @@ def select(
     if classes is not None:
         _keep_classes(chosen, classes)
     if task == "identity":
-        if chosen.images[0].subject is None:
+        if chosen.images[0].subject is None and not chosen.labels_are_people:
             raise InputError("task: identity needs subject ids, and the set has none.")
-        chosen.images = [image._replace(label=str(image.subject)) for image in chosen.images]
+        people = [image.subject or image.label for image in chosen.images]
+        chosen.images = [each._replace(label=who, subject=who) for each, who in zip(chosen.images, people, strict=True)]
+    chosen.notes += split_notes(chosen)
     if subset and subset < len(chosen.images):
         _keep_subset(chosen, subset, seed)
     return chosen

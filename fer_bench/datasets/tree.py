@@ -53,6 +53,12 @@ class Tree:
     def image_folders(self) -> set[str]:
         return {folder_of(str(name)) for name in self.images}
 
+    def has_folder(self, pattern: str) -> bool:
+        """Whether the root, or a folder above each of the images, has a name that starts with `pattern`."""
+        start = re.compile(f"/(?:{pattern})[^/]*/", re.IGNORECASE)
+        top = self.root.resolve().name
+        return bool(self.images) and all(start.search(f"/{top}/{name}") for name in self.sample())
+
     def folders_without_images(self) -> set[str]:
         return set(self.folders) - folders_above(map(str, self.images))
 

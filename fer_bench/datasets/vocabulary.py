@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
@@ -36,11 +37,14 @@ CODES = {
 CODES["ckplus_csv"] = (*CODES["fer2013"], "contempt")
 _FIRST_CODES = {"rafdb": 1}
 
-_SPLIT_OF = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "dev", "publictest"), "validation"),
-    **dict.fromkeys(("test", "testing", "privatetest"), "test"),
+_SPLIT_WORDS = {
+    "train": "train training entrenamiento treino treinamento entrainement entraînement apprentissage "
+    "trainingsdaten 训练 训练集 訓練 訓練集 学習 학습 훈련",
+    "validation": "val valid validation dev publictest validacion validación validacao validação validierung "
+    "验证 验证集 驗證 驗證集 検証 검증",
+    "test": "test testing privatetest prueba pruebas teste testdaten 测试 测试集 測試 測試集 テスト 테스트",
 }
+_SPLIT_OF = {word: name for name, words in _SPLIT_WORDS.items() for word in words.split()}
 
 
 @lru_cache(maxsize=4096)
@@ -48,6 +52,14 @@ def expression(text: str, abbreviations: bool = True) -> str | None:
     """The expression that `text` spells, as in `ANGRY`, `1angry`, `0_anger` or `AN`."""
     word = re.sub(r"^\d*[\s._-]*|\.$", "", unicodedata.normalize("NFKC", text).strip().lower())
     return _EXPRESSION_OF.get(word) or (_ABBREVIATED.get(word) if abbreviations else None)
+
+
+def misspelt_expression(text: str) -> str | None:
+    """The expression that `text` nearly spells, as `hapy` does."""
+    if expression(text):
+        return None
+    alike = [word for word in _EXPRESSION_OF if word[0] == folded(text)[:1]]
+    return next(map(expression, get_close_matches(folded(text), alike, n=1, cutoff=0.8)), None)
 
 
 def are_expressions(names: Collection[str]) -> bool:
@@ -74,7 +86,7 @@ def from_code(text: str, codes: str) -> str:
 
 @lru_cache(maxsize=4096)
 def split(text: str) -> str | None:
-    return _SPLIT_OF.get(re.sub(r"[\s_-]|set$|data$|images$", "", text.lower()))
+    return _SPLIT_OF.get(re.sub(r"[\s_-]|set$|data$|images$", "", folded(text)))
 
 
 def split_within(text: str) -> str | None:

@@ -59,6 +59,8 @@ def test_plain_classes_are_found_wherever_they_lie(tmp_path, names, place):
         "session1 session2",
         "2024-01-05 2024-02-11",
         "video_1 video_2",
+        "2019 2020",
+        "ann bo cy di ed flo gus hal ida jo",
         "part1 part2",
         "images_001 images_002",
         "aligned original",
@@ -81,11 +83,15 @@ def test_people_are_classes_only_in_an_identity_task(tmp_path):
     folders(tmp_path / "numbered", "person1", "person2")
     assert distinct(listed(tmp_path / "numbered", task="identity"), "label") == ["person1", "person2"]
     touch(tmp_path / "named", *(f"{who}/{what}.png" for who in ("ann", "bo") for what in ("happy1", "sad1")))
-    with pytest.raises(InputError, match="look like people"):
+    with pytest.raises(InputError, match=r"look like people.*task: identity"):
         listed(tmp_path / "named")
+    assert distinct(listed(tmp_path / "named", task="identity"), "subject") == ["ann", "bo"]
+    assert distinct(listed(tmp_path / "named", layout="class_folders"), "subject") == ["None"]
 
 
-@pytest.mark.parametrize("names", ["train test", "MyTrain MyTest", "train_v2 test_v2"])
+@pytest.mark.parametrize(
+    "names", ["train test", "训练集 测试集", "Entrenamiento Prueba", "MyTrain MyTest", "train_v2 test_v2"]
+)
 def test_splits_are_never_classes(tmp_path, names):
     with pytest.raises(InputError, match="not in two or more class folders"):
         listed(folders(tmp_path / "bare", *names.split()))
@@ -115,6 +121,43 @@ def test_people_inside_or_around_classes_are_subjects(tmp_path, name):
     assert (distinct(listing, "label"), len(set(column(listing, "subject")))) == (["bored", "pain"], 2)
 
 
+@pytest.mark.parametrize("place", ["{who}/{what}", "{what}/{who}", "all/{who}/{what}/take1"])
+@pytest.mark.parametrize(
+    ("names", "are_people"),
+    [("ann bo cy di", True), ("1 2 3 4", True), ("clip1 clip2 clip3 clip4", True), ("part1 part2 part3 part4", False)],
+)
+def test_folders_of_people_or_clips_stay_in_one_fold(tmp_path, place, names, are_people):
+    folders(tmp_path, *(place.format(who=who, what=what) for who in names.split() for what in ("happy", "sad")), each=1)
+    listing = listed(tmp_path)
+    assert distinct(listing, "subject") == (names.split() if are_people else ["None"])
+    assert names.split()[0] in notes(listing)
+
+
+def test_file_names_that_may_tell_people_or_a_split_are_named(tmp_path):
+    people = ["ann", "bo", "cy", "di"]
+    touch(tmp_path / "people", *(f"{what}/{who}_1.png" for who in people for what in ("pain", "calm")))
+    pattern = re.search(r"subject_pattern: '(.*)'", notes(listed(tmp_path / "people")))[1]
+    assert distinct(listed(tmp_path / "people", subject_pattern=pattern), "subject") == people
+    assert "tell train from test" in notes(listed(touch(tmp_path / "split", "a/train_1.png", "b/test_1.png")))
+
+
+def test_the_splits_of_several_folds_are_not_mixed(tmp_path):
+    folders(tmp_path, *map("/".join, product(("fold1", "fold2"), ("train", "test"), ("happy", "sad"))), each=1)
+    with pytest.raises(InputError, match="fold1, fold2 each hold a split"):
+        listed(tmp_path)
+
+
+def test_a_class_on_one_side_of_the_split_is_named(tmp_path):
+    told = notes(listed(folders(tmp_path, "train/a", "train/b", "test/a", "test/c", each=1)))
+    assert ("No training image shows c" in told, "No test image shows b" in told) == (True, True)
+
+
+def test_a_misspelt_class_and_unreadable_photos_are_named(tmp_path):
+    told = notes(listed(touch(folders(tmp_path, "happy", "hapy", "unhappy", each=1), "happy/1.CR2")))
+    assert "'hapy' is a class of its own, beside happiness" in told
+    assert ("happy/1.CR2 cannot be read" in told, "unhappy" in told) == (True, False)
+
+
 def test_a_set_unpacked_twice(tmp_path):
     tops, classes = ("CK+48", "ck/CK+48"), ("anger", "happy", "mine")
     touch(tmp_path, *(f"{top}/{name}/S001_001_00000011.png" for top in tops for name in classes))
@@ -132,6 +175,8 @@ def test_a_class_that_is_still_packed_is_refused(tmp_path):
     assert listed(touch(folders(tmp_path, "happy", "angry"), "happy.zip")).notes == []
     with pytest.raises(InputError, match=r"sad\.zip is still packed"):
         listed(touch(tmp_path, "sad.zip"))
+    with pytest.raises(InputError, match=r"set\.rar is neither a zip nor a tar"):
+        listed(touch(tmp_path / "packed", "set.rar"))
 
 
 def test_stray_names_do_not_cost_the_subject_ids(tmp_path):
@@ -211,6 +256,31 @@ def test_a_manifest_names_what_it_overrules_and_leaves_out(tmp_path):
     assert "site went unused" in told
 
 
+@pytest.mark.parametrize("words", [("happy", "sad"), ("3", "4")])
+def test_a_table_of_bare_file_names_is_used_and_compared_with_the_folders(tmp_path, words):
+    rows = [f"x{place}y{n}.png,{words[place ^ (n == 3 > place + 2)]}" for place in (0, 1) for n in range(4)]
+    write(folders(tmp_path, "images/happy", "images/sad") / "labels.csv", "filename,label", *rows)
+    assert "disagree on 1 of 8 images: images/happy/x0y3.png" in notes(listed(tmp_path))
+    with pytest.raises(InputError, match=r"row 2: 'x0y0\.png' could be any of"):
+        listed(touch(tmp_path, "images/sad/x0y0.png"))
+
+
+def test_a_misfiled_row_is_named_with_the_reason(tmp_path):
+    rows = [f"{label},{who},{'test' if who == 'cy' else 'train'}" for who in ("ann", "bo", "cy") for label in "aba"]
+    assert listed(manifest(tmp_path, "label,subject,split", *rows)).notes == []
+    rows[4] = "b,bo,test"
+    path = manifest(tmp_path, "label,subject,split", *rows)
+    assert re.search(r"on both sides.*row 6 \(4\.png\) has bo in test, but row 5", notes(listed(path)))
+    assert "both sides" not in notes(listed(path, task="identity"))
+
+
+def test_ids_that_lost_their_prefix_and_missing_labels_are_refused(tmp_path):
+    with pytest.raises(InputError, match="7 and S07 could be one person"):
+        listed(manifest(tmp_path, "label,subject", "a,S07", "b,7", "a,S08"))
+    with pytest.raises(InputError, match="row 4: the label 'NA' stands for a missing value"):
+        listed(manifest(tmp_path, "label", "happy", "sad", "NA"))
+
+
 @pytest.mark.parametrize(
     ("header", "last", "message"),
     [
@@ -230,7 +300,7 @@ def test_a_column_that_would_be_lost_is_refused(tmp_path, header, last, message)
     [
         ("010 10 10.0 007", "010 010 010 007"),
         ("'010 1.00E+01 100", "'010 '010 100"),
-        ("S01 s1 S_1 S10", "S01 S01 S01 S10"),
+        ("S01 s1 S_1 S-1 S10", "S01 S01 S01 S01 S10"),
         ("1.1 1.10 1_1 11", "1.1 1.10 1_1 11"),
     ],
 )

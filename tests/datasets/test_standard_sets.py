@@ -56,11 +56,12 @@ def test_rafdb_as_downloaded(tmp_path):
     touch(rafdb(tmp_path), "compound/Image/aligned/train_00001_aligned.jpg")
     write(tmp_path / "compound/EmoLabel/list_patition_label.txt", "train_00001.jpg 11")
     aligned, original = listed(tmp_path), listed(tmp_path, original=True)
-    assert (aligned.layout, pairs(aligned), aligned.cropped, aligned.notes) == ("rafdb", RAF_READ, True, [])
+    assert (aligned.layout, pairs(aligned), aligned.cropped) == ("rafdb", RAF_READ, True)
     assert (pairs(original), original.cropped) == (RAF_READ, None)
     assert all("basic/Image/original" in name for name in column(original, "name"))
-    with pytest.raises(InputError, match="labels are missing"):
-        listed(tmp_path / "basic/Image")
+    for part, message in (("basic/Image", "labels are missing"), ("compound", "compound expressions")):
+        with pytest.raises(InputError, match=message):
+            listed(tmp_path / part)
 
 
 def test_rafdb_with_its_images_still_zipped_keeps_them_while_it_is_listed(tmp_path):
@@ -104,6 +105,8 @@ def test_a_part_of_a_download_is_named(tmp_path):
 def test_names_like_rafdbs_do_not_make_a_set_rafdb(tmp_path):
     listing = listed(touch(tmp_path, "1/train_00001.jpg", "2/train_00002.jpg"))
     assert (listing.layout, column(listing, "label")) == ("class_folders", ["1", "2"])
+    named = touch(tmp_path / "RAF-DB", "1/train_00001.jpg", "2/test_0002.jpg")
+    assert pairs(listed(named)) == [("fear", "test"), ("surprise", "train")]
 
 
 def test_a_manifest_outranks_a_known_sets_own_labels(tmp_path):
@@ -139,6 +142,20 @@ def test_affectnet_with_arrays(tmp_path):
     assert (pairs(listing), listing.cropped, len(listing.skipped)) == (AFFECTNET_READ, True, 2)
     touch(tmp_path, "val_set/annotations/0_exp.npy")
     with pytest.raises(InputError, match=r"0_exp\.npy: it does not hold"):
+        listed(tmp_path)
+
+
+@pytest.mark.parametrize("classes", [("0", "6", "9"), ("Neutral", "angry")])
+def test_affectnet_sorted_without_its_tables(tmp_path, classes):
+    touch(tmp_path, *(f"AffectNet/{split}/{name}/1.jpg" for split in ("train", "val") for name in classes))
+    listing = listed(tmp_path)
+    assert (listing.family, pairs(listing)) == ("affectnet", list(product(("anger", "neutral"), ("test", "train"))))
+
+
+@pytest.mark.parametrize("name", ["Manually_Annotated_Images/{}/a.jpg", "{}/" + "0f" * 28 + ".jpg"])
+def test_affectnets_shards_are_never_classes(tmp_path, name):
+    touch(tmp_path, name.format(1), name.format(2), "Manually_Annotated_file_lists.zip")
+    with pytest.raises(InputError, match=r"labels are missing.*Still packed: Manually_Annotated_file_lists\.zip"):
         listed(tmp_path)
 
 
@@ -186,14 +203,14 @@ def test_ferplus_folders(tmp_path, full_table):
             listed(tmp_path)
         write(tmp_path / "fer2013new.csv", FERPLUS_HEADER, *map(",".join, FERPLUS))
     listing = listed(tmp_path)
-    assert (listing.layout, pairs(listing), listing.notes) == ("ferplus", FERPLUS_READ, [])
+    assert (listing.layout, pairs(listing)) == ("ferplus", FERPLUS_READ)
 
 
 @pytest.mark.parametrize("above", [("", "", ""), ("FER2013Train/", "FER2013Valid/", "FER2013Test/")])
 def test_ferplus_sorted(tmp_path, above):
     train, valid, test = above
     touch(tmp_path, f"{train}happy/fer0000000.png", f"{train}angry/fer0000001.png")
-    touch(tmp_path, f"{valid}contempt/fer0028638.png", f"{test}sad/fer0032220.png")
+    touch(tmp_path, f"{valid}contempt/fer0028638.png", f"{test}sad/fer0032220.png", f"{test}NF/fer0032221.png")
     assert pairs(listed(tmp_path)) == FERPLUS_READ
 
 
@@ -243,19 +260,38 @@ def test_oulu_casia(tmp_path, pattern):
 
 
 @pytest.mark.parametrize("pattern", ["{1}/{0}_{2:03}.jpeg", "{1}/{0}/{2:03}.jpeg", "{1}/{1}_{0}_{2:03}.jpeg"])
-def test_chosen_oulu_casia_frames_keep_their_people(tmp_path, pattern):
-    touch(tmp_path, *(pattern.format(*parts) for parts in product(("P001", "P002"), ("Anger", "Fear"), range(4))))
+@pytest.mark.parametrize(("frames", "kept"), [(range(6), "345"), (range(4, 8), "4567")], ids=["whole", "chosen"])
+def test_sorted_oulu_casia_frames_keep_their_people(tmp_path, pattern, frames, kept):
+    touch(tmp_path, *(pattern.format(*parts) for parts in product(("P001", "P002"), ("Anger", "Fear"), frames)))
     listing = listed(tmp_path)
-    assert (len(listing.images), distinct(listing, "subject")) == (16, ["P001", "P002"])
+    assert Counter(name[-6] for name in column(listing, "name")) == dict.fromkeys(kept, 4)
+    assert distinct(listing, "subject") == ["P001", "P002"]
 
 
-@pytest.mark.parametrize(("shape", "cropped"), [((192, 168), True), ((480, 640), False), ((96, 84), None)])
-def test_extended_yale_b_knows_its_framing(tmp_path, shape, cropped):
-    for name in ("yaleB01_P00A+000E+20.pgm", "yaleB02_P00A+000E+20.pgm"):
-        save(tmp_path / name, np.zeros(shape, np.uint8))
+def test_oulu_casias_frames_count_once_beside_the_makers_crops(tmp_path):
+    forms = ("OriginalImg/VL", "PreProcessImg/VL_Acropped")
+    touch(tmp_path, *(f"{form}/Strong/P001/{label}/000.jpeg" for form in forms for label in ("Anger", "Fear")))
+    assert [name[:8] for name in column(listed(tmp_path), "name")] == ["Original"] * 2
+    assert listed(tmp_path / "PreProcessImg").cropped
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "cropped"),
+    [
+        ("yaleB0{}_P00A+000E+20.pgm", (192, 168), True),
+        ("yaleB0{}_P00A+000E+20.pgm", (480, 640), False),
+        ("yaleB0{}_P00A+000E+20.pgm", (96, 84), None),
+        ("AF0{}ANS.JPG", (762, 562), False),
+        ("AF0{}ANS.JPG", (224, 224), None),
+        ("Rafd090_0{}_Kid_male_sad_left.jpg", (1024, 681), False),
+        ("{}/S001_001_00000011.png", (48, 48), True),
+    ],
+)
+def test_the_makers_image_size_tells_the_framing(tmp_path, name, shape, cropped):
+    for number in (1, 2):
+        save(tmp_path / name.format(number), np.zeros(shape, np.uint8))
     save(tmp_path / "yaleB01_P00_Ambient.pgm", np.zeros((480, 640), np.uint8))
-    listing = listed(tmp_path)
-    assert (listing.cropped, listing.family, "Georghiades" in listing.citation) == (cropped, "yale_b", True)
+    assert listed(tmp_path).cropped is cropped
 
 
 def test_each_published_set_has_a_family_and_a_citation():

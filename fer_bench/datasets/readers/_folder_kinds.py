@@ -18,7 +18,8 @@ _NUMBER = r"[ _#-]*\(?\d+\)?"
 _STORAGE_WORD = _any_of(
     "image img photo picture pic frame face file data dataset raw original aligned crop cropped resized processed "
     "preprocessed aug augmented backup copy thumbnail thumb tmp temp unsorted unlabeled unlabelled annotation "
-    "download export archive jpg jpeg png rgb gray grey grayscale"
+    "download export archive jpg jpeg png rgb gray grey grayscale "
+    "orig flip flipped mirror mirrored rot rotated blur blurred noise noisy shifted zoomed"
 )
 _STORAGE = rf"(?:new folder|untitled folder|{_STORAGE_WORD}(?:[ _-]?{_STORAGE_WORD})?)(?:{_NUMBER})?"
 _NEVER_A_CLASS = re.compile(
@@ -31,8 +32,9 @@ _KINDS = {
     for kind, pattern in {
         "splits": _any_of("fold split cv") + _NUMBER + "|eval|evaluation|hold[ _-]?out",
         "people": _any_of(f"{vocabulary.PERSON_WORDS} s p sn id model") + _NUMBER + r"(?:[ _-].*)?|[ab]?[fm]\d{2,}",
-        "sessions": _any_of("session ses sess day week visit take trial run cam camera video vid clip seq sequence")
-        + rf"(?:{_NUMBER}|[ _-][a-z])|(?:19|20)\d\d[_.-]?[01]\d(?:[_.-]?[0-3]\d.*)?",
+        "clips": _any_of("video vid clip seq sequence take trial") + rf"(?:{_NUMBER}|[ _-][a-z])",
+        "sessions": _any_of("session ses sess day week visit run cam camera")
+        + rf"(?:{_NUMBER}|[ _-][a-z])|(?:19|20)\d\d(?:[_.-]?[01]\d(?:[_.-]?[0-3]\d.*)?)?",
         "storage": rf"(?:.*[ _.-])?{_any_of('part batch shard chunk disk disc dvd vol volume folder dir set')}"
         rf"(?:{_NUMBER}|[ _-][a-z])|{_STORAGE}|\d{{3}}(?:apple|canon|nikon|media)|\d+x\d+|[0-9a-f]{{16,}}",
     }.items()

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from typing import TypeAlias
 
-from fer_bench.core.errors import InputError
+from fer_bench.core.errors import InputError, located
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers._folder_kinds import is_never_a_class, kind_of, split_folders
-from fer_bench.datasets.tree import Tree, folder_of
+from fer_bench.datasets.tree import Tree, folder_of, natural_key
 from fer_bench.datasets.wording import some
 
 # The folders on the way to an image, outermost first, less those of splits and those that wrap the whole set.
@@ -22,8 +22,11 @@ _USE_A_MANIFEST = (
 )
 
 
-def label_by_folder(tree: Tree, listing: Listing, level: int | None = None) -> None:
-    """Label each image with its class folder, which is the `level`th of its path if that is given."""
+def label_by_folder(tree: Tree, listing: Listing, codes: str | None = None, level: int | None = None) -> None:
+    """Label each image with its class folder, which is the `level`th of its path if that is given.
+
+    Numbered folders are looked up in the table `codes`.
+    """
     folders = {folder_of(image.name) for image in listing.images}
     if level is None:
         classes = expression_folders(folders) or _likeliest_classes(_chains(_without_previews(listing)), listing)
@@ -37,12 +40,27 @@ def label_by_folder(tree: Tree, listing: Listing, level: int | None = None) -> N
             + _USE_A_MANIFEST
         )
     listing.skip(lambda image: folder_of(image.name) not in classes, "not inside a class folder", tell=True)
-    listing.images = [image._replace(label=classes[folder_of(image.name)]) for image in listing.images]
+    labels = _decoded(set(classes.values()), codes, listing)
+    listing.images = [image._replace(label=labels[classes[folder_of(image.name)]]) for image in listing.images]
 
-    labels = set(classes.values())
     holders = {folder_of(folder) for folder in tree.folders if folder.rpartition("/")[2] in labels}
     if empty := [folder for folder in tree.folders_without_images() if folder_of(folder) in holders]:
         listing.notes.append(f"No image was found in {some(empty)}, beside the class folders.")
+
+
+def _decoded(names: set[str], codes: str | None, listing: Listing) -> dict[str, str]:
+    """The label that each class folder's name stands for."""
+    labels = {name: name for name in names}
+    numbers = sorted(filter(str.isdecimal, names), key=natural_key)
+    if codes and numbers:
+        for number in numbers:
+            with located(f"folder {number}, with codes: {codes}"):
+                labels[number] = vocabulary.from_code(number, codes)
+        meanings = ", ".join(f"{number} = {labels[number]}" for number in numbers)
+        listing.notes.append(f"The folders' numbers are read as {codes}'s codes: {meanings}.")
+    elif len(numbers) == len(names):
+        listing.notes.append("The classes are the folders' numbers. If they are a known set's codes, set codes.")
+    return labels
 
 
 def expression_folders(folders: Collection[str]) -> dict[str, str]:
@@ -104,7 +122,7 @@ def _likeliest_classes(chains: Mapping[str, Chain], listing: Listing) -> dict[st
         kind = kind_of(levels[chosen])
         listing.doubts.append(
             f"The folders {some(levels[chosen])} look like {kind}, not classes. {_USE_A_MANIFEST}"
-            + (" To tell the people apart, set task: identity." if kind == "people" else "")
+            + (" To tell the people apart, set task: identity." if "people" in str(kind) else "")
         )
     elif not abbreviated:
         for rival in plausible[1:]:

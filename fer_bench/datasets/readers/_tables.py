@@ -25,7 +25,7 @@ def describing_table(tree: Tree) -> CsvFile | None:
     if len(readable) > 1:
         raise InputError(
             f"several tables could describe the set ({some(map(str, readable), 5)}). Give the path of the one to use, "
-            "or join them into a manifest.csv with a split column."
+            "join them into a manifest.csv with a split column, or set layout: class_folders to use none."
         )
     return tree.readable_tables[readable[0]] if readable else None
 

@@ -1,4 +1,4 @@
-"""AffectNet: the full release with its two tables, and the small one with an array for each label."""
+"""AffectNet: the full release with its two tables, the small one with an array for each label, or either sorted."""
 
 from collections import Counter
 from pathlib import Path
@@ -7,11 +7,12 @@ import numpy as np
 
 from fer_bench.core.errors import InputError, located
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.listing import Listing
+from fer_bench.datasets.listing import ListedImage, Listing
 from fer_bench.datasets.readers._folder_kinds import folder_splits
+from fer_bench.datasets.readers._folders import label_by_folder
 from fer_bench.datasets.readers._label_lists import Annotation, annotated
 from fer_bench.datasets.readers._layout import Layout
-from fer_bench.datasets.readers._names import without_contempt
+from fer_bench.datasets.readers._names import Naming, without_contempt
 from fer_bench.datasets.readers._tables import has_manifest
 from fer_bench.datasets.tables import first_rows, plain_rows
 from fer_bench.datasets.tree import Tree, folder_of, stem_of
@@ -20,10 +21,10 @@ CITATION = (
     "Mollahosseini, Hasani and Mahoor (2019), AffectNet: A Database for Facial Expression, Valence, "
     "and Arousal Computing in the Wild"
 )
-# The makers keep their test set, so papers report on the validation set.
-_REPORTED_AS = {"train": "train", "validation": "test", "test": "test"}
 # None, uncertain and no face.
 _NO_EXPRESSION = ("8", "9", "10")
+# The full release names its files by a hash.
+_HASHED = Naming(r"/[0-9a-f]{56}\.[^/]+$")
 _ARRAY_SUFFIX = "_exp.npy"
 _PATH_COLUMN, _LABEL_COLUMN = "subdirectory_filepath", "expression"
 # Some copies of validation.csv have no header.
@@ -31,13 +32,22 @@ _COLUMNS = [_PATH_COLUMN, "x", "y", "width", "height", "landmarks", _LABEL_COLUM
 _NO_LABEL = "marked as no expression, uncertain or not a face"
 
 
-def read(tree: Tree, contempt: bool = True) -> Listing:
-    """`training.csv` and `validation.csv`, or `train_set/annotations/0_exp.npy`. Validation is the test set."""
+def read(tree: Tree, contempt: bool = True, codes: vocabulary.Codes = "affectnet") -> Listing:
+    """`training.csv` and `validation.csv`, `train_set/annotations/0_exp.npy`, or class folders. Tests on validation."""
     automatic = tree.set_aside(lambda name: "automatically_annotated" in name.lower())
-    listing = _from_arrays(tree) if tree.documents(_ARRAY_SUFFIX) else _from_tables(tree)
+    if tree.documents(_ARRAY_SUFFIX):
+        listing = _from_arrays(tree)
+    elif tables := _tables(tree):
+        listing = _from_tables(tree, tables)
+    else:
+        listing = _from_folders(tree, codes)
     listing.leave_out(automatic, "labelled by a model, not by people")
-    if any(image.split == "test" for image in listing.images):
-        listing.notes.append("AffectNet's validation set is the test set, as in papers.")
+    splits = {image.split for image in listing.images}
+    if "validation" in splits and "test" not in splits:
+        listing.images = [
+            each._replace(split="test") if each.split == "validation" else each for each in listing.images
+        ]
+        listing.notes.append("AffectNet's makers keep their test set, so validation is tested on, as in papers.")
     return listing if contempt else without_contempt(listing)
 
 
@@ -57,7 +67,7 @@ def _from_arrays(tree: Tree) -> Listing:
             except (OSError, ValueError, EOFError):
                 raise InputError("it does not hold one expression code. Unpack it again.") from None
             number = name.rpartition("/")[2][: -len(_ARRAY_SUFFIX)]
-            annotations[split, number] = Annotation(_label(code), _REPORTED_AS.get(split or ""))
+            annotations[split, number] = Annotation(_label(code), split)
     # Valence, arousal and landmarks have arrays too, which would make a million skipped files.
     tree.used.update(tree.documents(".npy"))
     listing = annotated(tree, annotations, lambda name: (splits[folder_of(name)], stem_of(name)), _NO_LABEL)
@@ -65,10 +75,26 @@ def _from_arrays(tree: Tree) -> Listing:
     return listing
 
 
-def _from_tables(tree: Tree) -> Listing:
-    tables = _tables(tree)
-    if not tables:
-        raise InputError("AffectNet's labels are missing. Give the folder that holds both its tables and its images.")
+def _from_folders(tree: Tree, codes: str) -> Listing:
+    folders = tree.image_folders()
+    leaves = {folder.rpartition("/")[2] for folder in folders}
+    splits = folder_splits(folders)
+    # The full release's shards are numbered too, but from 1, and lie in no split.
+    are_codes = leaves <= set(map(str, range(11))) and ("0" in leaves or all(splits.values()))
+    if len(leaves) < 2 or (all(map(str.isdigit, leaves)) and not are_codes):
+        raise InputError(
+            "AffectNet's labels are missing. Give the folder that holds both its images and its tables or "
+            "annotations. If the folders are classes, set layout: class_folders."
+        )
+    unlabelled = tree.set_aside(lambda name: folder_of(name).rpartition("/")[2] in _NO_EXPRESSION)
+    names = map(str, tree.images)
+    listing = Listing([ListedImage(name, tree.root / name, "", split=splits[folder_of(name)]) for name in names])
+    label_by_folder(tree, listing, codes)
+    listing.leave_out(unlabelled, _NO_LABEL)
+    return listing
+
+
+def _from_tables(tree: Tree, tables: dict[str, str]) -> Listing:
     annotations: dict[str, Annotation] = {}
     for name, split in tables.items():
         tree.used.add(name)
@@ -94,7 +120,7 @@ def _shard_and_stem(path: str) -> str:
 def _tables(tree: Tree) -> dict[str, str]:
     """The split of each of the set's tables. Those with the makers' names outrank users' extracts."""
     splits = {str(name): vocabulary.split_within(name.stem) for name in tree.tables}
-    found = {name: _REPORTED_AS[split] for name, split in splits.items() if split and _has_columns(tree.root / name)}
+    found = {name: split for name, split in splits.items() if split and _has_columns(tree.root / name)}
     official = {name: split for name, split in found.items() if stem_of(name).lower() in ("training", "validation")}
     return {name: split for name, split in found.items() if name in official or split not in official.values()}
 
@@ -107,7 +133,8 @@ def _has_columns(path: Path) -> bool:
 
 
 def owns(tree: Tree) -> bool:
-    return bool(tree.documents(_ARRAY_SUFFIX) or _tables(tree)) and not has_manifest(tree)
+    is_named = tree.has_folder(r"affect[ _-]?net|manually_annotated") or _HASHED.is_common(tree)
+    return bool(is_named or tree.documents(_ARRAY_SUFFIX) or _tables(tree)) and not has_manifest(tree)
 
 
 LAYOUT = Layout("affectnet", read, owns, "affectnet", CITATION)

@@ -2,17 +2,21 @@
 
 from collections import Counter, defaultdict
 
-from fer_bench.core.errors import located
 from fer_bench.core.parameters import Count
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import ListedImage, Listing
-from fer_bench.datasets.readers._folder_kinds import folder_splits, split_folders
+from fer_bench.datasets.readers._folder_kinds import folder_splits, kind_of
 from fer_bench.datasets.readers._folders import label_by_folder
+from fer_bench.datasets.readers._groups import group_by_folder, tell_of_name_parts
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import are_few, lost_folders
 from fer_bench.datasets.readers._people import named_subjects, subjects_by_pattern
 from fer_bench.datasets.tree import Tree, folder_of, spread, stem_of
 from fer_bench.datasets.wording import some
+
+# No scheme of expressions has more classes, and a set of them has more images in a class than it has classes.
+_MOST_CLASSES = 40
+_FEWEST_SPARSE_CLASSES = 10
 
 
 def read(
@@ -31,17 +35,14 @@ def read(
             for name in map(str, tree.images)
         ]
     )
-    label_by_folder(tree, listing, class_level)
+    label_by_folder(tree, listing, codes, class_level)
     _add_subjects(listing, subject_pattern)
     if class_level is None:
         _doubt_people_as_classes(listing)
-    _tell_of_other_folders(listing)
-    if codes:
-        for position, image in enumerate(listing.images):
-            with located(image.name):
-                listing.images[position] = image._replace(label=vocabulary.from_code(image.label, codes))
-    elif all(image.label.isdigit() for image in listing.images):
-        listing.notes.append("The classes are the folders' numbers. If they are a known set's codes, set codes.")
+    if listing.images[0].subject is None and not listing.labels_are_people:
+        group_by_folder(listing)
+    tell_of_name_parts(listing)
+    _doubt_several_splits(tree, listing)
     return listing
 
 
@@ -67,43 +68,45 @@ def _add_subjects(listing: Listing, subject_pattern: str | None) -> None:
 
 
 def _doubt_people_as_classes(listing: Listing) -> None:
-    """Folders named as people are, such as `alice`, give themselves away by the files in them."""
-    labels = {image.label for image in listing.images}
-    if any(vocabulary.expression(label, False) for label in labels):
+    sizes = Counter(image.label for image in listing.images)
+    if any(vocabulary.expression(label, False) for label in sizes):
         return
-    shown: dict[str, set[str | None]] = defaultdict(set)
+    evidence = _evidence_of_people(listing, sizes)
+    # Names such as P01 have raised a doubt already.
+    is_named_so = "people" in (kind_of(sizes) or "")
+    if evidence and not is_named_so:
+        listing.doubts.append(
+            f"The folders {some(sizes)} look like people, not classes: {evidence}. Sort the images into a folder per "
+            "class, or list them in a manifest.csv. To tell the people apart, set task: identity."
+        )
+    listing.labels_are_people = bool(evidence) or is_named_so
+
+
+def _evidence_of_people(listing: Listing, sizes: Counter[str]) -> str | None:
+    """Folders named as people are, such as `alice`, give themselves away by the files in them."""
+    shown = defaultdict(set)
     for image in spread(listing.images):
-        shown[image.label] |= {vocabulary.expression(word, False) for word in vocabulary.words(stem_of(image.name))}
+        shown[image.label].update(map(_expression_in_name, vocabulary.words(stem_of(image.name))))
     homes = Counter(expression for expressions in shown.values() for expression in expressions if expression)
     if sum(2 * count > len(shown) for count in homes.values()) > 1:
-        listing.doubts.append(
-            f"The file names in each of {some(labels)} tell several expressions, so these folders look like people, "
-            "not classes. Sort the images into a folder per class, or list them in a manifest.csv."
-        )
-    elif all(
-        image.subject and vocabulary.folded(image.subject) == vocabulary.folded(image.label) for image in listing.images
-    ):
-        listing.doubts.append(f"Each of {some(labels)} is one person. To tell the people apart, set task: identity.")
+        return "the file names in each tell several expressions"
+    if all(vocabulary.folded(image.subject or "") == vocabulary.folded(image.label) for image in listing.images):
+        return "each holds one person"
+    if len(sizes) > _MOST_CLASSES or len(sizes) >= max(_FEWEST_SPARSE_CLASSES, 2 * max(sizes.values())):
+        return f"there are {len(sizes):,} of them, with at most {max(sizes.values()):,} images each"
+    return None
 
 
-def _tell_of_other_folders(listing: Listing) -> None:
-    """Folders above or below the classes may be people, whose ids would be lost."""
-    label_of = {folder_of(image.name): image.label for image in listing.images}
-    splits = split_folders(label_of)
-    levels = defaultdict(set)
-    for folder, label in label_of.items():
-        for level, name in enumerate(folder.split("/")):
-            if name != label and name not in splits:
-                levels[level].add(name)
-    varied = [level for level in levels if len(levels[level]) > 1]
-    if varied and listing.images[0].subject is None:
-        level = max(varied, key=lambda level: len(levels[level]))
-        example = next(image for image in listing.images if levels[level] & set(image.name.split("/")))
-        listing.notes.append(
-            f"The class of {example.name} is taken to be '{example.label}', and the folders {some(levels[level])} are "
-            "pooled. If they are people or clips, keep each in one fold with "
-            f"subject_pattern: '^{'[^/]+/' * level}([^/]+)/'."
-        )
+def _expression_in_name(word: str) -> str | None:
+    return "happiness" if word in ("smile", "smiling") else vocabulary.expression(word, False)
+
+
+def _doubt_several_splits(tree: Tree, listing: Listing) -> None:
+    """In `fold1/train` beside `fold2/train`, one fold's test images are the other's training images."""
+    parts = {name for folder in tree.image_folders() for name in folder.split("/")}
+    folds = [name for name in parts if kind_of([name]) == "splits"]
+    if len(folds) > 1 and listing.images[0].split:
+        listing.doubts.append(f"{some(folds)} each hold a split, and these would be mixed. Give the path of one.")
 
 
 LAYOUT = Layout("class_folders", read, owns=lambda tree: True, chosen_by=("subject_pattern", "class_level"))

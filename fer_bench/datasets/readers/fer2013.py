@@ -13,17 +13,11 @@ CITATION = (
 NAMING = Naming(r"/(?P<split>Training|PublicTest|PrivateTest)_\d+[^/]*$")
 
 
-def read(tree: Tree) -> Listing:
+def read(tree: Tree, codes: vocabulary.Codes = "fer2013") -> Listing:
     """`train/angry/Training_1.jpg`. The name's prefix is the official split, whatever the folder."""
     listing = NAMING.listing(tree)
-    label_by_folder(tree, listing)
-    listing.images = [
-        image._replace(
-            label=vocabulary.from_code(image.label, "fer2013") if image.label.isdigit() else image.label,
-            split=vocabulary.split(NAMING.part(image.name, "split")),
-        )
-        for image in listing.images
-    ]
+    label_by_folder(tree, listing, codes)
+    listing.images = [each._replace(split=vocabulary.split(NAMING.part(each.name, "split"))) for each in listing.images]
     listing.cropped = True
     return listing
 

@@ -27,11 +27,11 @@ _FIRST_NUMBERS = {"test": 32220, "validation": 28638, "train": 0}
 _NO_LABEL = "no expression has a majority of the votes"
 
 
-def read(tree: Tree) -> Listing:
+def read(tree: Tree, codes: vocabulary.Codes | None = None) -> Listing:
     """`fer2013new.csv` beside `fer2013.csv`, or `FER2013Train/label.csv` and its images. Labels are by majority."""
     full_table = next((str(name) for name in tree.tables if _is_full_table(tree.root / name)), None)
     if any(NAMING.find(str(name)) for name in tree.images):
-        listing = _from_images(tree, full_table)
+        listing = _from_images(tree, full_table, codes)
     elif full_table:
         listing = _from_pixels(tree, full_table)
     else:
@@ -83,7 +83,7 @@ def _from_pixels(tree: Tree, full_table: str) -> Listing:
     return listing
 
 
-def _from_images(tree: Tree, full_table: str | None) -> Listing:
+def _from_images(tree: Tree, full_table: str | None, codes: str | None) -> Listing:
     tables = [full_table] if full_table else [str(name) for name in tree.tables if _is_folder_table(tree.root / name)]
     splits = folder_splits(tree.image_folders() | set(map(folder_of, tables)))
 
@@ -101,7 +101,8 @@ def _from_images(tree: Tree, full_table: str | None) -> Listing:
     if all(vocabulary.split_within(folder.rpartition("/")[2]) for folder in tree.image_folders()):
         raise InputError("FER+'s labels are missing. Add fer2013new.csv, or each folder's label.csv.")
     listing = NAMING.listing(tree)
-    label_by_folder(tree, listing)
+    label_by_folder(tree, listing, codes)
+    listing.skip(lambda image: image.label.lower() in ("unknown", "nf"), _NO_LABEL, tell=True)
     listing.images = [
         each._replace(split=split(each.name, NAMING.part(each.name, "number"))) for each in listing.images
     ]

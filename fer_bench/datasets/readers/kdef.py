@@ -3,6 +3,7 @@
 import re
 
 from fer_bench.datasets.listing import Listing
+from fer_bench.datasets.readers._framing import frame_by_size
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import Naming, follow_sorting, keep_view
 from fer_bench.datasets.tree import Tree
@@ -22,6 +23,7 @@ def read(tree: Tree, frontal: bool = False) -> Listing:
     listing.leave_out(extras, "an averaged face or an overview")
     follow_sorting(listing)
     keep_view(listing, lambda name: NAMING.part(name, "angle").upper() == "S", frontal)
+    frame_by_size(listing, {(562, 762): False})
     return listing
 
 

@@ -1,6 +1,8 @@
 """A user's own table of files."""
 
 import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 from typing import cast
@@ -8,7 +10,7 @@ from typing import cast
 from fer_bench.core.errors import InputError, located
 from fer_bench.datasets import ids, vocabulary
 from fer_bench.datasets.listing import Eyes, ListedImage, Listing
-from fer_bench.datasets.readers._folder_kinds import split_folders
+from fer_bench.datasets.readers._folder_kinds import folder_splits
 from fer_bench.datasets.readers._folders import expression_folders
 from fer_bench.datasets.readers._label_lists import against_folders
 from fer_bench.datasets.readers._layout import Layout
@@ -32,9 +34,10 @@ def read(tree: Tree, codes: vocabulary.Codes | None = None) -> Listing:
     listing = Listing([])
     first_rows: dict[Path, int] = {}
     subject_rows: dict[str, int] = {}
+    by_ending = _by_ending(tree)
     for line, row in table.rows():
         with located(f"{table.path.name}, row {line}"):
-            image = _listed(row, table.path.parent, codes)
+            image = _listed(row, table.path.parent, by_ending, codes)._replace(row=line)
             if (first := first_rows.setdefault(cast(Path, image.source), line)) != line:
                 raise InputError(f"'{image.name}' is already in row {first}. Remove one of the rows.")
         listing.images.append(image)
@@ -44,6 +47,7 @@ def read(tree: Tree, codes: vocabulary.Codes | None = None) -> Listing:
     listing.cropped = False if any(image.eyes for image in listing.images) else None
     with located(table.path.name):
         listing.notes += ids.check_for_missing(subject_rows)
+        _check_missing_labels(listing)
     _tell_of_unused_columns(table, listing)
     _tell_of_folders(table, listing)
 
@@ -54,21 +58,41 @@ def read(tree: Tree, codes: vocabulary.Codes | None = None) -> Listing:
     return listing
 
 
-def _listed(row: dict[str, str], folder: Path, codes: str | None) -> ListedImage:
+def _by_ending(tree: Tree) -> dict[str, list[Path]]:
+    """The images under their file names, and under their folders' and file names."""
+    found = defaultdict(list)
+    for name in tree.images:
+        for ending in {name.name, f"{name.parent.name}/{name.name}"}:
+            found[ending].append(tree.root / name)
+    return found
+
+
+def _file(typed: str, folder: Path, by_ending: Mapping[str, list[Path]]) -> tuple[str, Path]:
+    """The image's name and path. Tables that come with a set often leave out the folders above the images."""
+    name = PurePosixPath(typed.replace("\\", "/"))
+    source = folder / Path(name).expanduser()
+    if source.is_file():
+        return str(name), source
+    found = [path for path in by_ending.get(str(name), []) if path.is_relative_to(folder)]
+    names = [path.relative_to(folder).as_posix() for path in found]
+    if len(found) == 1:
+        return names[0], found[0]
+    problem = f"'{typed}' could be any of {some(names)}" if found else f"there is no file '{typed}'"
+    raise InputError(
+        f"{problem}. Paths start at the manifest's folder. "
+        "To read class folders and not this table, set layout: class_folders."
+    )
+
+
+def _listed(row: dict[str, str], folder: Path, by_ending: Mapping[str, list[Path]], codes: str | None) -> ListedImage:
     for column in ("path", "label", "subject"):
         if row.get(column) == "":
             raise InputError(f"the {column} is empty. Fill it in or remove the row.")
     if ids.is_written_for_missing(row["label"]):
         raise InputError(f"the label '{row['label']}' stands for a missing value. Fill it in or remove the row.")
-    name = PurePosixPath(row["path"].replace("\\", "/"))
-    source = folder / Path(name).expanduser()
-    if not source.is_file():
-        raise InputError(
-            f"there is no file '{row['path']}'. Paths start at the manifest's folder. "
-            "To read class folders and not this table, set layout: class_folders."
-        )
+    name, source = _file(row["path"], folder, by_ending)
     label = vocabulary.from_code(row["label"], codes) if codes else row["label"]
-    return ListedImage(str(name), source, label, row.get("subject"), split_of(row), _eyes(row))
+    return ListedImage(name, source, label, row.get("subject"), split_of(row), _eyes(row))
 
 
 def _eyes(row: dict[str, str]) -> Eyes | None:
@@ -85,6 +109,14 @@ def _eyes(row: dict[str, str]) -> Eyes | None:
     return (left_x, left_y, right_x, right_y) if left_x <= right_x else (right_x, right_y, left_x, left_y)
 
 
+def _check_missing_labels(listing: Listing) -> None:
+    """`NA` could be a class among initials, but not among expressions or numbers."""
+    labels = {image.label for image in listing.images}
+    if "NA" in labels and (vocabulary.are_expressions(labels - {"NA"}) or all(map(str.isdigit, labels - {"NA"}))):
+        row = next(image.row for image in listing.images if image.label == "NA")
+        raise InputError(f"row {row}: the label 'NA' stands for a missing value. Fill it in or remove the row.")
+
+
 def _tell_of_unused_columns(table: CsvFile, listing: Listing) -> None:
     unused = table.unused_columns()
     for column, hints in _HINTS.items():
@@ -97,23 +129,42 @@ def _tell_of_unused_columns(table: CsvFile, listing: Listing) -> None:
         listing.notes.append(f"{table.path.name} has no subject column, and {some(unused, 8)} went unused.")
 
 
+def _class_folders(listing: Listing, folders: set[str]) -> dict[str, str]:
+    """The label that each folder stands for, if the folders are classes."""
+    labels = {vocabulary.label_key(image.label) for image in listing.images}
+    leaves = {folder: folder.rpartition("/")[2] for folder in folders}
+    named = {folder: leaf for folder, leaf in leaves.items() if vocabulary.label_key(leaf) in labels}
+    expressions = expression_folders(folders)
+    if vocabulary.are_expressions(labels):
+        named |= expressions
+    if named:
+        return named
+    # Codes, or words of another language, agree if each stands for one folder.
+    pairs = Counter((leaves[folder_of(image.name)], image.label) for image in listing.images)
+    usual = {leaf: label for (leaf, label), _ in reversed(pairs.most_common())}
+    agreeing = sum(pairs[pair] for pair in usual.items())
+    are_classes = len(usual) == len(labels) and (bool(expressions) or agreeing > 0.75 * len(listing.images))
+    return {folder: usual[leaf] for folder, leaf in leaves.items()} if are_classes else {}
+
+
 def _tell_of_folders(table: CsvFile, listing: Listing) -> None:
     """The table decides, but the user hears where the paths say more, or otherwise."""
     names = [image.name for image in listing.images]
-    labels = {vocabulary.label_key(image.label) for image in listing.images}
-    leaves = {folder: folder.rpartition("/")[2] for folder in set(map(folder_of, names))}
-    classes = {folder: leaf for folder, leaf in leaves.items() if vocabulary.label_key(leaf) in labels}
-    if vocabulary.are_expressions(labels):
-        classes |= expression_folders(leaves)
-    if disagreement := against_folders(listing, classes, table.path.name):
+    folders = set(map(folder_of, names))
+    if disagreement := against_folders(listing, _class_folders(listing, folders), table.path.name):
         listing.notes.append(f"{disagreement} The table is used; for the folders, set layout: class_folders.")
     if not table.has("subject") and 2 * len(named_subjects(names)) > len(names):
         listing.notes.append(
             f"The file names seem to tell who is shown, but {table.path.name} has no subject column. "
             "Add one, or a person can be on both sides of a split."
         )
-    if not table.has("split") and {"train", "test"} <= set(split_folders(leaves).values()):
+    splits = folder_splits(folders)
+    if len(set(splits.values()) - {None}) < 2:
+        return
+    if not table.has("split"):
         listing.notes.append(f"The train and test folders are pooled, as {table.path.name} has no split column.")
+    elif moved := [each.place for each in listing.images if splits[folder_of(each.name)] not in (None, each.split)]:
+        listing.notes.append(f"The split in {table.path.name} is used, though the folders differ for {some(moved)}.")
 
 
 def owns(tree: Tree) -> bool:

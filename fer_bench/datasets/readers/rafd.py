@@ -1,6 +1,7 @@
 """The Radboud Faces Database (RaFD)."""
 
 from fer_bench.datasets.listing import Listing
+from fer_bench.datasets.readers._framing import frame_by_size
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import Naming, follow_sorting, keep_view
 from fer_bench.datasets.tree import Tree
@@ -16,6 +17,7 @@ def read(tree: Tree, frontal: bool = False) -> Listing:
     listing = NAMING.listing(tree, lambda match: match["label"])
     follow_sorting(listing)
     keep_view(listing, lambda name: NAMING.part(name, "angle") == "090", frontal)
+    frame_by_size(listing, {(681, 1024): False})
     return listing
 
 

@@ -21,14 +21,16 @@ CITATION = (
 NAMING = Naming(r"/(?P<split>train|test)_(?P<number>\d+)(?P<aligned>_aligned)?\.[^/]+$")
 _ALIGNED = Naming(r"/(?:train|test)_\d+_aligned\.[^/]+$")
 # "patition" is the makers' spelling.
-_LABEL_FILE = re.compile(r"(^|/)(list_par?tition_label\.txt|(train|test)_labels\.csv)$", re.IGNORECASE)
+_LABEL_FILE = re.compile(r"(^|/)(list_par?tition_label|(train|test)_labels?)\.(txt|csv)$", re.IGNORECASE)
 # The download's other half has the same file names, with 11 codes of its own.
 _COMPOUND = re.compile(r"(^|/)compound/", re.IGNORECASE)
 
 
-def read(tree: Tree, original: bool = False) -> Listing:
+def read(tree: Tree, original: bool = False, codes: vocabulary.Codes = "rafdb") -> Listing:
     """`train_00001_aligned.jpg`, with the label list or in class folders. `original` takes the whole photos."""
     compound = tree.set_aside(lambda name: bool(_COMPOUND.search(name)))
+    if tree.root.name.lower() == "compound" or (compound and not tree.images):
+        raise InputError("these are RAF-DB's compound expressions. Give the folder basic, or list them in a manifest.")
     forms = {bool(match["aligned"]) for name in tree.images if (match := NAMING.find(str(name)))}
     if original and False not in forms:
         raise InputError("original is true, but only aligned images are here. Unpack Image/original.zip.")
@@ -37,10 +39,10 @@ def read(tree: Tree, original: bool = False) -> Listing:
 
     if annotations := _annotations(tree):
         listing = annotated(tree, annotations, _key, no_label="")
-        if disagreement := against_folders(listing, _numbered_classes(tree), "The set's label files"):
+        if disagreement := against_folders(listing, _numbered_classes(tree, codes), "The set's label files"):
             listing.doubts.append(f"{disagreement} For the folders, set layout: class_folders and codes: rafdb.")
     else:
-        listing = _from_folders(tree)
+        listing = _from_folders(tree, codes)
     splits = folder_splits(tree.image_folders())
     if any(splits[folder_of(image.name)] not in (None, image.split) for image in listing.images):
         listing.notes.append("The file names give the official split, which is used. The folders split otherwise.")
@@ -74,30 +76,31 @@ def _annotations(tree: Tree) -> dict[tuple[str, int], Annotation]:
     return annotations
 
 
-def _numbered_classes(tree: Tree) -> dict[str, str]:
+def _numbered_classes(tree: Tree, codes: str) -> dict[str, str]:
     """The expression of each folder, if they are numbered from 1 as the makers' codes are."""
     numbers = {folder: folder.rpartition("/")[2] for folder in tree.image_folders()}
     if not set(numbers.values()) <= set("1234567"):
         return {}
-    return {folder: vocabulary.from_code(number, "rafdb") for folder, number in numbers.items()}
+    return {folder: vocabulary.from_code(number, codes) for folder, number in numbers.items()}
 
 
-def _from_folders(tree: Tree) -> Listing:
+def _from_folders(tree: Tree, codes: str) -> Listing:
     if len({folder.rpartition("/")[2] for folder in tree.image_folders()}) < 2:
         raise InputError("RAF-DB's labels are missing. Give the folder that holds both Image and EmoLabel.")
     listing = NAMING.listing(tree)
-    label_by_folder(tree, listing)
-    for position, image in enumerate(listing.images):
-        with located(image.name):
-            label = vocabulary.from_code(image.label, "rafdb") if image.label.isdigit() else image.label
-        listing.images[position] = image._replace(label=label, split=NAMING.part(image.name, "split").lower())
+    label_by_folder(tree, listing, codes)
+    listing.images = [image._replace(split=NAMING.part(image.name, "split").lower()) for image in listing.images]
     return listing
 
 
 def owns(tree: Tree) -> bool:
-    # `train_0001.jpg` and `train_labels.csv` are anybody's, so it takes the makers' list or their suffix.
+    # `train_0001.jpg` and `train_labels.csv` are anybody's, so it takes the makers' list, suffix or name.
     label_files = _label_files(tree)
-    is_telling = any(name.endswith(".txt") for name in label_files) or _ALIGNED.is_common(tree)
+    is_telling = (
+        any("tition" in name.lower() for name in label_files)
+        or _ALIGNED.is_common(tree)
+        or (tree.has_folder(r"raf[ _-]?db") and NAMING.is_common(tree))
+    )
     return is_telling and not has_manifest(tree, besides=label_files)
 
 

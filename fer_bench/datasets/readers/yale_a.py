@@ -3,6 +3,7 @@
 import re
 
 from fer_bench.datasets.listing import Listing
+from fer_bench.datasets.readers._framing import frame_by_size
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import Naming, in_expression_folders
 from fer_bench.datasets.tree import Tree
@@ -14,7 +15,9 @@ _CONDITION = re.compile(r"\.(centerlight|(no)?glasses|happy|(left|right)light|no
 
 def read(tree: Tree) -> Listing:
     """`subject01.happy`; identity."""
-    return NAMING.listing(tree, lambda match: match["subject"])
+    listing = NAMING.listing(tree, lambda match: match["subject"])
+    frame_by_size(listing, {(320, 243): False})
+    return listing
 
 
 def owns(tree: Tree) -> bool:

@@ -1,13 +1,10 @@
 """The Extended Yale Face Database B."""
 
-from pathlib import Path
-
-from PIL import Image
-
 from fer_bench.datasets.listing import Listing
+from fer_bench.datasets.readers._framing import frame_by_size
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import Naming
-from fer_bench.datasets.tree import Tree, spread
+from fer_bench.datasets.tree import Tree
 
 CITATION = (
     "Georghiades, Belhumeur and Kriegman (2001), From Few to Many; "
@@ -16,25 +13,14 @@ CITATION = (
 NAMING = Naming(r"/(?P<subject>yaleB\d+)_P\d\d(?:A[+-]\d+E[+-]\d+|(?P<ambient>_Ambient))[^/]*$")
 # The makers' two releases, by width and height.
 _IS_CROPPED = {(168, 192): True, (640, 480): False}
-_PROBED_IMAGES = 16
 
 
 def read(tree: Tree) -> Listing:
     """Extended Yale B, cropped or full: `yaleB01_P00A+000E+20.pgm`; identity."""
     listing = NAMING.listing(tree, lambda match: match["subject"])
     listing.skip(lambda image: bool(NAMING.part(image.name, "ambient")), "ambient light only, not a face")
-    framings = {_is_cropped(tree.root / image.name) for image in spread(listing.images, _PROBED_IMAGES)}
-    listing.cropped = framings.pop() if len(framings) == 1 else None
+    frame_by_size(listing, _IS_CROPPED)
     return listing
-
-
-def _is_cropped(path: Path) -> bool | None:
-    try:
-        with Image.open(path) as image:
-            return _IS_CROPPED.get(image.size)
-    except (OSError, ValueError, Image.DecompressionBombError):
-        # Decoding will name the file.
-        return None
 
 
 LAYOUT = Layout("yale_b", read, NAMING.is_common, "yale_b", CITATION)
