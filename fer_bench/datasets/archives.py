@@ -54,8 +54,8 @@ class Scratch:
 
 def archive_stem(path: PurePath) -> str | None:
     """The name without its suffix, if it is an archive's."""
-    suffixes = (*SUFFIXES, *_UNREAD_SUFFIXES)
-    return next((path.name[: -len(each)] for each in suffixes if path.name.lower().endswith(each)), None)
+    name = path.name.lower()
+    return next((path.name[: -len(each)] for each in (*SUFFIXES, *_UNREAD_SUFFIXES) if name.endswith(each)), None)
 
 
 def unpack(archive: Path, folder: Path, allowance: Allowance) -> None:

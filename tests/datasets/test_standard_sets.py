@@ -85,8 +85,8 @@ def test_rafdb_sorted(tmp_path, folder, tables):
         place = folder.format(split=stem.partition("_")[0], code=code, word=RAF_WORDS[code])
         touch(tmp_path, f"{place}/{stem}_aligned.jpg")
     for split in ("train", "test") if tables else ():
-        rows = [f"{stem}_aligned.jpg,{code}" for stem, code in RAF.items() if stem.startswith(split)]
-        write(tmp_path / f"{split}_labels.csv", "image,label", *rows)
+        rows = [f"{code},{stem}_aligned.jpg,2" for stem, code in RAF.items() if stem.startswith(split)]
+        write(tmp_path / f"{split}_labels.csv", "label,image,rater", *rows)
     assert pairs(listed(tmp_path)) == RAF_READ
     if tables:
         next(tmp_path.rglob("train_00001*")).rename(
@@ -131,6 +131,8 @@ def test_affectnet_with_tables(tmp_path, folder, separator):
     assert "contempt" not in column(listed(tmp_path, contempt=False), "label")
     with pytest.raises(InputError, match="none of the images"):
         listed(tmp_path / "Manually_Annotated_file_lists/training.csv")
+    with pytest.raises(InputError, match=r"validation\.csv lacks AffectNet's columns"):
+        listed(touch(tmp_path, "Manually_Annotated_file_lists/validation.csv"))
 
 
 def test_affectnet_with_arrays(tmp_path):
@@ -201,7 +203,8 @@ def test_ferplus_folders(tmp_path, full_table):
     if full_table:
         with pytest.raises(InputError, match="labels are missing"):
             listed(tmp_path)
-        write(tmp_path / "fer2013new.csv", FERPLUS_HEADER, *map(",".join, FERPLUS))
+        lines = [FERPLUS_HEADER, *map(",".join, FERPLUS)]
+        write(tmp_path / "fer2013new.csv", *(";".join(reversed(line.split(","))) for line in lines))
     listing = listed(tmp_path)
     assert (listing.layout, pairs(listing)) == ("ferplus", FERPLUS_READ)
 

@@ -26,6 +26,7 @@ _NO_EXPRESSION = ("8", "9", "10")
 # The full release names its files by a hash.
 _HASHED = Naming(r"/[0-9a-f]{56}\.[^/]+$")
 _ARRAY_SUFFIX = "_exp.npy"
+_TABLE_NAMES = ("training", "validation")
 _PATH_COLUMN, _LABEL_COLUMN = "subdirectory_filepath", "expression"
 # Some copies of validation.csv have no header.
 _COLUMNS = [_PATH_COLUMN, "x", "y", "width", "height", "landmarks", _LABEL_COLUMN, "valence", "arousal"]
@@ -95,6 +96,9 @@ def _from_folders(tree: Tree, codes: str) -> Listing:
 
 
 def _from_tables(tree: Tree, tables: dict[str, str]) -> Listing:
+    for name in map(str, tree.tables):
+        if stem_of(name).lower() in _TABLE_NAMES and name not in tables:
+            raise InputError(f"{name} lacks AffectNet's columns subDirectory_filePath and expression. Copy it again.")
     annotations: dict[str, Annotation] = {}
     for name, split in tables.items():
         tree.used.add(name)
@@ -121,7 +125,7 @@ def _tables(tree: Tree) -> dict[str, str]:
     """The split of each of the set's tables. Those with the makers' names outrank users' extracts."""
     splits = {str(name): vocabulary.split_within(name.stem) for name in tree.tables}
     found = {name: split for name, split in splits.items() if split and _has_columns(tree.root / name)}
-    official = {name: split for name, split in found.items() if stem_of(name).lower() in ("training", "validation")}
+    official = {name: split for name, split in found.items() if stem_of(name).lower() in _TABLE_NAMES}
     return {name: split for name, split in found.items() if name in official or split not in official.values()}
 
 

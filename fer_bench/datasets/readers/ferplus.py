@@ -12,7 +12,7 @@ from fer_bench.datasets.readers._folders import label_by_folder
 from fer_bench.datasets.readers._label_lists import Annotation, annotated
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import Naming
-from fer_bench.datasets.readers._tables import has_manifest, pixel_rows
+from fer_bench.datasets.readers._tables import has_manifest, pixel_rows, split_of
 from fer_bench.datasets.tables import first_rows, open_table, plain_rows
 from fer_bench.datasets.tree import Tree, folder_of
 
@@ -23,6 +23,7 @@ CITATION = (
 NAMING = Naming(r"/fer(?P<number>\d{7})\.[^/]+$")
 # The last two columns of votes are "unknown" and "not a face".
 _VOTED_FOR = (*vocabulary.CODES["ferplus"], None, None)
+_VOTE_COLUMNS = (*vocabulary.CODES["ferplus"], "unknown", "nf")
 _FIRST_NUMBERS = {"test": 32220, "validation": 28638, "train": 0}
 _NO_LABEL = "no expression has a majority of the votes"
 
@@ -43,20 +44,35 @@ def read(tree: Tree, codes: vocabulary.Codes | None = None) -> Listing:
 def _majority(cells: Sequence[str]) -> str | None:
     """The makers' rule: lone votes are dropped, and the winner needs more than half of the rest."""
     if len(cells) != len(_VOTED_FOR) or not all(re.fullmatch(r"[0-9]{1,9}(\.0)?", cell) for cell in cells):
-        raise InputError(f"it must end in {len(_VOTED_FOR)} counts of votes. Correct or remove the row.")
+        raise InputError(f"it must have {len(_VOTED_FOR)} counts of votes. Correct or remove the row.")
     votes = [count if count > 1 else 0 for count in map(float, cells)]
     return _VOTED_FOR[votes.index(max(votes))] if 2 * max(votes) > sum(votes) else None
 
 
-def _rows(tree: Tree, name: str) -> Iterator[tuple[str, Annotation]]:
-    """The file name and annotation in each row. Only the full table starts its rows with the split."""
+def _full_rows(tree: Tree, name: str) -> Iterator[tuple[str, Annotation]]:
+    """The file name and annotation in each row of `fer2013new.csv`."""
     tree.used.add(name)
+    header: list[str] = []
     for line, cells in plain_rows(tree.root / name):
-        split = vocabulary.split(cells[0])
-        if split or NAMING.find(cells[0]):
+        if _is_header(cells):
+            header = [cell.lower() for cell in cells]
+        elif header:
+            row = dict(zip(header, cells, strict=False))
             with located(f"{name}, row {line}"):
-                label = _majority(cells[1:][-len(_VOTED_FOR) :])
-            yield cells[1] if split else cells[0], Annotation(label, split)
+                label = _majority([row.get(column, "") for column in _VOTE_COLUMNS])
+                split = split_of({"split": row.get("usage", "")})
+            yield row.get("image name", ""), Annotation(label, split)
+
+
+def _folder_rows(tree: Tree, name: str) -> Iterator[tuple[str, Annotation]]:
+    """The same for a `label.csv`, which has no header, and in some versions a face box before the votes."""
+    tree.used.add(name)
+    for line, (file_name, *cells) in plain_rows(tree.root / name):
+        if NAMING.find(file_name):
+            box_end = next((position for position, cell in enumerate(cells, 1) if cell.endswith(")")), 0)
+            with located(f"{name}, row {line}"):
+                label = _majority(cells[box_end:])
+            yield file_name, Annotation(label, None)
 
 
 def _from_pixels(tree: Tree, full_table: str) -> Listing:
@@ -66,7 +82,7 @@ def _from_pixels(tree: Tree, full_table: str) -> Listing:
         raise InputError(f"{full_table} holds votes but no images. Put FER2013's fer2013.csv beside it.")
     table = open_table(beside) if beside.exists() else tables[0]
     tree.used.add(table.path.relative_to(tree.root).as_posix())
-    images, rows = list(pixel_rows(table, "fer2013")), list(_rows(tree, full_table))
+    images, rows = list(pixel_rows(table, "fer2013")), list(_full_rows(tree, full_table))
     pairing = f"{full_table} follows {table.path.name} row by row"
     if len(images) != len(rows):
         raise InputError(f"{pairing}, but they have {len(rows):,} and {len(images):,} rows. Use both unedited.")
@@ -93,7 +109,7 @@ def _from_images(tree: Tree, full_table: str | None, codes: str | None) -> Listi
     annotations = {
         number: Annotation(annotation.label, annotation.split or split(table, number))
         for table in tables
-        for file_name, annotation in _rows(tree, table)
+        for file_name, annotation in (_full_rows if full_table else _folder_rows)(tree, table)
         if (number := NAMING.part(file_name, "number"))
     }
     if annotations:
@@ -109,8 +125,12 @@ def _from_images(tree: Tree, full_table: str | None, codes: str | None) -> Listi
     return listing
 
 
+def _is_header(cells: list[str]) -> bool:
+    return {"image name", "nf"} <= set(map(str.lower, cells))
+
+
 def _is_full_table(path: Path) -> bool:
-    return any({"usage", "image name", "nf"} <= set(map(str.lower, cells)) for cells in first_rows(path))
+    return any(map(_is_header, first_rows(path)))
 
 
 def _is_folder_table(path: Path) -> bool:

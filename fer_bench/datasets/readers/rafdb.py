@@ -1,6 +1,8 @@
 """The basic expressions of the Real-world Affective Faces Database (RAF-DB)."""
 
 import re
+from collections.abc import Iterator
+from pathlib import Path
 
 from fer_bench.core.errors import InputError, located
 from fer_bench.datasets import vocabulary
@@ -11,7 +13,7 @@ from fer_bench.datasets.readers._label_lists import Annotation, against_folders,
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import Naming
 from fer_bench.datasets.readers._tables import has_manifest
-from fer_bench.datasets.tables import plain_rows
+from fer_bench.datasets.tables import column_named, plain_rows
 from fer_bench.datasets.tree import Tree, folder_of
 
 CITATION = (
@@ -66,14 +68,24 @@ def _annotations(tree: Tree) -> dict[tuple[str, int], Annotation]:
     annotations: dict[tuple[str, int], Annotation] = {}
     for name in _label_files(tree):
         tree.used.add(name)
-        for line, cells in plain_rows(tree.path(name)):
-            if key := next(filter(None, map(_key, cells)), None):
-                with located(f"{name}, row {line}"):
-                    code = cells[0] if _key(cells[-1]) and len(cells) > 1 else cells[-1]
-                    annotation = Annotation(vocabulary.expression(code) or vocabulary.from_code(code, "rafdb"), key[0])
-                    if annotations.setdefault(key, annotation) != annotation:
-                        raise InputError(f"this image was listed as {annotations[key].label} before. Keep one label.")
+        for line, key, code in _rows(tree.path(name)):
+            with located(f"{name}, row {line}"):
+                annotation = Annotation(vocabulary.expression(code) or vocabulary.from_code(code, "rafdb"), key[0])
+                if annotations.setdefault(key, annotation) != annotation:
+                    raise InputError(f"this image was listed as {annotations[key].label} before. Keep one label.")
     return annotations
+
+
+def _rows(path: Path) -> Iterator[tuple[int, tuple[str, int], str]]:
+    """The line, image and label of each row. With no header, the label follows the file name."""
+    label_column = None
+    for line, cells in plain_rows(path):
+        for position, cell in enumerate(cells):
+            if column_named(cell) == "label":
+                label_column = position
+            elif key := _key(cell):
+                column = position + 1 if label_column is None else label_column
+                yield line, key, cells[column] if column < len(cells) else ""
 
 
 def _numbered_classes(tree: Tree, codes: str) -> dict[str, str]:
