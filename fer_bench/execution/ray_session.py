@@ -1,11 +1,14 @@
 """Joining a Ray cluster, or starting a Ray that keeps to loopback and leaves nothing behind."""
 
+import gc
 import logging
 import os
 import secrets
+import signal
 import site
 import socket
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -21,6 +24,8 @@ _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # Under `uv run`, Ray would upload the working directory, data included.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # Ray's native handler would answer SIGTERM with a stack dump.
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
     # Tune's newer output prints a banner even when told to be silent.
     "RAY_AIR_NEW_OUTPUT": "0",
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
@@ -54,17 +59,19 @@ def cluster_ray(address: str) -> Iterator[None]:
 
         for attempts_left in reversed(range(_JOIN_ATTEMPTS)):
             try:
-                ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+                with _sigterm_handler_kept():
+                    ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
                 break
             except Exception as error:
-                # A busy head can fail to start the process that serves a ray:// client.
+                # For each ray:// client the head forks a server, which gRPC's fork handlers can crash.
+                # Our launchers turn those off, but a head that was started another way has them.
                 if not (attempts_left and "Initialization failure" in str(error)):
                     raise _cannot_join(address, error) from None
-                ray.shutdown()
+                _shut_down()
         try:
             yield
         finally:
-            ray.shutdown()
+            _shut_down()
 
 
 def _cannot_join(address: str, error: Exception) -> InputError:
@@ -91,6 +98,7 @@ def _require_listener(address: str) -> None:
 
 @contextmanager
 def local_ray(workers: int) -> Iterator[None]:
+    """Start a Ray with `workers` cores for the length of the block, unless the caller has one running."""
     with ExitStack() as stack:
         stack.enter_context(_environment(_ALWAYS | _LOCAL))
         import ray
@@ -108,7 +116,7 @@ def local_ray(workers: int) -> Iterator[None]:
         started: list[psutil.Process] = []
         stack.callback(_stop, started)
         earlier = set(psutil.Process().children())
-        with _environment(_moved_home(scratch)):
+        with _environment(_moved_home(scratch)), _sigterm_handler_kept():
             try:
                 ray.init(
                     address="local",
@@ -137,6 +145,42 @@ def _environment(values: dict[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
+@contextmanager
+def _sigterm_handler_kept() -> Iterator[None]:
+    """Ray replaces the program's handler when it starts, and may reset it when it stops."""
+    handler = signal.getsignal(signal.SIGTERM)
+    if handler is None or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    try:
+        yield
+    except SystemExit as end:
+        # Ray's handler got the signal meanwhile, and exits with its number.
+        if end.code == signal.SIGTERM and callable(handler):
+            handler(signal.SIGTERM, None)
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+
+
+def _shut_down() -> None:
+    """Stop Ray with the garbage collector paused.
+
+    Tune leaves object references in cycles. If another thread, such as MLflow's, collects one while Ray
+    stops, the reference calls the stopped core worker, which ends the whole process with status 1.
+    """
+    import ray
+
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with _sigterm_handler_kept():
+            ray.shutdown()
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 def _moved_home(home: Path) -> dict[str, str]:
     """Workers inherit the moved HOME, and must still find user-installed packages and numba's cache."""
     cache = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
@@ -145,13 +189,11 @@ def _moved_home(home: Path) -> dict[str, str]:
 
 def _stop(started: list[psutil.Process]) -> None:
     """Ray's agents outlive its own shutdown by some seconds, so its descendants are ended here."""
-    import ray
-
     family = list(started)
     for process in started:
         with suppress(psutil.Error):
             family += process.children(recursive=True)
-    ray.shutdown()
+    _shut_down()
     for process in family:
         with suppress(psutil.Error):
             process.kill()
