@@ -1,4 +1,4 @@
-# A sweep as a KubeRay job. docs/cluster.md has the steps.
+# A sweep as a job for KubeRay 1.6 or later. docs/cluster.md has the steps.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
@@ -8,19 +8,11 @@ spec:
   shutdownAfterJobFinishes: true
   # A new attempt resumes from the results on the volume.
   backoffLimit: 2
-  submitterPodTemplate:
-    spec:
-      restartPolicy: Never
-      containers:
-        - name: submitter
-          image: &image fer-bench
-          env: &environment
-            - {name: RAY_AUTH_MODE, value: token}
-            - name: RAY_AUTH_TOKEN
-              valueFrom: {secretKeyRef: {name: fer-bench, key: token}}
-            - {name: RAY_USAGE_STATS_ENABLED, value: "0"}
-            - {name: RAY_USAGE_STATS_REPORT_URL, value: "http://127.0.0.1:9/"}
   rayClusterSpec:
+    # The image's Ray. Unless this says 2.53 or later, the operator's probes call wget, which the image lacks.
+    rayVersion: "2.61.0"
+    # The operator makes a token, uses it itself, and gives it to every pod.
+    authOptions: {mode: token}
     headGroupSpec:
       rayStartParams: {num-cpus: "0"}
       template:
@@ -28,8 +20,9 @@ spec:
           securityContext: {runAsNonRoot: true, fsGroup: 1000}
           containers:
             - name: head
-              image: *image
-              env: *environment
+              # The pod that submits the job uses this image too.
+              image: &image fer-bench
+              env: [{name: FER_BENCH_CACHE, value: /study/cache}]
               resources: {limits: {cpu: "2", memory: 8Gi}}
               volumeMounts: [{name: study, mountPath: /study}]
           volumes:
@@ -46,5 +39,4 @@ spec:
             containers:
               - name: worker
                 image: *image
-                env: *environment
                 resources: {limits: {cpu: "4", memory: 16Gi}}

@@ -16,6 +16,10 @@ printf 'provider:\n  type: local\n' >"$HOME/ray_bootstrap_config.yaml"
 export HOME PYTHONUSERBASE XDG_CACHE_HOME RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
 # With statistics off, the head still sends one report that says so.
 export RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9/
+# The head forks a server for each ray:// client, and gRPC's fork handlers crash some of those.
+export GRPC_ENABLE_FORK_SUPPORT=0
+# On SIGTERM, stop at once: a job goes on from its journal, so there is nothing to wait for.
+export RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S=0
 
 case $role in
   head) exec ray start --block --node-ip-address "$own" --head --disable-usage-stats "$@" ;;

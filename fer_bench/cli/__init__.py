@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from fer_bench.cli import compare, data, models, results, sweeps
+from fer_bench.cli import compare, data, launchers, models, results, sweeps
 from fer_bench.core.errors import InputError, printable
 
 app = typer.Typer(
@@ -34,6 +34,7 @@ for command in (
 app.command()(models.export)
 app.command()(models.predict)
 app.command("list")(sweeps.list_names)
+app.command()(launchers.launchers)
 app.add_typer(data.app, name="data")
 
 

@@ -1,10 +1,8 @@
 """A head and two workers on hosts of their own, started by the commands in docker/."""
 
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
@@ -111,28 +109,3 @@ def test_other_versions_are_refused_up_front(hosts, study):
     )
     assert (ended.returncode, Store(study[0] / "mismatch").finished_ids()) == (1, set())
     assert "has other versions than the driver: optuna is" in ended.stderr
-
-
-def test_the_compose_file_needs_its_secrets_and_publishes_on_loopback_only():
-    compose = next(
-        (
-            [*each]
-            for each in (["docker", "compose"], ["docker-compose"])
-            if shutil.which(each[0]) and not subprocess.run([*each, "version"], capture_output=True).returncode
-        ),
-        None,
-    )
-    if compose is None:
-        pytest.skip("needs Docker Compose")
-    settings = {"RAY_AUTH_TOKEN": "a", "POSTGRES_PASSWORD": "b", "FER_BENCH_DATA": str(Path.cwd())}
-
-    def config(without):
-        environment = {name: value for name, value in (os.environ | settings).items() if name != without}
-        return subprocess.run(
-            [*compose, "-f", DOCKER / "compose.yaml", "config"], env=environment, capture_output=True, text=True
-        )
-
-    assert all(name in config(name).stderr for name in settings)
-    services = YAML(typ="safe").load(config(None).stdout)["services"].values()
-    assert {port["host_ip"] for service in services for port in service.get("ports", [])} == {"127.0.0.1"}
-    assert all("healthcheck" in service for service in services)

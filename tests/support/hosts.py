@@ -1,4 +1,4 @@
-"""Several hosts on one machine: network and mount namespaces on a private bridge, with no route out."""
+"""Several hosts on one machine: namespaces on a private bridge, with no route out."""
 
 import os
 import secrets
@@ -18,7 +18,9 @@ DOCKER = Path(__file__).parents[2] / "docker"
 
 def can_make_hosts():
     needed = all(map(shutil.which, ("ip", "unshare", "nsenter")))
-    return needed and subprocess.run(["unshare", "--net", "--mount", "true"], capture_output=True).returncode == 0
+    return (
+        needed and subprocess.run(["unshare", "--net", "--mount", "--uts", "true"], capture_output=True).returncode == 0
+    )
 
 
 def kill_tree(pid):
@@ -44,6 +46,7 @@ class Hosts:
         )
         for host in range(count):
             self.shell(host, "ip link set lo up; mkdir -p /tmp/ray; mount -t tmpfs none /tmp/ray")
+            self._name(host, count)
         for host in range(1, count):
             self.shell(0, f"ip link add to{host} type veth peer name eth0 netns {self._holders[host].pid}")
             self.shell(0, f"ip link set to{host} master bridge0 up")
@@ -56,7 +59,7 @@ class Hosts:
         return f"10.77.0.{host + 1}"
 
     def prefix(self, host):
-        return ["nsenter", "--target", str(self._holders[host].pid), "--net", "--mount"]
+        return ["nsenter", "--target", str(self._holders[host].pid), "--net", "--mount", "--uts"]
 
     def shell(self, host, script):
         command = [*self.prefix(host), "sh", "-ec", script]
@@ -77,12 +80,31 @@ class Hosts:
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
+    def processes(self, host):
+        """Everything that runs on a host, daemons and orphans included."""
+        network, found = Path(f"/proc/{self._holders[host].pid}/ns/net").readlink(), []
+        assert network != Path("/proc/self/ns/net").readlink()
+        for process in psutil.process_iter():
+            with suppress(OSError):
+                found += [process] * (Path(f"/proc/{process.pid}/ns/net").readlink() == network)
+        return found
+
     def close(self):
-        for process in reversed(self._started):
-            self.stop(process)
+        for process in [each for host in range(len(self._holders)) for each in self.processes(host)]:
+            with suppress(psutil.Error):
+                process.kill()
+        for process in self._started:
+            process.wait()
+
+    def _name(self, host, count):
+        """As on Debian, a host's own name resolves to loopback."""
+        names = self._logs / f"hosts{host}"
+        lines = [f"{'127.0.1.1' if each == host else self.address(each)} host{each}\n" for each in range(count)]
+        names.write_text("".join(["127.0.0.1 localhost\n", *lines]))
+        self.shell(host, f"hostname host{host}; mount --bind {names} /etc/hosts")
 
     def _hold(self):
-        holder = subprocess.Popen(["unshare", "--net", "--mount", "sleep", "3600"], start_new_session=True)
+        holder = subprocess.Popen(["unshare", "--net", "--mount", "--uts", "sleep", "3600"], start_new_session=True)
         self._started.append(holder)
         wait_for(lambda: psutil.Process(holder.pid).name() == "sleep")
         return holder

@@ -1,8 +1,12 @@
 """A sweep whose jobs take seconds and next to no CPU, so that a test can break things at a known moment."""
 
+import os
+from unittest.mock import patch
+
 from support.sweeps import answers, run_jobs, saved
 
 MODULE = """
+import os
 import time
 
 from sklearn.neighbors import KNeighborsClassifier
@@ -10,7 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 class Slow(KNeighborsClassifier):
     def fit(self, X, y):
-        time.sleep(0.05)
+        time.sleep(float(os.environ.get("FIT_SECONDS", 0.05)))
         return super().fit(X, y)
 """
 CHANGES = {
@@ -21,9 +25,15 @@ CHANGES = {
 }
 
 
+def no_delay():
+    """For runs in this process that nothing will disturb."""
+    return patch.dict(os.environ, FIT_SECONDS="0")
+
+
 def slow_sweep(folder, **changes):
     """The file, and the answers of an undisturbed run."""
     (folder / "slow.py").write_text(MODULE)
     sweep = saved(folder, **CHANGES | changes)
-    run_jobs(folder / "undisturbed", sweep)
+    with no_delay():
+        run_jobs(folder / "undisturbed", sweep)
     return sweep, answers(folder / "undisturbed")

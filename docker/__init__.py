@@ -1,0 +1,1 @@
+"""The cluster launchers, shipped as `fer_bench.docker`."""
