@@ -8,6 +8,17 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from fer_bench.core.arrays import Array
 
+# Published moves assume coordinates of about this size around the origin, and many drift towards that origin.
+HALF_WIDTH = 5.0
+
+
+def to_box(positions: Array) -> Array:
+    return (2 * positions - 1) * HALF_WIDTH
+
+
+def from_box(points: Array) -> Array:
+    return (points / HALF_WIDTH + 1) / 2
+
 
 def value_count(distribution: BaseDistribution) -> int | None:
     """How many evenly spaced values the axis has, or None if it is continuous or logarithmic."""

@@ -1,66 +1,68 @@
 """What the samplers that propose trials in batches share."""
 
-import secrets
-import zlib
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from threading import RLock
-from typing import Any, Generic, TypeVar
+from typing import TypeVar
 
-import numpy as np
 from optuna import Study
-from optuna.distributions import BaseDistribution
-from optuna.samplers import BaseSampler
-from optuna.trial import FrozenTrial
+from optuna.trial import FrozenTrial, TrialState
 
-from fer_bench.samplers._axes import from_unit
-
-# Shared by all samplers, because a lock of their own would stop them from being pickled.
-LOCK = RLock()
+from fer_bench.samplers._trials import LOCK, Axes, FinishedTrial, Params, StudySampler, TrialLog
 
 
-@dataclass(kw_only=True)
-class Progress:
-    """How far one study has come. The current batch begins at trial `start`."""
+@dataclass
+class Batches:
+    """The batches of one study. The latest is trials `start` to `stop`."""
 
-    study_name: str
-    space: dict[str, BaseDistribution] = field(default_factory=dict)
+    log: TrialLog
+    space: Axes = field(default_factory=dict)
     start: int = 0
-    batches: int = 0
+    stop: int = 0
+    # By trial number, until that trial has finished.
+    proposals: dict[int, Params] = field(default_factory=dict)
+    exhausted: bool = False
 
 
-_Progress = TypeVar("_Progress", bound=Progress)
+State = TypeVar("State", bound=Batches)
 
 
-class BatchSampler(BaseSampler, Generic[_Progress]):
-    """Follows one single-objective study at a time."""
+class BatchSampler(StudySampler[State]):
+    """Each batch has a run of trial numbers, and depends only on the seed and on the trials before it.
 
-    def __init__(self, seed: int | None) -> None:
-        self.seed = secrets.randbits(32) if seed is None else seed
-        self._progress: _Progress | None = None
+    So asking for a whole batch at once, asking trial by trial, and resuming a stored study with a new
+    sampler all give the same trials. Nothing waits for a running trial: a later batch learns from it.
+    """
 
     @abstractmethod
-    def _begin(self, study_name: str) -> _Progress:
-        """The progress of a study with no trials."""
+    def _next_batch(self, state: State, finished: dict[int, FinishedTrial]) -> list[Params]:
+        """Learn from the newly finished trials, and propose. What a proposal leaves out is drawn at random."""
 
-    @abstractmethod
-    def _advance(self, study: Study, number: int) -> _Progress:
-        """The progress once the batch of trial `number` has been proposed."""
+    def batch_size(self, study: Study, number: int) -> int:
+        """How many trials, from trial `number` on, can be asked for before any is told; 0 if no point is left."""
+        with LOCK:
+            state = self._advance(study, number)
+            return 0 if state.exhausted else max(1, state.stop - number)
 
-    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
+    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> Axes:
         with LOCK:
             return self._advance(study, trial.number).space
 
-    def sample_independent(
-        self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
-    ) -> Any:
-        """A uniform draw that depends on the seed, the trial and the name alone, so there is no state to store."""
-        generator = np.random.default_rng([self.seed, trial.number, zlib.crc32(param_name.encode())])
-        return from_unit(param_distribution, generator.random())
+    def sample_relative(self, study: Study, trial: FrozenTrial, search_space: Axes) -> Params:
+        with LOCK:
+            return self._state_of(study).proposals.get(trial.number, {})
 
-    def _progress_of(self, study: Study) -> _Progress:
-        if self._progress is None or self._progress.study_name != study.study_name:
-            if len(study.directions) > 1:
-                raise ValueError(f"{type(self).__name__} optimises a single objective")
-            self._progress = self._begin(study.study_name)
-        return self._progress
+    def after_trial(self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None) -> None:
+        with LOCK:
+            self._state_of(study).log.add(trial, state, values)
+
+    def _advance(self, study: Study, number: int) -> State:
+        state = self._state_of(study)
+        while number >= state.stop:
+            finished = state.log.collect(state.stop)
+            batch = self._next_batch(state, finished)
+            for done in finished:
+                state.proposals.pop(done, None)
+            state.proposals.update(enumerate(batch, state.stop))
+            state.start, state.stop, state.exhausted = state.stop, state.stop + max(1, len(batch)), not batch
+        return state

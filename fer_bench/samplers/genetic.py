@@ -7,7 +7,7 @@ from pydantic import Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Fraction, check_attributes
-from fer_bench.samplers._population import Population, PopulationSampler
+from fer_bench.samplers.population import PopulationSampler, PopulationSize
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 
@@ -15,13 +15,23 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 class GeneticSampler(PopulationSampler):
     """A genetic algorithm: rank selection by stochastic universal sampling, crossover, mutation.
 
-    Children replace the worst `generation_gap` of each generation. `mutation` is the chance per
-    parameter; by default one parameter of a child mutates, or half of them if there are under three.
+    Parameters
+    ----------
+    population : the number of members.
+    generation_gap : the share of each generation, its worst, that children replace.
+    crossover : the chance that a pair of parents is crossed.
+    mutation : the chance per parameter. By default one parameter of a child mutates, or half if there are under three.
+
+    Examples
+    --------
+    >>> study = optuna.create_study(sampler=GeneticSampler(population=40, seed=0))
     """
+
+    keeps_to_steps = True
 
     def __init__(
         self,
-        population: Annotated[int, Field(ge=3, le=100_000)] = 20,
+        population: PopulationSize = 20,
         generation_gap: Fraction = 0.9,
         crossover: Probability = 0.7,
         mutation: Probability | None = None,
@@ -33,16 +43,15 @@ class GeneticSampler(PopulationSampler):
         self.mutation = mutation
         check_attributes(self)
 
-    def _accepts(self, old_losses: Array, new_losses: Array) -> Array:
-        return np.ones(len(new_losses), bool)
-
-    def _propose(self, population: Population, batch: int, generator: np.random.Generator) -> tuple[Array, Array]:
-        population.sort()
+    def ask(self, generator: np.random.Generator) -> Array:
+        order = np.argsort(self.losses, kind="stable")
+        self.positions, self.losses = self.positions[order], self.losses[order]
         count = min(max(2, round(self.generation_gap * self.population)), self.population - 1)
-        parents = population.positions[self._select(count, generator)]
-        children = self._cross(parents, population.categorical, generator)
-        mutated = self._mutate(children, population.categorical, generator)
-        return np.arange(self.population - count, self.population), mutated
+        parents = self.positions[self._select(count, generator)]
+        return self._mutate(self._cross(parents, generator), generator)
+
+    def tell(self, positions: Array, losses: Array) -> None:
+        self.positions[-len(losses) :], self.losses[-len(losses) :] = positions, losses
 
     def _select(self, count: int, generator: np.random.Generator) -> Array:
         """Ranks, shuffled. The best is expected twice as often as the median, and the worst never."""
@@ -50,17 +59,17 @@ class GeneticSampler(PopulationSampler):
         pointers = (generator.random() + np.arange(count)) * wheel[-1] / count
         return generator.permutation(np.searchsorted(wheel, pointers))
 
-    def _cross(self, parents: Array, categorical: Array, generator: np.random.Generator) -> Array:
+    def _cross(self, parents: Array, generator: np.random.Generator) -> Array:
         """Numbers land between the parents' or a little beyond; categories come from either parent."""
         pairs = np.arange(len(parents))
         mates = parents[np.minimum(pairs ^ 1, len(parents) - 1)]
         blend = generator.uniform(-0.25, 1.25, parents.shape)
-        blend = np.where(categorical, blend > 0.5, blend)
+        blend = np.where(self.categorical, blend > 0.5, blend)
         crossed = (generator.random(len(parents)) < self.crossover)[pairs // 2, None]
         return parents + crossed * blend * (mates - parents)
 
-    def _mutate(self, children: Array, categorical: Array, generator: np.random.Generator) -> Array:
+    def _mutate(self, children: Array, generator: np.random.Generator) -> Array:
         chance = min(0.5, 1 / children.shape[1]) if self.mutation is None else self.mutation
         nudged = children + generator.normal(0, 0.1, children.shape)
-        mutants = np.where(categorical, generator.random(children.shape), nudged)
+        mutants = np.where(self.categorical, generator.random(children.shape), nudged)
         return np.where(generator.random(children.shape) < chance, mutants, children)

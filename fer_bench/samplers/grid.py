@@ -2,28 +2,103 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from typing import Annotated, Any
+from dataclasses import dataclass, field
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
-from optuna import Study
+from optuna import Study, TrialPruned
 from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
-from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial, TrialState
 from pydantic import Field
 
 from fer_bench.core.parameters import check_attributes
 from fer_bench.samplers._axes import as_numeric, nth_value, value_count
+from fer_bench.samplers._trials import LOCK, Axes, Params, StudySampler, stop_optimizing
 
 _POINTS_WITHOUT_STEP = 11
 
+Grid: TypeAlias = dict[str, Sequence[Any]]
 
-class GridSampler(BaseSampler):
+
+@dataclass
+class _Coverage:
+    """Which points of the grid the trials of one study have taken. Points are numbered in the grid's order."""
+
+    study: Study
+    grid: Grid
+    # All points before `first_free` are taken, and so are those in `taken`.
+    first_free: int = 0
+    taken: set[int] = field(default_factory=set)
+    # The trial that can begin without a recount.
+    next_trial: int | None = 0
+    # The points of this process's running trials; None for a trial that came after the last point.
+    running: dict[int, Params | None] = field(default_factory=dict)
+    # This process's running trials that began before the grid was known.
+    early: set[int] = field(default_factory=set)
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.grid.values()))
+
+    def point(self, index: int) -> Params:
+        return _digits(index, dict(reversed(self.grid.items())))
+
+    def _index(self, point: Params) -> int | None:
+        index = 0
+        for name, values in self.grid.items():
+            if point[name] not in values:
+                return None
+            index = index * len(values) + values.index(point[name])
+        return index
+
+    def take(self, given: Params) -> Params | None:
+        """Take the first free point, with the values in `given` in place of its own."""
+        if self.first_free >= self.size:
+            return None
+        point = self.point(self.first_free) | given
+        index = self._index(point) if given else self.first_free
+        if index is not None and index >= self.first_free:
+            self.taken.add(index)
+        while self.first_free in self.taken:
+            self.taken.remove(self.first_free)
+            self.first_free += 1
+        return point
+
+    def recount(self, current: int | None = None) -> None:
+        """Start again from the stored trials, some of which ran elsewhere or began out of order.
+
+        The `current` trial is left out. An earlier one that has not stored its point yet takes
+        what its own process will give it.
+        """
+        self.first_free, self.taken, undecided = 0, set(), []
+        for trial in self.study.get_trials(deepcopy=False):
+            known = _digits(trial.number, self.grid) if trial.number in self.early else self.running.get(trial.number)
+            given = (known or {}) | _enqueued(trial) | trial.params
+            if trial.number == current or trial.state == TrialState.WAITING:
+                continue
+            if given.keys() >= self.grid.keys():
+                self.take(given)
+            elif current is not None and trial.number < current:
+                undecided.append(_enqueued(trial))
+        for given in undecided:
+            self.take(given)
+
+
+class GridSampler(StudySampler[_Coverage]):
     """Every point once, with the last parameter changing fastest; `optimize` stops at the end.
 
-    `search_space` maps names to values or to distributions. Without it, the grid is made from the
-    first trial's distributions. A range gives all its steps, or 11 values if it has no step; `points`
-    caps the values per range. The order is fixed, so `seed` has no effect.
+    A point that an enqueued trial, another thread or another process has taken is not proposed again.
+
+    Parameters
+    ----------
+    search_space : maps names to values or to distributions. Without it, the grid is made from the
+        distributions of the first trial to finish. A range gives all its steps, or 11 values if it has no step.
+    points : caps the values per range.
+    seed : has no effect, as the order is fixed.
+
+    Examples
+    --------
+    >>> study = optuna.create_study(sampler=GridSampler({"C": [1, 10, 100], "gamma": [0.1, 1]}))
     """
 
     def __init__(
@@ -32,52 +107,81 @@ class GridSampler(BaseSampler):
         points: Annotated[int, Field(ge=2)] | None = None,
         seed: int | None = None,
     ) -> None:
+        super().__init__(seed)
         self.search_space = search_space and {
             name: values if isinstance(values, BaseDistribution) else list(values)
             for name, values in search_space.items()
         }
         self.points = points
-        self.seed = seed
         check_attributes(self)
-        self._axes = {name: self._values(axis) for name, axis in (self.search_space or {}).items()}
+        self._given = self._grid(self.search_space or {})
 
     @property
     def size(self) -> int:
-        return math.prod(map(len, self._axes.values()))
+        """The number of points."""
+        return self._following[1].size if self._following else math.prod(map(len, self._given.values()))
 
     def batch_size(self, study: Study, number: int) -> int:
         """What is left of the fastest parameter's run of values."""
-        run = len(next(reversed(self._axes.values()), [None]))
+        run = len(next(reversed(self._state_of(study).grid.values()), [None]))
         return run - number % run
 
-    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
+    def before_trial(self, study: Study, trial: FrozenTrial) -> None:
+        with LOCK:
+            coverage = self._state_of(study)
+            if not coverage.grid:
+                stored = coverage.study.get_trials(deepcopy=False)
+                shown = (each.distributions for each in stored if each.state.is_finished() and each.distributions)
+                coverage.grid = self._grid(next(shown, {}))
+            if not coverage.grid:
+                coverage.early.add(trial.number)
+                return
+            if trial.number != coverage.next_trial:
+                coverage.recount(trial.number)
+            coverage.running[trial.number] = coverage.take(_enqueued(trial))
+            coverage.next_trial = trial.number + 1
+
+    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> Axes:
         return {}
 
-    def sample_relative(
-        self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
-    ) -> dict[str, Any]:
+    def sample_relative(self, study: Study, trial: FrozenTrial, search_space: Axes) -> Params:
         return {}
 
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
-        if self.search_space is None and trial.number == 0:
-            return self._axes.setdefault(param_name, self._values(param_distribution))[0]
-        if self.search_space is None and not self._axes:
-            first = study.get_trials(deepcopy=False)[0]
-            self._axes = {name: self._values(axis) for name, axis in first.distributions.items()}
-        remainder = trial.number
-        for name, values in reversed(self._axes.items()):
-            remainder, index = divmod(remainder, len(values))
-            if name == param_name:
-                return values[index]
-        raise ValueError(f"the parameter '{param_name}' is not in the grid")
+        coverage = self._state_of(study)
+        if trial.number in coverage.early:
+            # With the first parameter changing fastest, a value does not depend on the parameters still to come.
+            return _digits(trial.number, self._grid({**trial.distributions, param_name: param_distribution}))[
+                param_name
+            ]
+        point = coverage.running.get(trial.number)
+        if point is None:
+            if stop_optimizing(study):
+                raise TrialPruned("every point of the grid has been taken")
+            point = coverage.point(trial.number)
+        if param_name not in point:
+            raise ValueError(f"the parameter '{param_name}' is not in the grid")
+        return point[param_name]
 
     def after_trial(self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None) -> None:
-        if trial.number + 1 >= self.size:
-            # Optuna refuses to stop a study that is driven by ask and tell.
-            with suppress(RuntimeError):
-                study.stop()
+        with LOCK:
+            coverage = self._state_of(study)
+            if trial.number in coverage.early and trial.distributions:
+                coverage.grid = coverage.grid or self._grid(trial.distributions)
+                coverage.recount()
+                coverage.next_trial = None
+            coverage.running.pop(trial.number, None)
+            coverage.early.discard(trial.number)
+            if coverage.first_free >= coverage.size:
+                stop_optimizing(study)
+
+    def _begin(self, study: Study) -> _Coverage:
+        return _Coverage(study, self._given)
+
+    def _grid(self, space: Mapping[str, Sequence[Any] | BaseDistribution]) -> Grid:
+        return {name: self._values(axis) for name, axis in space.items()}
 
     def _values(self, axis: Sequence[Any] | BaseDistribution) -> Sequence[Any]:
         if not isinstance(axis, BaseDistribution):
@@ -93,3 +197,16 @@ class GridSampler(BaseSampler):
             numeric.low, numeric.high, self.points or _POINTS_WITHOUT_STEP
         )
         return np.unique(np.rint(spaced).astype(int) if isinstance(numeric, IntDistribution) else spaced).tolist()
+
+
+def _digits(number: int, grid: Grid) -> Params:
+    """Point `number`, counting with the first parameter changing fastest."""
+    point = {}
+    for name, values in grid.items():
+        number, index = divmod(number, len(values))
+        point[name] = values[index]
+    return point
+
+
+def _enqueued(trial: FrozenTrial) -> Params:
+    return trial.system_attrs.get("fixed_params", {})

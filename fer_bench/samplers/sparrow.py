@@ -1,28 +1,34 @@
 """The sparrow search algorithm (Xue and Shen, 2020)."""
 
-from typing import Annotated
-
 import numpy as np
-from pydantic import Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Fraction, check_attributes
-from fer_bench.samplers._population import Population, PopulationSampler
-
-# The moves assume coordinates of about this size around the origin.
-_HALF_WIDTH = 5.0
+from fer_bench.samplers._axes import from_box, to_box
+from fer_bench.samplers.population import PopulationSampler, PopulationSize
 
 
 class SparrowSampler(PopulationSampler):
-    """Sparrow search. Each iteration is three batches: producers, scroungers, scouts.
+    """Sparrow search (Xue and Shen, 2020). Each iteration is three batches: producers, scroungers, scouts.
 
-    `budget` is the number of trials planned, which sets how fast the producers contract. The published
-    moves drift to the middle of the ranges; with `recentre` they drift to the best bird instead.
+    Parameters
+    ----------
+    population : the number of birds.
+    producers, scouts : their shares of the population.
+    safety : the chance that the producers contract rather than jump.
+    recentre : the published moves drift to the middle of the ranges; with this they drift to the best bird.
+    budget : the number of trials planned, which sets how fast the producers contract.
+
+    Examples
+    --------
+    >>> study = optuna.create_study(sampler=SparrowSampler(budget=200, seed=0))
     """
+
+    keeps_to_steps = True
 
     def __init__(
         self,
-        population: Annotated[int, Field(ge=3, le=100_000)] = 20,
+        population: PopulationSize = 20,
         producers: Fraction = 0.2,
         scouts: Fraction = 0.1,
         safety: Fraction = 0.8,
@@ -38,17 +44,24 @@ class SparrowSampler(PopulationSampler):
         self.budget = budget
         check_attributes(self)
 
-    def _accepts(self, old_losses: Array, new_losses: Array) -> Array:
-        return new_losses < old_losses
+    def start(self, positions: Array, losses: Array) -> None:
+        super().start(positions, losses)
+        self._batches = 0
 
-    def _propose(self, population: Population, batch: int, generator: np.random.Generator) -> tuple[Array, Array]:
-        if batch % 3 == 0:
-            population.sort()
-        birds = (2 * population.positions - 1) * _HALF_WIDTH
-        origin = birds[population.losses.argmin()] if self.recentre else 0.0
-        move = (self._produce, self._scrounge, self._scout)[batch % 3]
-        members, moved = move(birds - origin, population.losses, generator)
-        return members, ((moved + origin) / _HALF_WIDTH + 1) / 2
+    def ask(self, generator: np.random.Generator) -> Array:
+        if self._batches % 3 == 0:
+            order = np.argsort(self.losses, kind="stable")
+            self.positions, self.losses = self.positions[order], self.losses[order]
+        birds = to_box(self.positions)
+        origin = birds[self.losses.argmin()] if self.recentre else 0.0
+        move = (self._produce, self._scrounge, self._scout)[self._batches % 3]
+        self._movers, moved = move(birds - origin, self.losses, generator)
+        return from_box(moved + origin)
+
+    def tell(self, positions: Array, losses: Array) -> None:
+        better = losses < self.losses[self._movers]
+        self.positions[self._movers[better]], self.losses[self._movers[better]] = positions[better], losses[better]
+        self._batches += 1
 
     def _count(self, share: float) -> int:
         return min(max(1, round(share * self.population)), self.population - 1)
