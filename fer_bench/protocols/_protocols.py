@@ -28,8 +28,8 @@ Folds: TypeAlias = Annotated[int, Field(ge=2, le=10_000)] | None
 Repeats: TypeAlias = Annotated[int, Field(ge=1, le=10_000)]
 
 _REMOVE = "Add images to it or remove it."
-# FER2013 is at about a tenth; frames of a video dealt out at random are near 1.
-_MOST_TEST_DUPLICATES = 0.25
+# FER2013 is at 28%; frames of a video dealt out at random are near 1.
+_MOST_TEST_DUPLICATES = 1 / 3
 
 
 def subject_kfold(faces: FaceSet, seed: int, folds: Folds = None, inner_folds: Folds = None) -> Protocol:

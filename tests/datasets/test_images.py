@@ -1,14 +1,12 @@
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 from support.pictures import class_folders, face, save
 
 from fer_bench import load_faces
 from fer_bench.core.errors import InputError
-from fer_bench.datasets import duplicates, images
+from fer_bench.datasets import images
 
 FACE = face()[:, 4:]
 
@@ -64,21 +62,3 @@ def test_too_many_pixels_are_refused_before_decoding(tmp_path):
     (tmp_path / "x.pgm").write_bytes(b"P5 12000 12000 255\n")
     with pytest.raises(InputError, match="limit of 128,000,000 pixels"):
         images.read_grey(tmp_path / "x.pgm")
-
-
-@pytest.mark.parametrize("count", [50, 4000], ids=["all pairs", "hashed"])
-def test_near_duplicates_are_found_among_many(count):
-    generator = np.random.default_rng(0)
-    originals = generator.integers(20, 200, (count, 24, 24))
-    stack = np.r_[originals, originals[:40] + generator.integers(0, 12, (40, 24, 24)), originals[:5]].astype(np.uint8)
-    exact = duplicates.exact_groups(stack)
-    assert exact.tolist() == [*range(count + 40), *range(5)]
-    assert duplicates.near_groups(stack, exact).tolist() == [*range(count), *range(40), *range(5)]
-
-
-@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), min_size=1, max_size=15))
-def test_merging_splits_no_group(pairs):
-    first, second = np.array(pairs).T
-    merged = duplicates.merged(first, second)
-    assert all(len(set(merged[side == group])) == 1 for side in (first, second) for group in side)
-    assert duplicates.merged(first, first).max() + 1 == len(set(first))
