@@ -14,7 +14,7 @@ from fer_bench.core.progress import progress_bars, tracker
 from fer_bench.execution import driver
 from fer_bench.execution.pool import Pool
 from fer_bench.planning.plan import Plan, make_plan
-from fer_bench.reports.result_figures import plot_row
+from fer_bench.reports.row_figures import plot_row
 from fer_bench.results.store import Store
 from fer_bench.tracking.sync import kept_in_sync
 

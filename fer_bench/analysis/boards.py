@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from fer_bench.analysis.rows import Row, read_rows
 from fer_bench.core.arrays import Array
-from fer_bench.core.errors import InputError
+from fer_bench.core.cache import fingerprint
+from fer_bench.core.errors import InputError, unknown
 from fer_bench.metrics.paired import LEVEL, pairwise_p_values
 from fer_bench.results.schema import DatasetInfo, RowPlan
 from fer_bench.results.store import Store
@@ -30,6 +31,11 @@ class BoardKey(NamedTuple):
     def of(cls, plan: RowPlan) -> "BoardKey":
         return cls(plan.dataset, plan.protocol_kind, plan.folds_digest, plan.leaks)
 
+    @property
+    def digest(self) -> str:
+        """For addresses and filters, which could not hold every name that a user gives."""
+        return fingerprint(tuple(self))[:8]
+
 
 @dataclass(frozen=True, eq=False)
 class Board:
@@ -44,13 +50,21 @@ class Board:
         return self.rows[0].plan
 
     @property
+    def key(self) -> BoardKey:
+        return BoardKey.of(self.plan)
+
+    @property
     def data(self) -> DatasetInfo:
         return self.rows[0].data
 
     @property
-    def title(self) -> str:
+    def protocol(self) -> str:
         version = f", images and folds {self.plan.folds_digest[:6]}" if self.has_namesake else ""
-        return f"{self.plan.dataset}: {self.plan.protocol}{version}"
+        return f"{self.plan.protocol}{version}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.plan.dataset}: {self.protocol}"
 
     @cached_property
     def ranked(self) -> list[Row]:
@@ -61,14 +75,29 @@ class Board:
     def unranked(self) -> list[Row]:
         return sorted((row for row in self.rows if not row.complete), key=lambda row: -row.accuracy)
 
+    @property
+    def listed(self) -> list[Row]:
+        """Every row, in the leaderboard's order."""
+        return [*self.ranked, *self.unranked]
+
+    def by_pipeline(self) -> list[list[Row]]:
+        """The complete rows of each pipeline, the most accurate first in both."""
+        found = defaultdict(list)
+        for row in self.ranked:
+            found[row.plan.pipeline, row.plan.pipeline_digest].append(row)
+        return list(found.values())
+
     def rank(self, row: Row) -> int | None:
         """Rows of equal accuracy share a rank."""
         ahead = sum(round(other.accuracy, DIGITS) > round(row.accuracy, DIGITS) for other in self.ranked)
         return 1 + ahead if row.complete else None
 
     def differ_clearly(self, first: Row, second: Row) -> bool:
-        """By a paired test of two complete rows' accuracy, corrected for every pair on the board."""
-        return bool(self._p_values[self.ranked.index(first), self.ranked.index(second)] < LEVEL)
+        return self.p_value(first, second) < LEVEL
+
+    def p_value(self, first: Row, second: Row) -> float:
+        """Of a paired test of two complete rows' accuracy, corrected for every pair on the board."""
+        return float(self._p_values[self.ranked.index(first), self.ranked.index(second)])
 
     @cached_property
     def _p_values(self) -> Array:
@@ -96,6 +125,16 @@ def read_boards(stores: Sequence[Store]) -> list[Board]:
     boards = [Board(rows, has_namesake=titles[Board(rows).title] > 1) for rows in groups]
     order = list(dict.fromkeys(board.plan.dataset for board in boards))
     return sorted(boards, key=lambda board: (order.index(board.plan.dataset), board.plan.leaks))
+
+
+def named_rows(rows: list[Row], **names: str | None) -> list[Row]:
+    """Those with the `dataset`, `pipeline` or `sampler` given. A name that no row has is refused."""
+    for key, wanted in names.items():
+        known = dict.fromkeys(getattr(row.plan, key) for row in rows)
+        if wanted is not None and wanted not in known:
+            raise unknown(key, wanted, known)
+        rows = [row for row in rows if wanted in (None, getattr(row.plan, key))]
+    return rows
 
 
 def mean_ranks(boards: list[Board]) -> MeanRanks:

@@ -15,6 +15,8 @@ from fer_bench.metrics.verification import Verification, verification
 from fer_bench.results.schema import DatasetInfo, Manifest, Record, RowPlan, Tested
 from fer_bench.results.store import Store
 
+LEAK_NOTE = "This protocol leaks: a person, or a copy of an image, can be in both training and test."
+
 
 @dataclass(frozen=True)
 class MeanCosts:
@@ -106,6 +108,15 @@ class Row:
     @property
     def name(self) -> str:
         return f"{self.plan.pipeline} / {self.plan.sampler}"
+
+    @property
+    def classes(self) -> list[str]:
+        return self.jobs[0].tested.classes
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of its scores must know, wherever the row stands alone."""
+        return [*([LEAK_NOTE] if self.plan.leaks else []), *self.plan.protocol_notes, *self.plan.pipeline_notes]
 
     @property
     def complete(self) -> bool:

@@ -13,11 +13,11 @@ from statistics import fmean
 
 import numpy as np
 
-from fer_bench.analysis.boards import DIGITS, Board
+from fer_bench.analysis.boards import DIGITS, Board, named_rows
 from fer_bench.analysis.jobs import JobSummary, pooled
 from fer_bench.analysis.predictions import Scores
 from fer_bench.analysis.rows import Row
-from fer_bench.core.errors import InputError, unknown
+from fer_bench.core.errors import InputError
 from fer_bench.metrics.choice import variance_factor
 
 
@@ -91,13 +91,9 @@ def choose_for_export(boards: list[Board], dataset: str | None, pipeline: str | 
     found = [row for board in boards for row in board.rows if row.complete]
     if not found:
         raise InputError("no row has all its jobs done. Finish the sweep first.")
-    for key, wanted in (("dataset", dataset), ("pipeline", pipeline), ("sampler", sampler)):
-        names = dict.fromkeys(getattr(row.plan, key) for row in found)
-        if wanted is None and key == "dataset" and len(names) > 1:
-            raise InputError(f"there are several data sets. Choose one with --dataset: {', '.join(names)}.")
-        if wanted is not None and wanted not in names:
-            raise unknown(key, wanted, names)
-        found = [row for row in found if wanted in (None, getattr(row.plan, key))]
+    if dataset is None and len(names := dict.fromkeys(row.plan.dataset for row in found)) > 1:
+        raise InputError(f"there are several data sets. Choose one with --dataset: {', '.join(names)}.")
+    found = named_rows(found, dataset=dataset, pipeline=pipeline, sampler=sampler)
     choices = (select(board, [row for row in board.rows if row in found]) for board in boards)
     return min(filter(None, choices), key=lambda choice: choice.board.plan.leaks)
 

@@ -31,6 +31,7 @@ for command in (
     results.sync,
 ):
     app.command()(command)
+app.command("show")(results.show_table)
 app.command()(models.export)
 app.command()(models.predict)
 app.command("list")(sweeps.list_names)

@@ -46,7 +46,7 @@ def export(
     say(f"Wrote {out}: {chosen.name} on all {len(faces):,} images of {job.dataset}. {chosen_params}")
     say(f"{choice(selection)} {estimate(selection)} That is by {job.protocol}.")
     if mlflow:
-        from fer_bench.reports.result_figures import plot_row
+        from fer_bench.reports.row_figures import plot_row
         from fer_bench.tracking.destination import Destination
         from fer_bench.tracking.models import log_model
         from fer_bench.tracking.sync import sync

@@ -2,6 +2,7 @@
 
 import webbrowser
 from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,18 @@ from fer_bench.core.errors import InputError
 
 if TYPE_CHECKING:
     from fer_bench.results.store import Store
+
+
+class Table(StrEnum):
+    per_class = "per_class"
+    per_subject = "per_subject"
+    mistakes = "mistakes"
+    predictions = "predictions"
+    jobs = "jobs"
+    candidates = "candidates"
+
+
+Only = Annotated[str | None, typer.Option(metavar="NAME", help="Only the rows that have this one.")]
 
 
 def status(folder: Folder = None, form: Format = Form.table) -> None:
@@ -40,17 +53,29 @@ def best(folders: Folders = None, form: Format = Form.table) -> None:
     show(printout, form)
 
 
+def show_table(
+    table: Annotated[Table, typer.Argument(case_sensitive=False, show_default=False)],
+    folders: Folders = None,
+    dataset: Only = None,
+    pipeline: Only = None,
+    sampler: Only = None,
+    form: Format = Form.table,
+) -> None:
+    """Print each row's classes, people, mistakes, predictions, jobs or candidates."""
+    from fer_bench.analysis.boards import named_rows, read_boards
+    from fer_bench.reports.details import DETAILS
+
+    rows = [row for board in read_boards(find_stores(*folders or [])) for row in board.listed]
+    show(DETAILS[table].printout(named_rows(rows, dataset=dataset, pipeline=pipeline, sampler=sampler)), form)
+
+
 def show_sweep(store: "Store", form: Form) -> None:
     """What `run` ends with. A sweep that cites a paper also gets its report."""
     from fer_bench.analysis.boards import read_boards
-    from fer_bench.reports.comparison import comparison
-    from fer_bench.reports.leaderboard import leaderboard
-    from fer_bench.reports.replication import replication
+    from fer_bench.reports.summaries import after_run
 
     boards = read_boards([store])
-    printout = leaderboard(boards)
-    printout.sections += comparison(boards).sections + replication(boards).sections
-    show(printout, form)
+    show(after_run(boards, brief=form is Form.table), form)
     if boards[0].rows[0].manifest.citation:
         from fer_bench.reports.page import write_report
 
@@ -64,14 +89,18 @@ def report(
     faces: Annotated[
         bool, typer.Option("--faces", help="Show misread faces. Most sets forbid republishing them.")
     ] = False,
+    pipelines: Annotated[
+        list[str] | None,
+        typer.Option("--pipeline", metavar="NAME", help="Draw its rows' figures too, beside the leading pipelines'."),
+    ] = None,
     form: Format = Form.table,
 ) -> None:
-    """Write an HTML report with figures, and print the replication and leakage tables."""
-    from fer_bench.analysis.boards import read_boards
+    """Write an HTML report with figures, and print its summary tables."""
+    from fer_bench.analysis.boards import named_rows, read_boards
     from fer_bench.analysis.rows import Row
     from fer_bench.datasets.face_set import FaceSet
     from fer_bench.reports.page import write_report
-    from fer_bench.reports.replication import replication
+    from fer_bench.reports.summaries import of_report
 
     def load_faces(row: Row) -> FaceSet:
         from fer_bench.execution.export import reload_faces
@@ -81,8 +110,10 @@ def report(
     stores = find_stores(*folders or [])
     boards, path = read_boards(stores), out.expanduser() if out else stores[0].report_path
     path = path / "report.html" if path.is_dir() else path
-    figures = write_report(boards, path, load_faces if faces else None)
-    show(replication(boards), form)
+    for name in pipelines or []:
+        named_rows([row for board in boards for row in board.rows], pipeline=name)
+    figures = write_report(boards, path, load_faces if faces else None, pipelines or [])
+    show(of_report(boards, brief=form is Form.table), form)
     say(f"Wrote {path}, and its figures to {figures}")
 
 
@@ -92,7 +123,7 @@ def ui(
     browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
 ) -> None:
     """Browse results in MLflow, served on this machine alone."""
-    from fer_bench.reports.result_figures import plot_row
+    from fer_bench.reports.row_figures import plot_row
     from fer_bench.tracking.destination import Destination
     from fer_bench.tracking.server import serving, view_address
     from fer_bench.tracking.sync import sync
@@ -117,7 +148,7 @@ def ui(
 
 def sync(folders: Folders = None) -> None:
     """Bring MLflow up to date with the result files."""
-    from fer_bench.reports.result_figures import plot_row
+    from fer_bench.reports.row_figures import plot_row
     from fer_bench.tracking.destination import Destination
     from fer_bench.tracking.sync import sync
 

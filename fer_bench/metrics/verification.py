@@ -17,13 +17,22 @@ class Verification(NamedTuple):
     def equal_error_rate(self) -> float:
         return float(np.interp(0, self.far - self.frr, self.far))
 
+    @property
+    def area(self) -> float:
+        """Under the receiver operating characteristic (ROC)."""
+        return float(np.trapezoid(1 - self.frr, self.far))
+
     def frr_at(self, far: float) -> float:
         return float(self.frr[self.far <= far][-1])
 
 
 def verification(truth: Array, scores: Array) -> Verification:
-    """`scores` is (images, classes). A NaN, for a class unseen in training, is never accepted before the end."""
-    genuine = (truth[:, None] == np.arange(scores.shape[1])).ravel()
-    _, levels = np.unique(-np.nan_to_num(scores.ravel(), nan=-np.inf), return_inverse=True)
+    """Of every image's claim to every class. `scores` is (images, classes)."""
+    return rates((truth[:, None] == np.arange(scores.shape[1])).ravel(), scores.ravel())
+
+
+def rates(genuine: Array, scores: Array) -> Verification:
+    """Of claims, each true or false. A NaN score, for a class unseen in training, is accepted last."""
+    _, levels = np.unique(-np.nan_to_num(scores, nan=-np.inf), return_inverse=True)
     accepted, intruded = (np.r_[0, np.cumsum(np.bincount(levels, side))] / side.sum() for side in (genuine, ~genuine))
     return Verification(intruded, 1 - accepted)

@@ -19,6 +19,7 @@ _EXCLUSIONS = {
 
 
 def best(boards: list[Board]) -> Printout:
+    """A row for each board that has a complete row."""
     chosen = selections(boards)
     rows = [_values(each) for each in chosen]
     has_copies = any(each.scores.seen_in_training for each in chosen)
@@ -30,12 +31,15 @@ def best(boards: list[Board]) -> Printout:
         tables.minor(tables.number("Rows tried", "rows_compared")),
     ]
     notes = [f"{each.board.title}. {answer(each)}" for each in chosen]
-    return Printout([Section("Best pipelines", columns, rows, [*notes, HOW_CHOSEN])], rows)
+    return Printout([Section("Best pipelines", columns, rows, [*notes, HOW_CHOSEN], is_fitted=True)], rows)
 
 
-def answer(selection: Selection) -> str:
-    """The choice, its estimate and whether it clearly leads, in a few sentences."""
-    return " ".join(filter(None, [choice(selection), estimate(selection), lead(selection), _left_out(selection)]))
+def answer(selection: Selection, with_notes: bool = True) -> str:
+    """The choice, its estimate and whether it clearly leads, in a few sentences. Then the chosen row's notes."""
+    plan = selection.row.plan
+    notes = [*plan.protocol_notes, *plan.pipeline_notes] if with_notes else []
+    sentences = [choice(selection), estimate(selection), lead(selection), _left_out(selection), *notes]
+    return " ".join(filter(None, sentences))
 
 
 def choice(selection: Selection) -> str:

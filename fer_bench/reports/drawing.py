@@ -4,19 +4,22 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from io import BytesIO
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8c6d31")
+from fer_bench.core.errors import printable
+from fer_bench.reports.fonts import USUAL_FONT, supply_glyphs
 
-_CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "WenQuanYi Zen Hei")
+# Paul Tol's, which stay apart for colour-blind readers. They are for classes and pipelines; samplers have their own.
+_COLOURS = ("#4477AA", "#EE6677", "#228833", "#CCBB44", "#66CCEE", "#AA3377", "#555555")
+# So that lines also differ in grey print.
+_DASHES = ("-", "--", "-.", ":")
+
+PRINT_DPI, _SCREEN_DPI = 300, 150
 # One column of a two-column journal.
 COLUMN_INCHES = 3.5
 _PANEL_INCHES = (COLUMN_INCHES, 2.7)
@@ -33,6 +36,8 @@ class Drawing(NamedTuple):
     figure: Figure
     # The plotted numbers, as the rows of a CSV file.
     data: list[dict[str, Any]]
+    # The pipeline's digest, which keeps the files of two pipelines of one name apart.
+    source: str = ""
 
 
 @contextmanager
@@ -40,15 +45,15 @@ def styled() -> Iterator[None]:
     """Draw and save inside this. Text is never read as mathematics, so a name with $ stays as typed."""
     settings: Any = {
         "text.parse_math": False,
-        "font.family": _fonts(),
+        "font.family": [USUAL_FONT, "sans-serif"],
         "font.size": 8,
         "axes.titlesize": 8,
         "legend.fontsize": 7,
+        "legend.frameon": False,
         "axes.spines.top": False,
         "axes.spines.right": False,
-        # The browser sets the text, so it has every script, and journals want TrueType in a PDF.
+        # The browser sets the text, so it has every script.
         "svg.fonttype": "none",
-        "pdf.fonttype": 42,
     }
     logging.getLogger("fontTools").setLevel(logging.ERROR)
     with mpl.rc_context(settings), warnings.catch_warnings(action="ignore"):
@@ -71,13 +76,21 @@ def logarithmic(axis: Any) -> None:
     axis.set_minor_formatter("{x:g}" if high < 3 * low else "")
 
 
-def encoded(figure: Figure, form: str) -> bytes:
+def line_look(number: int) -> dict[str, Any]:
+    """The colour and dashes of a line that is not a sampler's."""
+    return {"color": _COLOURS[number % len(_COLOURS)], "linestyle": _DASHES[number % len(_DASHES)], "linewidth": 1.2}
+
+
+def shortened(name: str, most: int = 28) -> str:
+    """Without its middle if it would crowd out the plot. The figure's data have it whole."""
+    name = printable(name)
+    return name if len(name) <= most else f"{name[: most // 2]}\u2026{name[1 - most // 2 :]}"
+
+
+def encoded(figure: Figure, form: str, dpi: int = _SCREEN_DPI, metadata: dict[str, str] | None = None) -> bytes:
+    """The figure as a `png`, `pdf` or `svg` file."""
     buffer = BytesIO()
-    figure.savefig(buffer, format=form, dpi=150)
+    # Journals want TrueType (42), but Matplotlib embeds most Chinese and Japanese fonts validly only as Type 3.
+    with mpl.rc_context({"pdf.fonttype": 3 if supply_glyphs(figure) else 42}):
+        figure.savefig(buffer, format=form, dpi=dpi, metadata=metadata)
     return buffer.getvalue()
-
-
-@cache
-def _fonts() -> list[str]:
-    installed = {font.name for font in fontManager.ttflist}
-    return ["DejaVu Sans", *(name for name in _CJK_FONTS if name in installed), "sans-serif"]

@@ -5,87 +5,78 @@ import json
 import re
 import shutil
 from dataclasses import replace
+from io import StringIO
 from typing import Any, TextIO
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from fer_bench.core.errors import printable
-from fer_bench.reports.tables import Printout, Section
+from fer_bench.reports.latex import as_latex
+from fer_bench.reports.tables import Printout, Section, cells
 
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
-# pdfLaTeX stops at a character that it has no glyph for, so there the code point stands in.
-_LATEX_PREAMBLE = (
-    "% Needs \\usepackage{booktabs}.\n"
-    r"\providecommand{\ferchar}[2]{\ifdefined\Umathchar#1\else"
-    r"\ifcsname u8:\detokenize{#1}\endcsname#1\else(U+#2)\fi\fi}"
-)
+_USUAL_WIDTH, _ANY_WIDTH = 100, 10_000
+# Laying out more takes seconds, and nobody reads them there.
+_MOST_FITTED_ROWS = 1000
 
 
 def write(printout: Printout, form: str, out: TextIO) -> None:
     if form == "json":
         print(json.dumps(printout.rows, indent=1, ensure_ascii=False), file=out)
     elif form == "csv":
-        _write_csv(printout.rows, out)
+        out.write(as_csv(printout.rows))
     elif form == "markdown":
         print("\n\n".join(map(_markdown, printout.sections)), file=out)
     elif form == "latex":
-        print("\n\n".join([_LATEX_PREAMBLE, *map(_latex, printout.sections)]), file=out)
+        print(as_latex(printout.sections), file=out)
     else:
         for section in printout.sections:
             _write_terminal(section, out)
 
 
-def cells(section: Section) -> list[list[str]]:
-    return [[printable(column.text(row)) for column in section.columns] for row in section.rows]
-
-
 def _write_terminal(section: Section, out: TextIO) -> None:
-    console = Console(file=out, width=shutil.get_terminal_size().columns if out.isatty() else 10_000)
+    width = _USUAL_WIDTH if section.is_fitted else _ANY_WIDTH
+    console = Console(file=out, width=shutil.get_terminal_size().columns if out.isatty() else width)
+    if section.is_fitted and len(section.rows) > _MOST_FITTED_ROWS:
+        note = f"These are the first {_MOST_FITTED_ROWS:,} of {len(section.rows):,} rows; --format csv has all."
+        section = replace(section, rows=section.rows[:_MOST_FITTED_ROWS], notes=[note, *section.notes])
     section = _narrowed(section, console.width)
     console.print(Text(printable(section.title), style="bold"))
     if section.rows:
-        grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, padding=(0, 0, 0, 1))
         for column in section.columns:
-            grid.add_column(Text(column.title), justify="right" if column.number else "left", overflow="fold")
+            is_number = bool(column.number)
+            grid.add_column(
+                Text(column.title), justify="right" if is_number else "left", overflow="fold", no_wrap=is_number
+            )
         for row in cells(section):
             grid.add_row(*map(Text, row))
         console.print(grid)
     for note in section.notes:
-        console.print(Text(printable(note)), soft_wrap=True)
+        console.print(Text(printable(note)), soft_wrap=not section.is_fitted)
     console.print()
 
 
 def _narrowed(section: Section, width: int) -> Section:
     """Without as many minor columns, from the right, as would make the lines wrap."""
-    widths = [
-        2 + max(len(each) for each in (column.title, *map(column.text, section.rows))) for column in section.columns
-    ]
+    widths = [2 + max(map(cell_len, (column.title, *map(column.text, section.rows)))) for column in section.columns]
     dropped: list[int] = []
     for position in reversed(range(len(widths))):
         if section.columns[position].is_minor and sum(widths) - 2 > width:
             dropped, widths[position] = [position, *dropped], 0
     if not dropped:
         return section
-    note = (
-        f"A wider terminal, or --format markdown, also shows: {', '.join(section.columns[at].title for at in dropped)}."
-    )
+    note = f"--format markdown also shows: {', '.join(section.columns[at].title for at in dropped)}."
     kept = [column for position, column in enumerate(section.columns) if position not in dropped]
-    return replace(section, columns=kept, notes=[note, *section.notes])
+    return replace(section, columns=kept, notes=[*section.notes, note])
 
 
-def _write_csv(rows: list[dict[str, Any]], out: TextIO) -> None:
+def as_csv(rows: list[dict[str, Any]]) -> str:
+    """With a header, and a column for every key of any row."""
+
     def cell(value: Any) -> Any:
         if isinstance(value, dict | list):
             return json.dumps(value, ensure_ascii=False)
@@ -93,9 +84,11 @@ def _write_csv(rows: list[dict[str, Any]], out: TextIO) -> None:
         is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
         return f"'{value}" if is_formula else value
 
+    out = StringIO()
     writer = csv.DictWriter(out, list(dict.fromkeys(key for row in rows for key in row)), lineterminator="\n")
     writer.writeheader()
     writer.writerows({key: cell(value) for key, value in row.items()} for row in rows)
+    return out.getvalue()
 
 
 def _markdown(section: Section) -> str:
@@ -108,31 +101,3 @@ def _markdown(section: Section) -> str:
     lines = [f"| {' | '.join(row)} |" for row in (header, rule, *(map(escaped, row) for row in cells(section)))]
     grid = ["\n".join(lines)] if section.rows else []
     return "\n\n".join([f"**{escaped(section.title)}**", *grid, *map(escaped, section.notes)])
-
-
-def _latex(section: Section) -> str:
-    def escaped(text: str) -> str:
-        return "".join(
-            _LATEX.get(each, each) if each.isascii() else f"\\ferchar{{{each}}}{{{ord(each):04X}}}"
-            for each in printable(text)
-        )
-
-    def line(row: list[str]) -> str:
-        return " & ".join(map(escaped, row)) + r" \\"
-
-    sides = "".join("r" if column.number else "l" for column in section.columns)
-    return "\n".join(
-        [
-            r"\begin{table*}",
-            r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
-            f"\\caption{{{escaped(' '.join([f'{section.title}.', *section.notes]))}}}",
-            f"\\begin{{tabular}}{{{sides}}}",
-            r"\toprule",
-            line([column.title for column in section.columns]),
-            r"\midrule",
-            *map(line, cells(section)),
-            r"\bottomrule",
-            r"\end{tabular}",
-            r"\end{table*}",
-        ]
-    )

@@ -1,20 +1,29 @@
 """The leaderboard."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from fer_bench.analysis.boards import Board, MeanRanks, mean_ranks
-from fer_bench.analysis.rows import Row
+from fer_bench.analysis.rows import LEAK_NOTE, Row
 from fer_bench.analysis.selection import select
 from fer_bench.reports import tables
 from fer_bench.reports.best import answer
 from fer_bench.reports.tables import Column, Printout, Section, Values
 
 
-def leaderboard(boards: list[Board]) -> Printout:
+class _Remark(NamedTuple):
+    """A footnote to the pipelines that it holds for, such as the data that their network was trained on."""
+
+    mark: str
+    text: str
+    pipelines: list[str]
+
+
+def leaderboard(boards: list[Board], brief: bool = False) -> Printout:
+    """A section for each board, then the mean ranks. `brief` leaves out what `run` has said of the data already."""
     several = len({row.store.folder for board in boards for row in board.rows}) > 1
     overall = mean_ranks(boards)
-    sections = [_section(board, overall, several) for board in boards]
+    sections = [_section(board, overall, several, brief) for board in boards]
     rows = [row for section in sections for row in section.rows]
     return Printout([*sections, _overall(overall)] if overall.ranks else sections, rows)
 
@@ -33,12 +42,14 @@ def _values(board: Board, row: Row, overall: MeanRanks) -> dict[str, Any]:
         "on_edge": row.on_edge,
         "failure": row.failure,
         "spread": row.is_spread,
+        "alone_is_estimated": row.alone_is_estimated,
+        "notes": row.notes,
         "mean_rank": overall.ranks.get((row.plan.pipeline, row.plan.sampler)),
     }
 
 
-def _section(board: Board, overall: MeanRanks, several_sweeps: bool) -> Section:
-    rows = [_values(board, row, overall) for row in (*board.ranked, *board.unranked)]
+def _section(board: Board, overall: MeanRanks, several_sweeps: bool, brief: bool) -> Section:
+    rows = [_values(board, row, overall) for row in board.listed]
     has_ties = sum(bool(row["tied_with_best"]) for row in rows) > 1
 
     def rank(row: Values) -> str:
@@ -46,29 +57,52 @@ def _section(board: Board, overall: MeanRanks, several_sweeps: bool) -> Section:
             return f"({row['jobs_done']}/{row['jobs']})"
         return f"{row['rank']}{'*' if has_ties and row['tied_with_best'] else ''}"
 
+    remarks = _remarks(board)
+
+    def pipeline(row: Values) -> str:
+        marks = [remark.mark for remark in remarks if remark.text in row["notes"]]
+        return " ".join([row["pipeline"], *marks])
+
     columns = [
         Column("Rank", rank, "rank"),
-        *([tables.text("Sweep", "sweep")] if several_sweeps else []),
-        tables.text("Pipeline", "pipeline"),
+        Column("Pipeline", pipeline),
         tables.text("Sampler", "sampler"),
         tables.interval("Accuracy %", "accuracy"),
-        *([tables.number("Copy-free %", "accuracy_unseen", tables.percent)] if rows[0]["seen_in_training"] else []),
+        *([tables.share("Copy-free %", "accuracy_unseen")] if any(row["seen_in_training"] for row in rows) else []),
         tables.minor(tables.interval("Balanced %", "balanced_accuracy")),
         tables.minor(tables.interval("Macro-F1 %", "macro_f1")),
         *([tables.number("EER %", "equal_error_rate", tables.percent)] if board.data.identity else []),
         tables.number("Evals", "evaluations"),
         tables.number("Search s", "search_seconds", tables.seconds),
         tables.minor(tables.number("Fit s", "fit_seconds", tables.seconds)),
+        *([tables.text("Sweep", "sweep")] if several_sweeps else []),
         Column("Best parameters", lambda row: tables.parameters(row["best_params"])),
     ]
     selection = select(board)
     notes = [
-        *([answer(selection)] if selection else []),
+        *([answer(selection, with_notes=False)] if selection else []),
         *(["Rows with * cannot be told from the top row (paired test, Holm-corrected)."] if has_ties else []),
-        *_data_notes(board),
+        *_warnings(board),
+        *(f"{each.mark} {', '.join(each.pipelines)}: {each.text}" for each in remarks),
+        *([] if brief else _data_notes(board)),
         *_row_notes(board),
     ]
-    return Section(board.title, columns, rows, notes)
+    return Section(board.title, columns, rows, notes, board.plan.dataset, is_fitted=True, heading="Leaderboard")
+
+
+def _remarks(board: Board) -> list[_Remark]:
+    pipelines: dict[str, dict[str, None]] = defaultdict(dict)
+    for row in board.listed:
+        for text in row.plan.pipeline_notes:
+            pipelines[text][row.plan.pipeline] = None
+    return [_Remark(f"({number})", text, list(pipelines[text])) for number, text in enumerate(pipelines, start=1)]
+
+
+def _warnings(board: Board) -> list[str]:
+    notes = [*([LEAK_NOTE] if board.plan.leaks else []), *board.plan.protocol_notes]
+    if seen := board.listed[0].scores.seen_in_training:
+        notes.append(f"{seen:,} test predictions are of images with a copy in training; Copy-free leaves them out.")
+    return notes
 
 
 def _data_notes(board: Board) -> list[str]:
@@ -77,12 +111,7 @@ def _data_notes(board: Board) -> list[str]:
     notes = [
         f"{scores.tested_images:,} images tested, {len(data.classes)} classes; chance is {scores.chance:.1%}. "
         f"95% intervals resample {unit}. Costs are means per job.",
-        *board.plan.protocol_notes,
     ]
-    if board.plan.leaks:
-        notes.append("This protocol can put one person in training and test, so it does not measure new people.")
-    if seen := scores.seen_in_training:
-        notes.append(f"{seen:,} test predictions are of images with a copy in training; Copy-free leaves them out.")
     if data.framing:
         notes.append(f"Framing: {data.framing.rstrip('.')}.")
     if data.placements:
@@ -96,14 +125,10 @@ def _data_notes(board: Board) -> list[str]:
 def _row_notes(board: Board) -> list[str]:
     notes = ["Rows with jobs missing are not ranked, and cover the finished jobs alone."] if board.unranked else []
     edges: dict[str, list[str]] = defaultdict(list)
-    remarks: dict[str, dict[str, None]] = defaultdict(dict)
-    for row in (*board.ranked, *board.unranked):
+    for row in board.listed:
         short = tables.short_names(list({*row.best_params, *row.on_edge}))
         for parameter in row.on_edge:
             edges[short[parameter]].append(row.name)
-        for remark in row.plan.pipeline_notes:
-            remarks[remark][row.plan.pipeline] = None
-    notes += [f"{', '.join(pipelines)}: {remark}" for remark, pipelines in remarks.items()]
     notes += [f"The best {name} is on its range's edge for {tables.some(rows)}." for name, rows in edges.items()]
     if failing := [row for row in board.rows if row.failure]:
         names = tables.some([row.name for row in failing])
@@ -121,4 +146,4 @@ def _overall(overall: MeanRanks) -> Section:
         tables.text("Pipeline", "pipeline"),
         tables.text("Sampler", "sampler"),
     ]
-    return Section(f"Mean rank across {', '.join(overall.datasets)}", columns, rows)
+    return Section(f"Mean rank across {', '.join(overall.datasets)}", columns, rows, is_fitted=True)

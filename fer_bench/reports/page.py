@@ -1,107 +1,142 @@
 """The report: one HTML page that needs no network, and its figures as files."""
 
-import re
+import gzip
 from base64 import b64encode
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cache
+from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-import numpy as np
-from jinja2 import Environment, StrictUndefined
-from matplotlib.figure import Figure
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.rows import Row
+from fer_bench.analysis.selection import Selection, select
+from fer_bench.core.errors import printable
 from fer_bench.core.files import replacing
-from fer_bench.datasets.face_set import FaceSet
-from fer_bench.reports import result_figures, search_figures
+from fer_bench.reports import best, details, page_figures, tables
 from fer_bench.reports.comparison import comparison
-from fer_bench.reports.contact_sheet import MOST_FACES, contact_sheet
-from fer_bench.reports.drawing import COLOURS, encoded, styled
-from fer_bench.reports.formats import cells
+from fer_bench.reports.drawing import styled
+from fer_bench.reports.figure_files import FigureFolder, SavedFigure
+from fer_bench.reports.formats import as_csv
+from fer_bench.reports.latex import as_latex
 from fer_bench.reports.leaderboard import leaderboard
 from fer_bench.reports.methods_text import methods
+from fer_bench.reports.page_figures import FaceLoader
 from fer_bench.reports.replication import replication
-from fer_bench.reports.styles import Styles, sampler_styles
+from fer_bench.reports.styles import sampler_styles
+from fer_bench.reports.tables import Section
 
-FaceLoader: TypeAlias = Callable[[Row], FaceSet]
-
-# Confusion matrices are drawn for this many of a board's best pipelines.
-_PIPELINES_IN_DETAIL = 4
-
-
-class _Picture(NamedTuple):
-    caption: str
-    source: str
+# Of a board, and of each table of a row. Paired differences grow with the square of the rows.
+_MOST_ROWS = 300
 
 
-def write_report(boards: list[Board], path: Path, load_faces: FaceLoader | None = None) -> Path:
-    """Returns the folder of figures, beside the page. Faces are shown only with `load_faces`."""
-    folder, pictures, written = path.with_name(f"{path.stem}_figures"), [], set()
+class _RowPanel(NamedTuple):
+    name: str
+    # Its tables, as HTML that is compressed until the row is chosen.
+    packed: str
+
+
+class _BoardView(NamedTuple):
+    """What the page shows of one data set and protocol."""
+
+    board: Board
+    anchor: str
+    selection: Selection | None
+    leaderboard: Section
+    # In the leaderboard's order; `shown` is the place of the one that the page opens with.
+    panels: list[_RowPanel]
+    shown: int
+    shown_tables: list[Section]
+    samplers: list[Section]
+    figures: list[SavedFigure]
+
+
+def write_report(
+    boards: list[Board], path: Path, load_faces: FaceLoader | None = None, pipelines: Collection[str] = ()
+) -> Path:
+    """Write the page to `path`, and return the folder of figures beside it.
+
+    Faces are shown only with `load_faces`. `pipelines` get figures of their own, as the leading ones do.
+    """
+    folder = FigureFolder(path.with_name(f"{path.stem}_figures"))
     styles = sampler_styles(row.plan for board in boards for row in board.rows)
-    with styled():
-        for number, board in enumerate(boards, start=1):
-            drawn = []
-            for name, caption, figure in _figures(board, styles, load_faces) if board.ranked else ():
-                if figure is not None:
-                    stem = re.sub(r"[\W_]+", "_", f"{number:02} {board.plan.dataset[:30]} {name}").strip("_")
-                    for form in ("png", "pdf"):
-                        written.add(folder / f"{stem}.{form}")
-                        with replacing(folder / f"{stem}.{form}") as file:
-                            file.write(encoded(figure, form))
-                    drawn.append(
-                        _Picture(caption, f"data:image/svg+xml;base64,{b64encode(encoded(figure, 'svg')).decode()}")
-                    )
-            pictures.append(drawn)
-    # An earlier report's figures would pass for this one's.
-    for stale in {each for form in ("png", "pdf") for each in folder.glob(f"[0-9][0-9]_*.{form}")} - written:
-        stale.unlink()
-
-    template = (files("fer_bench.dashboards") / "report.html").read_text(encoding="utf-8")
-    page = (
-        Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-        .from_string(template)
-        .render(
-            title=" + ".join(dict.fromkeys(each.manifest.name for board in boards for each in board.rows)),
-            leaderboard=leaderboard(boards).sections,
-            replication=replication(boards).sections,
-            comparison=comparison(boards).sections,
-            figures=[(board.title, drawn) for board, drawn in zip(boards, pictures, strict=True) if drawn],
-            methods=methods(boards),
-            cells=cells,
-        )
+    standings, by_dataset = leaderboard(boards).sections, defaultdict(list)
+    for board, section in zip(boards, standings, strict=False):
+        with styled():
+            figures = [folder.save(each, board) for each in page_figures.drawings(board, styles, pipelines, load_faces)]
+        by_dataset[board.plan.dataset].append(_view(board, section, figures))
+    overall = [
+        *best.best(boards).sections,
+        *standings[len(boards) :],
+        *replication(boards).sections,
+        *(section for section in comparison(boards).sections if not section.dataset),
+    ]
+    script = _asset("report.js")
+    page = _template("report.html").render(
+        title=" + ".join(dict.fromkeys(row.manifest.name for board in boards for row in board.rows)),
+        sets=by_dataset.items(),
+        overall=[section for section in overall if section.rows],
+        methods=methods(boards),
+        best=best,
+        style=_asset("report.css"),
+        script=script,
+        script_hash=_base64(sha256(script.encode()).digest()),
     )
     with replacing(path) as file:
-        file.write(page.encode())
-    return folder
+        file.write(page.encode(errors="backslashreplace"))
+    folder.remove_stale()
+    return folder.path
 
 
-def _figures(board: Board, styles: Styles, load_faces: FaceLoader | None) -> Iterator[tuple[str, str, Figure | None]]:
-    """Each figure's name and caption, and the figure if there is anything to draw."""
-    yield "accuracy time", "Accuracy against time.", result_figures.accuracy_against_time(board, styles)
-    best_by_pipeline = list({each.plan.pipeline: each for each in reversed(board.ranked)}.values())
-    rows = sorted(best_by_pipeline, key=lambda each: -each.accuracy)[: len(COLOURS)]
-    yield (
-        "confusion",
-        "Confusion matrices of the best pipelines.",
-        result_figures.confusion_matrices(rows[:_PIPELINES_IN_DETAIL]),
+def _view(board: Board, standings: Section, figures: list[SavedFigure]) -> _BoardView:
+    selection, rows = select(board), board.listed[:_MOST_ROWS]
+    shown = rows.index(selection.row) if selection and selection.row in rows else 0
+    several = len({row.store.folder for row in board.rows}) > 1
+    panels = []
+    for row in rows:
+        html = _template("report_row.html").render(sections=_row_tables(board, row))
+        packed = _base64(gzip.compress(html.encode(errors="backslashreplace"), mtime=0))
+        panels.append(_RowPanel(f"{row.name} ({row.manifest.name})" if several else row.name, packed))
+    samplers = [section for section in comparison([board]).sections if section.dataset]
+    anchor, shown_tables = f"board-{board.key.digest}", _row_tables(board, rows[shown])
+    return _BoardView(board, anchor, selection, standings, panels, shown, shown_tables, samplers, figures)
+
+
+def _row_tables(board: Board, row: Row) -> list[Section]:
+    sections = [details.confusion(row), details.DETAILS["per_class"].section(row)]
+    # In an identity set the people are the classes.
+    if row.data.subjects and not row.data.identity:
+        sections.append(details.DETAILS["per_subject"].section(row))
+    if row.complete and len(board.ranked) > 1:
+        sections.append(details.differences(board, row))
+    return [_cut(section) for section in sections]
+
+
+def _cut(section: Section) -> Section:
+    if len(section.rows) <= _MOST_ROWS:
+        return section
+    note = f"These are the first {_MOST_ROWS} of {len(section.rows):,} rows. `fer-bench show` prints a row in full."
+    return replace(section, rows=section.rows[:_MOST_ROWS], notes=[note, *section.notes])
+
+
+@cache
+def _template(name: str) -> Any:
+    environment = Environment(
+        loader=FunctionLoader(_asset), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    yield "roc", "ROC and error rates, with each image claiming each class.", result_figures.roc_curves(rows)
+    environment.filters |= {"base64": _base64, "printable": printable}
+    environment.globals |= {"cells": tables.cells, "as_csv": as_csv, "as_latex": as_latex}
+    return environment.get_template(name)
 
-    for drawing in search_figures.drawings(board, styles):
-        yield f"{drawing.kind} {drawing.pipeline[:40]}", f"{drawing.pipeline}: {drawing.caption}", drawing.figure
-    yield "sizes", "The best tuning score at each size.", result_figures.size_curves(rows[:_PIPELINES_IN_DETAIL])
 
-    if load_faces and rows[0].data.keys is not None:
-        faces, best = load_faces(rows[0]), rows[0].predictions()
-        wrong, classes = (
-            np.flatnonzero(best.truth != best.predicted)[: MOST_FACES // 2],
-            best.classes,
-        )
-        captions = [f"{classes[best.truth[at]]}\nas {classes[best.predicted[at]]}" for at in wrong]
-        yield (
-            "mistakes",
-            f"Mistakes of {rows[0].name}.",
-            contact_sheet(faces.images[best.positions[wrong]], captions) if captions else None,
-        )
+def _asset(name: str) -> str:
+    return (files("fer_bench.dashboards") / name).read_text(encoding="utf-8")
+
+
+def _base64(content: bytes) -> str:
+    return b64encode(content).decode()

@@ -1,10 +1,11 @@
 """How a sampler looks, which is the same in every figure."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 from importlib.resources import files
-from itertools import cycle
 from typing import NamedTuple, TypeAlias
+from zlib import crc32
 
 from fer_bench.results.schema import RowPlan
 
@@ -25,10 +26,24 @@ Styles: TypeAlias = dict[str, Style]
 
 
 def sampler_styles(plans: Iterable[RowPlan]) -> Styles:
-    """A sampler that the user named, or gave options to, keeps that name and takes the next spare style."""
+    """A sampler that the user named, or gave options to, takes a spare style.
+
+    Its name picks which, so it looks the same in every report, unless an earlier one there has that colour.
+    """
     sheet = json.loads((files("fer_bench.dashboards") / "samplers.json").read_text(encoding="utf-8"))
-    spare = zip(cycle(_SPARE_COLOURS), cycle(_SPARE_MARKERS), strict=False)
-    return {
-        name: Style(**sheet[name]) if name in sheet else Style(name, *next(spare))
-        for name in dict.fromkeys(plan.sampler for plan in plans)
-    }
+    styles: Styles = {}
+    for name in dict.fromkeys(plan.sampler for plan in plans):
+        if name in sheet:
+            styles[name] = Style(**sheet[name])
+            continue
+        kind, bracket, options = name.partition("(")
+        label = f"{sheet[kind]['label']} {bracket}{options}" if kind in sheet else name
+        first, colours = crc32(name.encode(errors="ignore")), Counter(each.colour for each in styles.values())
+        looks = [_spare(first + step) for step in range(len(_SPARE_COLOURS) * len(_SPARE_MARKERS))]
+        taken = {(each.colour, each.marker) for each in styles.values()}
+        styles[name] = Style(label, *min(looks, key=lambda look: (look in taken, colours[look[0]])))
+    return styles
+
+
+def _spare(number: int) -> tuple[str, str]:
+    return _SPARE_COLOURS[number % len(_SPARE_COLOURS)], _SPARE_MARKERS[number % len(_SPARE_MARKERS)]

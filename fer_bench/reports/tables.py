@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+from fer_bench.core.errors import printable
+
 Values: TypeAlias = Mapping[str, Any]
 
 
@@ -26,6 +28,12 @@ class Section:
     notes: list[str] = field(default_factory=list)
     # The data set under which the page shows it. Empty for a table about several.
     dataset: str = ""
+    # Whether it is laid out for 100 columns also in a pipe or a log. Lists that scripts read keep their lines whole.
+    is_fitted: bool = False
+    # A shorter title for the page, which has named the data set and row already.
+    heading: str = ""
+    # Whether the columns after the first are the rows again, as in a confusion matrix.
+    is_matrix: bool = False
 
 
 @dataclass
@@ -36,12 +44,17 @@ class Printout:
     rows: list[dict[str, Any]]
 
 
+def cells(section: Section) -> list[list[str]]:
+    """The text of each cell, by row."""
+    return [[printable(column.text(row)) for column in section.columns] for row in section.rows]
+
+
 def text(title: str, key: str) -> Column:
     return Column(title, lambda row: "" if row[key] is None else str(row[key]))
 
 
 def row_names() -> list[Column]:
-    """The columns of `RowPlan.names`."""
+    """The columns of `Row.names`."""
     return [
         text("Data set", "dataset"),
         text("Protocol", "protocol"),
@@ -74,8 +87,12 @@ def high_first(column: Column) -> Column:
     return column._replace(high_is_good=True)
 
 
-def percent(share: float) -> str:
-    return f"{100 * share:.1f}"
+def percent(value: float) -> str:
+    return f"{100 * value:.1f}"
+
+
+def share(title: str, key: str) -> Column:
+    return high_first(number(title, key, percent))
 
 
 def in_words(estimate: Sequence[float]) -> str:

@@ -97,7 +97,8 @@ def test_the_copy_free_score_and_every_note_are_shown(tmp_path):
         "48 images tested",
         "Copy-free",
         "Of the folds.",
-        "a: Of the network.",
+        "a (1) grid",
+        "(1) a: Of the network.",
         "cropped already",
         "Of the set.",
     ):

@@ -1,6 +1,10 @@
 import pytest
 from support.sweeps import SMALL, odd_sweep, run_jobs
 
+from fer_bench.analysis.boards import read_boards
+from fer_bench.reports.page import write_report
+from fer_bench.results.store import Store
+
 
 @pytest.fixture(scope="session")
 def results(tmp_path_factory):
@@ -21,6 +25,14 @@ def results(tmp_path_factory):
     ]
     run_jobs(folder, sweep)
     return folder
+
+
+@pytest.fixture(scope="session")
+def report(results, tmp_path_factory):
+    """The page of the first data set, on its two protocols."""
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    write_report(read_boards([Store(results)])[:2], path)
+    return path
 
 
 @pytest.fixture(scope="session")

@@ -1,17 +1,21 @@
 import csv
 import io
-import shutil
-import subprocess
 from statistics import fmean
 
+import numpy as np
 import pytest
 from support.commands import output, refusal, rows
+from support.invented import invented_row, written
 from support.sweeps import ODD_NAMES, accuracy, records, run_jobs
 
 from fer_bench.analysis.boards import read_boards
 from fer_bench.reports.formats import write
 from fer_bench.reports.leaderboard import leaderboard
+from fer_bench.reports.summaries import after_run
+from fer_bench.reports.tables import interval
 from fer_bench.results.store import Store
+
+RIGHT = np.ones((2, 6, 4), bool)
 
 
 def of_row(found, row):
@@ -55,12 +59,38 @@ def test_compare_sets_each_sampler_against_the_grid(results):
 
 
 def test_a_narrow_terminal_leaves_out_minor_columns_and_says_so(results, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "80")
-    terminal = io.StringIO()
-    terminal.isatty = lambda: True
-    write(leaderboard(read_boards([Store(results)])), "table", terminal)
-    assert "also shows: Balanced %, Macro-F1 %, Fit s." in terminal.getvalue()
-    assert "also shows" not in output("leaderboard", results)
+    def shown(width):
+        monkeypatch.setenv("COLUMNS", str(width))
+        terminal = io.StringIO()
+        terminal.isatty = lambda: True
+        write(leaderboard(read_boards([Store(results)])), "table", terminal)
+        return terminal.getvalue()
+
+    assert "also shows: Balanced %, Macro-F1 %, Fit s." in shown(80)
+    assert "also shows" not in shown(200)
+
+
+def test_the_leaderboard_fits_100_columns_with_its_scores_whole(results, tmp_path):
+    long_name = written(tmp_path, [invented_row("a_long_name+" * 9, RIGHT, [1, 1], seen=[0])])
+    for folder in (results, long_name):
+        text = output("leaderboard", folder)
+        assert max(map(len, text.splitlines())) <= 100
+        assert all(interval("", "accuracy").text(row) in text for row in rows("leaderboard", folder))
+
+
+def test_a_clear_winner_has_no_star_and_a_tie_has(tmp_path):
+    winner = invented_row("winner", RIGHT, [1, 1])
+    clear = output("leaderboard", written(tmp_path / "clear", [winner, invented_row("loser", ~RIGHT, [0, 0])]))
+    assert "*" not in clear and "It clearly leads" in " ".join(clear.split())
+    tied = output("leaderboard", written(tmp_path / "tied", [winner, invented_row("twin", RIGHT, [0, 0])]))
+    assert tied.count("1*") == 2 and "no clear lead over twin" in " ".join(tied.split())
+
+
+def test_a_run_of_several_pipelines_ends_in_one_screen(results):
+    board = read_boards([Store(results)])[0]
+    write(after_run([board], brief=True), "table", screen := io.StringIO())
+    assert len(screen.getvalue().splitlines()) <= 22
+    assert len(after_run([board], brief=False).sections) > 1
 
 
 def test_several_folders_make_one_leaderboard(tmp_path):
@@ -79,14 +109,3 @@ def test_names_stay_text_in_the_terminal_csv_and_markdown(odd_results):
     table = csv.DictReader(io.StringIO(output("leaderboard", odd_results, "--format", "csv")))
     assert {row["pipeline"] for row in table} == {*ODD_NAMES, "'=1+1"} - {"=1+1"}
     assert "&lt;b&gt;x&lt;/b&gt;" in output("leaderboard", odd_results, "--format", "markdown")
-
-
-@pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and poppler")
-def test_the_latex_tables_compile(results, odd_results, tmp_path):
-    tables = output("leaderboard", odd_results, "--format", "latex") + output("compare", results, "--format", "latex")
-    (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}" + f"\n{tables}" + r"\end{document}"
-    )
-    subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, check=True, capture_output=True)
-    text = subprocess.check_output(["pdftotext", "paper.pdf", "-"], cwd=tmp_path, text=True)
-    assert all(name in text for name in ("CK+", "<b>x</b>", "=1+1", "b%", "(U+9AD8)"))

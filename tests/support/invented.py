@@ -12,10 +12,10 @@ CLASSES = ["anger", "happiness"]
 _COSTS = Costs(**{name: 0 for name, field in Costs.model_fields.items() if field.is_required()})
 
 
-def fold_images(fold, people, images):
+def fold_images(fold, people, images, classes=CLASSES):
     positions = np.arange(people * images) + fold * people * images
     return schema.Tested(
-        classes=CLASSES,
+        classes=classes,
         positions=positions.tolist(),
         names=[f"{each}.png" for each in positions],
         truth=(positions % 2).tolist(),
@@ -25,12 +25,12 @@ def fold_images(fold, people, images):
     )
 
 
-def invented_row(name, hits, tuning, *, seeds=(0,), metric="accuracy", leaks=False, seen=(), **plan):
+def invented_row(name, hits, tuning, *, seeds=(0,), metric="accuracy", leaks=False, seen=(), classes=CLASSES, **plan):
     """A row's plan and records. `hits` is (folds, people, images), and `tuning` has a score for each fold."""
     records = []
     for seed in seeds:
         for fold, (right, score) in enumerate(zip(hits, tuning, strict=True)):
-            tested = fold_images(fold, *right.shape).model_copy(update={"seen_in_training": list(seen)})
+            tested = fold_images(fold, *right.shape, classes).model_copy(update={"seen_in_training": list(seen)})
             job = Job.model_validate(_job(name, fold, seed, metric, leaks))
             outcome = Outcome(
                 trace=Trace(),
