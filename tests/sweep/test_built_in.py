@@ -44,7 +44,7 @@ def test_gabor_bp_tells_people_apart_and_draws_the_roc(tmp_path):
     )
     board = rows("run", "gabor_bp", *arguments, "--workers", 0, "--out", tmp_path / "out")
     assert all(row["equal_error_rate"] < 0.4 and row["jobs"] == 2 for row in board)
-    assert (tmp_path / "out" / "report_figures" / "01_orl_roc.pdf").exists()
+    assert any((tmp_path / "out" / "report_figures").glob("orl-*-roc-*.pdf"))
 
 
 @pytest.mark.parametrize(("name", "least"), [("orl", 0.95), ("london", 0.85)])

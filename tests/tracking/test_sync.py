@@ -37,7 +37,7 @@ def test_mlflow_mirrors_the_leaderboard_through_edits_and_a_move(tmp_path):
     moved = folder.rename(tmp_path / "second place")
     assert_one_run_a_job(moved, runs := mlflow_runs(moved))
     client, run_id = Destination.of(moved).client(), parents(runs)[0].info.run_id
-    assert [each.path for each in client.list_artifacts(run_id)] == ["plots.png"]
+    assert [each.path for each in client.list_artifacts(run_id)] == ["confusion.png"]
     curve = [point.value for point in client.get_metric_history(run_id, "best_so_far")]
     assert curve == sorted(curve)
     assert curve[-1] == pytest.approx(rows("leaderboard", moved)[0]["tuning_accuracy"])
