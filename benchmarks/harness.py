@@ -20,8 +20,8 @@ from sklearn.model_selection import StratifiedKFold
 
 from fer_bench import load_faces
 from fer_bench.core.arrays import Array
-from fer_bench.datasets.face_set import FaceSet
 from fer_bench.datasets.rendered import synthetic
+from fer_bench.faces.loading import Faces, faces_of
 from fer_bench.features import gabor
 
 SMALL_IMAGES = 981
@@ -40,10 +40,10 @@ class Data:
             return {"synthetic": {"people": -(-(images or 4200) // 21), "takes": 3, "seed": len(name)}}
         return {"path": str(self.folder / name), **({"subset": images} if images else {})}
 
-    def faces(self, images: int | None = None, name: str = "fer2013", seed: int = 0) -> FaceSet:
+    def faces(self, images: int | None = None, name: str = "fer2013", seed: int = 0) -> Faces:
         keys = self.keys(images, name)
         return (
-            synthetic(**keys["synthetic"])
+            faces_of(synthetic(**keys["synthetic"]))
             if self.folder is None
             else load_faces(keys["path"], subset=images, seed=seed)
         )

@@ -10,21 +10,23 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.harness import Data, readable
-from fer_bench import features, protocols
+from fer_bench import catalog, features, protocols
 from fer_bench.core.arrays import Array
 from fer_bench.core.ranges import Range
 from fer_bench.protocols import Fold
-from fer_bench.results.job import Component, Job, PipelineSpec, variant_key
-from fer_bench.search.execution import JobRun
+from fer_bench.results.job import ENGINE_REVISION, Component, Feature, Job, PipelineSpec
+from fer_bench.search.feature_step import table_key
+from fer_bench.search.job_run import JobRun
 
 RIVALS = ("tpe", "ssa", "ga", "random")
 SEEDS = range(10)
 NEAR = 0.005
 
 _STEPS = Range.parse({"log2": [-8, 8], "step": 0.5})
+_FEATURE = Feature(name="precomputed")
 _PIPELINE = PipelineSpec(
     name="svm",
-    features={"given": Component(name="precomputed")},
+    features={"given": _FEATURE},
     reducers=[Component(name="pca", ranges={"n_components": Range.parse({"int": [10, 150], "step": 20})})],
     classifier=Component(name="svm", ranges={"C": _STEPS, "gamma": _STEPS}),
 )
@@ -55,10 +57,12 @@ class Task:
             budget=None,
             budget_seconds=cap,
             seed=seed,
+            pruner=Component(name=catalog.lookup("sampler", sampler).pruner),
+            engine_revision=ENGINE_REVISION,
         )
-        run, best, seconds = JobRun(job, [{variant_key({}): [self.X]}], self.y, self.fold), 0.0, 0.0
+        run, best, seconds = JobRun(job, {table_key(_FEATURE, {}): [self.X]}, self.y, self.fold), 0.0, 0.0
         for batch in run.search():
-            best = max([best, *(fmean(each) for each in batch.results if isinstance(each, list))])
+            best = max([best, *(each.value for each in batch.scores if each.state == "complete")])
             seconds = batch.clock.seconds
             if best >= target - 1e-9:
                 break

@@ -19,9 +19,10 @@ from fer_bench import SearchCV
 from fer_bench.core.arrays import Array
 from fer_bench.core.threads import single_threaded
 from fer_bench.estimators import ExactPCA, KernelSVM, UnitVariance
+from fer_bench.estimators.svm import warm_up
 from fer_bench.features import gabor
-from fer_bench.search.evaluator import Evaluator
-from fer_bench.search.execution import warm_up
+from fer_bench.search.chain import Chain
+from fer_bench.search.evaluator import Evaluator, rows_of
 
 AXIS = (2 ** np.linspace(-8, 8, 81)).tolist()
 GRID = [{"svm__gamma": gamma, "svm__C": C} for gamma, C in product(AXIS, AXIS)]
@@ -54,7 +55,7 @@ def grids(data: Data) -> Iterator[Race]:
     per_point = plain_seconds / len(sample)
     search = SearchCV(our_pipeline(), {"svm__C": AXIS, "svm__gamma": AXIS}, cv=folds, refit=False)
     grid_seconds, _ = timed(lambda: search.fit(X, y))
-    evaluator = Evaluator(our_pipeline(), X, y, folds)
+    evaluator = Evaluator(Chain.of(our_pipeline()), rows_of(X), y, folds)
     along_paths = [np.array(evaluator.predictions(fold, GRID))[sample] for fold in range(len(folds))]
     peer = f"`SVC` on reduced features ({len(sample)} points timed)"
     yield Race(

@@ -15,6 +15,7 @@ from fer_bench.execution import driver
 from fer_bench.execution.pool import Pool
 from fer_bench.planning.plan import Plan, make_plan
 from fer_bench.reports.row_figures import plot_row
+from fer_bench.reports.settled import remarks
 from fer_bench.results.store import Store
 from fer_bench.tracking.sync import kept_in_sync
 
@@ -40,6 +41,9 @@ def run_sweep(
 
     pool = Pool.chosen(workers, address)
     with planned(sweep, data or {}, settings) as (plan, progress):
+        for dataset in plan.faces:
+            for remark in remarks(plan, dataset):
+                logger.warning("%s: %s", dataset, remark)
         store = Store.of_sweep(plan.spec.name, out)
         failures = execute(plan, store, pool, progress).failures
     if len(failures) == len(plan.jobs):

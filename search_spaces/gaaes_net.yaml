@@ -19,15 +19,15 @@ pipelines:
   - gaaes_net: {name: full_bank, features: {adaptive_gabor: {select: all}}}
 samplers: [{ga: {population: 20}}]
 claims:
-  - {dataset: ckplus, pipeline: gaaes_net, protocol: "holdout (80:20", accuracy: 0.9934}
-  - {dataset: jaffe, pipeline: gaaes_net, protocol: "holdout (80:20", accuracy: 0.9486}
-  - {dataset: ckplus, pipeline: gabor_softmax, protocol: "holdout (80:20", accuracy: 0.9285}
-  - {dataset: jaffe, pipeline: gabor_softmax, protocol: "holdout (80:20", accuracy: 0.9032}
-  - {dataset: ckplus, pipeline: weight_kernel_softmax, protocol: "holdout (80:20", accuracy: 0.9157}
-  - {dataset: jaffe, pipeline: weight_kernel_softmax, protocol: "holdout (80:20", accuracy: 0.8942}
-  - {dataset: ckplus, pipeline: lbp_kernel_softmax, protocol: "holdout (80:20", accuracy: 0.9024}
-  - {dataset: jaffe, pipeline: lbp_kernel_softmax, protocol: "holdout (80:20", accuracy: 0.8859}
-  - {dataset: ckplus, pipeline: pca_kernel_knn, protocol: "holdout (80:20", accuracy: 0.8912}
-  - {dataset: jaffe, pipeline: pca_kernel_knn, protocol: "holdout (80:20", accuracy: 0.7214}
-  - {dataset: fer2013, pipeline: gaaes_net, protocol: "holdout (80:20", accuracy: 0.9716,
+  - {dataset: ckplus, pipeline: gaaes_net, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.9934}
+  - {dataset: jaffe, pipeline: gaaes_net, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.9486}
+  - {dataset: ckplus, pipeline: gabor_softmax, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.9285}
+  - {dataset: jaffe, pipeline: gabor_softmax, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.9032}
+  - {dataset: ckplus, pipeline: weight_kernel_softmax, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.9157}
+  - {dataset: jaffe, pipeline: weight_kernel_softmax, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.8942}
+  - {dataset: ckplus, pipeline: lbp_kernel_softmax, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.9024}
+  - {dataset: jaffe, pipeline: lbp_kernel_softmax, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.8859}
+  - {dataset: ckplus, pipeline: pca_kernel_knn, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.8912}
+  - {dataset: jaffe, pipeline: pca_kernel_knn, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.7214}
+  - {dataset: fer2013, pipeline: gaaes_net, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.9716,
      note: "The FER2013 claim is implausible: the best deep networks reach about 76%."}

@@ -19,5 +19,5 @@ pipelines: [gabor_bp, lg, lgbp]
 samplers: [default]
 seeds: [0, 1, 2, 3, 4]
 claims:
-  - {dataset: orl, pipeline: gabor_bp, protocol: "n_per_class (4:rest", accuracy: 0.925,
+  - {dataset: orl, pipeline: gabor_bp, protocol: {n_per_class: {train: 4, test: null}}, accuracy: 0.925,
      note: "The claim is the mean of the paper's five test runs; its 'above 93%' mixes in training accuracy."}

@@ -8,8 +8,8 @@ protocol:
 pipelines: [gabor_ssa_svm]
 samplers: [{ssa: {population: 20}}]
 claims:
-  - {dataset: jaffe, pipeline: gabor_ssa_svm, protocol: "holdout (80:20", accuracy: 0.90,
+  - {dataset: jaffe, pipeline: gabor_ssa_svm, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.90,
      note: "The paper fixes the PCA size at 30 for JAFFE, where its best run has 90.69%; here it is tuned."}
-  - {dataset: ckplus, pipeline: gabor_ssa_svm, protocol: "holdout (70:30", accuracy: 0.97,
+  - {dataset: ckplus, pipeline: gabor_ssa_svm, protocol: {holdout: {test_size: 0.3}}, accuracy: 0.97,
      note: "The paper fixes the PCA size at 15 (70:30) and 25 (80:20) for CK+; here it is tuned."}
-  - {dataset: ckplus, pipeline: gabor_ssa_svm, protocol: "holdout (80:20", accuracy: 0.99}
+  - {dataset: ckplus, pipeline: gabor_ssa_svm, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.99}

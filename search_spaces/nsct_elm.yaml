@@ -15,6 +15,6 @@ pipelines:
   - nsct_elm: {name: nsct_bp, classifier: {bp: {activation: sigmoid}}}
 samplers: [random]
 claims:
-  - {dataset: jaffe, pipeline: nsct_elm, protocol: "n_per_class (25:5", accuracy: 0.8657,
+  - {dataset: jaffe, pipeline: nsct_elm, protocol: {n_per_class: {train: 25, test: 5}}, accuracy: 0.8657,
      note: "The paper's times are 0.92 s for ELM and 6.82 s for BP, a ratio of 7.41 that it gives as 11.09."}
-  - {dataset: jaffe, pipeline: nsct_bp, protocol: "n_per_class (25:5", accuracy: 0.7914}
+  - {dataset: jaffe, pipeline: nsct_bp, protocol: {n_per_class: {train: 25, test: 5}}, accuracy: 0.7914}

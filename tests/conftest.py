@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from fer_bench.core.threads import single_threaded
 from fer_bench.datasets.rendered import synthetic
+from fer_bench.faces.loading import faces_of
 from fer_bench.features import gabor
 
 settings.register_profile(
@@ -34,7 +35,7 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def faces():
-    return synthetic(people=12, takes=2)
+    return faces_of(synthetic(people=12, takes=2))
 
 
 @pytest.fixture(scope="session")

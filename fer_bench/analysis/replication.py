@@ -36,6 +36,7 @@ def _claim(row: Row) -> Claim | None:
     matching = (
         claim
         for claim in row.manifest.claims
-        if (claim.dataset, claim.pipeline) == (plan.dataset, plan.pipeline) and plan.protocol.startswith(claim.protocol)
+        if (claim.dataset, claim.pipeline, claim.protocol) == (plan.dataset, plan.pipeline, plan.protocol_kind)
+        and all(plan.protocol_options.get(name) == value for name, value in claim.protocol_options.items())
     )
     return next(matching, None)

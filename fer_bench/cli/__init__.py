@@ -34,6 +34,7 @@ for command in (
 app.command("show")(results.show_table)
 app.command()(models.export)
 app.command()(models.predict)
+app.command()(models.evaluate)
 app.command("list")(sweeps.list_names)
 app.command()(launchers.launchers)
 app.add_typer(data.app, name="data")

@@ -2,11 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from fer_bench.cli.shared import Form, Format, say, show
+from fer_bench.cli.shared import DataKeys, DataPath, Form, Format, dataset_keys, say, show
 from fer_bench.core.errors import InputError
 
 app = typer.Typer(help="Check or fetch a data set.", no_args_is_help=True, rich_markup_mode=None)
@@ -14,34 +14,26 @@ app = typer.Typer(help="Check or fetch a data set.", no_args_is_help=True, rich_
 
 @app.command()
 def check(
-    path: Annotated[Path, typer.Argument(help="A folder, an archive or a CSV file.")],
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="A data set's key, as in layout=jaffe or align=false."),
-    ] = None,
+    path: DataPath,
+    settings: DataKeys = None,
     sheet: Annotated[
         Path | None, typer.Option(metavar="FILE.png", help="The contact sheet; by default in the cache.")
     ] = None,
     form: Format = Form.table,
 ) -> None:
     """Show what is read from a data set, and what is wrong with it."""
-    from fer_bench.config.files import apply_setting
-    from fer_bench.config.spec import DatasetSpec, validated
     from fer_bench.core.cache import cache_folder
     from fer_bench.core.files import replacing
     from fer_bench.core.progress import progress_bars, tracker
-    from fer_bench.planning.plan import load_dataset
+    from fer_bench.planning.datasets import load_dataset
     from fer_bench.reports.audit import audit, audit_table
     from fer_bench.reports.contact_sheet import sample_sheet
     from fer_bench.reports.drawing import encoded, styled
 
-    keys: dict[str, Any] = {"path": str(path)}
-    for setting in settings or []:
-        apply_setting(keys, setting)
     if sheet and sheet.suffix.lower() != ".png":
         raise InputError(f"--sheet {sheet}: give the name of a .png file.")
     with progress_bars() as progress:
-        faces = load_dataset(validated(DatasetSpec, keys), 0, tracker(progress))
+        faces = load_dataset(dataset_keys(path, settings), 0, tracker(progress))
     sheet = sheet.expanduser() if sheet else cache_folder() / "sheets" / f"{faces.digest}.png"
     with styled(), replacing(sheet) as file:
         file.write(encoded(sample_sheet(faces), "png"))

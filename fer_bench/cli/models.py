@@ -1,14 +1,17 @@
-"""export and predict."""
+"""export, predict and evaluate."""
 
+import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from fer_bench.cli.shared import Folder, Form, Format, find_stores, say, show
+from fer_bench.cli.shared import DataKeys, DataPath, Folder, Form, Format, dataset_keys, find_stores, say, show
 from fer_bench.core.errors import InputError
 
 Choice = Annotated[str | None, typer.Option(help="By default, that of the row with the best tuning score.")]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `fer-bench export`.")]
 
 
 def export(
@@ -26,10 +29,13 @@ def export(
     from fer_bench.analysis.boards import read_boards
     from fer_bench.analysis.selection import choose_for_export
     from fer_bench.core.progress import progress_bars, tracker
-    from fer_bench.execution.export import reload_faces, require_exportable, train_model
-    from fer_bench.models.model import require_replaceable
+    from fer_bench.models.description import Expectation
+    from fer_bench.models.files import require_replaceable, save_model
+    from fer_bench.models.training import require_exportable, train_model
+    from fer_bench.planning.datasets import reload_faces
     from fer_bench.reports import tables
-    from fer_bench.reports.best import choice, estimate
+    from fer_bench.reports.best import choice
+    from fer_bench.reports.predictions import expectation
 
     (store,), out = find_stores(folder), out.expanduser()
     require_replaceable(out)
@@ -37,14 +43,18 @@ def export(
     chosen = selection.row
     job = store.record(chosen.jobs[0].id).job
     require_exportable(job)
+    accuracy, low, high = selection.scores.accuracy[:3]
+    expected = Expectation(
+        accuracy=accuracy, accuracy_low=low, accuracy_high=high, protocol=job.protocol, leaks=chosen.plan.leaks
+    )
     with progress_bars() as progress:
         faces = reload_faces(chosen.manifest, job.dataset, data, tracker(progress))
         bar = progress.add_task("Tuning", total=chosen.costs.proposals or None)
-        model = train_model(job, faces, chosen.manifest.split_seed, lambda count: progress.advance(bar, count))
-    model.save(out)
+        model = train_model(job, faces, chosen.manifest.split_seed, expected, partial(progress.advance, bar))
+    save_model(model, out)
     chosen_params = tables.parameters(model.description.best_params)
     say(f"Wrote {out}: {chosen.name} on all {len(faces):,} images of {job.dataset}. {chosen_params}")
-    say(f"{choice(selection)} {estimate(selection)} That is by {job.protocol}.")
+    say(" ".join([choice(selection), *expectation(model.description)]))
     if mlflow:
         from fer_bench.reports.row_figures import plot_row
         from fer_bench.tracking.destination import Destination
@@ -56,18 +66,39 @@ def export(
 
 
 def predict(
-    model: Annotated[Path, typer.Argument(help="A file from `fer-bench export`.")],
+    model: ModelFile,
     images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Photos, or folders of them.")],
     form: Format = Form.table,
 ) -> None:
-    """Label photos with an exported model."""
+    """Label every face in photos with an exported model."""
     from fer_bench.core.progress import progress_bars, tracker
-    from fer_bench.models.model import Model
+    from fer_bench.models.files import load_model
     from fer_bench.reports.predictions import predictions
 
-    loaded = Model.load(model.expanduser())
+    loaded = load_model(model)
     with progress_bars() as progress:
         table = predictions(loaded, [each.expanduser() for each in images], tracker(progress))
     show(table, form)
     if unread := [row for row in table.rows if row["error"]]:
         raise InputError(f"{len(unread)} could not be read, such as {unread[0]['image']}: {unread[0]['error']}")
+
+
+def evaluate(model: ModelFile, data: DataPath, settings: DataKeys = None, form: Format = Form.table) -> None:
+    """Score an exported model on a labelled set."""
+    from fer_bench.analysis.evaluation import evaluate
+    from fer_bench.core.progress import progress_bars, tracker
+    from fer_bench.models.files import load_model
+    from fer_bench.planning.datasets import load_dataset
+    from fer_bench.reports.predictions import caveats, evaluation
+
+    loaded = load_model(model)
+    with progress_bars() as progress:
+        faces = load_dataset(dataset_keys(data, settings), 0, tracker(progress))
+        found = evaluate(loaded, faces, tracker(progress))
+    printout = evaluation(found, loaded.description)
+    for note in (*faces.notes, *(caveats(found) if form in (Form.json, Form.csv) else ())):
+        say(note)
+    if form == Form.json:
+        print(json.dumps(printout.rows[0], indent=1, ensure_ascii=False))
+    else:
+        show(printout, form)

@@ -98,12 +98,12 @@ def report(
     """Write an HTML report with figures, and print its summary tables."""
     from fer_bench.analysis.boards import named_rows, read_boards
     from fer_bench.analysis.rows import Row
-    from fer_bench.datasets.face_set import FaceSet
+    from fer_bench.faces import Faces
     from fer_bench.reports.page import write_report
     from fer_bench.reports.summaries import of_report
 
-    def load_faces(row: Row) -> FaceSet:
-        from fer_bench.execution.export import reload_faces
+    def load_faces(row: Row) -> Faces:
+        from fer_bench.planning.datasets import reload_faces
 
         return reload_faces(row.manifest, row.plan.dataset)
 

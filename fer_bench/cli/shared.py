@@ -10,6 +10,7 @@ import typer
 from fer_bench.core.errors import printable
 
 if TYPE_CHECKING:
+    from fer_bench.config.spec import DatasetSpec
     from fer_bench.reports.tables import Printout
     from fer_bench.results.store import Store
 
@@ -31,6 +32,21 @@ Folder = Annotated[
 Folders = Annotated[
     list[Path] | None, typer.Argument(metavar="[DIR]...", help=f"Results folders. {_LATEST}", show_default=False)
 ]
+DataPath = Annotated[Path, typer.Argument(metavar="DATA", help="A folder, an archive or a CSV file.")]
+DataKeys = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A data set's key, as in layout=jaffe or align=false."),
+]
+
+
+def dataset_keys(path: Path, settings: list[str] | None) -> "DatasetSpec":
+    from fer_bench.config.files import apply_setting
+    from fer_bench.config.spec import DatasetSpec, validated
+
+    keys = {"path": str(path)}
+    for setting in settings or []:
+        apply_setting(keys, setting)
+    return validated(DatasetSpec, keys)
 
 
 def find_stores(*folders: Path | None) -> list["Store"]:

@@ -42,12 +42,15 @@ def run(
     """Run a sweep and print its leaderboard. Running it again resumes it."""
     from fer_bench.api import execute, planned
     from fer_bench.execution.pool import Pool
+    from fer_bench.reports.settled import settled
     from fer_bench.results.store import Store
 
     pool = Pool.chosen(workers, address)
     try:
         with planned(sweep, _paths(data), settings or []) as (plan, progress):
             store = Store.of_sweep(plan.spec.name, out)
+            for line in settled(plan):
+                say(line)
             say(f"{plan.spec.name}: {len(plan.jobs):,} jobs, with results in {store.folder}")
             summary = execute(plan, store, pool, progress)
     except KeyboardInterrupt:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from fer_bench import catalog
 from fer_bench.core import plugins
@@ -14,9 +14,12 @@ from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.parameters import checked_value
 from fer_bench.core.plugins import LocalCode
 from fer_bench.core.ranges import Range
-from fer_bench.results.job import Component
+from fer_bench.results.job import Component, Feature
 
 MAX_FEATURE_SETTINGS = 256
+
+_TUNABLE_KINDS = ("feature", "reducer", "classifier")
+_Part = TypeVar("_Part", bound=Component)
 
 
 @dataclass
@@ -30,16 +33,9 @@ class ComponentReader:
         return [self.component(kind, name, parameters) for name, parameters in listed(kind, written)]
 
     def component(self, kind: catalog.Kind, name: str, parameters: Any) -> Component:
-        source = ""
-        if path := catalog.import_path(kind, name):
-            found = plugins.locate(path, self.folder)
-            if isinstance(found, LocalCode):
-                plugins.activate(found)
-                self.code[found.module] = found
-            source = found if isinstance(found, str) else found.digest
-        entry = catalog.lookup(kind, name)
+        entry, source = self.entry(kind, name)
         with located(name):
-            component = spelled_out(entry, name, parameters, tunable=kind not in ("sampler", "protocol"))
+            component = spelled_out(entry, name, parameters, tunable=kind in _TUNABLE_KINDS)
             if kind == "feature":
                 _require_few_settings(component)
             if kind == "sampler" and (reserved := set(parameters or ()) & {*catalog.SAMPLER_CONTEXT}):
@@ -48,6 +44,17 @@ class ComponentReader:
         if kind == "sampler":
             options = {key: value for key, value in options.items() if key not in catalog.SAMPLER_CONTEXT}
         return component.model_copy(update={"options": options, "source": source})
+
+    def entry(self, kind: catalog.Kind, name: str) -> tuple[catalog.CatalogEntry, str]:
+        """With what tells this version of the component from others."""
+        if (path := catalog.import_path(kind, name)) is None:
+            entry = catalog.lookup(kind, name)
+            return entry, f"revision {entry.revision}" if entry.revision else ""
+        found = plugins.locate(path, self.folder)
+        if isinstance(found, LocalCode):
+            plugins.activate(found)
+            self.code[found.module] = found
+        return catalog.lookup(kind, name), found if isinstance(found, str) else found.digest
 
 
 def listed(kind: str, written: list[Any]) -> list[tuple[str, Any]]:
@@ -58,7 +65,7 @@ def listed(kind: str, written: list[Any]) -> list[tuple[str, Any]]:
     return [pair for item in written for pair in ({item: None} if isinstance(item, str) else item).items()]
 
 
-def spelled_out(entry: catalog.Entry, name: str, parameters: Any, tunable: bool = True) -> Component:
+def spelled_out(entry: catalog.CatalogEntry, name: str, parameters: Any, tunable: bool = True) -> Component:
     if not isinstance(parameters, Mapping | None):
         raise InputError(f"its parameters are written {{name: value}}, not {parameters!r}.")
     options, ranges = {} if entry.import_path else entry.defaults, {}
@@ -73,10 +80,13 @@ def spelled_out(entry: catalog.Entry, name: str, parameters: Any, tunable: bool 
             ranges[key] = Range(kind="choice", choices=_as_stored(ends))
         elif ranges[key].kind != "int" and type(ends[-1]) is int and not entry.import_path:
             raise InputError(f"{key} is a whole number; give it an int range or a list.")
+    for key in entry.added_options:
+        if options[key] == entry.defaults[key]:
+            del options[key]
     return Component(name=name, options=_as_stored(options), ranges=ranges)
 
 
-def _checked(entry: catalog.Entry, key: str, value: Any) -> Any:
+def _checked(entry: catalog.CatalogEntry, key: str, value: Any) -> Any:
     if entry.import_path is None:
         return checked_value(entry.make, key, value)
     # Others' annotations may be anything, so only the name is checked. `a__b` reaches into a nested estimator.
@@ -104,7 +114,7 @@ def _require_few_settings(feature: Component) -> None:
         raise InputError(f"its ranges make {count:,} settings, above the limit of {MAX_FEATURE_SETTINGS}.")
 
 
-def named(found: list[Component]) -> dict[str, Component]:
+def named(found: list[_Part]) -> dict[str, _Part]:
     """Labels for the leaderboard: the name and, where two share it, the parameters that differ."""
     labels = {}
     for component in found:
@@ -124,4 +134,10 @@ def named(found: list[Component]) -> dict[str, Component]:
 
 
 def _spelled(component: Component) -> dict[str, str]:
-    return {key: str(value) for key, value in (component.options | component.ranges).items()}
+    settings = component.options | component.ranges
+    if isinstance(component, Feature):
+        settings |= {f"view.{key}": value for key, value in component.view.items()}
+        for step in component.reducers:
+            settings |= {"reduce": "+".join(catalog.short_name(each.name) for each in component.reducers)}
+            settings |= {f"{catalog.short_name(step.name)}.{key}": text for key, text in _spelled(step).items()}
+    return {key: str(value) for key, value in settings.items()}

@@ -1,5 +1,6 @@
 """A sweep's pipelines: every feature with every classifier, and those named or spelled out."""
 
+import inspect
 from collections import Counter
 from collections.abc import Mapping
 from itertools import product
@@ -8,16 +9,21 @@ from typing import Any
 from fer_bench import catalog
 from fer_bench.config.components import ComponentReader, listed, named, spelled_out
 from fer_bench.config.files import built_in, read_yaml
-from fer_bench.config.spec import PipelineKeys, SweepSpec, validated
+from fer_bench.config.spec import PipelineKeys, SweepSpec, one_or_many, validated
 from fer_bench.core.errors import InputError, located, unknown
-from fer_bench.core.parameters import NonNegative
-from fer_bench.estimators import FeatureFusion
-from fer_bench.results.job import Component, PipelineSpec
+from fer_bench.core.parameters import Count, NonNegative
+from fer_bench.estimators.pca import Whitening
+from fer_bench.faces.detectors import known_detector
+from fer_bench.features.extractor import View
+from fer_bench.results.job import Component, Feature, PipelineSpec
+
+# Written among a feature's options, they describe its branch of the pipeline.
+_BRANCH_KEYS = ("view", "reduce", "weight")
 
 
 def read_pipelines(spec: SweepSpec, reader: ComponentReader) -> list[PipelineSpec]:
     with located("features"):
-        features = named(reader.read("feature", spec.features))
+        features = named([_branch(*each, reader, is_fused=False)[0] for each in listed("feature", spec.features)])
     with located("reduce"):
         reducers = reader.read("reducer", spec.reduce)
     with located("classifiers"):
@@ -30,20 +36,21 @@ def read_pipelines(spec: SweepSpec, reader: ComponentReader) -> list[PipelineSpe
             name=_joined(feature, reducers, classifier),
             features={catalog.short_name(features[feature].name): features[feature]},
             reducers=reducers,
+            scale=_scaling(spec.scale, reader),
             classifier=classifiers[classifier],
             mirror=spec.mirror,
         )
         for feature, classifier in product(features, classifiers)
     ]
     with located("pipelines"):
-        found += [read_pipeline(written, reader, spec.mirror) for written in spec.pipelines]
+        found += [_read_pipeline(written, reader, spec) for written in spec.pipelines]
         name, count = Counter(each.name for each in found).most_common(1)[0]
         if count > 1:
             raise InputError(f"two pipelines are called '{name}'. Give one a name of its own.")
     return found
 
 
-def read_pipeline(written: Any, reader: ComponentReader, mirror: bool = False) -> PipelineSpec:
+def _read_pipeline(written: Any, reader: ComponentReader, sweep: SweepSpec) -> PipelineSpec:
     """From a built-in pipeline's name, that name with keys to replace, or the keys spelled out."""
     known = built_in("pipelines")
     written = written if isinstance(written, Mapping) else {str(written): None}
@@ -60,37 +67,63 @@ def read_pipeline(written: Any, reader: ComponentReader, mirror: bool = False) -
         raise InputError("a pipeline has one classifier and at least one feature.")
     fused = len(features) > 1
     with located("fuse"):
-        if keys.fuse is not None and (not fused or "blocks" in keys.fuse):
+        if keys.fuse is not None and not fused:
             raise InputError("it takes n_components and whiten, in a pipeline with several features.")
-        fusion = spelled_out(catalog.Entry(FeatureFusion), "fuse", keys.fuse or {})
-        del fusion.options["blocks"]
+        fusion = spelled_out(catalog.CatalogEntry(_fuse), "fuse", keys.fuse or {})
     return PipelineSpec(
         name=keys.name or _joined("&".join(features), reducers, catalog.short_name(classifiers[0].name)),
         features=features,
         fusion=fusion if fused else None,
         weights=weights if fused else None,
         reducers=reducers,
+        scale=_scaling(sweep.scale if keys.scale is None else keys.scale, reader),
         classifier=classifiers[0],
-        mirror=mirror if keys.mirror is None else keys.mirror,
+        mirror=sweep.mirror if keys.mirror is None else keys.mirror,
     )
+
+
+def _fuse(n_components: Count | None = None, whiten: Whitening = 0) -> None:
+    """The schema of `fuse`."""
 
 
 def _weight(weight: NonNegative = 1.0) -> None:
     """The schema of a fused feature's weight."""
 
 
-def _weighted_features(written: list[Any], reader: ComponentReader) -> tuple[dict[str, Component], Component]:
-    items, features, weights = listed("feature", written), {}, {}
+def _scaling(written: list[Any], reader: ComponentReader) -> list[Component]:
+    with located("scale"):
+        return reader.read("reducer", [each for each in written if str(each).lower() not in ("none", "false")])
+
+
+def _branch(name: str, parameters: Any, reader: ComponentReader, is_fused: bool) -> tuple[Feature, Component]:
+    """A feature with its view and its own steps; and its weight. Its own parameters go before a branch's keys."""
+    keys = {}
+    if isinstance(parameters, Mapping):
+        own = inspect.signature(reader.entry("feature", name)[0].make).parameters
+        branch_keys = [key for key in _BRANCH_KEYS if (is_fused if key == "weight" else key not in own)]
+        keys = {key: parameters[key] for key in branch_keys if key in parameters}
+        parameters = {key: value for key, value in parameters.items() if key not in keys}
+    component = reader.component("feature", name, parameters)
+    with located(name):
+        with located("view"):
+            view = validated(View, keys.get("view") or {})
+            if view.detector:
+                known_detector(view.detector)
+        with located("reduce"):
+            reducers = reader.read("reducer", one_or_many(keys.get("reduce")))
+        weight = {"weight": keys["weight"]} if "weight" in keys else {}
+        return (
+            Feature(**dict(component), view=view.model_dump(exclude_unset=True), reducers=reducers),
+            spelled_out(catalog.CatalogEntry(_weight), "weight", weight),
+        )
+
+
+def _weighted_features(written: list[Any], reader: ComponentReader) -> tuple[dict[str, Feature], Component]:
+    items, features, weights = listed("feature", written), dict[str, Feature](), dict[str, Component]()
     for position, (name, parameters) in enumerate(items, start=1):
         label = catalog.short_name(name)
         label = f"{label}{position}" if label in features else label
-        weight = {}
-        if len(items) > 1 and isinstance(parameters, Mapping) and "weight" in parameters:
-            parameters = dict(parameters)
-            weight = {"weight": parameters.pop("weight")}
-        features[label] = reader.component("feature", name, parameters)
-        with located(name):
-            weights[label] = spelled_out(catalog.Entry(_weight), "weight", weight)
+        features[label], weights[label] = _branch(name, parameters, reader, is_fused=len(items) > 1)
     return features, Component(
         name="weight",
         options={label: each.options["weight"] for label, each in weights.items()},

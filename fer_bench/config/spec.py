@@ -13,15 +13,14 @@ from fer_bench.config.files import apply_setting, built_in, find_sweep, read_yam
 from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.parameters import defaults
 from fer_bench.datasets.layouts import LAYOUTS, require_path
-from fer_bench.faces.alignment import Alignment
-from fer_bench.results.schema import Claim
+from fer_bench.faces.framing import Alignment
 from fer_bench.search.loop import MAX_PROPOSALS
 
 _Model = TypeVar("_Model", bound=BaseModel)
 _READER_OPTIONS = list(dict.fromkeys(name for reader in LAYOUTS.values() for name in defaults(reader)))
 
 
-def _one_or_many(value: Any) -> Any:
+def one_or_many(value: Any) -> Any:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
@@ -48,8 +47,21 @@ def _budget(written: Any) -> Budget:
     return Budget(int(float(written)))
 
 
+def _class_names(written: Any) -> Any:
+    return [name.strip() for name in written.split(",")] if isinstance(written, str) else written
+
+
+def _seeds(written: Any) -> Any:
+    """A bare number may mean that seed or that many."""
+    if not isinstance(written, list | None) and str(written) not in ("0", "1"):
+        raise InputError(f"it is a list. For {written} runs write runs: {written}; for that one seed, [{written}].")
+    return one_or_many(written)
+
+
+MAX_RUNS = 10_000
+
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-Several = Annotated[list[Any], BeforeValidator(_one_or_many)]
+Several = Annotated[list[Any], BeforeValidator(one_or_many)]
 
 
 class _Keys(BaseModel):
@@ -65,6 +77,7 @@ class DatasetSpec(_Keys):
     synthetic: dict[str, Any] | None = None
     layout: str | None = None
     align: Any = "auto"
+    classes: Annotated[list[str] | None, BeforeValidator(_class_names)] = None
     subset: Annotated[int, Field(ge=4)] | None = None
     task: Literal["identity"] | None = None
     protocol: Several = []
@@ -96,25 +109,40 @@ class PipelineKeys(_Keys):
     features: Several
     fuse: dict[str, Any] | None = None
     reduce: Several = []
+    scale: Several | None = None
     classifier: Any
     mirror: bool | None = None
+
+
+class ClaimKeys(_Keys):
+    dataset: str
+    pipeline: str
+    # A protocol's name, alone or with the options that the paper states.
+    protocol: Any
+    accuracy: Annotated[float, Field(gt=0, le=1)]
+    note: str = ""
 
 
 class SweepSpec(_Keys):
     name: Annotated[str, Field(min_length=1, max_length=100)]
     about: str = ""
     citation: str = ""
-    claims: list[Claim] = []
+    claims: list[ClaimKeys] = []
     datasets: dict[str, DatasetSpec] = {}
     protocol: Several = []
     features: Several = []
     reduce: Several = []
+    scale: Several = ["unit_variance"]
     classifiers: Several = []
     pipelines: Several = []
     mirror: bool = False
     samplers: Annotated[Several, Field(min_length=1)] = ["auto"]
+    # By default, the one that all of the samplers are meant to run with.
+    pruner: Several = []
+    metric: Literal["accuracy", "balanced_accuracy", "macro_f1"] = "accuracy"
     budget: Annotated[Budget, BeforeValidator(_budget)] = Budget(200)
-    seeds: Annotated[list[Seed], BeforeValidator(_one_or_many), Field(min_length=1)] = [0]
+    seeds: Annotated[list[Seed], BeforeValidator(_seeds), Field(min_length=1)] = [0]
+    runs: Annotated[int, Field(ge=1, le=MAX_RUNS)] | None = None
     split_seed: Seed = 0
     sharing: bool = True
     spread: bool | Literal["auto"] = "auto"
@@ -127,7 +155,11 @@ class SweepSpec(_Keys):
         return self._folder
 
     @model_validator(mode="after")
-    def _distinct_seeds(self) -> Self:
+    def _settled_seeds(self) -> Self:
+        if self.runs is not None:
+            if "seeds" in self.model_fields_set:
+                raise InputError("give either runs or seeds, not both.")
+            self.seeds = list(range(self.runs))
         if len(set(self.seeds)) < len(self.seeds):
             raise InputError(f"seeds: {self.seeds} repeats a seed.")
         return self
@@ -141,7 +173,7 @@ def validated(model: type[_Model], content: Any) -> _Model:
         problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
-        known = Claim.model_fields if key.startswith("claims.") else model.model_fields
+        known = ClaimKeys.model_fields if key.startswith("claims.") else model.model_fields
         raise unknown("key", key, known)
     if problem["type"] == "missing":
         raise InputError(f"the key '{key}' is missing.")
@@ -165,6 +197,8 @@ def load_spec(
         if isinstance(content["datasets"], dict):
             _add_paths(content["datasets"], data)
         for setting in settings:
+            # The two say the same thing, so the one that is set replaces the file's.
+            content.pop({"runs": "seeds", "seeds": "runs"}.get(setting.partition("=")[0].strip(), ""), None)
             apply_setting(content, setting)
         spec = validated(SweepSpec, content)
 

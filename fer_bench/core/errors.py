@@ -1,9 +1,12 @@
 """Errors that the user can fix, and the wording they share."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
+
+# What the user's code can raise that must end only its own part of the work.
+USER_CODE_ERRORS = (Exception, SystemExit)
 
 
 class InputError(ValueError):
@@ -28,7 +31,13 @@ def located(place: object) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
+def some(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 def describe(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        return f"its code called sys.exit({'' if error.code is None else repr(error.code)})"
     return f"{type(error).__name__}: {error}"
 
 

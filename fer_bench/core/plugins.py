@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from fer_bench.core.cache import fingerprint
-from fer_bench.core.errors import InputError, describe
+from fer_bench.core.errors import USER_CODE_ERRORS, InputError, describe
 
 _INSTALL_FOLDERS = {"site-packages", "dist-packages"}
 # The digest of each local module as this process last imported it.
@@ -42,7 +42,7 @@ def resolve(path: str) -> Any:
     """The object at `module:name` or `module.name`."""
     try:
         found = pkgutil.resolve_name(path)
-    except Exception as error:
+    except USER_CODE_ERRORS as error:
         raise InputError(f"'{path}' cannot be imported. {describe(error)}") from None
     if not callable(found):
         raise InputError(f"'{path}' is not a class or a function. Write module:name.")
@@ -89,7 +89,7 @@ def activate(code: LocalCode) -> None:
     with patch.object(sys, "dont_write_bytecode", True):
         try:
             importlib.import_module(code.module)
-        except Exception as error:
+        except USER_CODE_ERRORS as error:
             raise InputError(f"the module {code.module} cannot be imported. {describe(error)}") from None
     _imported[code.module] = code.digest
 

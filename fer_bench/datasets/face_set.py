@@ -1,39 +1,38 @@
-"""A loaded data set."""
+"""A data set, as its protocols see it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
 from fer_bench.datasets import duplicates
-from fer_bench.datasets.images import stacked
 from fer_bench.datasets.listing import Skipped
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class FaceSet:
-    """`images` is uint8 (n, height, width). The other arrays hold a string per image."""
+    """Who and what each image shows, which is all that folds depend on. Every array has an item per image."""
 
-    images: Array
+    # Of the whole image, whatever part of it a feature will see; see `duplicates.thumbnail`.
+    thumbnails: Array
+    # Equal for images with identical pixels.
+    pixel_digests: Array
     labels: Array
     names: Array
     subjects: Array | None = None
     # "train", "validation" or "test", if the set has an official split.
     splits: Array | None = None
-    # How each face was placed, and with what settings, if the set was aligned; see `fer_bench.faces.alignment`.
-    placements: Array | None = None
-    alignment: dict[str, Any] | None = None
     layout: str = ""
+    # Shared by the forms of one data set, whose subject ids mean the same people.
+    family: str | None = None
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
-        return len(self.images)
+        return len(self.labels)
 
     @cached_property
     def is_identity(self) -> bool:
@@ -45,26 +44,21 @@ class FaceSet:
         )
 
     @cached_property
-    def image_digest(self) -> str:
-        return fingerprint(self.images)
-
-    @cached_property
-    def digest(self) -> str:
-        """A hash of all that a result depends on. Paths and file names are no part of it."""
-        return fingerprint(self.image_digest, self.labels, self.subjects, self.splits)
-
-    @cached_property
     def exact_groups(self) -> Array:
-        return duplicates.exact_groups(self.images)
+        return duplicates.merged(self.pixel_digests)
 
     @cached_property
     def near_groups(self) -> Array:
-        return duplicates.near_groups(self.images, self.exact_groups)
+        return duplicates.near_groups(self.thumbnails, self.exact_groups)
 
     @cached_property
     def groups(self) -> Array:
         """The independent units: subjects, joined if they share an image, or else near-duplicates."""
         return self.near_groups if self.subjects is None else duplicates.merged(self.subjects, self.exact_groups)
+
+    def seen_in(self, train: Array, test: Array) -> Array:
+        """Which of the images at `test` have a copy at `train`."""
+        return np.isin(self.exact_groups[test], self.exact_groups[train])
 
     def in_split(self, split: str) -> Array:
         return np.empty(0, np.intp) if self.splits is None else np.flatnonzero(self.splits == split)
@@ -84,12 +78,11 @@ def joined(train: FaceSet, test: FaceSet) -> tuple[FaceSet, list[Array]]:
     def people(side: str, faces: FaceSet) -> Array:
         if faces.subjects is None:
             return np.char.add(f"{side} ", faces.groups.astype(str))
-        # Ids mean the same people only in two forms of one data set, such as CK+ and CK+48.
-        family = next((name for name in ("ckplus", "jaffe", "yale_b") if faces.layout.startswith(name)), side)
-        return np.char.add(f"{family} ", faces.subjects)
+        return np.char.add(f"{faces.family or side} ", faces.subjects)
 
     both = FaceSet(
-        images=stacked([image for side, faces in sides.items() for image in faces.images[kept[side]]]),
+        thumbnails=column(lambda _, faces: faces.thumbnails),
+        pixel_digests=column(lambda _, faces: faces.pixel_digests),
         labels=column(lambda _, faces: faces.labels),
         names=column(lambda _, faces: faces.names),
         subjects=column(people),

@@ -1,13 +1,14 @@
-"""Decoding any common image to upright 8-bit grey."""
+"""Decoding any common image to upright 8-bit grey or RGB."""
 
+import re
 import warnings
-from collections import Counter
-from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
@@ -16,7 +17,9 @@ MAX_PIXELS = 128_000_000
 # Features work at far less than this, so larger faces would only cost memory.
 MAX_SIDE = 256
 
-_FORMATS = ("JPEG", "PNG", "PPM", "TIFF", "BMP", "GIF", "WEBP", "AVIF", "JPEG2000")
+register_heif_opener()
+
+_FORMATS = ("JPEG", "PNG", "PPM", "TIFF", "BMP", "GIF", "WEBP", "AVIF", "JPEG2000", "HEIF")
 _SUFFIXES = {suffix for suffix, name in Image.registered_extensions().items() if name in _FORMATS}
 _TOO_LARGE = f"the image is above the limit of {MAX_PIXELS:,} pixels. Scale it down."
 
@@ -32,24 +35,47 @@ def is_image(path: Path) -> bool:
         return False
 
 
-def read_grey(path: Path) -> Array:
+def read_image(path: Path, colour: bool = False) -> Array:
+    return decoded(path.read_bytes(), colour)
+
+
+def decoded(content: bytes, colour: bool = False) -> Array:
+    """uint8 (height, width), or (height, width, 3) with `colour`."""
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(BytesIO(content), formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            if _was_copied_as_text(image, content):
+                raise ValueError("its line ends were changed, as when a file is copied or checked out as text")
             # Pillow keeps only the high byte of 16-bit colour, which leaves 16 levels of a 12-bit image.
             if image.mode.startswith("RGB") and any(";16" in str(tile.args) for tile in image.tile):
                 image.load()
-                return _to_8_bits(np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH)))
+                flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_COLOR_RGB if colour else cv2.IMREAD_GRAYSCALE)
+                return _to_8_bits(np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), flags)))
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith(("I", "F")):
-                return _to_8_bits(np.asarray(image))
-            return np.asarray(image.convert("L"))
+                return converted(_to_8_bits(np.asarray(image)), colour)
+            return np.asarray(image.convert("RGB" if colour else "L"))
     except Image.DecompressionBombError:
         raise InputError(_TOO_LARGE) from None
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         reason = "not an image" if isinstance(error, UnidentifiedImageError) else error
         raise InputError(f"the image is damaged or cut short ({reason}). Copy it again or remove it.") from None
+
+
+def converted(image: Array, colour: bool) -> Array:
+    """A grey or RGB image as the one or the other, with the grey levels that decoding would give."""
+    return (
+        image if (image.ndim == 3) == colour else np.asarray(Image.fromarray(image).convert("RGB" if colour else "L"))
+    )
+
+
+def _was_copied_as_text(image: Image.Image, content: bytes) -> bool:
+    """Formats with raw pixels still decode after each LF has become CRLF, but with the pixels out of place."""
+    if content[:2] in (b"P5", b"P6"):
+        header_end = getattr(image, "tile", [])[0].offset
+        return content[header_end - 1 : header_end + 1] == b"\r\n"
+    return image.format in ("BMP", "TIFF") and not re.search(b"(?<!\r)\n", content) and content.count(b"\n") >= 8
 
 
 def _to_8_bits(values: Array) -> Array:
@@ -62,22 +88,20 @@ def _to_8_bits(values: Array) -> Array:
 
 
 def shrunk(image: Array, longest: int = MAX_SIDE) -> Array:
-    scale = longest / max(image.shape)
-    if scale >= 1:
+    height, width = shrunk_shape(image.shape, longest)
+    if (height, width) == image.shape[:2]:
         return image
-    height, width = (max(1, round(side * scale)) for side in image.shape)
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
 
 
-def stacked(images: Sequence[Array]) -> Array:
-    """(n, height, width), with any odd ones resized to the commonest size."""
-    counts = Counter(image.shape for image in images)
-    shape = max(counts, key=lambda each: (counts[each], each))
-    return np.stack([fitted(image, shape) for image in images])
+def shrunk_shape(shape: tuple[int, ...], longest: int = MAX_SIDE) -> tuple[int, int]:
+    scale = min(1, longest / max(shape[:2]))
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
 
 
 def fitted(image: Array, shape: tuple[int, ...]) -> Array:
-    if image.shape == shape:
+    """Stretched to that height and width."""
+    if image.shape[:2] == shape:
         return image
     method = cv2.INTER_AREA if image.shape[0] > shape[0] else cv2.INTER_LINEAR
     return cv2.resize(image, (shape[1], shape[0]), interpolation=method)

@@ -8,8 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from fer_bench.core.arrays import Array
-from fer_bench.datasets.face_set import FaceSet
-from fer_bench.datasets.listing import Eyes
+from fer_bench.datasets.listing import Eyes, ListedImage, Listing
 
 
 class _Muscles(NamedTuple):
@@ -54,16 +53,19 @@ def synthetic(
     people: Annotated[int, Field(ge=2, le=10_000)] = 20,
     takes: Annotated[int, Field(ge=1, le=100)] = 2,
     seed: Annotated[int, Field(ge=0)] = 0,
-) -> FaceSet:
+) -> Listing:
     """Cropped 48 x 48 faces: `takes` of each expression of each person."""
     shots = [(person, name, take) for person in range(people) for name in _EXPRESSIONS for take in range(takes)]
-    return FaceSet(
-        images=np.stack([render_face(*shot, seed=seed)[0] for shot in shots]),
-        labels=np.array([name for _, name, _ in shots]),
-        names=np.array([f"synthetic/{name}/p{person:03}_{take}" for person, name, take in shots]),
-        subjects=np.array([f"p{person:03}" for person, _, _ in shots]),
-        layout="synthetic",
-    )
+    images = [
+        ListedImage(
+            f"synthetic/{name}/p{person:03}_{take}",
+            render_face(person, name, take, seed=seed)[0],
+            name,
+            f"p{person:03}",
+        )
+        for person, name, take in shots
+    ]
+    return Listing(images, cropped=True, layout="synthetic")
 
 
 def render_face(

@@ -1,13 +1,13 @@
 """Learned steps. Each is a scikit-learn estimator and is fitted inside the fold."""
 
 from fer_bench.estimators.autoencoder import Autoencoder
-from fer_bench.estimators.blocks import BlockPCA, FeatureFusion
+from fer_bench.estimators.blocks import BlockPCA
 from fer_bench.estimators.bp import BPNetwork
 from fer_bench.estimators.elm import ELM
 from fer_bench.estimators.kernel_elm import KernelELM
 from fer_bench.estimators.neighbours import NearestNeighbour
-from fer_bench.estimators.pca import ExactPCA
-from fer_bench.estimators.scaling import UnitVariance
+from fer_bench.estimators.pca import ExactPCA, PCAUpToRank
+from fer_bench.estimators.scaling import UnitVariance, Weight
 from fer_bench.estimators.svm import KernelSVM
 from fer_bench.estimators.window_kernels import WindowKernels
 from fer_bench.estimators.within_class_pca import WithinClassPCA
@@ -18,11 +18,12 @@ __all__ = [
     "BPNetwork",
     "BlockPCA",
     "ExactPCA",
-    "FeatureFusion",
     "KernelELM",
     "KernelSVM",
     "NearestNeighbour",
+    "PCAUpToRank",
     "UnitVariance",
+    "Weight",
     "WindowKernels",
     "WithinClassPCA",
 ]

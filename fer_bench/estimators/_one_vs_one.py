@@ -87,12 +87,27 @@ def solve_from_points(
 
 def tally(kernel: Array, starts: Array, coefficients: Array, intercepts: Array) -> tuple[Array, Array]:
     """Votes and summed decision values, each (Cs, rows, classes), for a (rows, points) kernel."""
+    return _vote(_shares(kernel, starts, coefficients, len(intercepts)), intercepts)
+
+
+def least_margins(kernel: Array, starts: Array, coefficients: Array, intercepts: Array) -> Array:
+    """(rows, classes): each class's decision value against its strongest rival, for a solution with one C."""
+    shares, classes = _shares(kernel, starts, coefficients, 1), len(starts) - 1
+    margins = np.full((len(kernel), classes), np.inf)
+    for pair, (a, b) in enumerate(combinations(range(classes), 2)):
+        decision = shares[a, :, b - 1] + shares[b, :, a] + intercepts[0, pair]
+        margins[:, a], margins[:, b] = np.minimum(margins[:, a], decision), np.minimum(margins[:, b], -decision)
+    return margins
+
+
+def _shares(kernel: Array, starts: Array, coefficients: Array, Cs: int) -> Array:
+    """(classes, rows, Cs x rivals): what each class's points add to its decisions against the others."""
     values = kernel.astype(np.float64)
-    flat = coefficients.reshape(len(coefficients), len(intercepts) * (len(starts) - 2))
+    flat = coefficients.reshape(len(coefficients), Cs * (len(starts) - 2))
     shares = np.empty((len(starts) - 1, len(kernel), flat.shape[1]))
     for share, start, stop in zip(shares, starts, starts[1:], strict=False):
         np.matmul(values[:, start:stop], flat[start:stop], out=share)
-    return _vote(shares, intercepts)
+    return shares
 
 
 @compiled

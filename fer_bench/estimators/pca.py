@@ -34,13 +34,6 @@ class ExactPCA(TransformerMixin, BaseEstimator):
         self.whiten = whiten
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        return self._fit(X, up_to_rank=False)
-
-    def fit_up_to_rank(self, X: Any) -> Self:
-        """As `fit`, but a count above the data's rank gives all the components there are."""
-        return self._fit(X, up_to_rank=True)
-
-    def _fit(self, X: Any, up_to_rank: bool) -> Self:
         check_attributes(self)
         X = validate_data(self, X, dtype=_base.FLOATS, ensure_min_samples=2)
         self.mean_ = X.mean(axis=0, dtype=np.float64)
@@ -59,9 +52,7 @@ class ExactPCA(TransformerMixin, BaseEstimator):
         values, vectors = eigh(scatter, driver="evr" if few else "evd", overwrite_a=True, check_finite=False, **few)
         rank = int((values > max(values[-1], 0) * _RANK_TOLERANCE).sum())
         self.spectrum_ = values[::-1][:rank] / (len(X) - 1)
-        self.n_components_ = self.prefix_width(
-            None if up_to_rank and (self.n_components or 0) > rank else self.n_components
-        )
+        self.n_components_ = self.prefix_width(self.n_components)
         axes = np.ascontiguousarray(vectors[:, ::-1][:, : self.n_components_])
         if wide:
             axes /= np.sqrt(values[::-1][: self.n_components_])
@@ -94,3 +85,10 @@ class ExactPCA(TransformerMixin, BaseEstimator):
         blocks = (X[start : start + stride] - self.mean_ for start in range(0, len(X), stride))
         scores = np.concatenate([block @ self.components_.T for block in blocks])
         return scores / self.explained_variance_ ** (self.whiten / 2) if self.whiten else scores
+
+
+class PCAUpToRank(ExactPCA):
+    """`ExactPCA` in which a count above the data's rank gives all the components there are."""
+
+    def prefix_width(self, n_components: float | None) -> int:
+        return super().prefix_width(None if (n_components or 0) > len(self.spectrum_) else n_components)

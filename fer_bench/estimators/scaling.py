@@ -1,4 +1,4 @@
-"""The step that makes one range of gamma suit every feature."""
+"""Steps that set the size of features."""
 
 from typing import Any, Self
 
@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import validate_data
 
 from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import NonNegative, check_attributes
 from fer_bench.estimators import _base
 
 
@@ -23,3 +24,18 @@ class UnitVariance(TransformerMixin, BaseEstimator):
         centred = _base.fitted_input(self, X) - self.mean_
         centred /= self.scale_
         return centred
+
+
+class Weight(TransformerMixin, BaseEstimator):
+    """Multiply the features by `weight`, which sets their say among the features that they are joined with."""
+
+    def __init__(self, weight: NonNegative = 1.0) -> None:
+        self.weight = weight
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        check_attributes(self)
+        validate_data(self, X, dtype=_base.FLOATS)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        return self.weight * _base.fitted_input(self, X)

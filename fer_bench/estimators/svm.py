@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -82,6 +83,11 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
             return confidence[:, 1]
         return votes + confidence / (3 * (np.abs(confidence) + 1))
 
+    def margins(self, X: Any) -> Array:
+        """(len(X), classes): each class's margin over its strongest rival. Unlike votes, it shows how sure a win is."""
+        solution = (self.starts_, self.coefficients_, self.intercepts_)
+        return np.concatenate([_one_vs_one.least_margins(kernel, *solution) for kernel in self._kernels_to(X)])
+
     def predict_path(
         self,
         X: Array,
@@ -104,6 +110,9 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
             votes = [_one_vs_one.tally(kernel, data.starts, *solution)[0] for kernel in kernels]
             winners.append(np.concatenate(votes, axis=1).argmax(axis=2))
         return data.classes[np.concatenate(winners)[positions]]
+
+    def unused_parameters(self) -> tuple[str, ...]:
+        return ("gamma",) if self.kernel == "linear" else ()
 
     def _gamma(self, data: _SortedPoints) -> float:
         if self.kernel == "linear":
@@ -144,11 +153,22 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         for start in range(0, len(X), stride):
             yield _kernels.kernel((X[start : start + stride] - mean).astype(points.dtype), points, gamma)
 
-    def _tally(self, X: Any) -> tuple[Array, Array]:
+    def _kernels_to(self, X: Any) -> Iterator[Array]:
         X = _base.fitted_input(self, X)
-        kernels = self._test_kernels(
+        return self._test_kernels(
             X, self.mean_, self.points_, self.gamma_, self.intercepts_.size, _base.remember_nothing
         )
-        parts = [_one_vs_one.tally(each, self.starts_, self.coefficients_, self.intercepts_) for each in kernels]
+
+    def _tally(self, X: Any) -> tuple[Array, Array]:
+        parts = [
+            _one_vs_one.tally(each, self.starts_, self.coefficients_, self.intercepts_) for each in self._kernels_to(X)
+        ]
         votes, confidence = (np.concatenate(each, axis=1)[0] for each in zip(*parts, strict=True))
         return votes, confidence
+
+
+@cache
+def warm_up() -> None:
+    """Compile or load the solver."""
+    X, y = np.eye(4), np.arange(4) % 2
+    KernelSVM().fit(X, y).predict(X)

@@ -42,9 +42,9 @@ class Pool(NamedTuple):
         if self.workers == 0:
             yield InProcess()
             return
-        with cluster_ray(self.address) if self.address else local_ray(self.workers):
+        with cluster_ray(self.address) if self.address else local_ray(self.workers) as is_our_own:
             from fer_bench.execution.ray_workers import RayWorkers
 
             if self.address:
                 check_nodes()
-            yield RayWorkers(spread)
+            yield RayWorkers(spread, shares_disk=bool(is_our_own))

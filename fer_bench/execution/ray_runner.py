@@ -12,13 +12,14 @@ from ray import tune
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
-from fer_bench.core.errors import InputError
+from fer_bench.core.errors import InputError, describe
+from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
 from fer_bench.execution.versions import require_same
 from fer_bench.execution.workers import Report, Work, attempt
-from fer_bench.search.evaluator import Evaluator, Failure
-from fer_bench.search.execution import warm_up
-from fer_bench.search.fold_scorer import Share, ShareScores, score_share
+from fer_bench.search.evaluator import Evaluator
+from fer_bench.search.job_run import warm_up
+from fer_bench.search.scorer import LabelMetric, Measured, Task, run_tasks
 
 # A job checks its time limit between batches. One that is stuck in a fit has its worker ended this much later.
 _GRACE_SECONDS = 5
@@ -68,23 +69,33 @@ class JobRunner(tune.Trainable):
         except InputError as error:
             return iter([Report([], Failure(str(error)))])
         if work.time_limit:
-            warm_up()
+            warm_up(work.job)
             faulthandler.dump_traceback_later(work.time_limit + _GRACE_SECONDS, file=sys.__stderr__ or 2, exit=True)
-        helpers = [partial(self._ask_helper, work, lane) for lane in range(1, len(self.bundles[position]))]
+        helpers = [partial(self._ask_helper, work, core) for core in range(1, len(self.bundles[position]))]
         return attempt(work, ray.get, self._journals[position], helpers, lost=RayError)
 
-    def _ask_helper(self, work: Work, lane: int, share: Share) -> Callable[[], ShareScores]:
+    def _ask_helper(self, work: Work, core: int, tasks: list[Task]) -> Callable[[], Measured]:
         group: Any = ray.util.get_current_placement_group()
-        task = _help.options(scheduling_strategy=PlacementGroupSchedulingStrategy(group, lane), max_retries=0)
-        scores = task.remote(self.trial_id, work, self._versions, share)
-        return lambda: ray.get(scores)
+        helper = _help.options(scheduling_strategy=PlacementGroupSchedulingStrategy(group, core), max_retries=0)
+        answer = helper.remote(self.trial_id, work, self._versions, tasks)
+
+        def wait() -> Measured:
+            if isinstance(measured := ray.get(answer), Failure):
+                raise RuntimeError(measured.reason)
+            return measured
+
+        return wait
 
 
 @ray.remote
-def _help(trial: str, work: Work, versions: Any, share: Share) -> ShareScores:
+def _help(trial: str, work: Work, versions: Any, tasks: list[Task]) -> Measured | Failure:
     require_same(versions)
-    with as_a_job():
-        if trial not in _helping:
-            _helping.clear()
-            _helping[trial] = work.opened(ray.get).evaluator()
-        return score_share(_helping[trial], share)
+    try:
+        with as_a_job():
+            if trial not in _helping:
+                _helping.clear()
+                _helping[trial] = work.opened(ray.get).evaluator()
+            return run_tasks(_helping[trial], LabelMetric(work.job.metric), tasks)
+    except SystemExit as error:
+        # Ray would take it for a lost worker, and run the job again.
+        return Failure(describe(error))

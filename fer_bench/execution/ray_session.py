@@ -97,15 +97,15 @@ def _require_listener(address: str) -> None:
 
 
 @contextmanager
-def local_ray(workers: int) -> Iterator[None]:
-    """Start a Ray with `workers` cores for the length of the block, unless the caller has one running."""
+def local_ray(workers: int) -> Iterator[bool]:
+    """Start a Ray with `workers` cores for the block, unless the caller has one. Yields whether it is ours."""
     with ExitStack() as stack:
         stack.enter_context(_environment(_ALWAYS | _LOCAL))
         import ray
 
         if ray.is_initialized():
             # The caller's own Ray, which is theirs to stop.
-            yield
+            yield False
             return
         # Ray reads that switch on import, which a notebook may have done already.
         stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
@@ -129,7 +129,7 @@ def local_ray(workers: int) -> Iterator[None]:
                 )
             finally:
                 started += set(psutil.Process().children()) - earlier
-        yield
+        yield True
 
 
 @contextmanager

@@ -8,32 +8,42 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
-from unittest.mock import patch
 
 import ray
 from ray import tune
-from ray.tune.experiment import Trial
+from ray.exceptions import RayTaskError
+from ray.train._internal.storage import StorageContext
+from ray.tune.experiment import Experiment, Trial
 
+from fer_bench import catalog
+from fer_bench.core.row_cache import Rows
+from fer_bench.core.scores import Failure
 from fer_bench.execution.ray_runner import JobRunner
-from fer_bench.execution.versions import local_versions, require_same
-from fer_bench.execution.workers import Ledger, Report, Work
-from fer_bench.search.evaluator import Failure
+from fer_bench.execution.versions import Versions, local_versions, require_same
+from fer_bench.execution.workers import Ledger, Report, Shared, Work
 
 ATTEMPTS = 3
 # Below this, starting more workers costs more than it saves.
 _HEAVY_SECONDS = 20
 # A batch seldom has more parts than this.
-_MOST_LANES = 16
+_MOST_CORES_A_JOB = 16
 # Tune remembers every trial of a run, so a large sweep is several runs.
 _JOBS_PER_CORE_AND_RUN = 250
 # Ray's nodes have about this much memory for each core, so smaller jobs need no request of their own.
 _SMALL_BYTES = 2**30
-_TUNE_FOLDER = "ray.train._internal.storage._get_ray_train_session_dir"
 
 logger = logging.getLogger(__name__)
 # A lost worker is reported in one line of our own, and not in Tune's traceback.
 logging.getLogger("ray.tune").addHandler(logging.NullHandler())
 logging.getLogger("ray.tune").propagate = False
+
+
+class _DriverStorage(StorageContext):
+    """Tune stages its own files in Ray's session folder, which a driver over ray:// does not have."""
+
+    @property
+    def experiment_driver_staging_path(self) -> str:
+        return f"{self.storage_fs_path}/staging"
 
 
 class _Collector(tune.Callback):
@@ -71,27 +81,27 @@ class _Collector(tune.Callback):
 class RayWorkers:
     """`spread` says whether a job may use several cores when there are more cores than jobs."""
 
-    def __init__(self, spread: bool | Literal["auto"]) -> None:
-        self._spread, self._versions = spread, local_versions()
+    def __init__(self, spread: bool | Literal["auto"], shares_disk: bool) -> None:
+        self._spread, self._shares_disk, self._versions = spread, shares_disk, local_versions()
 
-    def share(self, value: Any) -> Any:
+    def share(self, value: Any) -> Shared:
         return ray.put(value)
 
-    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        versions = self._versions
+    def share_table(self, rows: Rows) -> Shared:
+        return ray.put(rows if self._shares_disk else rows[:])
 
-        def apply(item: Any) -> Any:
-            require_same(versions)
-            return function(item)
-
-        task, ahead = ray.remote(apply), 4 * cluster_cores()
+    def map(
+        self, function: Callable[[Any, Any], Any], common: Any, items: Iterable[Any], gpus: float = 0
+    ) -> Iterator[Any]:
+        task: Any = _apply.options(num_gpus=gpus if ray.cluster_resources().get("GPU") else 0)
+        shared, ahead = ray.put(common), 4 * cluster_cores()
         pending: deque[Any] = deque()
         for item in items:
-            pending.append(task.remote(item))
+            pending.append(task.remote(self._versions, function, shared, item))
             if len(pending) > ahead:
-                yield ray.get(pending.popleft())
+                yield _result(pending.popleft())
         while pending:
-            yield ray.get(pending.popleft())
+            yield _result(pending.popleft())
 
     def run(self, work: list[Work], ledger: Ledger) -> None:
         """Jobs whose worker or node is lost run again, from their journals."""
@@ -114,14 +124,15 @@ class RayWorkers:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
         bundles = [self._bundles(each, len(work), nodes) for each in work]
         shared = ray.put((work, [ledger.journal(each.job) for each in work], self._versions))
-        # Tune keeps its own files in Ray's session folder, which a driver over ray:// does not have.
-        with TemporaryDirectory(prefix="fer_bench_") as scratch, patch(_TUNE_FOLDER, lambda: scratch):
+        with TemporaryDirectory(prefix="fer_bench_") as scratch:
+            trials = {"position": tune.grid_search(list(range(len(work))))}
+            experiment: Any = Experiment(
+                "sweep", JobRunner.serving(shared, bundles), config=trials, storage_path=scratch
+            )
+            experiment.storage = experiment.spec["storage"] = _DriverStorage(scratch, "sweep")
             # Not `Tuner`, which over ray:// would move the collector to the cluster, away from the results folder.
             tune.run(
-                JobRunner.serving(shared, bundles),
-                config={"position": tune.grid_search(list(range(len(work))))},
-                name="sweep",
-                storage_path=scratch,
+                experiment,
                 verbose=0,
                 callbacks=[collector],
                 reuse_actors=True,
@@ -132,14 +143,30 @@ class RayWorkers:
 
     def _bundles(self, work: Work, jobs: int, nodes: list[dict[str, float]]) -> list[dict[str, float]]:
         """A core for the job and for each helper. Memory is rounded up, so that workers can be reused."""
-        memory = work.demand.memory_bytes
+        memory = work.cost.memory_bytes
         memory = 0 if memory <= _SMALL_BYTES else math.ceil(memory / _SMALL_BYTES) * _SMALL_BYTES
         # A job that no node seems large enough for gets the largest to itself.
         memory = int(min(memory, max((node.get("memory", 0) for node in nodes), default=memory)))
         places = sum(min(node["CPU"], node.get("memory", 0) // memory if memory else math.inf) for node in nodes)
-        is_heavy = work.demand.rough_seconds > _HEAVY_SECONDS if self._spread == "auto" else self._spread
-        lanes = min(int(places // jobs), _MOST_LANES) if is_heavy and work.job.sampler.name != "default" else 1
-        return [{"CPU": 1, **({"memory": memory} if memory else {})}] * max(1, lanes)
+        is_heavy = work.cost.seconds > _HEAVY_SECONDS if self._spread == "auto" else self._spread
+        searches = catalog.lookup("sampler", work.job.sampler.name).searches
+        cores = min(int(places // jobs), _MOST_CORES_A_JOB) if is_heavy and searches else 1
+        return [{"CPU": 1, **({"memory": memory} if memory else {})}] * max(1, cores)
+
+
+# Without `max_calls`, Ray would end the worker after each task that has a GPU, and its network with it.
+@ray.remote(max_calls=0)
+def _apply(versions: Versions, function: Callable[[Any, Any], Any], common: Any, item: Any) -> Any:
+    require_same(versions)
+    return function(common, item)
+
+
+def _result(reference: Any) -> Any:
+    try:
+        return ray.get(reference)
+    except RayTaskError as error:
+        # Ray's wrapping would put the worker's traceback into the message.
+        raise error.cause from None
 
 
 def cluster_cores() -> int:

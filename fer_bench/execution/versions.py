@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
-from fer_bench.search.execution import library_versions
+from fer_bench.search.job_run import library_versions
 
 Versions: TypeAlias = dict[str, str]
 

@@ -2,37 +2,42 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from fer_bench.core import plugins
-from fer_bench.core.errors import describe
+from fer_bench.core.errors import USER_CODE_ERRORS, describe
+from fer_bench.core.mapping import map_here
 from fer_bench.core.plugins import LocalCode
+from fer_bench.core.row_cache import Rows
+from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
-from fer_bench.planning.demands import Demand
+from fer_bench.planning.costs import Cost
 from fer_bench.results.job import Batch, Job, Outcome
-from fer_bench.search.evaluator import Failure
-from fer_bench.search.execution import JobRun
-from fer_bench.search.fold_scorer import Helper
+from fer_bench.search.job_run import JobRun
+from fer_bench.search.scorer import Helper
 
 # The most search time that a crash can lose.
 JOURNAL_SECONDS = 2.0
 
+# A value, or a reference by which a worker can fetch it.
+Shared: TypeAlias = Any
+
 
 class Work(NamedTuple):
-    """A job and its inputs. Arrays and the fold are what `Workers.share` returned for them."""
+    """A job and its inputs. The tables, the labels and the fold are what `Workers` returned for sharing them."""
 
     job: Job
-    tables: list[dict[str, list[Any]]]
-    labels: Any
-    fold: Any
+    tables: dict[str, list[Shared]]
+    labels: Shared
+    fold: Shared
     code: list[LocalCode]
-    demand: Demand
+    cost: Cost
     time_limit: float | None
 
     def opened(self, fetch: Callable[[Any], Any], helpers: Sequence[Helper] = ()) -> JobRun:
         for each in self.code:
             plugins.activate(each)
-        tables = [{key: [fetch(side) for side in sides] for key, sides in table.items()} for table in self.tables]
+        tables = {key: [fetch(side) for side in sides] for key, sides in self.tables.items()}
         return JobRun(self.job, tables, fetch(self.labels), fetch(self.fold), helpers)
 
     def out_of_time(self) -> Failure:
@@ -59,22 +64,29 @@ class Ledger(Protocol):
 
 
 class Workers(Protocol):
-    def share(self, value: Any) -> Any:
+    def share(self, value: Any) -> Shared:
         """Make a value available to the workers."""
 
-    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        """The results in order, with only a few in memory at once."""
+    def share_table(self, rows: Rows) -> Shared:
+        """Make a feature's rows available: from the cache, if the workers see the driver's disk."""
+
+    def map(
+        self, function: Callable[[Any, Any], Any], common: Any, items: Iterable[Any], gpus: float = 0
+    ) -> Iterator[Any]:
+        """See `Mapper`."""
 
     def run(self, work: list[Work], ledger: Ledger) -> None:
         """Run every job, calling `ledger` in this process."""
 
 
 class InProcess:
-    def share(self, value: Any) -> Any:
+    map = staticmethod(map_here)
+
+    def share(self, value: Any) -> Shared:
         return value
 
-    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        return map(function, items)
+    def share_table(self, rows: Rows) -> Shared:
+        return rows
 
     def run(self, work: list[Work], ledger: Ledger) -> None:
         for each in work:
@@ -108,6 +120,6 @@ def attempt(
                 end = run.outcome()
     except lost:
         raise
-    except Exception as error:
+    except USER_CODE_ERRORS as error:
         end = Failure(describe(error))
     yield Report(batches if isinstance(end, Failure) else [], end)

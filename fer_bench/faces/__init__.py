@@ -1,5 +1,5 @@
-"""From files to faces: detection, alignment and intensity."""
+"""From files to faces: their geometry, and the views that features ask for."""
 
-from fer_bench.faces.loading import load_faces
+from fer_bench.faces.loading import Faces, load_faces
 
-__all__ = ["load_faces"]
+__all__ = ["Faces", "load_faces"]

@@ -11,54 +11,64 @@ from scipy.ndimage import center_of_mass
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
-from fer_bench.datasets.images import shrunk
+from fer_bench.datasets.images import fitted, shrunk
 from fer_bench.datasets.listing import Eyes
+from fer_bench.faces.shapes import EYE_INSET, EYE_LEVEL, Box, warped
 
-# Where an upright face's eyes lie in its box, as fractions of the side.
-EYE_INSET, EYE_LEVEL = 0.31, 0.39
-
+# A face in full view is found in dozens of overlapping windows, and a nostril or a fold of cloth in a few.
+_SURE_VOTES = 12
+_CLOSE_UP_SIDE, _CLOSE_UP_VOTES = 48, 4
 _FACE_SIDE = 160
 _IRIS_REACH = 6
 _MOST_TILT = math.radians(25)
 
 
-class Box(NamedTuple):
-    """A square face box, framed as the cascade frames it."""
-
-    left: float
-    top: float
-    side: float
-
-    def scaled(self, factor: float) -> "Box":
-        return Box(self.left * factor, self.top * factor, self.side * factor)
-
-    def usual_eyes(self) -> Eyes:
-        level = self.top + EYE_LEVEL * self.side
-        return self.left + EYE_INSET * self.side, level, self.left + (1 - EYE_INSET) * self.side, level
-
-    def overlap(self, other: "Box") -> float:
-        """Intersection over union."""
-        width = min(self.left + self.side, other.left + other.side) - max(self.left, other.left)
-        height = min(self.top + self.side, other.top + other.side) - max(self.top, other.top)
-        shared = max(width, 0) * max(height, 0)
-        return shared / (self.side**2 + other.side**2 - shared)
+class _Detection(NamedTuple):
+    box: Box
+    votes: int
 
 
-def find_face(image: Array) -> Box | None:
-    """The most prominent face. A quick pass finds most; slower ones follow for small or faint faces."""
-    for longest, name, equalise in ((256, "alt2", False), (640, "alt2", True), (400, "default", True)):
-        small = shrunk(image, longest)
-        least = max(24, min(small.shape) // 16)
-        boxes, votes = _cascade(f"frontalface_{name}").detectMultiScale2(
-            cv2.equalizeHist(small) if equalise else small, 1.1, 4, minSize=(least, least)
-        )
-        if len(boxes):
-            # Threads return the boxes in any order, so ties go by position.
-            _, left, top, side = max(
-                (int(count * box[2]), *box[:3].tolist()) for box, count in zip(boxes, votes, strict=True)
-            )
-            return Box(left, top, side).scaled(image.shape[1] / small.shape[1])
+def find_faces(image: Array) -> list[Box]:
+    """The faces in a grey image, the most prominent first.
+
+    A quick pass finds most. Then comes a look for a face that overflows the image, and slower passes for small or
+    faint ones. A weak detection counts only if it has eyes, because it may be a patch of a larger face.
+    """
+    for longest, cascade, equalise in ((256, "alt2", False), (640, "alt2", True), (400, "default", True)):
+        found = _detections(image, longest, cascade, equalise)
+        is_sure = bool(found) and found[0].votes >= _SURE_VOTES
+        if not is_sure and not equalise and (close_up := _close_up(image)):
+            return [close_up]
+        if faces := [box for box, votes in found if votes >= _SURE_VOTES or find_eyes(image, box)]:
+            return faces
+    return []
+
+
+def _detections(image: Array, longest: int, cascade: str, equalise: bool) -> list[_Detection]:
+    small = shrunk(image, longest)
+    least = max(24, min(small.shape) // 16)
+    found = _scan(cv2.equalizeHist(small) if equalise else small, cascade, least)
+    return [_Detection(box.scaled(image.shape[1] / small.shape[1]), votes) for box, votes in found]
+
+
+def _close_up(image: Array) -> Box | None:
+    """A face that fills the image or overflows it. The cascade needs room around a face, so the border is repeated."""
+    scale, border = _CLOSE_UP_SIDE / min(image.shape), _CLOSE_UP_SIDE // 2
+    if max(image.shape) > 2 * min(image.shape):
+        return None
+    small = cv2.equalizeHist(fitted(image, tuple(round(side * scale) for side in image.shape)))
+    padded = cv2.copyMakeBorder(small, border, border, border, border, cv2.BORDER_REPLICATE)
+    for box, votes in _scan(padded, "alt2", round(0.75 * _CLOSE_UP_SIDE)):
+        if votes >= _CLOSE_UP_VOTES:
+            return Box(box.left - border, box.top - border, box.side).scaled(1 / scale)
     return None
+
+
+def _scan(image: Array, cascade: str, least_side: int) -> list[_Detection]:
+    boxes, votes = _cascade(f"frontalface_{cascade}").detectMultiScale2(image, 1.1, 4, minSize=(least_side, least_side))
+    found = [_Detection(Box(*box[:3].tolist()), int(count)) for box, count in zip(boxes, votes, strict=True)]
+    # Threads return the boxes in any order, so ties go by position.
+    return sorted(found, key=lambda each: (each.votes * each.box.side, each.box), reverse=True)
 
 
 def find_eyes(image: Array, box: Box) -> Eyes | None:
@@ -74,17 +84,6 @@ def find_eyes(image: Array, box: Box) -> Eyes | None:
         return None
     left_x, left_y, right_x, right_y = (np.array([left, right]) / scale + (box.left, box.top)).ravel().tolist()
     return left_x, left_y, right_x, right_y
-
-
-def warped(image: Array, transform: Array, size: tuple[int, int]) -> Array:
-    """An affine warp to (width, height) that averages pixels when it shrinks, as a resize would."""
-    shrink = math.hypot(*transform[0, :2])
-    if shrink < 0.7:
-        small = shrunk(image, max(1, round(max(image.shape) * shrink)))
-        ratios = np.array(image.shape[::-1]) / small.shape[::-1]
-        offset = transform[:, 2] + transform[:, :2] @ (ratios - 1) / 2
-        image, transform = small, np.column_stack([transform[:, :2] * ratios, offset])
-    return cv2.warpAffine(image, transform, size, flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _find_eye(face: Array, left: int) -> Array | None:

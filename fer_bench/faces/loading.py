@@ -1,138 +1,203 @@
-"""Loading a data set: list it, choose a subset, decode, and align what is not cropped."""
+"""Loading a data set: list it, choose from it, look at each image once, and settle its framing."""
 
 import os
-from collections.abc import Iterator, Mapping
-from hashlib import sha256
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.core.cache import cached_rows, fingerprint
-from fer_bench.core.errors import InputError, located
+from fer_bench.core.cache import fingerprint
+from fer_bench.core.errors import InputError, some
 from fer_bench.core.progress import Track, untracked
+from fer_bench.core.row_cache import KEY, RowCache
+from fer_bench.datasets import duplicates, face_set
 from fer_bench.datasets.face_set import FaceSet
-from fer_bench.datasets.images import read_grey, shrunk, stacked
+from fer_bench.datasets.images import shrunk_shape
 from fer_bench.datasets.layouts import read_listing
 from fer_bench.datasets.listing import ListedImage, Listing
 from fer_bench.datasets.selection import select
-from fer_bench.faces.alignment import PLACEMENTS, Alignment, align
-from fer_bench.faces.cascades import find_face, warped
+from fer_bench.faces.framing import Alignment, Framing, is_cropped
+from fer_bench.faces.geometry import Geometry, locate_all, placements_of
+from fer_bench.faces.photos import Photo, keys_of
+from fer_bench.faces.views import face_in_view
+from fer_bench.features.extractor import View
 
-# Raise it with any change that alters an aligned face.
-_REVISION = 1
-_PROBED_IMAGES = 16
-# Smaller images hold nothing but the face, or too little of it to find the eyes.
-_LEAST_UNCROPPED_SIDE = 100
-# The face box's share of the shorter side is about 0.6 in JAFFE and about 0.9 in cropped sets.
-_MOST_UNCROPPED_SHARE = 0.76
+Align: TypeAlias = bool | Literal["auto"] | Mapping[str, Any] | Alignment
+
 # How far the classes may differ in their share of images with given eyes.
 _MOST_EYES_IMBALANCE = 0.25
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Faces(FaceSet):
+    """A data set whose faces keep their photos. `labels`, `names`, `subjects` and `splits` have a string per image."""
+
+    photos: list[Photo]
+    framing: Framing
+    # Whether the user said to leave the images as they are.
+    is_left_whole: bool = False
+    # Keeps the files that were unpacked from archives.
+    unpacked: object = field(default=None, repr=False)
+
+    @cached_property
+    def keys(self) -> Array:
+        return keys_of(self.photos)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that a result depends on. Paths and file names are no part of it."""
+        return fingerprint(self.keys, self.labels, self.subjects, self.splits, self.framing.model_dump())
+
+    @cached_property
+    def images(self) -> Array:
+        """uint8 (n, height, width): the faces in grey, aligned unless they came cropped."""
+        return self.in_view(View())
+
+    @cached_property
+    def placements(self) -> Array | None:
+        """How each face was placed, if the set is aligned."""
+        alignment = self.framing.alignment
+        return placements_of(locate_all(self.photos, alignment.detector)) if alignment else None
+
+    def in_view(self, view: View, positions: Array | None = None) -> Array:
+        """The faces, or those at `positions`, as a feature that asks for `view` gets them."""
+        settled = self.framing.settled(view)
+        photos = self.photos if positions is None else [self.photos[position] for position in positions]
+        rows = locate_all(photos, settled.detector)[:] if settled.detector else None
+        return np.stack(
+            [
+                face_in_view(photo.pixels(view.colour), None if rows is None else Geometry.from_row(rows[at]), settled)
+                for at, photo in enumerate(photos)
+            ]
+        )
 
 
 def load_faces(
     path: str | os.PathLike[str],
     *,
     layout: str | None = None,
-    align: bool | Literal["auto"] | Mapping[str, Any] | Alignment = "auto",
+    align: Align = "auto",
+    classes: Sequence[str] | None = None,
     subset: int | None = None,
     task: Literal["identity"] | None = None,
     seed: int = 0,
     track: Track = untracked,
     **options: Any,
-) -> FaceSet:
-    """Read a folder, archive or CSV file. `options` are the layout's own, such as `subject_pattern`.
+) -> Faces:
+    """Read a data set.
 
-    `align` is True, False, "auto" (on unless the images are already cropped) or alignment settings.
-    `subset` keeps that many images, drawn with `seed`. `task="identity"` makes the subjects the labels.
+    Parameters
+    ----------
+    path : a folder, an archive or a CSV file.
+    layout : the name of its layout, if it should not be recognised from the content.
+    align : True, False, "auto" (unless the images are cropped already), or settings such as `{"size": 96}`.
+    classes : the classes to keep.
+    subset : how many images to keep, drawn with `seed`.
+    task : "identity" makes the subjects the labels.
+    track : wraps the loop over the images, to show its progress.
+    **options : the layout's own, such as `subject_pattern`.
+
+    Examples
+    --------
+    >>> faces = load_faces("my_faces", classes=["anger", "happiness"])  # doctest: +SKIP
+    >>> faces.images.shape, faces.labels[:2], faces.subjects[:2]  # doctest: +SKIP
     """
-    listing = select(read_listing(Path(path).expanduser(), layout, options), task=task, subset=subset, seed=seed)
-    entries = listing.images
+    listing = read_listing(Path(path).expanduser(), layout, options)
+    return faces_of(select(listing, classes=classes, task=task, subset=subset, seed=seed), align, track)
+
+
+def faces_of(listing: Listing, align: Align = "auto", track: Track = untracked) -> Faces:
+    images, notes = listing.images, list(listing.notes)
+    eyes_are_fallback = _eyes_betray_class(images)
+    photos = [Photo.of(image, eyes_are_fallback) for image in track(images, "Listing")]
+    facts = _facts(photos, track)
+    is_left_whole = align is False
     if align == "auto":
-        align = not _is_cropped(listing)
-    placements = None
-    settings = None if align is False else Alignment.model_validate({} if align is True else align)
-    if settings is None:
-        images = stacked([shrunk(_decode(entry)) for entry in track(entries, "Reading")])
-    else:
-        if detect_first := _eyes_betray_class(entries):
-            listing.notes.append(
+        align = not (is_cropped(photos) if listing.cropped is None else listing.cropped)
+    alignment = None if align is False else Alignment.model_validate({} if align is True else align)
+    if alignment:
+        _require_eyes_inside(photos, facts["shape"])
+        if eyes_are_fallback:
+            notes.append(
                 "Eyes are given for some classes more than for others, and a classifier could learn that "
                 "from the crops. So given eyes are used only where none are detected."
             )
-        images, placements = _aligned(entries, settings, detect_first, track)
-    return FaceSet(
-        images=images,
-        labels=np.array([entry.label for entry in entries]),
-        names=np.array([entry.name for entry in entries]),
-        subjects=np.array([entry.subject for entry in entries]) if entries[0].subject else None,
-        splits=np.array([entry.split for entry in entries]) if entries[0].split else None,
-        placements=placements,
-        alignment=settings.model_dump() if settings else None,
+    shapes = Counter(map(shrunk_shape, facts["shape"].tolist()))
+    return Faces(
+        thumbnails=np.ascontiguousarray(facts["thumbnail"]),
+        pixel_digests=facts["pixel_digest"].copy(),
+        labels=np.array([image.label for image in images]),
+        names=np.array([image.name for image in images]),
+        subjects=np.array([image.subject for image in images]) if images[0].subject else None,
+        splits=np.array([image.split for image in images]) if images[0].split else None,
         layout=listing.layout,
+        family=listing.family,
         skipped=listing.skipped,
-        notes=listing.notes,
+        notes=notes,
+        photos=photos,
+        framing=Framing(alignment=alignment, shape=max(shapes, key=lambda shape: (shapes[shape], shape))),
+        is_left_whole=is_left_whole,
+        unpacked=listing.unpacked,
     )
 
 
-def as_cropped(image: Array, shape: tuple[int, int]) -> tuple[Array | None, str]:
-    """The image framed for a model of faces that came cropped to `shape`, and how; None if it shows no face."""
-    if min(image.shape) < _LEAST_UNCROPPED_SIDE or shrunk(image).shape == shape:
-        return shrunk(image), "already cropped"
-    if (box := find_face(image)) is None:
-        return None, ""
-    height, width = shape
-    scale = width / box.side
-    transform = np.array([[scale, 0, -box.left * scale], [0, scale, (height - width) / 2 - box.top * scale]])
-    return warped(image, transform, (width, height)), "face box"
+def joined(train: Faces, test: Faces) -> tuple[Faces, list[Array]]:
+    """One set whose official split is the two, in one framing; and the positions taken from each.
+
+    Two sets of crops are seldom cropped alike, so both are aligned, unless neither is and the user left one whole.
+    """
+    both, kept = face_set.joined(train, test)
+    alignment = train.framing.alignment or test.framing.alignment
+    if alignment is None and not (train.is_left_whole or test.is_left_whole):
+        alignment = Alignment()
+    columns: dict[str, Any] = {column.name: getattr(both, column.name) for column in fields(FaceSet)}
+    notes = [*train.notes, *test.notes, *both.notes]
+    if not train.framing.alignment == test.framing.alignment == alignment:
+        notes.append("Both sets are aligned alike, so that they are compared in one framing.")
+    columns["notes"] = list(dict.fromkeys(notes))
+    faces = Faces(
+        **columns,
+        photos=[side.photos[at] for side, positions in zip((train, test), kept, strict=True) for at in positions],
+        framing=Framing(alignment=alignment, shape=train.framing.shape),
+        unpacked=(train.unpacked, test.unpacked),
+    )
+    return faces, kept
 
 
-def _decode(entry: ListedImage) -> Array:
-    if not isinstance(entry.source, Path):
-        return entry.source
-    with located(entry.name):
-        return read_grey(entry.source)
+def _facts(photos: list[Photo], track: Track) -> Array:
+    """Each image's size, thumbnail and digest of its pixels. Every damaged file is found here, before any work."""
+    contents = np.array([photo.content_digest for photo in photos], KEY)
+    cache, damaged = RowCache("thumbnails", fingerprint(duplicates.THUMBNAIL_REVISION), contents), {}
+    for position in track(cache.missing.tolist(), "Reading"):
+        try:
+            image = photos[position].pixels()
+        except InputError as error:
+            damaged[photos[position].name] = str(error)
+            continue
+        thumbnail = duplicates.thumbnail(image)
+        columns = [("shape", "i4", 2), ("pixel_digest", KEY), ("thumbnail", "u1", thumbnail.shape)]
+        cache.add(np.array([position]), np.array([(image.shape, fingerprint(image), thumbnail)], columns), 0)
+    cache.save()
+    if damaged:
+        first, *others = damaged
+        raise InputError(damaged[first] + (f" Also unreadable: {some(others, 10)}." if others else ""))
+    return cache.rows()[:]
 
 
-def _is_cropped(listing: Listing) -> bool:
-    if listing.cropped is not None:
-        return listing.cropped
-    probes = np.unique(np.linspace(0, len(listing.images) - 1, _PROBED_IMAGES).astype(int))
-    shares = []
-    for image in (_decode(listing.images[position]) for position in probes):
-        if min(image.shape) >= _LEAST_UNCROPPED_SIDE and (box := find_face(image)):
-            shares.append(box.side / min(image.shape))
-    return 4 * len(shares) < len(probes) or float(np.median(shares)) > _MOST_UNCROPPED_SHARE
+def _require_eyes_inside(photos: list[Photo], shapes: Array) -> None:
+    for photo, (height, width) in zip(photos, shapes.tolist(), strict=True):
+        if photo.eyes and not all(0 <= at <= end for at, end in zip(photo.eyes, (width, height) * 2, strict=True)):
+            raise InputError(
+                f"{photo.name}: its eyes {photo.eyes} are outside the {width} x {height} image. Correct them."
+            )
 
 
-def _eyes_betray_class(entries: list[ListedImage]) -> bool:
-    classes = np.unique([entry.label for entry in entries], return_inverse=True)[1]
-    shares = np.bincount(classes, [entry.eyes is not None for entry in entries]) / np.bincount(classes)
+def _eyes_betray_class(images: list[ListedImage]) -> bool:
+    classes = np.unique([image.label for image in images], return_inverse=True)[1]
+    shares = np.bincount(classes, [image.eyes is not None for image in images]) / np.bincount(classes)
     return bool(np.ptp(shares) > _MOST_EYES_IMBALANCE)
-
-
-def _aligned(entries: list[ListedImage], settings: Alignment, detect_first: bool, track: Track) -> tuple[Array, Array]:
-    row = np.dtype([("face", np.uint8, (settings.size, settings.size)), ("placement", np.uint8)])
-
-    def produce() -> Iterator[Array]:
-        for entry in track(entries, "Aligning"):
-            image = _decode(entry)
-            if entry.eyes and not all(
-                0 <= at <= end for at, end in zip(entry.eyes, image.shape[::-1] * 2, strict=True)
-            ):
-                height, width = image.shape
-                raise InputError(
-                    f"{entry.name}: its eyes {entry.eyes} are outside the {width} x {height} image. Correct them."
-                )
-            face, placement, _ = align(image, settings, entry.eyes, detect_first)
-            yield np.array([(face, PLACEMENTS.index(placement))], row)
-
-    contents = [(_content_hash(entry), entry.eyes) for entry in entries]
-    key = fingerprint(_REVISION, settings.model_dump(), detect_first, contents)
-    rows = cached_rows("faces", key, len(entries), produce).rows
-    return np.ascontiguousarray(rows["face"]), np.array(PLACEMENTS)[rows["placement"]]
-
-
-def _content_hash(entry: ListedImage) -> str:
-    return sha256(entry.source.read_bytes() if isinstance(entry.source, Path) else entry.source.tobytes()).hexdigest()

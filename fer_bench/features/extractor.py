@@ -1,13 +1,17 @@
 """What every feature is to the engine: the view that it takes, a digest, its resources, and a batch in, rows out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeAlias
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from fer_bench.core import plugins
 from fer_bench.core.arrays import Array
+from fer_bench.core.errors import InputError
 
 Intensity: TypeAlias = Literal["equalize", "standardize", "none"]
 Side: TypeAlias = Annotated[int, Field(ge=16, le=1024)]
@@ -39,6 +43,8 @@ class FaceBatch:
     images: Array
     # float32 (n, points, 3) in the view's pixels, if the view's detector gives landmarks.
     landmarks: Array | None = None
+    # The faces' places in their data set; None for photos that belong to none.
+    positions: Array | None = None
 
     def __len__(self) -> int:
         return len(self.images)
@@ -68,6 +74,36 @@ class Extractor(ABC):
         """What a reader of its scores must know, such as what a network was trained on."""
         return ""
 
-    def given_rows(self, images: Mapping[str, Array]) -> Array | None:
-        """The rows, if they were computed elsewhere. `images` holds the images' names for each data set."""
-        return None
+    def for_set(self, names: Mapping[str, Array], folder: Path) -> "Extractor":
+        """The extractor for a set made of these sets' images, in a sweep whose relative paths start at `folder`."""
+        return self
+
+    def cache_keys(self, image_keys: Array) -> Array:
+        """What tells apart the rows of a set's images. By default, equal images have equal rows."""
+        return image_keys
+
+
+@dataclass(frozen=True)
+class BatchFunction(Extractor):
+    """A function from a stack of grey faces to their rows."""
+
+    function: Callable[..., Array]
+    options: Mapping[str, Any]
+
+    def __call__(self, batch: FaceBatch) -> Array:
+        return self.function(batch.images, **self.options)
+
+
+@dataclass(frozen=True)
+class ImageFunction(Extractor):
+    """The user's function of one face. It is imported where it runs, and gets a copy that it may change."""
+
+    import_path: str
+    options: Mapping[str, Any]
+
+    def __call__(self, batch: FaceBatch) -> Array:
+        function = plugins.resolve(self.import_path)
+        rows = [np.asarray(function(np.array(image), **self.options), np.float32).ravel() for image in batch.images]
+        if len({len(row) for row in rows}) > 1 or not len(rows[0]) or not np.isfinite(rows).all():
+            raise InputError(f"{self.import_path} must give every image equally many finite numbers.")
+        return np.stack(rows)

@@ -10,8 +10,12 @@ Region: TypeAlias = Literal["face", "brows", "eyes", "mouth"]
 _ROWS = {"face": (0, 1), "brows": (0.05, 0.2), "eyes": (0.2, 0.4), "mouth": (0.65, 0.95)}
 
 
+def band_of(region: str) -> tuple[float, float]:
+    return _ROWS[region]
+
+
 def rows_of(region: Region, height: int) -> slice:
-    top, bottom = (round(fraction * height) for fraction in _ROWS[region])
+    top, bottom = (round(fraction * height) for fraction in band_of(region))
     return slice(top, max(bottom, top + 1))
 
 

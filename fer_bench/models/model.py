@@ -1,128 +1,223 @@
-"""An exported model: one zip file with a JSON description and the fitted steps. Loading it runs no code.
+"""An exported model, which runs the chain that its job ran, from the photo on."""
 
-The steps are stored with skops, which rebuilds only scikit-learn's classes and those listed here.
-"""
-
-import json
-import zipfile
-import zlib
-from contextlib import suppress
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
-import skops.io
-from sklearn.pipeline import Pipeline
+from scipy.special import softmax
 
-from fer_bench import catalog, estimators
+from fer_bench import catalog
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
-from fer_bench.core.files import replacing
 from fer_bench.core.threads import as_a_job
-from fer_bench.datasets.images import fitted
-from fer_bench.faces.alignment import Alignment, align
-from fer_bench.faces.loading import as_cropped
-from fer_bench.results.job import Component, Frozen
-from fer_bench.search.execution import class_scores
-from fer_bench.search.steps import BlockWeights
+from fer_bench.datasets.face_set import FaceSet
+from fer_bench.datasets.images import read_image
+from fer_bench.faces.detectors import detector_named
+from fer_bench.faces.finding import FaceFinder, FramedFace, geometry_for
+from fer_bench.faces.framing import SettledView
+from fer_bench.faces.photos import Photo
+from fer_bench.faces.views import view_batch
+from fer_bench.features.extractor import Extractor, FaceBatch
+from fer_bench.models.description import Description
+from fer_bench.models.probabilities import evidence
+from fer_bench.results.job import Feature
+from fer_bench.search.chain import Chain, Step, class_scores
+from fer_bench.search.extraction import view_of
+from fer_bench.search.feature_step import FeatureStep, table_key
 
-FORMAT = 1
-MAX_BYTES = 8 * 2**30
+if TYPE_CHECKING:
+    import pandas as pd
 
-_OUR_STEPS = [BlockWeights, *(getattr(estimators, name) for name in estimators.__all__)]
-_TRUSTED = [f"{step.__module__}.{step.__name__}" for step in _OUR_STEPS]
+# A file, or uint8 pixels in grey or RGB.
+Image: TypeAlias = str | os.PathLike[str] | Array
+
+_BATCH_FACES, _BATCH_BYTES = 64, 64 * 2**20
 
 
-class Description(Frozen):
-    format: int = FORMAT
-    dataset: str
-    pipeline: str
-    classes: list[str]
-    # The height and width of the training faces.
-    shape: tuple[int, int]
-    alignment: Alignment | None
-    features: list[Component]
-    # The columns set aside for each feature.
-    widths: list[int]
-    best_params: dict[str, Any]
-    versions: dict[str, str]
+class Answer(NamedTuple):
+    label: str
+    # By class.
+    scores: dict[str, float]
 
 
 class Prediction(NamedTuple):
-    """`face` says how the face was placed. With no face there is no label."""
+    """One face; or, with no label, an image that has none or cannot be read. `face` says how it was placed."""
 
+    image: str
     face: str
-    label: str | None
-    scores: dict[str, float]
+    label: str | None = None
+    scores: dict[str, float] = {}  # noqa: RUF012
+    # Left, top, width and height.
+    box: tuple[int, int, int, int] | None = None
+    # Degrees by which the photo was turned anticlockwise to bring the face upright.
+    turned: int = 0
+    error: str | None = None
 
 
 @dataclass(frozen=True)
 class Model:
+    """What `load_model` returns. `description` has its classes, framing, parameters and estimate."""
+
     description: Description
-    steps: Pipeline
+    # The fitted estimators after each feature, and after their join.
+    branches: list[list[Any]]
+    trunk: list[Any]
 
-    def predict(self, image: Array) -> Prediction:
-        """For one uint8 grey image of any size."""
-        about = self.description
+    def predict(self, images: Image | Iterable[Image]) -> "pd.DataFrame":
+        """Label every face.
+
+        Parameters
+        ----------
+        images : files, or uint8 arrays in grey or RGB.
+
+        Returns
+        -------
+        A row for each face, the most prominent of its image first, with `image`, `face`, `label`, `scores`, `box`,
+        `turned` and `error`. An image with no face, or that cannot be read, has one row with no label.
+
+        Examples
+        --------
+        >>> load_model("faces.model").predict(["a.jpg"])[["image", "label", "box"]]  # doctest: +SKIP
+        """
+        import pandas as pd
+
+        is_one = isinstance(images, str | os.PathLike) or (isinstance(images, np.ndarray) and _is_an_image(images))
+        several: Any = [images] if is_one else images
+        return pd.DataFrame(list(self.predictions(several)), columns=Prediction._fields)
+
+    def predictions(self, images: Iterable[Image]) -> Iterator[Prediction]:
+        for batch in in_batches(self._looked_at(images)):
+            answers = iter(self.answers([face for _, face in batch if face]))
+            for found, face in batch:
+                yield found._replace(**next(answers)._asdict()) if face else found
+
+    def answers(self, faces: Sequence[FramedFace]) -> list[Answer]:
+        if not faces:
+            return []
+        about, classifier = self.description, self.trunk[-1]
         with as_a_job():
-            if about.alignment is None:
-                face, placement = as_cropped(image, about.shape)
+            rows = self._chain.final_input(_NewFaces(self, faces))
+            predicted = classifier.predict(rows)
+            if about.temperature is not None:
+                values = evidence(classifier, rows, predicted, np.arange(len(about.classes)))
+                scores = softmax(values / about.temperature, axis=1)
             else:
-                face, placement, _ = align(image, about.alignment)
-            if face is None or placement == "whole image":
-                return Prediction("no face found", None, {})
-            faces = fitted(face, about.shape)[None]
-            blocks = [catalog.compute_features(each.name, each.options, faces) for each in about.features]
-            row = np.hstack(
-                [
-                    np.pad(each, ((0, 0), (0, width - each.shape[1])))
-                    for each, width in zip(blocks, about.widths, strict=True)
-                ]
+                found = class_scores(classifier, rows, len(about.classes))
+                scores = found.values if found else np.empty((len(faces), 0))
+        return [
+            Answer(about.classes[number], dict(zip(about.classes, row, strict=False)))
+            for number, row in zip(predicted, scores.round(4).tolist(), strict=True)
+        ]
+
+    @cached_property
+    def finder(self) -> FaceFinder:
+        about, views = self.description, [view for _, view in self.extractors.values()]
+        for name, digest in about.detectors.items():
+            _require_weights(f"the detector {name}", detector_named(name).digest, digest)
+        colour = any(view.colour or (view.detector and detector_named(view.detector).colour) for view in views)
+        enlargement = max(1, *(view.shape[0] / about.framing.shape[0] for view in views))
+        return FaceFinder(about.framing, about.crop_style, colour, enlargement)
+
+    @cached_property
+    def extractors(self) -> dict[str, tuple[Extractor, SettledView]]:
+        """By `table_key`."""
+        found = {}
+        for feature in self.description.features:
+            extractor = catalog.extractor(feature.name, feature.options)
+            _require_weights(feature.name, extractor.digest, feature.source)
+            found[table_key(feature, feature.options)] = (
+                extractor,
+                view_of(feature, extractor, self.description.framing),
             )
-            scores = class_scores(self.steps, row)
-            named = {} if scores is None else dict(zip(about.classes, scores[0].round(4).tolist(), strict=True))
-            return Prediction(placement, about.classes[self.steps.predict(row)[0]], named)
+        return found
 
-    def save(self, path: Path) -> None:
-        steps = skops.io.dumps(self.steps)
-        if foreign := sorted(set(skops.io.get_untrusted_types(data=steps)) - set(_TRUSTED)):
-            raise InputError(f"the pipeline cannot be exported, because loading {foreign[0]} would run its code.")
-        with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            archive.writestr("model.json", self.description.model_dump_json(indent=1))
-            archive.writestr("steps.skops", steps)
+    @cached_property
+    def _chain(self) -> Chain:
+        lines = [
+            [FeatureStep(each), *steps] for each, steps in zip(self.description.features, self.branches, strict=True)
+        ]
+        return Chain([[Step("", each) for each in line] for line in lines], [Step("", each) for each in self.trunk])
 
-    @classmethod
-    def load(cls, path: Path) -> "Model":
-        try:
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                    raise InputError(f"{path} unpacks to more than the limit of {MAX_BYTES // 2**30} GiB.")
-                content = json.loads(archive.read("model.json"))
-                if content["format"] > FORMAT:
-                    raise InputError(
-                        f"{path} is in format {content['format']}, from a newer fer_bench. Upgrade to read it."
-                    )
-                description = Description.model_validate(content)
-                require_built_in(description.features)
-                steps = skops.io.loads(archive.read("steps.skops"), trusted=_TRUSTED)
-        except InputError:
-            raise
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError):
-            raise InputError(f"{path} is damaged, or is not a model from `fer-bench export`.") from None
-        return cls(description, steps)
+    def _looked_at(self, images: Iterable[Image]) -> Iterator[tuple[Prediction, FramedFace | None]]:
+        finder = self.finder
+        for number, image in enumerate(images):
+            name = os.fspath(image) if isinstance(image, str | os.PathLike) else f"image {number}"
+            try:
+                photo = Photo(name, _pixels(image, finder.colour), "")
+            except (InputError, OSError) as error:
+                yield Prediction(name, "unreadable", error=getattr(error, "strerror", None) or str(error)), None
+                continue
+            with as_a_job():
+                faces = finder.faces(photo)
+            for face in faces:
+                yield Prediction(name, face.placement, box=face.box, turned=face.turned), face
+            if not faces:
+                yield Prediction(name, "no face found"), None
 
 
-def require_built_in(features: list[Component]) -> None:
-    for feature in features:
-        if feature.name not in catalog.CATALOG["feature"] or feature.name == "precomputed":
-            raise InputError(f"a model holds built-in features only, and {feature.name} is not one.")
+@dataclass(frozen=True)
+class _NewFaces:
+    """A chain's input, which computes the rows that a job would look up."""
+
+    model: Model
+    faces: Sequence[FramedFace]
+
+    def rows(self, feature: Feature, options: Mapping[str, Any]) -> Array:
+        extractor, view = self.model.extractors[table_key(feature, options)]
+        return np.array(extractor(self._batches[view]), np.float32)
+
+    @cached_property
+    def _batches(self) -> dict[SettledView, FaceBatch]:
+        views, framing = {view for _, view in self.model.extractors.values()}, self.model.description.framing
+        geometry = {
+            detector: [geometry_for(face, detector, framing) if detector else None for face in self.faces]
+            for detector in {view.detector for view in views}
+        }
+        return {
+            view: view_batch(
+                zip((face.photo.pixels(view.colour) for face in self.faces), geometry[view.detector], strict=True), view
+            )
+            for view in views
+        }
 
 
-def require_replaceable(path: Path) -> None:
-    """A slip in the name must not overwrite a file that is no model."""
-    if path.exists():
-        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-            if "model.json" in archive.namelist():
-                return
-        raise InputError(f"{path} exists and is not a model. Give the name of a new file.")
+def in_batches(items: Iterable[tuple[Any, FramedFace | None]]) -> Iterator[list[tuple[Any, Any]]]:
+    """Each face keeps its photo, so a batch is bounded in bytes too."""
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        size += np.asarray(item[1].photo.source).nbytes if item[1] else 0
+        if len(batch) == _BATCH_FACES or size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def image_marks(faces: FaceSet) -> list[str]:
+    """Enough of each image's digest to know it again."""
+    return [digest[:12].decode() for digest in faces.pixel_digests.tolist()]
+
+
+def _pixels(image: Image, colour: bool) -> Array:
+    if isinstance(image, str | os.PathLike):
+        return read_image(Path(image).expanduser(), colour)
+    pixels = np.asarray(image)
+    if not (
+        _is_an_image(pixels) and pixels.size and pixels.dtype.kind in "iuf" and 0 <= pixels.min() <= pixels.max() <= 255
+    ):
+        raise InputError("give a file, or levels from 0 to 255 in shape (height, width) or (height, width, 3).")
+    return pixels.astype(np.uint8)
+
+
+def _is_an_image(array: Array) -> bool:
+    return array.ndim == 2 or (array.ndim == 3 and array.shape[2] == 3)
+
+
+def _require_weights(what: str, found: str, stored: str) -> None:
+    if found != stored:
+        raise InputError(f"the weights of {what} here are not those that the model was trained with.")

@@ -8,9 +8,10 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
-from fer_bench.datasets.face_set import FaceSet
 from fer_bench.datasets.listing import SPLITS
-from fer_bench.planning.plan import split_faces
+from fer_bench.faces import Faces
+from fer_bench.features.extractor import View
+from fer_bench.planning.datasets import split_faces
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Printout, Section
 
@@ -18,7 +19,7 @@ from fer_bench.reports.tables import Printout, Section
 _BLANK_RANGE = 8
 
 
-def audit(faces: FaceSet) -> dict[str, Any]:
+def audit(faces: Faces) -> dict[str, Any]:
     """`duplicates` counts the images that repeat an earlier one, and `near_duplicates` those that nearly do."""
     exact, near = _repeated(faces.exact_groups), _repeated(faces.near_groups)
     try:
@@ -33,7 +34,7 @@ def audit(faces: FaceSet) -> dict[str, Any]:
     return {
         "layout": faces.layout,
         "images": len(faces),
-        "size": list(faces.images.shape[:0:-1]),
+        "size": list(faces.framing.settled(View()).shape[::-1]),
         "subjects": None if faces.subjects is None else len(set(faces.subjects)),
         "classes": dict(sorted(Counter(faces.labels.tolist()).items())),
         "images_by_subject": _counts(faces.subjects),
@@ -45,7 +46,7 @@ def audit(faces: FaceSet) -> dict[str, Any]:
         "protocol": protocol,
         "problem": problem,
         "notes": faces.notes,
-        "blank": faces.names[np.ptp(faces.images, axis=(1, 2)) <= _BLANK_RANGE].tolist(),
+        "blank": faces.names[np.ptp(faces.thumbnails, axis=(1, 2)) <= _BLANK_RANGE].tolist(),
         "without_eyes": _placed(faces, "face box"),
         "without_face": _placed(faces, "whole image"),
         "skipped": [each._asdict() for each in faces.skipped],
@@ -111,11 +112,11 @@ def _counts(values: Array | None) -> dict[str, int]:
     return {} if values is None else dict(Counter(values.tolist()))
 
 
-def _placed(faces: FaceSet, how: str) -> list[str]:
+def _placed(faces: Faces, how: str) -> list[str]:
     return [] if faces.placements is None else faces.names[faces.placements == how].tolist()
 
 
-def _overlap(faces: FaceSet) -> dict[str, dict[str, int]]:
+def _overlap(faces: Faces) -> dict[str, dict[str, int]]:
     train, overlap = faces.in_split("train"), {}
     for split in SPLITS[1:]:
         if len(held := faces.in_split(split)):

@@ -6,14 +6,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fer_bench.core.arrays import Array
-from fer_bench.datasets.face_set import FaceSet
+from fer_bench.faces import Faces
+from fer_bench.features.extractor import View
 
 MOST_FACES = 96
 _ACROSS = 12
 _MISSES = {"face box": "no eyes", "whole image": "no face"}
 
 
-def sample_sheet(faces: FaceSet) -> Figure:
+def sample_sheet(faces: Faces) -> Figure:
     """Faces that alignment missed come first, then a sample of every class in turn."""
     misses = [_MISSES.get(each, "") for each in ([""] * len(faces) if faces.placements is None else faces.placements)]
     order = np.random.default_rng(0).permutation(len(faces))
@@ -25,7 +26,9 @@ def sample_sheet(faces: FaceSet) -> Figure:
     others = np.setdiff1d(range(len(faces)), missed)
     others = others[np.argsort(turns[others], kind="stable")][: MOST_FACES - len(missed)]
     chosen = [*missed, *others[np.argsort(faces.labels[others], kind="stable")]]
-    return contact_sheet(faces.images[chosen], [f"{faces.labels[at]}\n{misses[at]}" for at in chosen])
+    return contact_sheet(
+        faces.in_view(View(), np.array(chosen)), [f"{faces.labels[at]}\n{misses[at]}" for at in chosen]
+    )
 
 
 def contact_sheet(images: Array, captions: Sequence[str]) -> Figure:

@@ -15,8 +15,8 @@ def forecast(estimate: Estimate, workers: int, finished: set[str], is_local: boo
             "jobs": len(each.row.job_ids),
             "jobs_done": len(finished.intersection(each.row.job_ids)),
             "fits": each.fits,
-            "job_seconds": each.job_seconds,
-            "job_memory_bytes": each.demand.memory_bytes,
+            "job_seconds": each.cost.seconds,
+            "job_memory_bytes": each.cost.memory_bytes,
             "sweep_seconds": total,
             "warnings": each.warnings,
         }
@@ -36,9 +36,9 @@ def forecast(estimate: Estimate, workers: int, finished: set[str], is_local: boo
         f"{tables.duration(estimate.feature_seconds)} of features if none are cached."
     ]
     for each in estimate.rows:
-        if is_local and each.demand.memory_bytes > (memory := psutil.virtual_memory().total):
+        if is_local and each.cost.memory_bytes > (memory := psutil.virtual_memory().total):
             each.warnings.append(
-                f"a job needs {_gigabytes(each.demand.memory_bytes)}, and this machine has {_gigabytes(memory)}."
+                f"a job needs {_gigabytes(each.cost.memory_bytes)}, and this machine has {_gigabytes(memory)}."
             )
         notes += [f"Warning: {each.row.title}: {warning}" for warning in each.warnings]
     jobs, fits = (sum(len(each.row.job_ids) for each in estimate.rows), sum(each.fits for each in estimate.rows))

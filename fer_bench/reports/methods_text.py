@@ -42,7 +42,7 @@ def _pipeline(job: Job) -> str:
     spec = job.pipeline
     features = " and ".join(map(_described, spec.features.values()))
     *steps, classifier = (_described(part) for label, part in spec.parts.items() if label not in spec.features)
-    chain = ", then ".join([features, *steps, "scaling to unit total variance", classifier])
+    chain = ", then ".join([features, *steps, classifier])
     return f"{spec.name}: {chain}{'; training images were also mirrored' if spec.mirror else ''}."
 
 

@@ -8,13 +8,14 @@ import numpy as np
 from fer_bench.analysis.boards import DIGITS, Board
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.selection import select
-from fer_bench.datasets.face_set import FaceSet
+from fer_bench.faces import Faces
+from fer_bench.features.extractor import View
 from fer_bench.reports import board_figures, row_figures, search_figures
 from fer_bench.reports.contact_sheet import MOST_FACES, contact_sheet
 from fer_bench.reports.drawing import Drawing
 from fer_bench.reports.styles import Styles
 
-FaceLoader: TypeAlias = Callable[[Row], FaceSet]
+FaceLoader: TypeAlias = Callable[[Row], Faces]
 
 # Beside the chosen pipeline and any that are asked for.
 _LEADING_PIPELINES = 2
@@ -44,7 +45,7 @@ def _tuned_best(board: Board, rows: list[Row]) -> Row:
     return max((row for row in board.rows if row in rows), key=lambda row: round(row.tuning_score or 0, DIGITS))
 
 
-def _mistakes(row: Row, faces: FaceSet) -> Iterator[Drawing]:
+def _mistakes(row: Row, faces: Faces) -> Iterator[Drawing]:
     found = row.predictions()
     wrong = np.flatnonzero(found.truth != found.predicted)[: MOST_FACES // 2]
     data = [
@@ -57,5 +58,5 @@ def _mistakes(row: Row, faces: FaceSet) -> Iterator[Drawing]:
     ]
     if data:
         captions = [f"{each['label']}\nas {each['predicted']}" for each in data]
-        sheet = contact_sheet(faces.images[found.positions[wrong]], captions)
+        sheet = contact_sheet(faces.in_view(View(), found.positions[wrong]), captions)
         yield Drawing("mistakes", row.name, "The first faces that it misread.", sheet, data, row.plan.pipeline_digest)

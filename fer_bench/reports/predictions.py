@@ -1,16 +1,30 @@
-"""What `predict` prints."""
+"""What `export`, `predict` and `evaluate` print."""
 
 from pathlib import Path
 from typing import Any
 
+from fer_bench.analysis.evaluation import Evaluation
+from fer_bench.analysis.predictions import interval_values
 from fer_bench.core.errors import InputError
 from fer_bench.core.progress import Track
-from fer_bench.datasets.images import read_grey
 from fer_bench.datasets.layouts import require_path
 from fer_bench.datasets.tree import scan
+from fer_bench.models.description import Description
 from fer_bench.models.model import Model
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Column, Printout, Section, Values
+
+
+def expectation(about: Description) -> list[str]:
+    """What a user of the model must know. Format 1 stored no estimate."""
+    if (estimate := about.estimate) is None:
+        return []
+    accuracy = tables.in_words((estimate.accuracy, estimate.accuracy_low, estimate.accuracy_high))
+    return [
+        f"Expect {accuracy} by {estimate.protocol}{', which leaks' if estimate.leaks else ''}. That holds for photos "
+        f"like those of {about.dataset}. On others it can be far lower, so measure it with `fer-bench evaluate`.",
+        *about.notes,
+    ]
 
 
 def predictions(model: Model, places: list[Path], track: Track) -> Printout:
@@ -22,27 +36,63 @@ def predictions(model: Model, places: list[Path], track: Track) -> Printout:
             raise InputError(f"{place} holds no images.")
         paths += [place / name for name in tree.images] if tree else [place]
         skipped += tree.unused() if tree else []
-    rows = [_row(model, path) for path in track(paths, "Predicting")]
+    rows = [
+        each._asdict() | {"box": each.box and list(each.box)} for each in model.predictions(track(paths, "Predicting"))
+    ]
     columns = [
         tables.text("Image", "image"),
         tables.text("Label", "label"),
-        tables.text("Face", "face"),
-        Column("Top scores", _top_scores),
+        Column("Face", lambda row: row["face"] + (f", turned {row['turned']} degrees" if row["turned"] else "")),
+        Column("Left, top, width, height", lambda row: ", ".join(map(str, row["box"] or ()))),
+        Column("Top scores" if model.description.temperature is None else "Probabilities", _top_scores),
     ]
     notes = [f"{len(skipped)} files were skipped, such as {skipped[0].path}: {skipped[0].reason}."] if skipped else []
+    return Printout([Section(_title(model.description), columns, rows, notes + expectation(model.description))], rows)
+
+
+def evaluation(found: Evaluation, about: Description) -> Printout:
+    row: dict[str, Any] = {"images": found.images}
+    for name, estimate in (*found.scores.items(), ("accuracy_unseen", found.accuracy_unseen)):
+        row |= interval_values(name, estimate)
+    for name in ("calibration_error", "seen_in_training", "without_face", "left_out", "confusion"):
+        row[name] = getattr(found, name)
+    columns = [
+        tables.number("Images", "images"),
+        tables.interval("Accuracy %", "accuracy"),
+        tables.interval("Balanced %", "balanced_accuracy"),
+        tables.interval("Macro F1 %", "macro_f1"),
+        tables.number("Calibration error", "calibration_error", "{:.3f}".format),
+    ]
+    counts = [{"true": label, "predicted": each} for label, each in found.confusion.items()]
+    by_class = [tables.text("True class", "true"), *map(_count_column, about.classes)]
     return Printout(
-        [Section(f"{model.description.pipeline}, trained on {model.description.dataset}", columns, rows, notes)], rows
+        [Section(_title(about), columns, [row], caveats(found)), Section("Predicted as", by_class, counts)], [row]
     )
 
 
-def _row(model: Model, path: Path) -> dict[str, Any]:
-    try:
-        return {"image": str(path), **model.predict(read_grey(path))._asdict(), "error": None}
-    except InputError as error:
-        return {"image": str(path), "face": "unreadable", "label": None, "scores": {}, "error": str(error)}
+def caveats(found: Evaluation) -> list[str]:
+    notes = []
+    if found.seen_in_training:
+        others = f" On the others it gets {tables.in_words(found.accuracy_unseen)}." if found.accuracy_unseen else ""
+        notes.append(
+            f"The model was trained on {found.seen_in_training:,} of these images, so they are no test.{others}"
+        )
+    if found.left_out:
+        names = tables.some([f"{label} ({count:,})" for label, count in found.left_out.items()])
+        notes.append(f"Left out, because the model does not know their class: {names}.")
+    if found.without_face:
+        notes.append(f"No face was found in {found.without_face:,} images, which were scored whole.")
+    return notes
+
+
+def _title(about: Description) -> str:
+    return f"{about.pipeline}, trained on {about.dataset}"
+
+
+def _count_column(label: str) -> Column:
+    return Column(label, lambda row: f"{row['predicted'][label]:,}")
 
 
 def _top_scores(row: Values) -> str:
-    return ", ".join(
-        f"{name} {score:.2f}" for name, score in sorted(row["scores"].items(), key=lambda pair: -pair[1])[:3]
-    )
+    likeliest = sorted(row["scores"].items(), key=lambda pair: (-pair[1], pair[0] != row["label"]))
+    return ", ".join(f"{name} {score:.2f}" for name, score in likeliest[:3])

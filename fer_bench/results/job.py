@@ -9,8 +9,10 @@ from pydantic import BaseModel, ConfigDict
 
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.ranges import Range
+from fer_bench.core.scores import Score
 
-# Raise it with any change that alters features, folds or predictions, so that old results are not reused.
+# Raise it with any change that alters every job's predictions, so that old results are not reused.
+# A change to one component raises its `revision` in the catalog.
 ENGINE_REVISION = 1
 
 
@@ -24,35 +26,52 @@ class Component(Frozen):
     name: str
     options: dict[str, Any] = {}
     ranges: dict[str, Range] = {}
-    # A hash of the user's code or precomputed features, or the version of an installed plug-in.
+    # What else it depends on: the user's code, a plug-in's version, a revision, or a digest of weights or rows.
     source: str = ""
 
     def settings(self) -> list[dict[str, Any]]:
         """The options as they stand, and with every combination of the ranges' values."""
         axes = [map(each.value, range(each.count or 0)) for each in self.ranges.values()]
         tuned = [self.options | dict(zip(self.ranges, values, strict=True)) for values in product(*axes)]
-        return list({variant_key(options): options for options in (self.options, *tuned)}.values())
+        return list({json.dumps(options, sort_keys=True): options for options in (self.options, *tuned)}.values())
 
 
-def variant_key(options: dict[str, Any]) -> str:
-    return json.dumps(options, sort_keys=True)
+NO_PRUNER = Component(name="none")
+
+
+class Feature(Component):
+    """The start of a pipeline's branch."""
+
+    # The keys of a `View` that the sweep file sets, over those that the feature itself asks for.
+    view: dict[str, Any] = {}
+    # The branch's own steps.
+    reducers: list[Component] = []
 
 
 class PipelineSpec(Frozen):
     name: str
-    # By label. Several are fused, and then `weights` has an option for each.
-    features: dict[str, Component]
+    # By label. If there are several, `fusion` applies to each, and `weights` has an option for each.
+    features: dict[str, Feature]
     fusion: Component | None = None
     weights: Component | None = None
     reducers: list[Component]
+    scale: list[Component] = [Component(name="unit_variance")]
     classifier: Component
     mirror: bool = False
 
     @property
     def parts(self) -> dict[str, Component]:
         """Every feature and step by a label of its own, in the order in which a face meets them."""
-        steps = [each for each in (self.fusion, self.weights, *self.reducers, self.classifier) if each]
-        return self.features | {each.name: each for each in steps}
+        parts: dict[str, Component] = {}
+        for label, feature in self.features.items():
+            parts |= {label: feature} | {f"{label} {each.name}": each for each in feature.reducers}
+        for step in filter(None, (self.fusion, self.weights, *self.reducers, *self.scale, self.classifier)):
+            parts[f"{step.name} {len(parts)}" if step.name in parts else step.name] = step
+        return parts
+
+    @property
+    def digest(self) -> str:
+        return fingerprint(self.model_dump(mode="json", exclude_defaults=True))
 
 
 class Job(Frozen):
@@ -70,12 +89,13 @@ class Job(Frozen):
     sharing: bool = True
     # What tuning maximises, and what stops poor candidates early.
     metric: str = "accuracy"
-    pruner: Component = Component(name="none")
-    engine_revision: int = ENGINE_REVISION
+    pruner: Component = NO_PRUNER
+    engine_revision: int
 
     @cached_property
     def id(self) -> str:
-        return fingerprint(self.model_dump(mode="json"))
+        """A hash of every field that is not at its default, so that a new field changes no job's id."""
+        return fingerprint(self.model_dump(mode="json", exclude_defaults=True))
 
     @property
     def title(self) -> str:
@@ -96,15 +116,17 @@ class Batch(Frozen):
     start: int
     proposals: int
     digest: str
-    # For each candidate not seen before: its fold scores, its estimate if stopped early, or why it failed.
-    results: list[list[float] | float | str]
+    # For each candidate not seen before.
+    scores: list[Score]
     clock: Clock
 
 
 class Trace(BaseModel):
     """Every proposal of a search, in order, by column."""
 
+    # None also where a parameter had no effect; `unused` lists those by proposal.
     params: dict[str, list[Any]] = {}
+    unused: dict[int, list[str]] = {}
     # The mean over the inner folds; None where the candidate failed or was stopped early.
     scores: list[float | None] = []
     # The search clock, and the count of distinct candidates, when the proposal's score was known.
@@ -114,7 +136,8 @@ class Trace(BaseModel):
     stopped: list[int] = []
 
     def candidate(self, position: int) -> dict[str, Any]:
-        return {name: values[position] for name, values in self.params.items()}
+        unused = self.unused.get(position, ())
+        return {name: values[position] for name, values in self.params.items() if name not in unused}
 
     def best_position(self) -> int | None:
         """Of equal scores, the one proposed first."""
@@ -138,6 +161,7 @@ class Costs(Frozen):
 class Outcome(Frozen):
     trace: Trace
     best_params: dict[str, Any]
+    # The chosen candidate's mean over the inner folds. None if it cannot be fitted there, or was never tried there.
     tuning_score: float | None
     on_edge: list[str]
     # Class numbers, and (test images, classes) scores in which a class unseen in training has None.

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from fer_bench.results.job import Frozen, Job, Outcome
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Tested(Frozen):
@@ -49,7 +49,7 @@ class RowPlan(Frozen):
     dataset: str
     # The protocol as it is printed, and its name and options in the catalog.
     protocol: str
-    protocol_kind: str = ""
+    protocol_kind: str
     protocol_options: dict[str, Any] = {}
     leaks: bool
     # What a reader of the row's numbers must know about its folds, and about its pipeline.
@@ -91,16 +91,19 @@ class DatasetInfo(Frozen):
     # How the faces were framed, in words, and what was decided while reading the set.
     framing: str = ""
     notes: list[str] = []
+    # The format that the set was described in. Format 1's `digest` is of the aligned faces, not of their photos.
+    digest_format: int = FORMAT
     # The set's keys in the sweep file, with an absolute path, from which `export` loads it again.
     keys: dict[str, Any] | None
 
 
 class Claim(Frozen):
-    """An accuracy that a paper reports. `protocol` is the start of a protocol's name."""
+    """An accuracy that a paper reports. It holds for a protocol of that kind that has those options."""
 
     dataset: str
     pipeline: str
     protocol: str
+    protocol_options: dict[str, Any] = {}
     accuracy: Annotated[float, Field(gt=0, le=1)]
     note: str = ""
 

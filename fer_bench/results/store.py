@@ -16,6 +16,7 @@ from pydantic import BaseModel
 from fer_bench.core.errors import InputError
 from fer_bench.core.files import replacing
 from fer_bench.results.journal import Journal
+from fer_bench.results.migrations import upgraded
 from fer_bench.results.schema import FORMAT, FailedJob, Manifest, Record
 
 DEFAULT_PARENT = Path("results")
@@ -157,7 +158,7 @@ def _read(path: Path, model: type[_Model]) -> _Model:
     try:
         content = json.loads(gzip.decompress(path.read_bytes()))
         if (written := content["format"]) <= FORMAT:
-            return model.model_validate(content)
+            return model.model_validate(upgraded(content, model))
     except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, KeyError, TypeError):
         raise DamagedFileError(f"{path} is damaged. Run the sweep again to replace it.") from None
     raise InputError(f"{path} is in format {written}, from a newer fer_bench. Upgrade to read it.")

@@ -1,77 +1,98 @@
 """From a job's description to the objects that run it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from optuna.samplers import BaseSampler
-from sklearn.pipeline import Pipeline
 
 from fer_bench import catalog
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import Range
-from fer_bench.estimators import FeatureFusion, UnitVariance
+from fer_bench.estimators import PCAUpToRank, UnitVariance, Weight
 from fer_bench.results.job import Component, Job, PipelineSpec
-from fer_bench.search.spaces import Space, distributions, in_sharing_order, path_name
-from fer_bench.search.steps import BlockWeights, FeatureLookup, Tables
+from fer_bench.search.chain import Chain, Step
+from fer_bench.search.feature_step import FeatureStep
+from fer_bench.search.spaces import Space, distributions, in_sharing_order
 
 _SAMPLER_STREAM, _MODEL_STREAM = 1, 2
 
 
-def build_pipeline(spec: PipelineSpec, tables: Tables, model_seed: int) -> tuple[Pipeline, dict[str, Range]]:
-    """The untuned pipeline from image numbers to classes, and what there is to tune."""
-    steps: dict[str, Any] = {"features": FeatureLookup(spec, tables)}
-    space = {
-        f"features__{label}_{name}": values
-        for label, feature in spec.features.items()
-        for name, values in feature.ranges.items()
-    }
-    if spec.fusion and spec.weights:
-        widths = steps["features"].widths or [1]
-        steps["fuse"] = FeatureFusion(widths, **spec.fusion.options)
-        reduced = spec.fusion.options["n_components"] or "n_components" in spec.fusion.ranges
-        weights = {label: spec.weights.options[label] for label in spec.features}
-        steps["weight"] = BlockWeights([1] * len(widths) if reduced else widths, weights)
-        space |= _prefixed("fuse", spec.fusion) | _prefixed("weight", spec.weights)
+class Assembly(NamedTuple):
+    chain: Chain
+    space: dict[str, Range]
+    # None for the untuned baseline.
+    sampler: BaseSampler | None
 
-    def add(kind: catalog.Kind, part: Component, method: str) -> None:
-        name = catalog.short_name(part.name)
-        name = f"{name}{len(steps)}" if name in steps else name
-        steps[name] = catalog.build(kind, part.name, part.options, random_state=model_seed)
-        if not all(hasattr(steps[name], each) for each in ("fit", "get_params", method)):
-            raise InputError(f"{part.name} is no {kind}: it must be a scikit-learn estimator with fit and {method}.")
-        space.update(_prefixed(name, part))
 
-    for reducer in spec.reducers:
-        add("reducer", reducer, "transform")
-    steps["scale"] = UnitVariance()
-    add("classifier", spec.classifier, "predict")
-    pipeline = Pipeline(list(steps.items()))
-    return pipeline, in_sharing_order(space, pipeline)
+def assemble(job: Job) -> Assembly:
+    """The model's seed does not depend on the sampler, so all samplers search the same surface."""
+    sampler_seed, model_seed = (
+        int(np.random.SeedSequence([job.seed, job.fold, stream]).generate_state(1)[0])
+        for stream in (_SAMPLER_STREAM, _MODEL_STREAM)
+    )
+    chain, space = build_chain(job.pipeline, model_seed)
+    return Assembly(chain, space, build_sampler(job.sampler, space, chain.path_name, job.budget, sampler_seed))
+
+
+def build_chain(spec: PipelineSpec, model_seed: int) -> tuple[Chain, dict[str, Range]]:
+    """The untuned chain from faces to classes, and what there is to tune."""
+    builder = _ChainBuilder(spec, model_seed)
+    branches = [builder.branch(label) for label in spec.features]
+    trunk = [builder.step("reducer", part) for part in (*spec.reducers, *spec.scale)]
+    chain = Chain(branches, [*trunk, builder.step("classifier", spec.classifier)])
+    return chain, in_sharing_order(builder.space, chain)
 
 
 def build_sampler(
     sampler: Component, space: Space, path: str | None, budget: int | None, seed: int | None
 ) -> BaseSampler | None:
     """None for the untuned baseline. `path` names the parameter whose values cost little together."""
+    entry = catalog.lookup("sampler", sampler.name)
     context: dict[str, Any] = {"seed": seed, "path": path, **({"budget": budget} if budget else {})}
     # Others' samplers mean other things by the name, or need no space in advance.
-    if catalog.import_path("sampler", sampler.name) is None:
+    if entry.import_path is None:
         context["search_space"] = distributions(space)
     built = catalog.build("sampler", sampler.name, sampler.options, **context)
-    if not isinstance(built, BaseSampler) and sampler.name != "default":
+    if entry.searches and not isinstance(built, BaseSampler):
         raise InputError(f"{sampler.name} is not an Optuna sampler.")
     return built
 
 
-def assemble(job: Job, tables: Tables) -> tuple[Pipeline, dict[str, Range], BaseSampler | None]:
-    """The model's seed does not depend on the sampler, so all samplers search the same surface."""
-    sampler_seed, model_seed = (
-        int(np.random.SeedSequence([job.seed, job.fold, stream]).generate_state(1)[0])
-        for stream in (_SAMPLER_STREAM, _MODEL_STREAM)
-    )
-    pipeline, space = build_pipeline(job.pipeline, tables, model_seed)
-    return pipeline, space, build_sampler(job.sampler, space, path_name(pipeline), job.budget, sampler_seed)
+class _ChainBuilder:
+    def __init__(self, spec: PipelineSpec, model_seed: int) -> None:
+        self.space: dict[str, Range] = {}
+        self._spec, self._model_seed = spec, model_seed
+        self._names = ["features", *(("fuse", "weight") if spec.fusion else ())]
 
+    def branch(self, label: str) -> list[Step]:
+        feature = self._spec.features[label]
+        aliases = {f"features__{label}_{option}": option for option in feature.ranges}
+        self.space |= {alias: feature.ranges[option] for alias, option in aliases.items()}
+        steps = [Step("", FeatureStep(feature), aliases)]
+        steps += [self.step("reducer", part, f"{label}_") for part in feature.reducers]
+        return steps + self._fusing_steps(label)
 
-def _prefixed(step: str, part: Component) -> dict[str, Range]:
-    return {f"{step}__{name}": values for name, values in part.ranges.items()}
+    def step(self, kind: catalog.Kind, part: Component, prefix: str = "") -> Step:
+        name = prefix + catalog.short_name(part.name)
+        self._names.append(f"{name}{len(self._names)}" if name in self._names else name)
+        estimator = catalog.build(kind, part.name, part.options, random_state=self._model_seed)
+        method = "transform" if kind == "reducer" else "predict"
+        if not all(hasattr(estimator, each) for each in ("fit", "get_params", method)):
+            raise InputError(f"{part.name} is no {kind}: it must be a scikit-learn estimator with fit and {method}.")
+        self._tune(self._names[-1], part)
+        return Step(self._names[-1], estimator)
+
+    def _fusing_steps(self, label: str) -> list[Step]:
+        """Unit variance lets no feature win by its length or its units."""
+        fusion, weights = self._spec.fusion, self._spec.weights
+        if fusion is None or weights is None:
+            return []
+        self._tune("weight", weights)
+        steps = [Step("", UnitVariance()), Step("", Weight(weights.options[label]), {f"weight__{label}": "weight"})]
+        if fusion.options["n_components"] or fusion.ranges:
+            self._tune("fuse", fusion)
+            return [Step("fuse", PCAUpToRank(**fusion.options)), *steps]
+        return steps
+
+    def _tune(self, step: str, part: Component) -> None:
+        self.space |= {f"{step}__{name}": values for name, values in part.ranges.items()}

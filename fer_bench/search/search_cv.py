@@ -1,37 +1,71 @@
-"""The evaluator and the samplers behind scikit-learn's search interface."""
+"""The scorer and the samplers behind scikit-learn's search interface."""
 
 import time
 import warnings
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
+from functools import partial
 from itertools import product
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from optuna.samplers import BaseSampler
 from scipy.stats import rankdata
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV, check_cv
-from sklearn.utils import indexable
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, get_tags, indexable
 
+from fer_bench.core.arrays import Array
 from fer_bench.core.errors import located, unknown
 from fer_bench.core.ranges import Range
+from fer_bench.core.scores import Failure
 from fer_bench.results.job import Component
+from fer_bench.samplers import GridSampler
 from fer_bench.search.assembly import build_sampler
-from fer_bench.search.evaluator import Candidate, Failure, identity
-from fer_bench.search.loop import Scored, Search, planned_proposals
-from fer_bench.search.split_scorer import SplitScorer
+from fer_bench.search.chain import Candidate, Chain, Step
+from fer_bench.search.evaluator import MEMO_BYTES, Evaluator, Inputs, Sides, identity
+from fer_bench.search.loop import Search, planned_proposals
+from fer_bench.search.scorer import Scorer, Task, run_tasks
+from fer_bench.search.sklearn_measure import SklearnMeasure, SplitResult
+from fer_bench.search.spaces import Space, in_sharing_order, largest_values
+
+
+class _Row(NamedTuple):
+    candidate: Candidate
+    splits: list[SplitResult]
+
+    @property
+    def failure(self) -> str | None:
+        return next((each.scores.reason for each in self.splits if isinstance(each.scores, Failure)), None)
 
 
 class SearchCV(GridSearchCV):
     """`GridSearchCV` with shared work and a choice of sampler.
 
-    A parameter's values are a list, or a range such as `{"log2": [-8, 8], "step": 0.2}`. `sampler` is a
-    name from `fer-bench list` or any Optuna sampler. `budget` is the number of proposals; a grid always
-    runs whole. `n_jobs` threads share out the splits. `cv_results_` has a row per distinct candidate,
-    and its fit times are the candidate's share of its batch, scoring included.
+    `cv_results_` has a row per distinct candidate. Its fit times are the candidate's share of its batch, scoring
+    included.
+
+    Parameters
+    ----------
+    param_grid : for each parameter a list, or a range such as `{"log2": [-8, 8], "step": 0.2}`.
+    sampler : a name from `fer-bench list`, or any Optuna sampler.
+    budget : the number of proposals. A grid always runs whole.
+    seed : the seed of a sampler that is given by name.
+    n_jobs : the number of threads.
+    estimator, scoring, refit, cv, verbose, pre_dispatch, error_score, return_train_score : as in `GridSearchCV`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fer_bench.estimators import KernelSVM
+    >>> search = SearchCV(KernelSVM(), {"C": {"log2": [-8, 8], "step": 0.5}}, sampler="ssa", budget=30)
+    >>> bool(search.fit(*load_iris(return_X_y=True)).best_score_ > 0.9)
+    True
     """
 
     def __init__(
@@ -70,25 +104,22 @@ class SearchCV(GridSearchCV):
     def fit(self, X: Any, y: Any = None, *, groups: Any = None) -> Self:
         X, y, groups = indexable(X, y, groups)
         splits = list(check_cv(self.cv, y, classifier=is_classifier(self.estimator)).split(X, y, groups))
+        self.n_splits_, scorings = len(splits), self._scorings()
         self.multimetric_ = isinstance(self.scoring, list | tuple | set | dict)
-        scorings = self._scorings()
-        main = self.refit if self.multimetric_ and isinstance(self.refit, str) else next(iter(scorings))
-        if main not in scorings or (self.multimetric_ and self.refit is True):
-            raise ValueError(f"with several scorers, refit must be False, a callable or one of {list(scorings)}")
+        # A wrong `refit` is refused before any work.
+        self._main_metric(list(scorings))
 
-        rows: list[tuple[Candidate, Any]] = []
-        for grid in [self.param_grid] if isinstance(self.param_grid, Mapping) else self.param_grid:
-            space = self._space(grid)
-            scorer = SplitScorer(self.estimator, space, X, y, splits, scorings, self.return_train_score)
-            rows += self._search(scorer, f"test_{main}")
-        self._report_failures([result.reason for _, result in rows if isinstance(result, Failure)], len(rows))
-
-        self.n_splits_ = len(splits)
-        self.cv_results_ = self._tabulate(rows, list(scorings))
+        grids = [self.param_grid] if isinstance(self.param_grid, Mapping) else self.param_grid
+        labels = y if y is None else np.asarray(y)
+        rows = [row for grid in grids for row in self._search(self._space(grid), self._inputs(X), labels, splits)]
+        metrics = self._metrics_found(rows)
         scorers = {name: check_scoring(self.estimator, scoring) for name, scoring in scorings.items()}
         self.scorer_ = scorers if self.multimetric_ else scorers["score"]
+        # A callable can turn out to give several scores.
+        self.multimetric_ = self.multimetric_ or metrics != ["score"]
+        self.cv_results_ = self._tabulate(rows, metrics)
         if self.refit or not self.multimetric_:
-            self._choose(main)
+            self._choose(self._main_metric(metrics))
         if self.refit:
             started = time.perf_counter()
             self.best_estimator_ = clone(self.estimator).set_params(**clone(self.best_params_, safe=False)).fit(X, y)
@@ -98,9 +129,22 @@ class SearchCV(GridSearchCV):
         return self
 
     def _scorings(self) -> dict[str, Any]:
-        if not self.multimetric_:
-            return {"score": self.scoring}
-        return dict(self.scoring) if isinstance(self.scoring, dict) else {name: name for name in self.scoring}
+        if isinstance(self.scoring, list | tuple | set):
+            return {name: name for name in self.scoring}
+        return dict(self.scoring) if isinstance(self.scoring, dict) else {"score": self.scoring}
+
+    def _main_metric(self, metrics: list[str]) -> str:
+        if not self.multimetric_ or not self.refit or callable(self.refit):
+            return metrics[0]
+        if self.refit not in metrics:
+            raise ValueError(f"with several scorers, refit must be False, a callable or one of {metrics}")
+        return self.refit
+
+    def _inputs(self, X: Any) -> Inputs:
+        if get_tags(self.estimator).input_tags.pairwise:
+            kernel = X if hasattr(X, "tocsr") else np.asarray(X)
+            return lambda train, test: Sides(kernel[np.ix_(train, train)], kernel[np.ix_(test, train)])
+        return lambda train, test: Sides(_safe_indexing(X, train), _safe_indexing(X, test))
 
     def _space(self, grid: Mapping[str, Any]) -> dict[str, Range]:
         space, known = {}, self.estimator.get_params()
@@ -112,58 +156,85 @@ class SearchCV(GridSearchCV):
                 space[name] = Range.parse(written)
         return space
 
-    def _search(self, scorer: SplitScorer, objective: str) -> list[tuple[Candidate, Any]]:
-        found: dict[str, tuple[Candidate, Any]] = {}
+    def _chain(self, space: Space) -> Chain:
+        """Named scorers need only the final step. A callable may look at the whole estimator, so it is given one."""
+        is_named = all(each is None or isinstance(each, str) for each in self._scorings().values())
+        if is_named and isinstance(self.estimator, Pipeline) and all("__" in name for name in space):
+            return Chain.of(self.estimator)
+        return Chain([], [Step("", self.estimator, {name: name for name in space})])
 
-        def score(candidates: Sequence[Candidate], leader: list[float] | None = None) -> Scored:
-            results = scorer.by_candidate(candidates, self.n_jobs)
-            found.update((identity(each), (each, result)) for each, result in zip(candidates, results, strict=True))
-            return Scored(
-                [each if isinstance(each, Failure) else [split[objective] for split in each] for each in results]
-            )
-
+    def _search(self, space: Space, inputs: Inputs, y: Any, splits: list[tuple[Array, Array]]) -> list[_Row]:
+        chain = self._chain(space)
+        space = in_sharing_order(space, chain)
         sampler: Any = deepcopy(self.sampler)
         if isinstance(sampler, str):
-            sampler = build_sampler(Component(name=sampler), scorer.space, scorer.path, self.budget, self.seed)
-        if sampler is None or not scorer.space:
-            score([{}])
-        else:
-            for _ in Search(score, scorer.space, sampler).run(planned_proposals(scorer.space, sampler, self.budget)):
-                if self.verbose:
-                    print(f"{len(found)} candidates scored")
-        if self.sampler != "grid" or not all(each.count for each in scorer.space.values()):
-            return list(found.values())
-        # scikit-learn's order, on which its ties depend.
-        names = sorted(scorer.space)
-        axes = [map(scorer.space[name].value, range(scorer.space[name].count or 0)) for name in names]
-        return [found[identity(dict(zip(names, point, strict=True)))] for point in product(*axes)]
+            sampler = build_sampler(Component(name=sampler), space, chain.path_name, self.budget, self.seed)
 
-    def _report_failures(self, reasons: list[str], total: int) -> None:
-        if reasons:
-            message = f"{len(reasons)} of {total} candidates failed; the first with {reasons[0]}"
-            if self.error_score == "raise" or len(reasons) == total:
+        error_score = np.nan if isinstance(self.error_score, str) else self.error_score
+        measure = SklearnMeasure(self.estimator, self._scorings(), self.refit, self.return_train_score, error_score)
+        threads, largest = effective_n_jobs(self.n_jobs), largest_values(space)
+        own, *others = (
+            Evaluator(chain, inputs, y, splits, largest=largest, memo_bytes=MEMO_BYTES // threads)
+            for _ in range(threads)
+        )
+        with ThreadPoolExecutor(threads) as pool:
+
+            def start(evaluator: Evaluator, tasks: list[Task]) -> Any:
+                return pool.submit(run_tasks, evaluator, measure, tasks).result
+
+            scorer = Scorer(own, measure, len(splits), helpers=[partial(start, each) for each in others])
+            if sampler is None or not space:
+                scorer([{}])
+                tried: list[Candidate] = [{}]
+            else:
+                search = Search(scorer, space, sampler)
+                for _ in search.run(planned_proposals(space, sampler, self.budget)):
+                    if self.verbose:
+                        print(f"{search.evaluations} candidates scored")
+                tried = [search.trace.candidate(position) for position in range(len(search.trace.scores))]
+        if isinstance(sampler, GridSampler):
+            tried = _in_sklearn_order(tried)
+        return [
+            _Row(candidate, [measure.results[key, split] for split in range(len(splits))])
+            for key, candidate in {identity(candidate): candidate for candidate in tried}.items()
+        ]
+
+    def _metrics_found(self, rows: list[_Row]) -> list[str]:
+        """The scores' names. Failures are raised or warned of here."""
+        results = [each.scores for row in rows for each in row.splits]
+        scored = next((each for each in results if not isinstance(each, Failure)), None)
+        if reasons := [each.reason for each in results if isinstance(each, Failure)]:
+            message = f"{len(reasons)} of {len(results)} fits failed; the first with {reasons[0]}"
+            if self.error_score == "raise" or scored is None:
                 raise ValueError(message)
             warnings.warn(message, FitFailedWarning, stacklevel=3)
+        return [name.removeprefix("test_") for name in scored or () if name.startswith("test_")]
 
-    def _tabulate(self, rows: list[tuple[Candidate, Any]], metrics: list[str]) -> dict[str, Any]:
-        candidates = [dict(sorted(candidate.items())) for candidate, _ in rows]
-        table: dict[str, Any] = {"params": candidates}
+    def _tabulate(self, rows: list[_Row], metrics: list[str]) -> dict[str, Any]:
+        candidates = [dict(sorted(row.candidate.items())) for row in rows]
+        table: dict[str, Any] = {"params": candidates, "error": [row.failure for row in rows]}
         for name in dict.fromkeys(name for candidate in candidates for name in candidate):
             column = table[f"param_{name}"] = np.ma.masked_all(len(rows), object)
             for position, candidate in enumerate(candidates):
                 if name in candidate:
                     column[position] = candidate[name]
-        sides = ("test", "train") if self.return_train_score else ("test",)
-        for key in ("fit_time", "score_time", *(f"{side}_{metric}" for metric in metrics for side in sides)):
-            failed = [0.0 if key in ("fit_time", "score_time") else self.error_score] * self.n_splits_
-            values = np.array([failed if isinstance(each, Failure) else [s[key] for s in each] for _, each in rows])
+
+        def summarise(key: str, values: Array) -> None:
             table[f"mean_{key}"], table[f"std_{key}"] = values.mean(axis=1), values.std(axis=1)
-            if key.startswith(sides):
-                table |= {f"split{number}_{key}": split for number, split in enumerate(values.T)}
-            if key.startswith("test"):
+
+        def score(result: SplitResult, key: str) -> Any:
+            return self.error_score if isinstance(result.scores, Failure) else result.scores[key]
+
+        summarise("fit_time", np.array([[each.seconds for each in row.splits] for row in rows]))
+        summarise("score_time", np.zeros((len(rows), 1)))
+        for metric, side in product(metrics, ("test", "train") if self.return_train_score else ("test",)):
+            key = f"{side}_{metric}"
+            values = np.array([[score(each, key) for each in row.splits] for row in rows], float)
+            summarise(key, values)
+            table |= {f"split{number}_{key}": split for number, split in enumerate(values.T)}
+            if side == "test":
                 ranks = rankdata(-np.nan_to_num(table[f"mean_{key}"], nan=-np.inf), method="min")
                 table[f"rank_{key}"] = ranks.astype(np.int32)
-        table["error"] = [result.reason if isinstance(result, Failure) else None for _, result in rows]
         return table
 
     def _choose(self, metric: str) -> None:
@@ -173,3 +244,14 @@ class SearchCV(GridSearchCV):
             self.best_index_ = int(self.cv_results_[f"rank_test_{metric}"].argmin())
             self.best_score_ = self.cv_results_[f"mean_test_{metric}"][self.best_index_]
         self.best_params_ = self.cv_results_["params"][self.best_index_]
+
+
+def _in_sklearn_order(grid: list[Candidate]) -> list[Candidate]:
+    """With the alphabetically last parameter changing fastest. Which of equal scores wins depends on the order."""
+    # A grid meets each parameter's values in the order in which they were written.
+    places: dict[str, int] = {}
+
+    def place(candidate: Candidate) -> list[int]:
+        return [places.setdefault(identity({name: candidate[name]}), len(places)) for name in sorted(candidate)]
+
+    return sorted(grid, key=place)

@@ -4,31 +4,24 @@ from collections.abc import Mapping
 from typing import TypeAlias
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
-from sklearn.pipeline import Pipeline
 
+from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import Range
+from fer_bench.search.chain import Chain
 
 Space: TypeAlias = Mapping[str, Range]
 
 
-def path_name(pipeline: Pipeline) -> str | None:
-    """The parameter along which the final step predicts for many values at once."""
-    name, final = pipeline.steps[-1]
-    return f"{name}__{final.path_parameter}" if hasattr(final, "predict_path") else None
-
-
-def in_sharing_order(space: Space, pipeline: Pipeline) -> dict[str, Range]:
+def in_sharing_order(space: Space, chain: Chain) -> dict[str, Range]:
     """By step, and within a step with the parameter that is cheapest to change last."""
-    steps = {name: (position, step) for position, (name, step) in enumerate(pipeline.steps)}
 
-    def place(name: str) -> tuple[int, bool, str]:
-        step_name, _, parameter = name.partition("__")
-        position, step = steps[step_name]
-        return (
-            position,
-            parameter in (getattr(step, "path_parameter", ""), getattr(step, "prefix_parameter", "")),
-            name,
-        )
+    def place(name: str) -> tuple[bool, int, bool, str]:
+        for line in (*chain.branches, chain.trunk):
+            for depth, step in enumerate(line):
+                if parameter := step.parameter(name):
+                    cheap = (getattr(step.estimator, each, "") for each in ("path_parameter", "prefix_parameter"))
+                    return line is chain.trunk, depth, parameter in cheap, name
+        raise InputError(f"no step has the parameter {name}.")
 
     return {name: space[name] for name in sorted(space, key=place)}
 

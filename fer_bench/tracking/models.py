@@ -1,14 +1,13 @@
-"""An exported model as an MLflow model, whose `predict` takes image paths or grey arrays."""
+"""An exported model as an MLflow model, whose `predict` is the model's own."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import mlflow.pyfunc
-import numpy as np
 import pandas as pd
 
-from fer_bench.datasets.images import read_grey
+from fer_bench.models.files import load_model
 from fer_bench.models.model import Model
 from fer_bench.tracking.destination import Destination
 from fer_bench.tracking.sync import TrackingError
@@ -34,13 +33,9 @@ class _Predictor:
         self._model = model
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        items = model_input.iloc[:, 0] if isinstance(model_input, pd.DataFrame) else model_input
-        images = (
-            read_grey(Path(each)) if isinstance(each, str | Path) else np.asarray(each, np.uint8) for each in items
-        )
-        return pd.DataFrame([self._model.predict(image) for image in images])
+        return self._model.predict(model_input.iloc[:, 0] if isinstance(model_input, pd.DataFrame) else model_input)
 
 
 def _load_pyfunc(path: str) -> _Predictor:
     """MLflow calls this by name."""
-    return _Predictor(Model.load(Path(path)))
+    return _Predictor(load_model(path))

@@ -1,6 +1,7 @@
 import json
 import shutil
 import zipfile
+from itertools import product
 
 import numpy as np
 import pytest
@@ -22,6 +23,15 @@ def study(tmp_path_factory):
     run_jobs(folder / "out", SMALL | {"features": "gabor"}, {"faces": class_folders(folder / "faces", 10, **HEAD)})
     output("export", folder / "out", "-o", folder / "faces.model")
     return folder
+
+
+@pytest.fixture(scope="module")
+def new_people(tmp_path_factory):
+    """A constant predictor gets a third of them."""
+    root = tmp_path_factory.mktemp("new")
+    for person, expression in product(range(50, 62), ("anger", "happiness", "surprise")):
+        save(root / expression / f"s{person}_{expression}.png", face(person, expression))
+    return root
 
 
 def test_predict_labels_new_photos_and_says_when_there_is_no_face(study, tmp_path):
@@ -46,16 +56,11 @@ def test_predict_labels_new_photos_and_says_when_there_is_no_face(study, tmp_pat
     ],
     ids=str,
 )
-def test_every_built_in_pipeline_can_be_exported(tmp_path, pipeline):
+def test_every_built_in_pipeline_can_be_exported(tmp_path, new_people, pipeline):
     sweep = SMALL | {"features": [], "classifiers": [], "pipelines": [pipeline], "samplers": "default"}
-    run_jobs(tmp_path / "out", sweep, {"faces": class_folders(tmp_path / "faces", 24)})
+    run_jobs(tmp_path / "out", sweep, {"faces": class_folders(tmp_path / "faces", 36)})
     output("export", tmp_path / "out", "-o", tmp_path / "model")
-    assert (
-        np.mean(
-            [row["label"] == "surprise" for row in rows("predict", tmp_path / "model", tmp_path / "faces" / "surprise")]
-        )
-        > 0.6
-    )
+    assert rows("evaluate", tmp_path / "model", new_people)["balanced_accuracy"] > 0.55
 
 
 def test_a_london_model_predicts_the_same_in_a_fresh_process_and_folder(real_data, tmp_path):
@@ -79,7 +84,7 @@ def test_a_model_that_holds_code_or_is_newer_is_refused(study, tmp_path):
     changes = [
         (description, skops.io.dumps(FunctionTransformer(shutil.which)), "is damaged"),
         (description.replace(b'"name": "gabor"', b'"name": "shutil:which"'), steps, "built-in features only"),
-        (description.replace(b'"format": 1', b'"format": 99'), steps, "newer fer_bench"),
+        (description.replace(b'"format": 2', b'"format": 99'), steps, "newer fer_bench"),
     ]
     for text, stored, message in changes:
         with zipfile.ZipFile(tmp_path / "model", "w") as archive:

@@ -67,7 +67,7 @@ def test_official_ckplus(ckplus):
     faces = load_faces(ckplus)
     assert summary(faces) == ("ckplus", 9, ["contempt", "disgust", "surprise"], ["S005", "S010", "S011"])
     assert {name[-5] for name in faces.names} == set("345")
-    assert (len(faces.skipped), faces.alignment["size"]) == (11, 128)
+    assert (len(faces.skipped), faces.framing.alignment.size) == (11, 128)
     chosen = load_faces(ckplus, frames=1, neutral=True, contempt=False)
     assert [name[-5] for name in chosen.names[chosen.labels == "neutral"]] == ["1"] * 3
     assert sorted(chosen.labels) == ["disgust", *["neutral"] * 3, "surprise"]
@@ -85,7 +85,10 @@ def test_ckplus48(tmp_path):
     for name in ("anger/S010_004_00000017", "anger/S011_004_00000019", "happy/S010_006_00000013"):
         save(tmp_path / "CK+48" / f"{name}.png")
     faces = load_faces(tmp_path)
-    assert (summary(faces), faces.alignment) == (("ckplus48", 3, ["anger", "happiness"], ["S010", "S011"]), None)
+    assert (summary(faces), faces.framing.alignment) == (
+        ("ckplus48", 3, ["anger", "happiness"], ["S010", "S011"]),
+        None,
+    )
 
 
 def test_fer2013_folders_take_the_split_from_the_name(tmp_path):
@@ -120,7 +123,7 @@ def test_extended_yale_b(tmp_path, rendering, aligned):
         save(tmp_path / "yaleB01" / name, np.zeros((480, 640), np.uint8), "PPM")
     faces = load_faces(tmp_path)
     assert summary(faces) == ("yale_b", 4, ["yaleB01", "yaleB15"], ["yaleB01", "yaleB15"])
-    assert (skipped(faces), faces.alignment is not None) == (strays, aligned)
+    assert (skipped(faces), faces.framing.alignment is not None) == (strays, aligned)
 
 
 def test_yale_a(tmp_path):

@@ -12,7 +12,7 @@ FACE = face()[:, 4:]
 
 
 def distance(path):
-    return np.abs(images.read_grey(path).astype(int) - FACE).mean()
+    return np.abs(images.read_image(path).astype(int) - FACE).mean()
 
 
 @pytest.mark.parametrize(
@@ -61,4 +61,19 @@ def test_a_truncated_image_is_named_with_the_remedy(tmp_path):
 def test_too_many_pixels_are_refused_before_decoding(tmp_path):
     (tmp_path / "x.pgm").write_bytes(b"P5 12000 12000 255\n")
     with pytest.raises(InputError, match="limit of 128,000,000 pixels"):
-        images.read_grey(tmp_path / "x.pgm")
+        images.read_image(tmp_path / "x.pgm")
+
+
+def test_heic_gives_the_same_face(tmp_path):
+    assert distance(save(tmp_path / "x.heic", Image.fromarray(FACE).convert("RGB"), quality=95)) < 2
+
+
+@pytest.mark.parametrize("suffix", ["pgm", "ppm", "bmp", "png"])
+def test_a_file_that_was_copied_as_text_is_named_as_damaged(tmp_path, suffix):
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, (48, 48), np.uint8))
+    path = save(
+        class_folders(tmp_path) / "anger" / f"s09_anger.{suffix}", noise.convert("RGB" if suffix == "ppm" else "L")
+    )
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    with pytest.raises(InputError, match=f"s09_anger.{suffix}: the image is damaged"):
+        load_faces(tmp_path)

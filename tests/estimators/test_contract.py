@@ -9,7 +9,6 @@ SMALL = {"ELM": {"hidden": 30}, "BPNetwork": {"hidden": 8, "max_iter": 40}, "Aut
 VARIANTS = [getattr(estimators, name)(**SMALL.get(name, {})) for name in estimators.__all__] + [
     estimators.ELM(hidden=30, ridge=0),
     estimators.KernelSVM(kernel="linear"),
-    estimators.FeatureFusion(n_components=2),
     estimators.WindowKernels("softmax", max_iter=2),
 ]
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
-from fer_bench.estimators import BlockPCA, ExactPCA, FeatureFusion, UnitVariance, WithinClassPCA
+from fer_bench.estimators import BlockPCA, ExactPCA, PCAUpToRank, UnitVariance, WithinClassPCA
 
 
 def spread(rows, columns):
@@ -44,10 +44,8 @@ def test_block_pca_keeps_blocks_apart():
     assert BlockPCA([1, 2], 2).fit_transform(X) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("size", [None, 50])
-def test_fusion_gives_each_block_unit_variance(size):
-    fused = FeatureFusion([6, 6], size).fit_transform(spread(30, 12) * np.repeat([1, 1000], 6))
-    assert [block.var(axis=0).sum() for block in np.split(fused, 2, axis=1)] == pytest.approx([1, 1])
+def test_pca_up_to_rank_gives_what_there_is():
+    assert PCAUpToRank(50).fit_transform(spread(10, 30)) == pytest.approx(ExactPCA(9).fit_transform(spread(10, 30)))
 
 
 def test_unit_variance_keeps_proportions():

@@ -74,3 +74,13 @@ def test_kernels_match_scikit_learns(gamma, count):
     _kernels.fill_square(points, gamma, square)
     for found in (square, _kernels.kernel(points, points, gamma)):
         assert np.abs(found - rbf_kernel(points, gamma=gamma)).max() < 1e-6
+
+
+def test_a_margin_is_the_worst_of_a_classs_pairwise_decisions(labelled):
+    X, y = labelled
+    pairwise = np.zeros((len(X), 7, 7))
+    pairwise[:, *np.triu_indices(7, 1)] = (
+        SVC(C=4, tol=1e-6, decision_function_shape="ovo").fit(X, y).decision_function(X)
+    )
+    expected = (pairwise - pairwise.transpose(0, 2, 1) + np.diag([np.inf] * 7)).min(axis=2)
+    assert KernelSVM(C=4, tol=1e-6).fit(X, y).margins(X) == pytest.approx(expected, abs=1e-3)

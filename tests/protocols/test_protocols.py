@@ -6,8 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fer_bench import protocols
+from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
+from fer_bench.datasets.duplicates import thumbnail
 from fer_bench.datasets.face_set import FaceSet, joined
+
+
+def of_images(images, labels, names, subjects=None):
+    thumbnails, digests = np.array([*map(thumbnail, images)]), np.array([*map(fingerprint, images)])
+    return FaceSet(thumbnails=thumbnails, pixel_digests=digests, labels=labels, names=names, subjects=subjects)
 
 
 def face_set(people=12, classes=3, frames=2, seed=0, keep=1.0):
@@ -15,7 +22,7 @@ def face_set(people=12, classes=3, frames=2, seed=0, keep=1.0):
     shots = np.array([(p, c) for p in range(people) for c in range(classes) if p < 4 or generator.random() < keep])
     subjects, labels = np.repeat(shots, frames, axis=0).T.astype(str)
     images = generator.integers(0, 256, (len(labels), 24, 24), np.uint8)
-    return FaceSet(images, labels, np.arange(len(labels)).astype(str), subjects)
+    return of_images(images, labels, np.arange(len(labels)).astype(str), subjects)
 
 
 def every_split(protocol):
@@ -57,14 +64,14 @@ def test_a_papers_split_is_labelled_as_leaking(name):
 def test_without_subjects_neighbouring_frames_stay_together(faces):
     noise = np.random.default_rng(0).integers(-2, 3, (3 * len(faces), 48, 48))
     frames = (np.repeat(faces.images, 3, axis=0) + noise).clip(0, 255).astype(np.uint8)
-    protocol = protocols.default(FaceSet(frames, np.repeat(faces.labels, 3), np.repeat(faces.names, 3)), 0)
+    protocol = protocols.default(of_images(frames, np.repeat(faces.labels, 3), np.repeat(faces.names, 3)), 0)
     assert "no subject ids" in protocol.name
     assert all(set(train // 3).isdisjoint(test // 3) for train, test in every_split(protocol))
 
 
 def test_one_photo_under_two_names_joins_its_people():
     faces = face_set()
-    faces.images[-1] = faces.images[0]
+    faces.pixel_digests[-1], faces.thumbnails[-1] = faces.pixel_digests[0], faces.thumbnails[0]
     assert all((0 in test) == (len(faces) - 1 in test) for _, test in every_split(protocols.default(faces, 0)))
 
 

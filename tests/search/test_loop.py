@@ -4,26 +4,36 @@ from hypothesis import strategies as st
 
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import Range
+from fer_bench.core.scores import Score
 from fer_bench.results.job import Component, Trace
 from fer_bench.results.journal import Journal
 from fer_bench.search.assembly import build_sampler
-from fer_bench.search.evaluator import Failure
-from fer_bench.search.loop import Scored, Search
+from fer_bench.search.loop import Search
 
 SPACE = {"gamma": Range.parse({"int": [0, 9]}), "C": Range.parse({"log2": [-3, 3], "step": 0.5})}
 
 
-def searching(sampler, scored, sharing=True):
-    def score(candidates, leader):
-        scored.extend(candidates)
-        return Scored(
-            [
-                Failure("no") if each["gamma"] == 9 else [-abs(each["gamma"] - 4) - abs(each["C"] - 2)]
-                for each in candidates
-            ]
-        )
+class Bowl:
+    helper_seconds = 0
 
-    return Search(score, SPACE, build_sampler(Component(name=sampler), SPACE, "C", 60, 0), sharing)
+    def __init__(self, scored):
+        self.scored = scored
+
+    def __call__(self, candidates):
+        self.scored.extend(candidates)
+        return [
+            Score("failed", reason="no")
+            if each["gamma"] == 9
+            else Score("complete", -abs(each["gamma"] - 4) - abs(each["C"] - 2))
+            for each in candidates
+        ]
+
+    def observe(self, score):
+        pass
+
+
+def searching(sampler, scored, sharing=True):
+    return Search(Bowl(scored), SPACE, build_sampler(Component(name=sampler), SPACE, "C", 60, 0), sharing)
 
 
 @pytest.mark.parametrize("sampler", ["auto", "ssa", "ga", "grid", "random", "tpe"])
@@ -39,7 +49,7 @@ def test_a_search_goes_on_from_any_part_of_its_journal(tmp_path_factory, sampler
     assert (resumed.trace.params, resumed.trace.scores) == (whole.trace.params, whole.trace.scores)
     assert resumed.trace.seconds[:done] == whole.trace.seconds[:done]
     assert resumed.trace.seconds == sorted(resumed.trace.seconds)
-    assert len(scored) == whole.evaluations - sum(len(batch.results) for batch in kept)
+    assert len(scored) == whole.evaluations - sum(len(batch.scores) for batch in kept)
 
 
 @pytest.mark.parametrize("sharing", [True, False])

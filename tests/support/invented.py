@@ -5,7 +5,7 @@ import numpy as np
 from fer_bench.analysis.rows import Row
 from fer_bench.core.cache import fingerprint
 from fer_bench.results import schema
-from fer_bench.results.job import Component, Costs, Job, Outcome, PipelineSpec, Trace
+from fer_bench.results.job import Component, Costs, Feature, Job, Outcome, PipelineSpec, Trace
 from fer_bench.results.store import Store
 
 CLASSES = ["anger", "happiness"]
@@ -70,12 +70,15 @@ def _job(name, fold, seed, metric, leaks):
         "protocol": "holdout" if leaks else "subject_kfold",
         "fold": fold,
         "fold_digest": f"{fold} {leaks}",
-        "pipeline": PipelineSpec(name=name, features={"pixels": part}, reducers=[], classifier=part),
+        "pipeline": PipelineSpec(
+            name=name, features={"pixels": Feature(name="invented")}, reducers=[], classifier=part
+        ),
         "sampler_name": "grid",
         "sampler": Component(name="grid"),
         "budget": None,
         "seed": seed,
         "metric": metric,
+        "engine_revision": 1,
     }
 
 

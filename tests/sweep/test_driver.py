@@ -36,7 +36,9 @@ def test_a_changed_image_invalidates_features_and_results(tmp_path):
 
 
 def test_samplers_meet_the_same_folds_and_the_same_surface(tmp_path):
-    run_jobs(tmp_path, settings=["samplers=[grid, ssa, ga, random, tpe, ssa_recentred]", "classifiers=elm", "seeds=3"])
+    run_jobs(
+        tmp_path, settings=["samplers=[grid, ssa, ga, random, tpe, ssa_recentred]", "classifiers=elm", "seeds=[3]"]
+    )
     grid, *others = (each for each in records(tmp_path) if each.job.fold == 1)
     surface = dict(zip(grid.outcome.trace.params["elm__hidden"], grid.outcome.trace.scores, strict=True))
     for each in others:

@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support.pictures import class_folders
 from support.sweeps import SMALL, accuracy, records, run_jobs
 
 from fer_bench.config.files import built_in, read_yaml
 from fer_bench.config.spec import load_spec
 from fer_bench.core.progress import untracked
-from fer_bench.execution.extraction import FeatureSource
-from fer_bench.execution.workers import InProcess
 from fer_bench.planning import plan as planning
-from fer_bench.search.execution import JobRun
+from fer_bench.search.extraction import extract, tables_of
+from fer_bench.search.feature_step import NumberedFaces
+from fer_bench.search.job_run import JobRun
 
 VARIANTS = [
     each for path in built_in().values() for each in read_yaml(path).get("pipelines", []) if isinstance(each, dict)
@@ -21,19 +22,23 @@ PIPELINES = {name: name for name in built_in("pipelines")}
 PIPELINES |= {
     keys["name"]: each for each in VARIANTS for keys in each.values() if isinstance(keys, dict) and "name" in keys
 }
-DATA = {
-    "faces": {"synthetic": {"people": 16, "takes": 1}, "protocol": {"subject_kfold": {"folds": 2, "inner_folds": 2}}}
-}
+FOLDS = {"subject_kfold": {"folds": 2, "inner_folds": 2}}
 
 pytestmark = pytest.mark.parametrize("pipeline", PIPELINES.values(), ids=PIPELINES)
 
 
-def sweep_of(pipeline):
-    return {"name": SMALL["name"], "datasets": DATA, "pipelines": [pipeline], "samplers": "auto", "budget": 12}
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return class_folders(tmp_path_factory.mktemp("faces"), 40)
 
 
-def test_shuffled_labels_score_at_chance_and_true_ones_above(tmp_path, monkeypatch, pipeline):
-    assert not run_jobs(tmp_path / "true", sweep_of(pipeline)).failures
+def sweep_of(pipeline, folder):
+    data = {"faces": {"path": str(folder), "protocol": FOLDS}}
+    return {"name": SMALL["name"], "datasets": data, "pipelines": [pipeline], "samplers": "auto", "budget": 12}
+
+
+def test_shuffled_labels_score_at_chance_and_true_ones_above(tmp_path, monkeypatch, folder, pipeline):
+    assert not run_jobs(tmp_path / "true", sweep_of(pipeline, folder)).failures
     load = planning.load_dataset
 
     def shuffled(*arguments):
@@ -41,27 +46,24 @@ def test_shuffled_labels_score_at_chance_and_true_ones_above(tmp_path, monkeypat
         return replace(faces, labels=np.random.default_rng(0).permutation(faces.labels))
 
     monkeypatch.setattr(planning, "load_dataset", shuffled)
-    run_jobs(tmp_path / "shuffled", sweep_of(pipeline))
-    # Chance is 14%, with a deviation of 3.3 points over these 112 images.
-    assert accuracy(records(tmp_path / "shuffled")) < 0.24
-    assert accuracy(records(tmp_path / "true")) > 0.2
+    run_jobs(tmp_path / "shuffled", sweep_of(pipeline, folder))
+    # Chance is a third, with a deviation of 4.3 points over these 120 images.
+    assert accuracy(records(tmp_path / "shuffled")) < 0.45
+    assert accuracy(records(tmp_path / "true")) > 0.5
 
 
-def test_no_learned_step_sees_the_test_images(pipeline):
+def test_no_learned_step_sees_the_test_images(folder, pipeline):
     """With the test images' features and labels ruined, the search and the fitted pipeline stay as they were."""
-    plan = planning.make_plan(load_spec(sweep_of(pipeline), {})[0], untracked)
+    plan = planning.make_plan(load_spec(sweep_of(pipeline, folder), {})[0], untracked)
     job, (faces,) = plan.jobs[0], plan.faces.values()
     fold, y = plan.fold(job), np.unique(faces.labels, return_inverse=True)[1]
-    tables = FeatureSource(InProcess(), [], {}).features(faces, job.pipeline).tables
+    tables = tables_of(job.pipeline, extract(faces, [job.pipeline], plan.extractors[job.dataset]))
     is_test = np.isin(range(len(y)), fold.test)
-    ruined = [
-        {key: [np.where(is_test[:, None], np.nan, side) for side in sides] for key, sides in each.items()}
-        for each in tables
-    ]
+    ruined = {key: [np.where(is_test[:, None], np.nan, side[:]) for side in sides] for key, sides in tables.items()}
     found = []
     for run in (JobRun(job, tables, y, fold), JobRun(job, ruined, np.where(is_test, 0, y), fold)):
         list(run.search())
         fitted = run.refit()
-        fitted[0].tables = tables
-        found.append((run.trace.scores, fitted.predict(fold.test).tolist()))
+        rows = fitted.final_input(NumberedFaces(tables, fold.test))
+        found.append((run.trace.scores, fitted.final.predict(rows).tolist()))
     assert found[0] == found[1]

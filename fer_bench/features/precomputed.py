@@ -2,25 +2,57 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from copy import copy
+from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import numpy as np
 
 from fer_bench.core.arrays import Array
+from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
 from fer_bench.datasets.layouts import require_path
 from fer_bench.datasets.tables import open_table
+from fer_bench.features.extractor import Extractor, FaceBatch, View
 
 
-def read_precomputed(options: Mapping[str, Any], folder: Path, dataset: str, names: Array) -> Array:
-    """float32 rows in the order of `names`. `{dataset}` in a path stands for the data set's name."""
-    if not options["path"]:
-        raise InputError("give the .npy file as path.")
-    path, manifest = (
-        folder / Path(each.replace("{dataset}", dataset).replace("\\", "/")).expanduser()
-        for each in (options["path"], options["manifest"] or str(Path(options["path"]).with_suffix(".csv")))
-    )
+class Precomputed(Extractor):
+    """Rows of a .npy file, matched to the images by a manifest. `{dataset}` in a path stands for the set's name."""
+
+    # It never looks at the faces, so it asks for the cheapest view.
+    view = View(align=False, size=16)
+    _rows: Array
+
+    def __init__(self, path: str = "", manifest: str | None = None) -> None:
+        if not path:
+            raise InputError("give the .npy file as path.")
+        self.path, self.manifest = path, manifest or str(Path(path).with_suffix(".csv"))
+
+    def for_set(self, names: Mapping[str, Array], folder: Path) -> "Precomputed":
+        def place(written: str, dataset: str) -> Path:
+            return folder / Path(written.replace("{dataset}", dataset).replace("\\", "/")).expanduser()
+
+        parts = [_read(place(self.path, each), place(self.manifest, each), names[each]) for each in names]
+        if len({part.shape[1] for part in parts}) > 1:
+            raise InputError("the two sets' rows differ in length.")
+        bound = copy(self)
+        bound._rows = np.concatenate(parts)
+        return bound
+
+    @cached_property
+    def digest(self) -> str:
+        return fingerprint(self._rows)
+
+    def cache_keys(self, image_keys: Array) -> Array:
+        """A row belongs to a file name, so two equal images may have different ones."""
+        return np.arange(len(image_keys))
+
+    def __call__(self, batch: FaceBatch) -> Array:
+        return self._rows[batch.positions]
+
+
+def _read(path: Path, manifest: Path, names: Array) -> Array:
+    """float32 rows in the order of `names`."""
     require_path(path)
     require_path(manifest)
     try:

@@ -1,0 +1,78 @@
+"""An exported model's scores on a labelled set."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fer_bench.core.arrays import Array
+from fer_bench.core.errors import InputError, some
+from fer_bench.core.progress import Track
+from fer_bench.core.threads import as_a_job
+from fer_bench.faces import Faces
+from fer_bench.faces.finding import FramedFace
+from fer_bench.faces.geometry import NO_FACE
+from fer_bench.metrics.calibration import expected_calibration_error
+from fer_bench.metrics.scores import Estimate, estimates
+from fer_bench.models.model import Answer, Model, image_marks, in_batches
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    images: int
+    # By the names in `metrics.scores.METRICS`.
+    scores: dict[str, Estimate]
+    # None for a model whose scores are not probabilities.
+    calibration_error: float | None
+    # By true class, how often each class was predicted.
+    confusion: dict[str, dict[str, int]]
+    # The images of classes that the model does not know, which are not scored.
+    left_out: dict[str, int]
+    # These are scored whole, as a sweep would.
+    without_face: int
+    # The images that the model was trained on, and the accuracy on the others if there are any.
+    seen_in_training: int
+    accuracy_unseen: Estimate | None
+
+
+def evaluate(model: Model, faces: Faces, track: Track) -> Evaluation:
+    """Each image counts once, by its most prominent face."""
+    classes, is_known = model.description.classes, np.isin(faces.labels, model.description.classes)
+    if not is_known.any():
+        theirs = some(np.unique(faces.labels).tolist(), 8)
+        raise InputError(f"the model knows {some(classes, 8)}, and the set has none of them: it has {theirs}.")
+    positions = np.flatnonzero(is_known)
+    answers, placements = list[Answer](), list[str]()
+    for batch in in_batches(_main_faces(model, faces, positions, track)):
+        placements += [face.placement for _, face in batch]
+        answers += model.answers([face for _, face in batch])
+
+    labels, named = faces.labels[positions], np.array([answer.label for answer in answers])
+    truth, predicted = np.unique([labels, named], return_inverse=True)[1].reshape(2, -1)
+    groups, unseen = faces.groups[positions], ~np.isin(image_marks(faces), model.description.training_images)[positions]
+    calibration_error = None
+    if model.description.temperature is not None:
+        confidence = np.array([answer.scores[answer.label] for answer in answers])
+        calibration_error = expected_calibration_error(confidence, truth == predicted)
+    on_unseen = estimates(truth[unseen], predicted[unseen], groups[unseen], int(unseen.sum())) if unseen.any() else {}
+    return Evaluation(
+        images=len(positions),
+        scores=estimates(truth, predicted, groups, len(positions)),
+        calibration_error=calibration_error,
+        confusion={
+            label: {other: int((named[labels == label] == other).sum()) for other in classes}
+            for label in np.unique(labels).tolist()
+        },
+        left_out=dict(Counter(faces.labels[~is_known].tolist())),
+        without_face=placements.count(NO_FACE),
+        seen_in_training=int((~unseen).sum()),
+        accuracy_unseen=on_unseen.get("accuracy"),
+    )
+
+
+def _main_faces(model: Model, faces: Faces, positions: Array, track: Track) -> Iterator[tuple[int, FramedFace]]:
+    for position in track(positions.tolist(), "Predicting"):
+        with as_a_job():
+            found = model.finder.faces(faces.photos[position]) or [model.finder.whole(faces.photos[position])]
+        yield position, found[0]

@@ -1,0 +1,93 @@
+"""The names and import paths that a sweep file can use, and the components behind them."""
+
+import inspect
+import re
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any, Literal
+
+from fer_bench import protocols, pruners
+from fer_bench.catalog.classifiers import CLASSIFIERS
+from fer_bench.catalog.entry import CatalogEntry, by_name
+from fer_bench.catalog.features import FEATURES
+from fer_bench.catalog.reducers import REDUCERS
+from fer_bench.catalog.samplers import SAMPLER_CONTEXT, SAMPLERS
+from fer_bench.core import plugins
+from fer_bench.core.errors import unknown
+from fer_bench.features.extractor import BatchFunction, Extractor, ImageFunction
+
+__all__ = ["CATALOG", "SAMPLER_CONTEXT", "CatalogEntry", "Kind"]
+
+Kind = Literal["feature", "reducer", "classifier", "sampler", "pruner", "protocol"]
+
+CATALOG: dict[Kind, dict[str, CatalogEntry]] = {
+    "feature": FEATURES,
+    "reducer": REDUCERS,
+    "classifier": CLASSIFIERS,
+    "sampler": SAMPLERS,
+    "pruner": {
+        "none": CatalogEntry(pruners.Pruner),
+        "folds": CatalogEntry(pruners.FoldPruner, work_share=0.8),
+        "halving": CatalogEntry(pruners.HalvingPruner, work_share=0.3),
+    },
+    "protocol": {
+        **by_name(
+            protocols, "default subject_kfold leave_one_subject_out duplicate_kfold within_person_kfold official"
+        ),
+        "cross_dataset": CatalogEntry(protocols.cross_dataset, tests_another_set=True),
+        **by_name(protocols, "stratified_kfold holdout n_per_class"),
+    },
+}
+
+# Users bring their own parts of these kinds.
+_OPEN_KINDS = ("feature", "reducer", "classifier", "sampler")
+
+
+@cache
+def registered(kind: Kind) -> dict[str, str]:
+    """Names that installed packages offer through entry points, with their import paths."""
+    found = entry_points(group=f"fer_bench.{kind}s") if kind in _OPEN_KINDS else ()
+    return {each.name: each.value for each in found if each.name not in CATALOG[kind]}
+
+
+def import_path(kind: Kind, name: str) -> str | None:
+    """Where the user's own part is, or None for any other name."""
+    if name in CATALOG[kind] or kind not in _OPEN_KINDS:
+        return None
+    return name if plugins.is_import_path(name) else registered(kind).get(name)
+
+
+def lookup(kind: Kind, name: str) -> CatalogEntry:
+    if path := import_path(kind, name):
+        return CatalogEntry(plugins.resolve(path), import_path=path, gives=lambda options: "unknown")
+    if name not in CATALOG[kind]:
+        raise unknown(kind, name, [*CATALOG[kind], *registered(kind)])
+    return CATALOG[kind][name]
+
+
+def short_name(name: str) -> str:
+    """The last part of an import path, fit to be a pipeline step's name."""
+    return re.sub("_+", "_", re.split("[.:]", name)[-1]).strip("_")
+
+
+def build(kind: Kind, name: str, options: Mapping[str, Any], **context: Any) -> Any:
+    """Make a component. Of `context`, it gets what its signature asks for and `options` leaves unset."""
+    entry = lookup(kind, name)
+    wanted = {key: value for key, value in context.items() if key in entry.defaults and options.get(key) is None}
+    return entry.make(**{**entry.settings, **options, **wanted})
+
+
+def extractor(name: str, options: Mapping[str, Any]) -> Extractor:
+    """Any feature, behind the one interface that the engine knows."""
+    entry = lookup("feature", name)
+    if entry.import_path:
+        return ImageFunction(entry.import_path, options)
+    return build("feature", name, options) if inspect.isclass(entry.make) else BatchFunction(entry.make, options)
+
+
+def is_exportable(kind: Kind, name: str) -> bool:
+    """Whether a model may name it. Nothing is imported to tell, since the name may come from a stranger's file."""
+    if name in CATALOG[kind]:
+        return CATALOG[kind][name].is_computed
+    return kind != "feature" and name.startswith(("sklearn.", "optuna.", "fer_bench."))

@@ -1,0 +1,40 @@
+"""The built-in samplers."""
+
+from optuna.samplers import BaseSampler, RandomSampler, TPESampler
+
+from fer_bench import samplers
+from fer_bench.catalog.entry import CatalogEntry
+from fer_bench.core.parameters import Count
+
+# A search sets these itself.
+SAMPLER_CONTEXT = ("seed", "budget", "search_space", "path")
+
+
+def _random(seed: int | None = None) -> BaseSampler:
+    """Optuna's random search."""
+    return RandomSampler(seed)
+
+
+def _tpe(n_startup_trials: Count = 10, seed: int | None = None) -> BaseSampler:
+    """Optuna's tree-structured Parzen estimator."""
+    return TPESampler(n_startup_trials=n_startup_trials, seed=seed)
+
+
+def _untuned() -> None:
+    """No search: every tuned parameter keeps its default."""
+
+
+SAMPLERS = {
+    "auto": CatalogEntry(samplers.AutoSampler, follows_paths=True, pruner="folds"),
+    "ssa": CatalogEntry(samplers.SparrowSampler, about="Sparrow search, as published."),
+    "ssa_recentred": CatalogEntry(
+        samplers.SparrowSampler, {"recentre": True}, about="Sparrow search with its origin at the best bird."
+    ),
+    "ga": CatalogEntry(samplers.GeneticSampler),
+    "grid": CatalogEntry(
+        samplers.GridSampler, about="Every point once, whatever the budget.", is_exhaustive=True, follows_paths=True
+    ),
+    "random": CatalogEntry(_random),
+    "tpe": CatalogEntry(_tpe, proposal_seconds=5e-3),
+    "default": CatalogEntry(_untuned, searches=False),
+}

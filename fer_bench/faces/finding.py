@@ -1,0 +1,175 @@
+"""The faces in a new photo, each framed as a model's training images were."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from fer_bench.core.arrays import Array
+from fer_bench.datasets.images import fitted
+from fer_bench.faces.cascades import find_eyes
+from fer_bench.faces.detectors import detector_named
+from fer_bench.faces.framing import MOST_UNCROPPED_SHARE, Framing, faces_at_any_size, usual_box
+from fer_bench.faces.geometry import NO_FACE, Geometry, locate
+from fer_bench.faces.photos import Photo
+from fer_bench.faces.shapes import Box, warped
+
+ALREADY_CROPPED = "already cropped"
+
+# Grey levels between an image's darkest and brightest pixels.
+_BLANK_RANGE = 8
+_OUTLINE_SHAPE, _OUTLINE_IMAGES = (12, 12), 300
+# An image of the training size, up to this, has no room for more than the face.
+_MOST_THUMBNAIL_SIDE = 128
+_MOST_STRETCH = 1.4
+# Random patterns stay below this correlation with a mean face, and crops from another source above it.
+_MOST_LIKENESS_ASKED = 0.25
+
+
+class CropStyle(BaseModel):
+    """What the images of a set that is not aligned look like."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    # See `usual_box`.
+    box: Box | None = None
+    # Their mean outline, and how alike an image must be to pass for one of them when no detector finds its face.
+    outline: list[float] = []
+    least_likeness: float = -1
+
+    @classmethod
+    def of(cls, photos: Sequence[Photo]) -> Self:
+        outlines = np.array([_outline(photo.pixels()) for photo in photos[:: 1 + len(photos) // _OUTLINE_IMAGES]])
+        mean = _unit(outlines.mean(axis=0))
+        least = min(float((outlines @ mean).min()) - 0.1, _MOST_LIKENESS_ASKED)
+        return cls(box=usual_box(photos), outline=mean.round(4).tolist(), least_likeness=least)
+
+    def resembles(self, image: Array) -> bool:
+        return not self.outline or float(_outline(image) @ self.outline) >= self.least_likeness
+
+
+class FramedFace(NamedTuple):
+    """`photo` stands where a training image would: the whole upright photo, or a cut-out for a set of crops."""
+
+    photo: Photo
+    placement: str
+    # Left, top, width and height in the photo as it was given.
+    box: tuple[int, int, int, int]
+    # Degrees by which the photo was turned anticlockwise to bring the face upright.
+    turned: int = 0
+    # In `photo`, by the set's own detector.
+    geometry: Geometry | None = None
+
+
+class FaceFinder(NamedTuple):
+    """`enlargement` keeps detail in cut-outs, for views that are larger than the training images."""
+
+    framing: Framing
+    style: CropStyle
+    colour: bool = False
+    enlargement: float = 1
+
+    def faces(self, photo: Photo) -> list[FramedFace]:
+        """The most prominent first. A photo with no upright face is tried on its sides and upside down."""
+        image, grey = photo.pixels(self.colour), photo.pixels()
+        whole, is_aligned = self.whole(photo._replace(source=image)), self.framing.alignment is not None
+        if np.ptp(grey) <= _BLANK_RANGE:
+            return []
+        if is_aligned and photo.eyes:
+            geometry = locate(whole.photo, detector_named(self._detector))
+            return [whole._replace(placement=geometry.placement, geometry=geometry)]
+        is_like_a_crop = not is_aligned and self._is_like_a_crop(grey)
+        if is_like_a_crop and grey.shape == self.framing.shape and max(grey.shape) <= _MOST_THUMBNAIL_SIDE:
+            return [whole._replace(placement=ALREADY_CROPPED)]
+        for turns in (0, 1, 3, 2):
+            upright = photo._replace(source=np.ascontiguousarray(np.rot90(image, turns)), eyes=None)
+            found = [
+                FramedFace(framed, placement, _turned_back(box, grey.shape, turns), 90 * turns, geometry)
+                for framed, placement, box, geometry in (self._aligned if is_aligned else self._cut_out)(upright, turns)
+            ]
+            if found:
+                return found
+        return [whole._replace(placement=ALREADY_CROPPED)] if is_like_a_crop else []
+
+    def whole(self, photo: Photo) -> FramedFace:
+        """As a training image in which no face was found would be used."""
+        image = photo.pixels(self.colour)
+        return FramedFace(
+            photo._replace(source=image), NO_FACE, (0, 0, image.shape[1], image.shape[0]), 0, Geometry(NO_FACE)
+        )
+
+    @property
+    def _detector(self) -> str:
+        return self.framing.alignment.detector if self.framing.alignment else ""
+
+    def _aligned(self, photo: Photo, turns: int) -> Iterator[tuple[Photo, str, Box, Geometry | None]]:
+        detector = detector_named(self._detector)
+        for face in detector(photo.pixels(detector.colour)):
+            # Turning gives a detector three more chances to err, so a turned face must show its eyes.
+            if face.eyes or not turns:
+                geometry = Geometry.of(face)
+                yield photo, geometry.placement, face.box, geometry
+
+    def _cut_out(self, photo: Photo, turns: int) -> Iterator[tuple[Photo, str, Box, Geometry | None]]:
+        grey, (height, width) = photo.pixels(), self.framing.shape
+        boxes = faces_at_any_size(grey)
+        usual = self.style.box or Box(0, (1 - width / height) / 2, 1)
+        least_share = min(MOST_UNCROPPED_SHARE, 0.75 * usual.side * width / min(height, width))
+        if boxes and boxes[0].side > least_share * min(grey.shape) and self._has_training_shape(grey):
+            # A crop that looks right as it is, is not turned on a detector's word.
+            if not (turns and self._is_like_a_crop(np.rot90(grey, -turns))):
+                yield photo, ALREADY_CROPPED, boxes[0], None
+            return
+        width, height = round(width * self.enlargement), round(height * self.enlargement)
+        for box in boxes:
+            if not turns or find_eyes(grey, box):
+                scale = usual.side * width / box.side
+                shift = (usual.left * width - box.left * scale, usual.top * height - box.top * scale)
+                cut_out = warped(
+                    photo.pixels(self.colour), np.column_stack([scale * np.eye(2), shift]), (width, height)
+                )
+                yield photo._replace(source=cut_out), "face box", box, None
+
+    def _is_like_a_crop(self, grey: Array) -> bool:
+        return self._has_training_shape(grey) and self.style.resembles(grey)
+
+    def _has_training_shape(self, grey: Array) -> bool:
+        (height, width), (usual_height, usual_width) = grey.shape, self.framing.shape
+        return abs(math.log(height / width * usual_width / usual_height)) < math.log(_MOST_STRETCH)
+
+
+def geometry_for(face: FramedFace, detector: str, framing: Framing) -> Geometry:
+    """A view may have a detector of its own, which must take the same face as the set's."""
+    if face.geometry and framing.alignment and framing.alignment.detector == detector:
+        return face.geometry
+    finder = detector_named(detector)
+    if face.geometry is None or (box := face.geometry.box) is None:
+        return locate(face.photo, finder)
+    same = (each for each in finder(face.photo.pixels(finder.colour)) if each.box.overlap(box) > 0.2)
+    return Geometry.of(next(same, None))
+
+
+def _turned_back(box: Box, shape: tuple[int, ...], turns: int) -> tuple[int, int, int, int]:
+    """A box in an image that was given `turns` quarter turns, in the image of `shape` as it was; cut to its edges."""
+    height, width = shape
+    left, top = {
+        0: (box.left, box.top),
+        1: (width - box.top - box.side, box.left),
+        2: (width - box.left - box.side, height - box.top - box.side),
+        3: (box.top, height - box.left - box.side),
+    }[turns]
+    left, top, right, bottom = (
+        np.rint([left, top, left + box.side, top + box.side]).clip(0, [width, height] * 2).tolist()
+    )
+    return int(left), int(top), int(right - left), int(bottom - top)
+
+
+def _outline(grey: Array) -> Array:
+    return _unit(fitted(np.ascontiguousarray(grey), _OUTLINE_SHAPE).astype(np.float64).ravel())
+
+
+def _unit(values: Array) -> Array:
+    centred = values - values.mean()
+    return centred / max(float(np.linalg.norm(centred)), 1e-9)

@@ -1,0 +1,55 @@
+"""A face as a detector finds it, and warping an image."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from fer_bench.core.arrays import Array
+from fer_bench.datasets.images import shrunk
+from fer_bench.datasets.listing import Eyes
+
+# Where an upright face's eyes lie in its box, as fractions of the side.
+EYE_INSET, EYE_LEVEL = 0.31, 0.39
+
+
+class Box(NamedTuple):
+    """A square face box, framed as the cascade frames it."""
+
+    left: float
+    top: float
+    side: float
+
+    def scaled(self, factor: float) -> "Box":
+        return Box(self.left * factor, self.top * factor, self.side * factor)
+
+    def usual_eyes(self) -> Eyes:
+        level = self.top + EYE_LEVEL * self.side
+        return self.left + EYE_INSET * self.side, level, self.left + (1 - EYE_INSET) * self.side, level
+
+    def overlap(self, other: "Box") -> float:
+        """Intersection over union."""
+        width = min(self.left + self.side, other.left + other.side) - max(self.left, other.left)
+        height = min(self.top + self.side, other.top + other.side) - max(self.top, other.top)
+        shared = max(width, 0) * max(height, 0)
+        return shared / (self.side**2 + other.side**2 - shared)
+
+
+class FoundFace(NamedTuple):
+    """In the image's pixels. `landmarks` is (points, 3)."""
+
+    box: Box
+    eyes: Eyes | None = None
+    landmarks: Array | None = None
+
+
+def warped(image: Array, transform: Array, size: tuple[int, int]) -> Array:
+    """An affine warp to (width, height) that averages pixels when it shrinks, as a resize would."""
+    shrink = math.hypot(*transform[0, :2])
+    if shrink < 0.7:
+        small = shrunk(image, max(1, round(max(image.shape[:2]) * shrink)))
+        ratios = np.array(image.shape[1::-1]) / small.shape[1::-1]
+        offset = transform[:, 2] + transform[:, :2] @ (ratios - 1) / 2
+        image, transform = small, np.column_stack([transform[:, :2] * ratios, offset])
+    return cv2.warpAffine(image, transform, size, flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -1,0 +1,40 @@
+"""What a model file says of itself. Changing any of it needs a new FORMAT and a migration."""
+
+from typing import Any
+
+from fer_bench.faces.finding import CropStyle
+from fer_bench.faces.framing import Framing
+from fer_bench.results.job import Feature, Frozen
+
+FORMAT = 2
+
+
+class Expectation(Frozen):
+    """The accuracy on new faces like the training set's, with its 95% interval, as `best` estimates it."""
+
+    accuracy: float
+    accuracy_low: float
+    accuracy_high: float
+    protocol: str
+    leaks: bool
+
+
+class Description(Frozen):
+    format: int = FORMAT
+    dataset: str
+    pipeline: str
+    classes: list[str]
+    framing: Framing
+    crop_style: CropStyle = CropStyle()
+    # With their tuned options, and with the digest of any weights as their `source`.
+    features: list[Feature]
+    # By detector, the digest of its weights.
+    detectors: dict[str, str] = {}
+    best_params: dict[str, Any]
+    # Divides the classifier's scores before the softmax. Format 1 has none, and its scores are as the classifier's.
+    temperature: float | None = None
+    estimate: Expectation | None = None
+    notes: list[str] = []
+    # The start of each training image's digest, by which `evaluate` knows it again.
+    training_images: list[str] = []
+    versions: dict[str, str]

@@ -1,0 +1,89 @@
+"""Checking that a pipeline's parts fit together, and tying its features to a data set."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fer_bench import catalog
+from fer_bench.catalog.entry import Structure
+from fer_bench.core.arrays import Array
+from fer_bench.core.cache import fingerprint
+from fer_bench.core.errors import InputError, located
+from fer_bench.features.extractor import BatchFunction, Extractor, FaceBatch
+from fer_bench.results.job import Component, Feature, PipelineSpec
+from fer_bench.search.feature_step import table_key
+
+_NEEDS: dict[Structure, str] = {
+    "face image": "the pixels of a whole 48 x 48 face, as `pixels` gives them",
+    "windows": "values for each window, as `adaptive_gabor`, `window_lbp` and `window_kernels` give them",
+}
+
+
+class BoundPipeline(NamedTuple):
+    """A pipeline whose features are known by all that they depend on, with the extractors that compute them."""
+
+    spec: PipelineSpec
+    # By `table_key`.
+    extractors: dict[str, Extractor]
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(each.note for each in self.extractors.values() if each.note))
+
+
+def check_pipeline(pipeline: PipelineSpec) -> None:
+    structures: set[Structure] = set()
+    for feature in pipeline.features.values():
+        entry = catalog.lookup("feature", feature.name)
+        if not entry.is_computed and (pipeline.mirror or feature.ranges or feature.view):
+            raise InputError(f"{feature.name} features cannot be mirrored or tuned, and take no view.")
+        with located(feature.name):
+            _try_options(feature)
+        given = {entry.gives(entry.defaults | options) if entry.gives else "vector" for options in feature.settings()}
+        structures |= _after(feature.reducers, given, feature.name)
+    source = " and ".join(pipeline.features)
+    _after([*pipeline.reducers, *pipeline.scale], {"vector"} if pipeline.fusion else structures, source)
+
+
+def bound(pipeline: PipelineSpec, names: Mapping[str, Array], folder: Path) -> BoundPipeline:
+    """`names` are the images' names, by the data set that they come from."""
+    features, extractors = dict[str, Feature](), dict[str, Extractor]()
+    for label, feature in pipeline.features.items():
+        with located(feature.name):
+            made = [catalog.extractor(feature.name, options).for_set(names, folder) for options in feature.settings()]
+            if any(digests := [each.digest for each in made]):
+                feature = _known_by(feature, digests)
+        features[label] = feature
+        extractors |= {
+            table_key(feature, options): each for options, each in zip(feature.settings(), made, strict=True)
+        }
+    return BoundPipeline(pipeline.model_copy(update={"features": features}), extractors)
+
+
+def _known_by(feature: Feature, digests: list[str]) -> Feature:
+    """Files count by their content, and not by their place."""
+    places = catalog.lookup("feature", feature.name).file_options
+    options = {name: value for name, value in feature.options.items() if name not in places}
+    return feature.model_copy(update={"options": options, "source": fingerprint(feature.source, digests)})
+
+
+def _try_options(feature: Feature) -> None:
+    """Options that are valid one by one can still clash, such as a grid finer than the image."""
+    for options in feature.settings():
+        if isinstance(extractor := catalog.extractor(feature.name, options), BatchFunction):
+            if feature.view.get("colour"):
+                raise InputError("it works on grey faces, so its view cannot be in colour.")
+            extractor(FaceBatch(np.zeros((1, 48, 48), np.uint8)))
+
+
+def _after(steps: list[Component], structures: set[Structure], source: str) -> set[Structure]:
+    """What the steps make of rows with any of those structures. A step that cannot take one is refused."""
+    for step in steps:
+        entry = catalog.lookup("reducer", step.name)
+        if entry.takes and structures - {entry.takes, "unknown"}:
+            raise InputError(f"{step.name} needs {_NEEDS[entry.takes]}, and cannot follow {source}.")
+        if entry.gives:
+            structures, source = {entry.gives(step.options)}, step.name
+    return structures

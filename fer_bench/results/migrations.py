@@ -1,0 +1,69 @@
+"""Reading the files of earlier formats. They are brought up to date in memory, and stay as they are on disk."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from pydantic import BaseModel
+
+from fer_bench.core.arrays import Array
+from fer_bench.core.cache import fingerprint
+from fer_bench.results.schema import FORMAT, Manifest, Record
+
+Content: TypeAlias = dict[str, Any]
+
+
+def upgraded(content: Content, model: type[BaseModel]) -> Content:
+    for written in range(content["format"], FORMAT):
+        if migrate := _MIGRATIONS[written].get(model):
+            migrate(content)
+    return content | {"format": FORMAT}
+
+
+def format_1_digest(faces: Array, labels: Array, subjects: Array | None, splits: Array | None) -> str:
+    """What format 1 knew a set by. `faces` are in the set's usual view."""
+    return fingerprint(fingerprint(faces), labels, subjects, splits)
+
+
+def _record_from_1(content: Content) -> None:
+    job, outcome = content["job"], content["outcome"]
+    # Stopping early was an option of the sampler `auto`.
+    if margin := job["sampler"]["options"].pop("stop_margin", None):
+        job["pruner"] = {"name": "folds", "options": {"margin": margin}}
+    if (scores := outcome["class_scores"]) is not None:
+        sums_to_one = all(abs(sum(filter(None, row)) - 1) < 1e-3 and min(filter(None, row)) >= 0 for row in scores)
+        outcome["score_kind"] = "probability" if sums_to_one else "decision"
+
+
+def _manifest_from_1(content: Content) -> None:
+    for row in content["rows"]:
+        row["protocol_kind"], row["protocol_options"] = _parsed_protocol(row["protocol"])
+    for claim in content["claims"]:
+        claim["protocol"], claim["protocol_options"] = _parsed_protocol(claim["protocol"])
+    for dataset in content["datasets"].values():
+        dataset["digest_format"] = 1
+        # The images must be framed again as they were then, whatever they would be judged to be now.
+        keys = dataset["keys"]
+        if keys and "synthetic" not in keys and keys.get("align", "auto") == "auto":
+            keys["align"] = bool(dataset["placements"])
+
+
+def _parsed_protocol(name: str) -> tuple[str, Content]:
+    """Format 1 had only the printed name, such as `holdout (80:20 x 5, leaks subjects)`, or the start of it."""
+    kind, _, details = name.partition(" (")
+    options: Content = {}
+    for option, pattern in (("folds", r"(\d+) folds"), ("inner_folds", r"(\d+) inner"), ("repeats", r" x (\d+)")):
+        if match := re.search(pattern, details):
+            options[option] = int(match[1])
+    if sides := re.match(r"([\d.]+):([\d.]+|rest)", details):
+        if kind == "holdout":
+            options["test_size"] = round(float(sides[2]) / 100, 9)
+        else:
+            options |= {"train": int(sides[1]), "test": None if sides[2] == "rest" else int(sides[2])}
+    return kind, options
+
+
+# By the format that they start from.
+_MIGRATIONS: dict[int, dict[type[BaseModel], Callable[[Content], None]]] = {
+    1: {Record: _record_from_1, Manifest: _manifest_from_1}
+}

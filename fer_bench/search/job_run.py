@@ -1,0 +1,166 @@
+"""Running one job: tune on the inner folds, refit, predict the outer fold."""
+
+import platform
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from fer_bench import catalog
+from fer_bench.core.arrays import Array
+from fer_bench.protocols import Fold
+from fer_bench.pruners import Pruner
+from fer_bench.results.job import Batch, Clock, Costs, Job, Outcome, Trace
+from fer_bench.search.assembly import assemble
+from fer_bench.search.chain import Chain, ClassScores, checked_predictions, class_scores, guarded
+from fer_bench.search.evaluator import MEMO_BYTES, Evaluator, Sides
+from fer_bench.search.feature_step import NumberedFaces, Tables
+from fer_bench.search.loop import Search, planned_proposals
+from fer_bench.search.scorer import Helper, LabelMetric, Scorer
+from fer_bench.search.spaces import largest_values
+
+_LIBRARIES = ("fer_bench", "numpy", "scipy", "scikit-learn", "numba", "optuna", "opencv-contrib-python-headless")
+_ALONE_SAMPLE = 12
+# Room for a few copies of a thousand reduced columns.
+_MEMO_BYTES_AN_IMAGE = 24_000
+
+
+class JobRun:
+    """`y` holds class numbers. Call `search`, then `outcome`; only that reads the outer test rows."""
+
+    def __init__(self, job: Job, tables: Tables, y: Array, fold: Fold, helpers: Sequence[Helper] = ()) -> None:
+        self.job, self.measure = job, LabelMetric(job.metric)
+        self._tables, self._fold, self._helpers, self._images, self._y = tables, fold, helpers, len(y), np.tile(y, 2)
+        self.chain, self.space, self.sampler = assemble(job)
+        self._pruner: Pruner = catalog.build("pruner", job.pruner.name, job.pruner.options)
+        self._warm_up_seconds = _timed(warm_up, job)[1]
+        self.trace, self._clock, self._alone_seconds = Trace(), Clock(), 0.0
+        self._tuning_score: float | None = None
+
+    def evaluator(self) -> Evaluator:
+        """With a cold memo. Its splits are the inner folds, then the pruner's subsamples."""
+        folds = [(self._training(train), test) for train, test in self._fold.inner]
+        return Evaluator(
+            self.chain,
+            lambda train, test: Sides(self.faces(train), self.faces(test)),
+            self._y,
+            folds + self._pruner.subsamples(folds, self._y),
+            largest=largest_values(self.space),
+            sharing=self.job.sharing,
+            memo_bytes=memo_bytes(len(folds[0][0])),
+        )
+
+    @property
+    def inner_folds(self) -> int:
+        return len(self._fold.inner)
+
+    def faces(self, numbers: Array) -> NumberedFaces:
+        return NumberedFaces(self._tables, numbers)
+
+    def search(self, journal: Sequence[Batch] = ()) -> Iterator[Batch]:
+        """Tune, going on from `journal`, and yield what is new for it."""
+        job, evaluator, folds = self.job, self.evaluator(), self.inner_folds
+        if self.sampler is None or not self.space:
+            # Rows are chosen by their tuning scores, so one with nothing to tune needs a score too.
+            self._tuning_score = Scorer(evaluator, self.measure, folds)([{}])[0].value
+            return
+        scorer = Scorer(evaluator, self.measure, folds, self._pruner, self._helpers)
+        # What a pruner stops depends on the batches, which must then be the same on any number of cores.
+        grid_batches = 1 + len(self._helpers) if type(self._pruner) is Pruner else 1
+        search = Search(scorer, self.space, self.sampler, job.sharing, self.chain.unused, grid_batches)
+        self.trace = search.trace
+        yield from search.run(planned_proposals(self.space, self.sampler, job.budget), job.budget_seconds, journal)
+        self._clock = search.clock
+        if (best := self.trace.best_position()) is None:
+            raise ValueError(f"every candidate failed. {Counter(self.trace.failures.values()).most_common(1)[0][0]}")
+        self._tuning_score = self.trace.scores[best]
+        self._alone_seconds = self._estimate_alone(evaluator) if job.sharing else self._clock.cpu_seconds
+
+    @property
+    def best_params(self) -> dict[str, Any]:
+        best = self.trace.best_position()
+        return {} if best is None else self.trace.candidate(best)
+
+    def refit(self, images: Array | None = None) -> Chain:
+        """The best candidate, fitted on the training fold or on `images`."""
+        numbers = self._training(self._fold.train if images is None else images)
+        return self.chain.fitted(self.best_params, self.faces(numbers), self._y[numbers])
+
+    def outcome(self) -> Outcome:
+        params, classes = self.best_params, np.unique(self._y[self._fold.train])
+        chain, fit_seconds = _timed(self.refit)
+        started = time.perf_counter()
+        rows = chain.final_input(self.faces(self._fold.test))
+        predicted = checked_predictions(chain.final.predict(guarded(chain.final, rows)), classes, len(self._fold.test))
+        predict_seconds = time.perf_counter() - started
+        scores = class_scores(chain.final, rows, len(classes))
+        return Outcome(
+            trace=self.trace,
+            best_params=params,
+            tuning_score=self._tuning_score,
+            on_edge=[name for name, value in params.items() if self.space[name].is_edge(value)],
+            predicted=predicted.tolist(),
+            class_scores=self._stored(scores, classes) if scores else None,
+            score_kind=scores.kind if scores else None,
+            costs=Costs(
+                search_seconds=self._clock.seconds,
+                search_cpu_seconds=self._clock.cpu_seconds,
+                sampler_seconds=self._clock.sampler_seconds,
+                alone_seconds=self._alone_seconds,
+                fit_seconds=fit_seconds,
+                predict_seconds=predict_seconds,
+                warm_up_seconds=self._warm_up_seconds,
+                proposals=len(self.trace.scores),
+                evaluations=self.trace.evaluations[-1] if self.trace.evaluations else 0,
+            ),
+            workers=1 + len(self._helpers),
+            host=platform.node(),
+            versions=library_versions(),
+        )
+
+    def _training(self, images: Array) -> Array:
+        """Mirror images join the training side alone, after the split."""
+        return np.r_[images, images + self._images] if self.job.pipeline.mirror else images
+
+    def _stored(self, scores: ClassScores, classes: Array) -> list[list[float | None]]:
+        table = np.full((len(scores.values), int(self._y.max()) + 1), None)
+        table[:, classes] = scores.values.round(6)
+        return table.tolist()
+
+    def _estimate_alone(self, evaluator: Evaluator) -> float:
+        """Time a random sample of the proposals by themselves, for about a tenth of the search's time at most."""
+        scores, folds = self.trace.scores, self.inner_folds
+        fitted = [position for position in range(len(scores)) if position not in self.trace.failures]
+        times: list[float] = []
+        for position in np.random.default_rng(0).permutation(fitted)[:_ALONE_SAMPLE]:
+            # One that was stopped early may not fit every fold, but it did fit the first, or a part of it.
+            fold = 0 if scores[position] is None else len(times) % folds
+            times.append(evaluator.seconds_alone(fold, self.trace.candidate(position)))
+            if sum(times) > max(0.1, self._clock.seconds / 10) and (len(times) > 3 or sum(times) > 1):
+                break
+        # One pause, as for garbage collection, would otherwise be multiplied by every proposal.
+        capped = np.minimum(times, 4 * np.median(times))
+        return float(capped.mean()) * folds * len(fitted)
+
+
+def memo_bytes(training_images: int) -> int:
+    return max(MEMO_BYTES, _MEMO_BYTES_AN_IMAGE * training_images)
+
+
+def warm_up(job: Job) -> None:
+    if compile_classifier := catalog.lookup("classifier", job.pipeline.classifier.name).warm_up:
+        compile_classifier()
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
+
+
+def _timed(function: Any, *arguments: Any) -> tuple[Any, float]:
+    started = time.perf_counter()
+    return function(*arguments), time.perf_counter() - started

@@ -1,0 +1,134 @@
+"""Scoring a batch of candidates: stage by stage as the pruner says, with the work shared out to any helpers."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from fer_bench.core.arrays import Array
+from fer_bench.core.scores import Failure, Score
+from fer_bench.metrics.scores import METRICS
+from fer_bench.pruners import Pruner
+from fer_bench.search.chain import Candidate
+from fer_bench.search.evaluator import Evaluator
+
+
+class Measure(Protocol):
+    def __call__(self, evaluator: Evaluator, split: int, candidates: Sequence[Candidate]) -> list[float | Failure]:
+        """How well each candidate does on the split; higher is better."""
+
+
+@dataclass(frozen=True)
+class LabelMetric:
+    """A measure from predicted class numbers. `name` is one of `metrics.scores.METRICS`."""
+
+    name: str
+
+    def __call__(self, evaluator: Evaluator, split: int, candidates: Sequence[Candidate]) -> list[float | Failure]:
+        predictions, (labels, truth) = evaluator.predictions(split, candidates), evaluator.labels(split)
+        fitted = [each for each in predictions if not isinstance(each, Failure)]
+        values = iter(self._of(np.array(fitted), truth, 1 + max(labels.max(), truth.max())) if fitted else ())
+        return [each if isinstance(each, Failure) else next(values) for each in predictions]
+
+    def _of(self, predicted: Array, truth: Array, classes: int) -> list[float]:
+        """`predicted` is (candidates, images)."""
+        slots, shape = (predicted + classes * np.arange(len(predicted))[:, None]).ravel(), (len(predicted), classes)
+        hits, claimed = (
+            np.bincount(slots, weights, math.prod(shape)).reshape(shape)
+            for weights in ((predicted == truth).ravel(), None)
+        )
+        return METRICS[self.name](hits, np.bincount(truth, minlength=classes), claimed).tolist()
+
+
+class Task(NamedTuple):
+    """Candidates along one path, and the split to score them on. Their scores depend on nothing outside it."""
+
+    split: int
+    candidates: list[Candidate]
+
+
+class Measured(NamedTuple):
+    # For each task, a value for each candidate.
+    values: list[list[float | Failure]]
+    cpu_seconds: float
+
+
+# Starts on some tasks elsewhere, and returns a function that waits for their values.
+Helper: TypeAlias = Callable[[list[Task]], Callable[[], Measured]]
+
+
+def run_tasks(evaluator: Evaluator, measure: Measure, tasks: list[Task]) -> Measured:
+    started = time.process_time()
+    return Measured([measure(evaluator, *task) for task in tasks], time.process_time() - started)
+
+
+class Scorer:
+    """The evaluator's first `folds` splits are the inner folds; any others are the pruner's subsamples."""
+
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        measure: Measure,
+        folds: int,
+        pruner: Pruner | None = None,
+        helpers: Sequence[Helper] = (),
+    ) -> None:
+        self._evaluator, self._measure, self._folds, self._helpers = evaluator, measure, folds, helpers
+        self._pruner = pruner or Pruner()
+        # CPU time that helpers have spent.
+        self.helper_seconds = 0.0
+
+    def __call__(self, candidates: Sequence[Candidate]) -> list[Score]:
+        so_far: list[list[float | None]] = [[] for _ in candidates]
+        ended: dict[int, Score] = {}
+        *early_stages, last_stage = self._pruner.stages(self._folds)
+        for stage in (*early_stages, last_stage):
+            running = [position for position in range(len(candidates)) if position not in ended]
+            for position, split, value in self._measured(candidates, running, stage):
+                if isinstance(value, float) and math.isnan(value):
+                    value = Failure("the score is not a number")
+                # A candidate may be too large for a subsample, and still fit the whole fold.
+                if isinstance(value, Failure) and split < self._folds:
+                    ended.setdefault(position, Score("failed", reason=value.reason))
+                so_far[position].append(None if isinstance(value, Failure) else value)
+            running = [position for position in running if position not in ended]
+            if stage is not last_stage and running:
+                estimates = self._pruner.review([so_far[position] for position in running])
+                for position, estimate in zip(running, estimates, strict=True):
+                    if estimate is not None:
+                        ended[position] = Score("stopped", estimate, tuple(so_far[position]))
+        return [ended.get(position) or self._complete(values) for position, values in enumerate(so_far)]
+
+    def observe(self, score: Score) -> None:
+        self._pruner.observe(score)
+
+    def _complete(self, values: list[float | None]) -> Score:
+        total = math.fsum(value or 0 for value in values[-self._folds :])
+        # Rounding makes equal scores tie exactly, whatever folds they came from.
+        return Score("complete", float(f"{total / self._folds:.12g}"), tuple(values))
+
+    def _measured(
+        self, candidates: Sequence[Candidate], running: list[int], splits: list[int]
+    ) -> list[tuple[int, int, float | Failure]]:
+        """Position, split and value, split by split."""
+        paths = [[running[at] for at in path] for path in self._evaluator.paths([candidates[at] for at in running])]
+        units = [(split, path) for split in splits for path in paths]
+        values = self._run([Task(split, [candidates[at] for at in path]) for split, path in units])
+        return [
+            (position, split, value)
+            for (split, path), found in zip(units, values, strict=True)
+            for position, value in zip(path, found, strict=True)
+        ]
+
+    def _run(self, tasks: list[Task]) -> list[list[float | Failure]]:
+        cores = max(1, min(len(tasks), 1 + len(self._helpers)))
+        own, *others = (tasks[len(tasks) * core // cores : len(tasks) * (core + 1) // cores] for core in range(cores))
+        waiting = [helper(part) for helper, part in zip(self._helpers, others, strict=False)]
+        values = run_tasks(self._evaluator, self._measure, own).values
+        for wait in waiting:
+            helped = wait()
+            values, self.helper_seconds = values + helped.values, self.helper_seconds + helped.cpu_seconds
+        return values
