@@ -1,7 +1,7 @@
 """Errors that the user can fix, and the wording they share."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -31,8 +31,9 @@ def located(place: object) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
-def some(names: Sequence[str], most: int = 3) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+def some(names: Collection[str], most: int = 3) -> str:
+    ordered = sorted(names) if isinstance(names, set) else list(names)
+    return ", ".join(ordered[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def describe(error: BaseException) -> str:

@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 
-from fer_bench.core.errors import InputError
+from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.wording import some
 
 # What programs write in place of a value. `Nan` is a name.
 _WRITTEN_FOR_MISSING = re.compile(r"(?i:#[a-z/0]+[!?]|#n/?[avd]|#null|n/a|n\.a\.|<na>|\\n|null)|nan|NaN|NAN")

@@ -55,7 +55,7 @@ def read_listing(path: Path, layout: str | None, options: Mapping[str, Any]) -> 
         check_leftovers(tree, listing)
         _standardise_names(listing)
         settle_split(listing)
-    listing.layout, listing.family, listing.citation = chosen.name, chosen.family, chosen.citation
+    listing.layout, listing.family = chosen.name, chosen.family
     listing.skipped = sorted(listing.skipped + tree.unused(), key=lambda each: natural_key(each.path))
     listing.unpacked = scratch
     if layout is not None:

@@ -4,13 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from fer_bench.core.errors import InputError
+from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.archives import archive_stem
 from fer_bench.datasets.listing import ListedImage, Listing
 from fer_bench.datasets.tables import column_named, plain_rows
 from fer_bench.datasets.tree import Tree, stem_of
-from fer_bench.datasets.wording import some
 
 # Label tables lie near the top. Below them there can be a file of landmarks for each image.
 _MOST_TABLES_READ = 20

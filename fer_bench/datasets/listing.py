@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from fer_bench.core.arrays import Array
-from fer_bench.datasets.wording import some
+from fer_bench.core.errors import some
 
 # x and y of the eye on the image's left, then of the other, in pixels.
 Eyes: TypeAlias = tuple[float, float, float, float]
@@ -50,7 +50,6 @@ class Listing:
     layout: str = ""
     # Shared by the forms of one data set, whose subject ids mean the same people. None for a user's own set.
     family: str | None = None
-    citation: str | None = None
     # Files from an archive are deleted once no listing refers to this.
     unpacked: object = field(default=None, repr=False, compare=False)
 

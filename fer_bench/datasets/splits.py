@@ -2,9 +2,8 @@
 
 from collections import Counter, defaultdict
 
-from fer_bench.core.errors import InputError
+from fer_bench.core.errors import InputError, some
 from fer_bench.datasets.listing import ListedImage, Listing
-from fer_bench.datasets.wording import some
 
 
 def settle_split(listing: Listing) -> None:
@@ -49,7 +48,8 @@ def _people_on_both_sides(images: list[ListedImage], tested: str) -> list[str]:
     by_person = defaultdict(list)
     for image in images:
         by_person[image.subject].append(image)
-    misfiled, crossing = [], set()
+    misfiled = []
+    crossing: set[str | None] = set()
     for person, shown in by_person.items():
         splits = Counter(image.split for image in shown)
         if len(splits) > 1:

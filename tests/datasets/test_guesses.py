@@ -158,6 +158,10 @@ def test_a_misspelt_class_and_unreadable_photos_are_named(tmp_path):
     assert ("happy/1.CR2 cannot be read" in told, "unhappy" in told) == (True, False)
 
 
+def test_heic_photos_are_images(tmp_path):
+    assert column(listed(touch(tmp_path, "calm/IMG_1.HEIC", "pain/IMG_2.heif")), "label") == ["calm", "pain"]
+
+
 def test_a_set_unpacked_twice(tmp_path):
     tops, classes = ("CK+48", "ck/CK+48"), ("anger", "happy", "mine")
     touch(tmp_path, *(f"{top}/{name}/S001_001_00000011.png" for top in tops for name in classes))

@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from typing import TypeAlias
 
-from fer_bench.core.errors import InputError, located
+from fer_bench.core.errors import InputError, located, some
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers._folder_kinds import is_never_a_class, kind_of, split_folders
 from fer_bench.datasets.tree import Tree, folder_of, natural_key
-from fer_bench.datasets.wording import some
 
 # The folders on the way to an image, outermost first, less those of splits and those that wrap the whole set.
 Chain: TypeAlias = tuple[str, ...]
@@ -44,7 +43,7 @@ def label_by_folder(tree: Tree, listing: Listing, codes: str | None = None, leve
     listing.images = [image._replace(label=labels[classes[folder_of(image.name)]]) for image in listing.images]
 
     holders = {folder_of(folder) for folder in tree.folders if folder.rpartition("/")[2] in labels}
-    if empty := [folder for folder in tree.folders_without_images() if folder_of(folder) in holders]:
+    if empty := {folder for folder in tree.folders_without_images() if folder_of(folder) in holders}:
         listing.notes.append(f"No image was found in {some(empty)}, beside the class folders.")
 
 
@@ -85,7 +84,7 @@ def expression_folders(folders: Collection[str]) -> dict[str, str]:
 
 def _doubt_odd_ones(classes: set[str], listing: Listing) -> None:
     among_expressions = vocabulary.are_expressions(classes)
-    if odd := [name for name in classes if is_never_a_class(name) or (among_expressions and kind_of([name]))]:
+    if odd := {name for name in classes if is_never_a_class(name) or (among_expressions and kind_of([name]))}:
         listing.doubts.append(f"{some(odd)} would be among the classes, but looks like none. Move it away.")
 
 

@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 
+from fer_bench.core.errors import some
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers._folder_kinds import kind_of, split_folders
 from fer_bench.datasets.tree import folder_of, spread, stem_of
-from fer_bench.datasets.wording import some
 
 # Fewer folders than this are as often sexes, views or sources.
 _FEWEST_PEOPLE = 4

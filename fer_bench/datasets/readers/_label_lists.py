@@ -3,13 +3,12 @@
 from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple, TypeVar
 
-from fer_bench.core.errors import InputError
+from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import ListedImage, Listing, Skipped
 from fer_bench.datasets.readers._folders import expression_folders
 from fer_bench.datasets.readers._names import lost_folders
 from fer_bench.datasets.tree import Tree, folder_of
-from fer_bench.datasets.wording import some
 
 _Key = TypeVar("_Key", bound=Hashable)
 
@@ -78,6 +77,6 @@ def _tell_missing(listing: Listing, missing: list[Annotation]) -> None:
     gone |= {each.split for each in missing} - {image.split for image in listing.images}
     listing.notes.append(
         f"{len(missing):,} labelled images are missing"
-        + (f", among them all of {some(filter(None, gone), 10)}" if gone - {None} else "")
+        + (f", among them all of {some(set(filter(None, gone)), 10)}" if gone - {None} else "")
         + ", so scores cannot be compared with published ones. Is the download complete?"
     )

@@ -4,13 +4,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 
-from fer_bench.core.errors import InputError
+from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import ListedImage, Listing
 from fer_bench.datasets.readers._folder_kinds import folder_splits, kind_of
 from fer_bench.datasets.readers._folders import FEW, expression_folders
 from fer_bench.datasets.tree import Tree, folder_of, folders_above
-from fer_bench.datasets.wording import some
 
 
 class Naming:
@@ -60,15 +59,15 @@ def are_few(strays: Collection[str], listing: Listing) -> bool:
     return len(strays) <= max(FEW, len(listing.images) / 10) and len(strays) < len(listing.images)
 
 
-def lost_folders(strays: Collection[str], listing: Listing) -> list[str]:
+def lost_folders(strays: Collection[str], listing: Listing) -> set[str]:
     """The folders that hold only `strays`, and enough of them to be a class or a person."""
     kept = folders_above(image.name for image in listing.images if image.name not in strays)
     sizes = Counter(min(folders_above([name]) - kept, key=len, default="") for name in strays)
-    return [
+    return {
         folder
         for folder, size in sizes.items()
         if folder and (size > FEW or vocabulary.expression(folder.rpartition("/")[2], False))
-    ]
+    }
 
 
 def follow_sorting(listing: Listing) -> None:

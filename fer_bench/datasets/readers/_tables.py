@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.core.errors import InputError, located, unknown
+from fer_bench.core.errors import InputError, located, some, unknown
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import SPLITS, ListedImage
 from fer_bench.datasets.tables import CsvFile, open_table
 from fer_bench.datasets.tree import Tree
-from fer_bench.datasets.wording import some
 
 _SIDE = 48
 
@@ -23,8 +22,9 @@ def describing_table(tree: Tree) -> CsvFile | None:
         return open_table(tree.root / candidates[0])
     readable = [name for name in candidates if name in tree.readable_tables]
     if len(readable) > 1:
+        names = some(set(map(str, readable)), 5)
         raise InputError(
-            f"several tables could describe the set ({some(map(str, readable), 5)}). Give the path of the one to use, "
+            f"several tables could describe the set ({names}). Give the path of the one to use, "
             "join them into a manifest.csv with a split column, or set layout: class_folders to use none."
         )
     return tree.readable_tables[readable[0]] if readable else None

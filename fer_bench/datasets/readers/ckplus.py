@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from fer_bench.core.errors import InputError, located
+from fer_bench.core.errors import InputError, located, some
 from fer_bench.core.parameters import Count
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import Listing
@@ -11,7 +11,6 @@ from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import in_expression_folders, keep_peaks, without_contempt
 from fer_bench.datasets.readers.ckplus48 import CITATION, NAMING
 from fer_bench.datasets.tree import Tree, folder_of
-from fer_bench.datasets.wording import some
 
 
 def read(tree: Tree, frames: Count = 3, neutral: bool = False, contempt: bool = True) -> Listing:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+from fer_bench.core.errors import some
 from fer_bench.core.parameters import Count
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import ListedImage, Listing
@@ -12,7 +13,6 @@ from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import are_few, lost_folders
 from fer_bench.datasets.readers._people import named_subjects, subjects_by_pattern
 from fer_bench.datasets.tree import Tree, folder_of, spread, stem_of
-from fer_bench.datasets.wording import some
 
 # No scheme of expressions has more classes, and a set of them has more images in a class than it has classes.
 _MOST_CLASSES = 40
@@ -84,7 +84,7 @@ def _doubt_people_as_classes(listing: Listing) -> None:
 
 def _evidence_of_people(listing: Listing, sizes: Counter[str]) -> str | None:
     """Folders named as people are, such as `alice`, give themselves away by the files in them."""
-    shown = defaultdict(set)
+    shown: dict[str, set[str | None]] = defaultdict(set)
     for image in spread(listing.images):
         shown[image.label].update(map(_expression_in_name, vocabulary.words(stem_of(image.name))))
     homes = Counter(expression for expressions in shown.values() for expression in expressions if expression)
@@ -104,7 +104,7 @@ def _expression_in_name(word: str) -> str | None:
 def _doubt_several_splits(tree: Tree, listing: Listing) -> None:
     """In `fold1/train` beside `fold2/train`, one fold's test images are the other's training images."""
     parts = {name for folder in tree.image_folders() for name in folder.split("/")}
-    folds = [name for name in parts if kind_of([name]) == "splits"]
+    folds = {name for name in parts if kind_of([name]) == "splits"}
     if len(folds) > 1 and listing.images[0].split:
         listing.doubts.append(f"{some(folds)} each hold a split, and these would be mixed. Give the path of one.")
 

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 from typing import cast
 
-from fer_bench.core.errors import InputError, located
+from fer_bench.core.errors import InputError, located, some
 from fer_bench.datasets import ids, vocabulary
 from fer_bench.datasets.listing import Eyes, ListedImage, Listing
 from fer_bench.datasets.readers._folder_kinds import folder_splits
@@ -18,7 +18,6 @@ from fer_bench.datasets.readers._people import named_subjects
 from fer_bench.datasets.readers._tables import describing_table, split_of, table_with
 from fer_bench.datasets.tables import EYE_COLUMNS, CsvFile
 from fer_bench.datasets.tree import Tree, folder_of, natural_key
-from fer_bench.datasets.wording import some
 
 _NO_EYES = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
 # Headers that are too vague to be taken for a column, and too telling to be passed over.
