@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import parts, samplers, svm, sweeps
+from benchmarks import copies, parts, samplers, svm, sweeps
 from benchmarks.harness import Data, Race
 from fer_bench.core.threads import single_threaded
 
@@ -14,6 +14,8 @@ OTHERS = (
     sweeps.more_candidates,
     sweeps.more_jobs,
     sweeps.loading,
+    copies.planted_copies,
+    copies.copy_growth,
     sweeps.forecasts,
     samplers.time_to_target,
 )

@@ -1,7 +1,9 @@
 """data check and data fetch."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Annotated
 
 import typer
@@ -22,11 +24,10 @@ def check(
     form: Format = Form.table,
 ) -> None:
     """Show what is read from a data set, and what is wrong with it."""
-    from fer_bench.core.cache import cache_folder
-    from fer_bench.core.files import replacing
+    from fer_bench.analysis.audit import audit
     from fer_bench.core.progress import progress_bars, tracker
     from fer_bench.planning.datasets import load_dataset
-    from fer_bench.reports.audit import audit, audit_table
+    from fer_bench.reports.audit import audit_table
     from fer_bench.reports.contact_sheet import sample_sheet
     from fer_bench.reports.drawing import encoded, styled
 
@@ -34,16 +35,34 @@ def check(
         raise InputError(f"--sheet {sheet}: give the name of a .png file.")
     with progress_bars() as progress:
         faces = load_dataset(dataset_keys(path, settings), 0, tracker(progress))
-    sheet = sheet.expanduser() if sheet else cache_folder() / "sheets" / f"{faces.digest}.png"
-    with styled(), replacing(sheet) as file:
-        file.write(encoded(sample_sheet(faces), "png"))
-    found = audit(faces) | {"contact_sheet": str(sheet)}
+    found = audit(faces)
+    with styled():
+        sheet = _saved(encoded(sample_sheet(faces), "png"), sheet, faces.digest)
     if form == Form.json:
-        print(json.dumps(found, indent=1, ensure_ascii=False))
+        print(json.dumps(asdict(found) | {"contact_sheet": str(sheet)}, indent=1, ensure_ascii=False))
     else:
-        show(audit_table(found), form)
-    if found["problem"]:
-        raise InputError(found["problem"])
+        show(audit_table(found, sheet), form)
+    if found.problem:
+        raise InputError(found.problem)
+
+
+def _saved(picture: bytes, wanted: Path | None, digest: str) -> Path:
+    """Where the user wants it, or else in the cache, or else among the temporary files."""
+    from fer_bench.core.cache import cache_folder
+    from fer_bench.core.files import replacing
+
+    path = wanted.expanduser() if wanted else cache_folder() / "sheets" / f"{digest}.png"
+    try:
+        with replacing(path) as file:
+            file.write(picture)
+    except OSError:
+        if wanted:
+            raise
+        with NamedTemporaryFile(prefix="fer_bench_sheet_", suffix=".png", delete=False) as temporary:
+            temporary.write(picture)
+        path = Path(temporary.name)
+        say(f"The contact sheet is a temporary file, as {cache_folder()} cannot be written. Set FER_BENCH_CACHE.")
+    return path
 
 
 @app.command()

@@ -1,6 +1,6 @@
 """Groups of images that repeat one another, exactly or as altered copies."""
 
-from hashlib import sha256
+import time
 
 import cv2
 import numpy as np
@@ -8,8 +8,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fer_bench.core.arrays import Array
+from fer_bench.core.cache import fingerprint
+from fer_bench.core.row_cache import RowCache
 from fer_bench.core.threads import single_threaded
-from fer_bench.datasets.copy_search import Sittings, find_copies
+from fer_bench.datasets.copy_search import REVISION, Sittings, find_copies
 from fer_bench.datasets.thumbnails import SIDE
 
 # Raise it with any change that alters a thumbnail.
@@ -30,22 +32,17 @@ def is_blank(thumbnails: Array) -> Array:
     return np.ptp(thumbnails, axis=(1, 2)) <= _BLANK_RANGE
 
 
-def exact_groups(images: Array) -> Array:
-    """A group number for each image; identical images share one."""
-    numbers: dict[bytes, int] = {}
-    return np.array([numbers.setdefault(sha256(image.tobytes()).digest(), len(numbers)) for image in images])
+def near_groups(thumbnails: Array, exact: Array, sittings: Sittings | None = None) -> Array:
+    """Group numbers that join the `exact` groups of altered copies and of neighbouring video frames.
 
-
-def near_groups(images: Array, exact: Array, sittings: Sittings | None = None) -> Array:
-    """Group numbers that join the `exact` groups of altered copies and of neighbouring video frames."""
-    thumbnails = np.stack([thumbnail(image) for image in images])
+    The answer is cached, so a set is searched once.
+    """
     distinct = np.sort(np.unique(exact, return_index=True)[1])
     distinct = distinct[~is_blank(thumbnails)[distinct]]
     leaders = np.arange(len(exact))
     if len(distinct) > 1:
-        with single_threaded():
-            found = find_copies(thumbnails[distinct], sittings and Sittings(*(each[distinct] for each in sittings)))
-        leaders[distinct] = distinct[found]
+        sittings = Sittings(*(column[distinct] for column in sittings)) if sittings else None
+        leaders[distinct] = distinct[_cached_copies(thumbnails[distinct], sittings)]
     return merged(exact, leaders)
 
 
@@ -60,5 +57,27 @@ def merged(*groupings: Array) -> Array:
 
 def repeated(groups: Array) -> list[Array]:
     """The positions in each group that has more than one."""
-    order = np.argsort(groups, kind="stable")
-    return [members for members in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(members) > 1]
+    shared = np.flatnonzero(np.bincount(groups)[groups] > 1)
+    order = shared[np.argsort(groups[shared], kind="stable")]
+    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []
+
+
+def mixed(groups: Array, values: Array) -> list[Array]:
+    """The positions in each group whose `values` differ, with two that differ in front."""
+    found = []
+    for members in repeated(groups):
+        if len(others := members[values[members] != values[members[0]]]):
+            found.append(np.r_[members[0], others, members[values[members] == values[members[0]]][1:]])
+    return found
+
+
+def _cached_copies(thumbnails: Array, sittings: Sittings | None) -> Array:
+    digest = fingerprint(REVISION, thumbnails, *(sittings or ()))
+    # The whole answer is one row, since what an image is joined to depends on all the others.
+    cache = RowCache("copies", digest, np.array([digest]))
+    if len(cache.missing):
+        started = time.perf_counter()
+        with single_threaded():
+            leaders = find_copies(thumbnails, sittings)
+        cache.add(cache.missing, leaders[None], time.perf_counter() - started)
+    return cache.rows()[:][0]

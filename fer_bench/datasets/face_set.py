@@ -9,6 +9,7 @@ import numpy as np
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
 from fer_bench.datasets import duplicates
+from fer_bench.datasets.copy_search import Sittings
 from fer_bench.datasets.listing import Skipped
 
 
@@ -28,6 +29,8 @@ class FaceSet:
     layout: str = ""
     # Shared by the forms of one data set, whose subject ids mean the same people.
     family: str | None = None
+    # Whether some `subjects` are made up, as when a set with ids is joined to one without.
+    has_made_up_ids: bool = False
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -44,21 +47,50 @@ class FaceSet:
         )
 
     @cached_property
+    def people(self) -> int | None:
+        """How many people the set shows, if that is known."""
+        return None if self.subjects is None or self.has_made_up_ids else len(set(self.subjects))
+
+    @cached_property
+    def blank(self) -> Array:
+        """Which images are one shade all over. Two such are no sign of a leak."""
+        return duplicates.is_blank(self.thumbnails)
+
+    @cached_property
     def exact_groups(self) -> Array:
+        """A number for each image, which identical images share."""
         return duplicates.merged(self.pixel_digests)
 
     @cached_property
     def near_groups(self) -> Array:
-        return duplicates.near_groups(self.thumbnails, self.exact_groups)
+        """A number for each image, which its copies share, however they were altered."""
+        poses = np.arange(len(self)) if self.is_identity else self.labels
+        sittings = None if self.subjects is None else Sittings(self.subjects, poses)
+        return duplicates.near_groups(self.thumbnails, self.exact_groups, sittings)
 
     @cached_property
     def groups(self) -> Array:
-        """The independent units: subjects, joined if they share an image, or else near-duplicates."""
-        return self.near_groups if self.subjects is None else duplicates.merged(self.subjects, self.exact_groups)
+        """The independent units: subjects, joined if they share a picture, or else images with their copies."""
+        return self.near_groups if self.subjects is None else duplicates.merged(self.subjects, self._pictures)
+
+    @cached_property
+    def altered_copies(self) -> list[Array]:
+        """The positions in each group of copies that are not all identical."""
+        return duplicates.mixed(self.near_groups, self.exact_groups)
+
+    @cached_property
+    def copies_across_subjects(self) -> list[Array]:
+        """The positions in each group of copies that has more than one subject id."""
+        return [] if self.subjects is None else duplicates.mixed(self._pictures, self.subjects)
+
+    @cached_property
+    def _pictures(self) -> Array:
+        """As `near_groups`, but each blank image stands alone."""
+        return np.where(self.blank, len(self) + np.arange(len(self)), self.near_groups)
 
     def seen_in(self, train: Array, test: Array) -> Array:
         """Which of the images at `test` have a copy at `train`."""
-        return np.isin(self.exact_groups[test], self.exact_groups[train])
+        return np.isin(self._pictures[test], self._pictures[train])
 
     def in_split(self, split: str) -> Array:
         return np.empty(0, np.intp) if self.splits is None else np.flatnonzero(self.splits == split)
@@ -76,16 +108,20 @@ def joined(train: FaceSet, test: FaceSet) -> tuple[FaceSet, list[Array]]:
         return np.concatenate([values(side, faces)[kept[side]] for side, faces in sides.items()])
 
     def people(side: str, faces: FaceSet) -> Array:
+        if train.is_identity and test.is_identity:
+            return faces.labels
         if faces.subjects is None:
-            return np.char.add(f"{side} ", faces.groups.astype(str))
+            return np.char.add(f"{side} ", np.arange(len(faces)).astype(str))
         return np.char.add(f"{faces.family or side} ", faces.subjects)
 
+    have_ids = [faces.subjects is not None for faces in sides.values()]
     both = FaceSet(
         thumbnails=column(lambda _, faces: faces.thumbnails),
         pixel_digests=column(lambda _, faces: faces.pixel_digests),
         labels=column(lambda _, faces: faces.labels),
         names=column(lambda _, faces: faces.names),
-        subjects=column(people),
+        subjects=column(people) if any(have_ids) else None,
+        has_made_up_ids=any(have_ids) and not all(have_ids),
         splits=column(lambda side, faces: np.full(len(faces), side)),
         layout=f"{train.layout} and {test.layout}",
     )

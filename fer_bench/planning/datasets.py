@@ -48,7 +48,7 @@ def described(faces: Faces, keys: DatasetSpec | None) -> DatasetInfo:
         layout=faces.layout,
         digest=faces.digest,
         images=len(faces),
-        subjects=None if faces.subjects is None else len(set(faces.subjects)),
+        subjects=faces.people,
         classes=dict(sorted(Counter(faces.labels.tolist()).items())),
         identity=faces.is_identity,
         placements={},

@@ -1,19 +1,16 @@
 """How a set is split into outer folds for testing and inner folds for tuning."""
 
-from fer_bench.protocols._folds import Fold, Protocol, Split
-from fer_bench.protocols._protocols import (
-    cross_dataset,
-    default,
+from fer_bench.protocols._drawn import (
     duplicate_kfold,
-    everything,
     holdout,
     leave_one_subject_out,
     n_per_class,
-    official,
     stratified_kfold,
     subject_kfold,
     within_person_kfold,
 )
+from fer_bench.protocols._folds import Fold, Protocol, Split
+from fer_bench.protocols._given import cross_dataset, default, everything, official
 
 __all__ = [
     "Fold",

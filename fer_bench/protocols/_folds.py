@@ -2,21 +2,28 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
+from pydantic import Field
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
 from fer_bench.datasets.face_set import FaceSet
+from fer_bench.protocols._leaks import Finding
 
 OUTER_FOLDS = 10
 INNER_FOLDS = 3
 
+# None is the default number, or as many as the set allows.
+Folds: TypeAlias = Annotated[int, Field(ge=2, le=10_000)] | None
+
 
 class Split(NamedTuple):
+    """Positions in the whole set."""
+
     train: Array
     test: Array
 
@@ -31,14 +38,16 @@ class Fold(NamedTuple):
 
 @dataclass(frozen=True)
 class Protocol:
+    """A set's folds. `name` is for people to read; code goes by `kind`, `options` and `leaks`."""
+
     name: str
     folds: list[Fold]
     leaks: bool
     # The protocol's name in the catalog (never `default`), and the options that tell it from others of its kind.
-    kind: str = ""
-    options: Mapping[str, Any] = field(default_factory=dict)
+    kind: str
+    options: Mapping[str, Any]
     # What a reader of its numbers must know.
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
 
 
 def k_fold(faces: FaceSet, members: Array, groups: Array | None, folds: int, seed: int) -> list[Split]:
@@ -78,16 +87,22 @@ def require_spread(faces: FaceSet, groups: Array | None, least: int, unit: str, 
         )
 
 
-def protocol(faces: FaceSet, kind: str, details: list[str], folds: list[Fold], keeps_duplicates: bool) -> Protocol:
-    """Name the protocol, with whatever a reader of its numbers must know."""
-    leaks = False
-    if faces.subjects is None:
-        leaks = not keeps_duplicates
-        details = [*details, "no subject ids", *(["may leak subjects"] if leaks else [])]
-    elif not faces.is_identity and any(shares_subjects(faces, fold.train, fold.test) for fold in folds):
-        leaks, details = True, [*details, "leaks subjects"]
-    return Protocol(f"{kind} ({', '.join(details)})" if details else kind, folds, leaks, kind)
-
-
-def shares_subjects(faces: FaceSet, train: Array, test: Array) -> bool:
-    return faces.subjects is not None and not set(faces.subjects[train]).isdisjoint(faces.subjects[test])
+def protocol(
+    kind: str,
+    folds: list[Fold],
+    findings: list[Finding],
+    inner_folds: int | None = None,
+    shape: str = "",
+    options: Mapping[str, Any] | None = None,
+) -> Protocol:
+    """Name the protocol, with whatever a reader of its numbers must know. `shape` is `options` in words."""
+    inner = "" if inner_folds in (None, INNER_FOLDS) else f"{inner_folds} inner"
+    details = ", ".join(filter(None, [shape, inner, *(finding.mark for finding in findings)]))
+    return Protocol(
+        name=f"{kind} ({details})" if details else kind,
+        folds=folds,
+        leaks=any(finding.leaks for finding in findings),
+        kind=kind,
+        options={**(options or {}), **({"inner_folds": inner_folds} if inner_folds else {})},
+        notes=tuple(finding.note for finding in findings if finding.note),
+    )

@@ -11,11 +11,12 @@ from fer_bench.features.extractor import View
 
 MOST_FACES = 96
 _ACROSS = 12
+_MOST_PAIRS = 24
 _MISSES = {"face box": "no eyes", "whole image": "no face"}
 
 
 def sample_sheet(faces: Faces) -> Figure:
-    """Faces that alignment missed come first, then a sample of every class in turn."""
+    """Faces that alignment missed come first, then a sample of every class in turn, then pairs of copies."""
     misses = [_MISSES.get(each, "") for each in ([""] * len(faces) if faces.placements is None else faces.placements)]
     order = np.random.default_rng(0).permutation(len(faces))
     turns = np.empty(len(faces))
@@ -26,13 +27,29 @@ def sample_sheet(faces: Faces) -> Figure:
     others = np.setdiff1d(range(len(faces)), missed)
     others = others[np.argsort(turns[others], kind="stable")][: MOST_FACES - len(missed)]
     chosen = [*missed, *others[np.argsort(faces.labels[others], kind="stable")]]
-    return contact_sheet(
-        faces.in_view(View(), np.array(chosen)), [f"{faces.labels[at]}\n{misses[at]}" for at in chosen]
-    )
+    images = list(faces.in_view(View(), np.array(chosen)))
+    captions = [f"{faces.labels[at]}\n{misses[at]}" for at in chosen]
+    if pairs := _copy_pairs(faces):
+        # Empty places, so that the pairs start a row.
+        gap = -len(images) % _ACROSS
+        images += [np.full((1, 1), 255, np.uint8)] * gap + [faces.thumbnails[at] for pair in pairs for at in pair]
+        captions += [""] * gap
+        for number, pair in enumerate(pairs, 1):
+            captions += [
+                f"copies {number}\n{(faces.labels if faces.subjects is None else faces.subjects)[at]}" for at in pair
+            ]
+    return contact_sheet(images, captions)
 
 
-def contact_sheet(images: Array, captions: Sequence[str]) -> Figure:
-    height, down = images.shape[1] / images.shape[2] + 0.35, -(-len(images) // _ACROSS)
+def _copy_pairs(faces: Faces) -> list[Array]:
+    """Those that span subject ids if there are any, since they matter most; spread over the set."""
+    groups = faces.copies_across_subjects or faces.altered_copies
+    return [members[:2] for members in groups[:: max(1, len(groups) // _MOST_PAIRS)][:_MOST_PAIRS]]
+
+
+def contact_sheet(images: Array | Sequence[Array], captions: Sequence[str]) -> Figure:
+    """Grey images in rows of 12, all drawn in the shape of the first."""
+    height, down = images[0].shape[0] / images[0].shape[1] + 0.35, -(-len(images) // _ACROSS)
     figure = Figure((0.9 * _ACROSS, 0.9 * height * down))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, _ACROSS), ylim=(height * down, 0))
     axes.axis("off")

@@ -6,15 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fer_bench import protocols
-from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
-from fer_bench.datasets.duplicates import thumbnail
-from fer_bench.datasets.face_set import FaceSet, joined
-
-
-def of_images(images, labels, names, subjects=None):
-    thumbnails, digests = np.array([*map(thumbnail, images)]), np.array([*map(fingerprint, images)])
-    return FaceSet(thumbnails=thumbnails, pixel_digests=digests, labels=labels, names=names, subjects=subjects)
+from fer_bench.datasets.face_set import joined
+from tests.support.sets import every_split, of_images
 
 
 def face_set(people=12, classes=3, frames=2, seed=0, keep=1.0):
@@ -23,10 +17,6 @@ def face_set(people=12, classes=3, frames=2, seed=0, keep=1.0):
     subjects, labels = np.repeat(shots, frames, axis=0).T.astype(str)
     images = generator.integers(0, 256, (len(labels), 24, 24), np.uint8)
     return of_images(images, labels, np.arange(len(labels)).astype(str), subjects)
-
-
-def every_split(protocol):
-    return [split for fold in protocol.folds for split in ((fold.train, fold.test), *fold.inner)]
 
 
 @given(
@@ -121,3 +111,17 @@ def test_a_class_too_small_is_named_with_a_file_and_a_remedy():
     faces.labels[5] = "x"
     with pytest.raises(InputError, match=r"class 'x' \(5\).*Add images"):
         protocols.default(faces, 0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "given_options", "options"),
+    [
+        ("default", {}, {"folds": 10}),
+        ("stratified_kfold", {"folds": 4, "inner_folds": 2}, {"folds": 4, "inner_folds": 2}),
+        ("holdout", {"test_size": 0.3}, {"test_size": 0.3, "repeats": 5}),
+        ("n_per_class", {"train": 5}, {"train": 5, "test": None, "repeats": 5}),
+    ],
+)
+def test_a_protocol_carries_its_kind_and_options(kind, given_options, options):
+    protocol = getattr(protocols, kind)(face_set(), 0, **given_options)
+    assert (protocol.kind, protocol.options) == (kind.replace("default", "subject_kfold"), options)
