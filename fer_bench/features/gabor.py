@@ -1,26 +1,30 @@
-"""Gabor magnitudes, filtered by matrix products.
+"""Gabor magnitudes, by separable filters.
 
 The wavelet is (k²/s²) exp(-k²|z|²/2s²) (exp(i k·z) - exp(-s²/2)). Its envelope is round, so both terms
 separate into a filter down the columns and one along the rows, and on a small image a 1-D filter with
-mirrored borders is one small matrix.
+mirrored borders is one small matrix. Larger images are filtered directly.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Annotated, TypeAlias
 
+import cv2
 import numpy as np
 from pydantic import Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Positive
 from fer_bench.features._images import Size, cell_of, flattened, resized, standardised
+from fer_bench.features._large_gabor import filter_face
 from fer_bench.features.regions import Region, rows_of
 
 Envelope: TypeAlias = Annotated[float, Field(ge=0.5, le=50)]
 
 # The pixels filtered at once; a few images at a time stay in the processor's cache.
 _BATCH_PIXELS = 40_000
+# Up to this side, matrix products are quicker than filtering directly.
+_MOST_MATRIX_SIDE = 64
 
 
 def gabor(
@@ -65,6 +69,21 @@ def pooled_magnitudes(
 
 def magnitudes(faces: Array, waves: Sequence[float], orientations: int, sigma: float) -> Iterator[Array]:
     """The (n, height, width) magnitude of each filter: by wave number, then by angle from 0 to pi."""
+    method = _by_matrices if max(faces.shape[1:]) <= _MOST_MATRIX_SIDE else _directly
+    return method(faces, waves, orientations, sigma)
+
+
+def _directly(faces: Array, waves: Sequence[float], orientations: int, sigma: float) -> Iterator[Array]:
+    for wave in waves:
+        downs, acrosses = _half_taps(wave, orientations, sigma)
+        found, border = np.empty((len(faces), orientations, *faces.shape[1:]), np.float32), downs.shape[2]
+        for face, out in zip(faces.astype(np.float32, copy=False), found, strict=True):
+            padded = cv2.copyMakeBorder(face, border, border, border, border, cv2.BORDER_REFLECT_101)
+            filter_face(padded, downs, acrosses, np.float32(np.exp(-(sigma**2) / 2)), out)
+        yield from found.swapaxes(0, 1)
+
+
+def _by_matrices(faces: Array, waves: Sequence[float], orientations: int, sigma: float) -> Iterator[Array]:
     count, height, width = faces.shape
     # With rows outermost, each 1-D filter is a single matrix product over the whole batch.
     stacked = np.ascontiguousarray(faces.transpose(1, 0, 2)).reshape(height, count * width)
@@ -95,12 +114,31 @@ def _length(real: Array, imaginary: Array) -> Array:
     return np.sqrt(real, out=real)
 
 
-@lru_cache(maxsize=512)
-def _filter_matrix(length: int, spread: float, frequency: float) -> Array:
-    """(2, length, length): the cosine and sine parts of one 1-D factor, cut at three deviations."""
+def _taps(spread: float, frequency: float) -> Array:
+    """One complex 1-D factor, cut at three deviations."""
     reach = int(np.ceil(3 * spread - 1e-9))
     offsets = np.arange(-reach, reach + 1)
-    taps = np.exp(-(offsets**2) / (2 * spread**2) + 1j * frequency * offsets) / spread
+    return np.exp(-(offsets**2) / (2 * spread**2) + 1j * frequency * offsets) / spread
+
+
+@lru_cache(maxsize=512)
+def _half_taps(wave: float, orientations: int, sigma: float) -> Array:
+    """The factors down and across, as `filter_face` takes them. The centre tap is halved, as it counts twice."""
+    angles = np.arange(orientations // 2 + 1) * np.pi / orientations
+    taps = np.array(
+        [[_taps(sigma / wave, wave * part) for part in parts] for parts in (np.sin(angles), np.cos(angles))]
+    )
+    half = taps[..., taps.shape[2] // 2 :]
+    half[..., 0] /= 2
+    half = np.pad(half, ((0, 0), (0, 0), (0, half.shape[2] % 2)))
+    return np.stack([half.real, half.imag], axis=2).astype(np.float32)
+
+
+@lru_cache(maxsize=512)
+def _filter_matrix(length: int, spread: float, frequency: float) -> Array:
+    """(2, length, length): the cosine and sine parts of one 1-D factor."""
+    taps = _taps(spread, frequency)
+    reach = len(taps) // 2
     sources = np.pad(np.arange(length), reach, mode="reflect")
     matrix = np.zeros((length, length), complex)
     for position, tap in enumerate(taps):

@@ -80,3 +80,11 @@ def test_a_region_sees_only_its_rows(faces):
 def test_a_grid_finer_than_the_image_is_refused(faces):
     with pytest.raises(InputError, match="lower grid"):
         features.lbp(faces.images[:1], size=8, grid=9)
+
+
+@given(st.integers(65, 90), st.integers(1, 5), st.integers(1, 9), st.sampled_from([1.0, np.pi, 2 * np.pi]))
+def test_gabor_matches_direct_filtering_on_large_images(side, scales, orientations, sigma):
+    images = np.random.default_rng(side).integers(0, 256, (1, side, side), np.uint8)
+    options = {"scales": scales, "orientations": orientations, "sigma": sigma, "grid": side}
+    expected = plain_gabor(images, **options)
+    assert np.abs(features.gabor(images, size=side, **options) - expected).max() < 1e-4 * expected.max()
