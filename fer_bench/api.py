@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rich.progress import Progress
 
 from fer_bench.config.spec import load_spec
+from fer_bench.core.cache_size import cache_in_use
 from fer_bench.core.errors import InputError
 from fer_bench.core.progress import progress_bars, tracker
 from fer_bench.execution import driver
@@ -58,7 +59,7 @@ def planned(sweep: Sweep, data: Mapping[str, Any], settings: Iterable[str]) -> I
     spec, left_out = load_spec(sweep, data, settings)
     if left_out:
         logger.warning("Left out, because --data gave no path: %s.", ", ".join(left_out))
-    with progress_bars() as progress:
+    with cache_in_use(), progress_bars() as progress:
         yield make_plan(spec, tracker(progress)), progress
 
 

@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from fer_bench.cli import compare, data, launchers, models, results, sweeps
+from fer_bench.cli import cache, compare, data, launchers, models, results, sweeps
 from fer_bench.core.errors import InputError, printable
 
 app = typer.Typer(
@@ -35,6 +35,7 @@ app.command("show")(results.show_table)
 app.command()(models.export)
 app.command()(models.predict)
 app.command()(models.evaluate)
+app.command()(cache.cache)
 app.command("list")(sweeps.list_names)
 app.command()(launchers.launchers)
 app.add_typer(data.app, name="data")

@@ -28,6 +28,7 @@ def export(
     """Tune and refit a pipeline on all of its data, and save it."""
     from fer_bench.analysis.boards import read_boards
     from fer_bench.analysis.selection import choose_for_export
+    from fer_bench.core.cache_size import cache_in_use
     from fer_bench.core.progress import progress_bars, tracker
     from fer_bench.models.description import Expectation
     from fer_bench.models.files import require_replaceable, save_model
@@ -47,7 +48,7 @@ def export(
     expected = Expectation(
         accuracy=accuracy, accuracy_low=low, accuracy_high=high, protocol=job.protocol, leaks=chosen.plan.leaks
     )
-    with progress_bars() as progress:
+    with cache_in_use(), progress_bars() as progress:
         faces = reload_faces(chosen.manifest, job.dataset, data, tracker(progress))
         bar = progress.add_task("Tuning", total=chosen.costs.proposals or None)
         model = train_model(job, faces, chosen.manifest.split_seed, expected, partial(progress.advance, bar))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,12 @@ from platformdirs import user_cache_path
 
 def cache_folder() -> Path:
     return Path(os.environ.get("FER_BENCH_CACHE") or user_cache_path("fer_bench")).expanduser().absolute()
+
+
+def mark_used(path: Path) -> None:
+    """Call it before reading a cached file, so that pruning takes others first and spares a running sweep's."""
+    with suppress(OSError):
+        os.utime(path)
 
 
 def fingerprint(*parts: Any) -> str:

@@ -16,7 +16,7 @@ from typing import TypeAlias
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.core.cache import cache_folder, fingerprint
+from fer_bench.core.cache import cache_folder, fingerprint, mark_used
 from fer_bench.core.files import replacing
 
 KEY = np.dtype("S32")
@@ -121,6 +121,7 @@ class RowCache:
             table = _opened(path)
             if not np.isin(table["key"], self._keys[self._pack_numbers < 0]).any():
                 return
+            mark_used(path)
             if path.stem.endswith(_checksum(table)):
                 self._use(path, table)
                 return

@@ -28,7 +28,7 @@ def forecast(estimate: Estimate, workers: int, finished: set[str], is_local: boo
         tables.number("Done", "jobs_done"),
         tables.number("Fits", "fits"),
         tables.number("Time a job", "job_seconds", tables.duration),
-        tables.number("Memory a job", "job_memory_bytes", _gigabytes),
+        tables.number("Memory a job", "job_memory_bytes", tables.size),
     ]
     where = f"on {workers} worker{'s' * (workers > 1)}" if workers else "in this process"
     notes = [
@@ -38,12 +38,8 @@ def forecast(estimate: Estimate, workers: int, finished: set[str], is_local: boo
     for each in estimate.rows:
         if is_local and each.cost.memory_bytes > (memory := psutil.virtual_memory().total):
             each.warnings.append(
-                f"a job needs {_gigabytes(each.cost.memory_bytes)}, and this machine has {_gigabytes(memory)}."
+                f"a job needs {tables.size(each.cost.memory_bytes)}, and this machine has {tables.size(memory)}."
             )
         notes += [f"Warning: {each.row.title}: {warning}" for warning in each.warnings]
     jobs, fits = (sum(len(each.row.job_ids) for each in estimate.rows), sum(each.fits for each in estimate.rows))
     return Printout([Section(f"{jobs:,} jobs, about {fits:,} fits", columns, rows, notes)], rows)
-
-
-def _gigabytes(size: int) -> str:
-    return f"{size / 1e9:.1f} GB"

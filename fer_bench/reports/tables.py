@@ -108,6 +108,11 @@ def seconds(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
 
 
+def size(count: int) -> str:
+    """Of bytes."""
+    return f"{count / 1e9:.1f} GB" if count >= 1e8 else f"{count / 1e6:.1f} MB"
+
+
 def duration(value: float) -> str:
     return f"{value / 3600:.1f} h" if value >= 5400 else f"{value / 60:.0f} min" if value >= 180 else f"{value:.3g} s"
 
