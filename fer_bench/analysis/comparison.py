@@ -1,32 +1,35 @@
-"""Samplers against the grid, on identical folds: what they save in time, and what that costs in accuracy."""
+"""The samplers of one pipeline, on identical folds: in cost against a reference, and in scores against a focus."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from statistics import median
 
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.rows import Row
+from fer_bench.analysis.runs import AgainstFocus, Runs, against_focus
+from fer_bench.analysis.targets import Arrivals
+from fer_bench.core.errors import unknown
+from fer_bench.core.plugins import is_import_path
 from fer_bench.metrics.paired import Difference, difference
 
-NEAR = 0.005
+# The order of the rows, whose first is the usual reference. Other samplers come third.
+_ORDER = {"grid": 0, "random": 1, "ssa": 2, "default": 4}
+_LIBRARIES = ("optuna", "niapy", "mealpy")
 
 
 @dataclass(frozen=True)
 class SamplerResult:
-    """One sampler's row, set against the reference's."""
-
     row: Row
+    runs: Runs
     seconds: float
+    # Against the reference.
     speed_up: float | None
     speed_up_alone: float | None
+    arrivals: Arrivals
     # In outer accuracy; None for the reference itself.
     difference: Difference | None
-    # The jobs that came within NEAR of the reference's best tuning score, and the median cost of that.
-    jobs_near: int
-    seconds_to_near: float | None
-    evaluations_to_near: float | None
+    # None for the focus itself.
+    against_focus: AgainstFocus | None
 
 
 @dataclass(frozen=True)
@@ -37,52 +40,91 @@ class Comparison:
     # Wall time would flatter a search that had several cores.
     in_cpu_time: bool
     results: list[SamplerResult]
+    # The sampler that the verdict is about.
+    focus: SamplerResult
+
+    @property
+    def reference(self) -> SamplerResult:
+        return self.results[0]
+
+    @property
+    def has_runs(self) -> bool:
+        return any(len(each.runs) > 1 for each in self.results)
 
 
-def comparisons(boards: list[Board]) -> list[Comparison]:
-    return [_compared(board, rivals) for board in boards for rivals in rival_samplers(board) if len(rivals) > 1]
+def comparisons(boards: list[Board], focus: str | None = None, reference: str | None = None) -> list[Comparison]:
+    """One for each tuned pipeline with two samplers or more. One that lacks a named sampler uses its usual one."""
+    groups = [(board, rivals) for board in boards for rivals in rival_samplers(board) if len(rivals) > 1]
+    rows = [row for _, rivals in groups for row in rivals]
+    for name in filter(None, (focus, reference)):
+        if rows and not _named(rows, name):
+            raise unknown("sampler", name, dict.fromkeys(row.plan.sampler for row in rows))
+    return [_compared(board, rivals, _named(rivals, focus), _named(rivals, reference)) for board, rivals in groups]
 
 
 def rival_samplers(board: Board) -> Iterator[list[Row]]:
-    """The complete rows of each pipeline that has something to tune. The first is the one to compare with."""
+    """The complete rows of each pipeline that has something to tune, the largest grid first."""
     by_pipeline = defaultdict(list)
     for row in board.ranked:
-        by_pipeline[row.plan.pipeline, row.plan.pipeline_digest].append(row)
-    for rivals in by_pipeline.values():
-        if any(row.costs.proposals for row in rivals):
-            order = {"grid": 0, "random": 1, "ssa": 2, "default": 4}
-            yield sorted(rivals, key=lambda row: (order.get(row.plan.sampler_kind, 3), -row.costs.proposals, row.name))
+        by_pipeline[row.plan.pipeline, row.plan.pipeline_digest, row.metric].append(row)
+
+    def place(row: Row) -> tuple[int, float, int]:
+        kind = row.plan.sampler_kind
+        return _ORDER.get(kind, 3), -row.costs.proposals if kind == "grid" else 0, board.rows.index(row)
+
+    return (sorted(rows, key=place) for rows in by_pipeline.values() if any(row.costs.proposals for row in rows))
 
 
-def _compared(board: Board, rivals: list[Row]) -> Comparison:
-    in_cpu_time = any(row.is_spread for row in rivals)
-    return Comparison(board, in_cpu_time, [_result(row, rivals[0], in_cpu_time) for row in rivals])
-
-
-def _result(row: Row, reference: Row, in_cpu_time: bool) -> SamplerResult:
-    targets = {(job.seed, job.fold): job.improvements[-1].score for job in reference.jobs if job.improvements}
-    # A reference that was run with other seeds still gives each fold's target.
-    by_fold = {fold: score for (_, fold), score in targets.items()}
-    goals = [targets.get((job.seed, job.fold), by_fold[job.fold]) - NEAR - 1e-9 for job in row.jobs]
-    arrivals = [
-        next((step for step in job.improvements if step.score >= goal), None)
-        for job, goal in zip(row.jobs, goals, strict=True)
+def _named(rows: list[Row], name: str | None) -> Row | None:
+    """By the name that tables show or, failing that, by the name or import path in the sweep file."""
+    if name is None:
+        return None
+    matches = [
+        *(row for row in rows if row.plan.sampler == name),
+        *(row for row in rows if row.plan.sampler.casefold() == name.casefold()),
+        *(row for row in rows if name.casefold() == row.plan.sampler_kind.casefold().rpartition(":")[2]),
+        *(row for row in rows if row.plan.sampler_kind == name),
     ]
+    return next(iter(matches), None)
 
-    def typical(field: str) -> float | None:
-        middle = median(getattr(step, field) if step else math.inf for step in arrivals)
-        return middle if middle < math.inf else None
 
-    def seconds(of: Row) -> float:
-        return of.costs.search_cpu_seconds if in_cpu_time else of.costs.search_seconds
+def _usual_focus(rows: list[Row]) -> Row:
+    """The user's own sampler; else one from a library, sparrow search, or any that is no baseline."""
 
-    return SamplerResult(
-        row=row,
-        seconds=seconds(row),
-        speed_up=seconds(reference) / seconds(row) if seconds(row) else None,
-        speed_up_alone=reference.costs.alone_seconds / row.costs.alone_seconds if row.costs.alone_seconds else None,
-        difference=None if row is reference else difference(row.tally, reference.tally),
-        jobs_near=sum(step is not None for step in arrivals),
-        seconds_to_near=typical("cpu_seconds" if in_cpu_time else "seconds"),
-        evaluations_to_near=typical("evaluations"),
-    )
+    def interest(row: Row) -> tuple[bool, ...]:
+        kind = row.plan.sampler_kind
+        is_imported, package = is_import_path(kind), kind.replace(":", ".").partition(".")[0]
+        return is_imported and package not in _LIBRARIES, is_imported, kind == "ssa", kind not in _ORDER, row != rows[0]
+
+    return max(rows, key=interest)
+
+
+def _compared(board: Board, rivals: list[Row], focus: Row | None, reference: Row | None) -> Comparison:
+    focus = focus or _usual_focus([row for row in rivals if row is not reference])
+    usual = (row for row in rivals if row.costs.proposals and (row is not focus or row.plan.sampler_kind == "grid"))
+    first = reference or next(usual, rivals[0])
+    in_cpu_time = any(row.is_spread for row in rivals)
+    runs = {row: Runs.of(row) for row in (first, *rivals)}
+    tests = against_focus(focus, runs)
+
+    def seconds(row: Row) -> float:
+        return row.costs.search_cpu_seconds if in_cpu_time else row.costs.search_seconds
+
+    results = {
+        row: SamplerResult(
+            row=row,
+            runs=runs[row],
+            seconds=seconds(row),
+            speed_up=_ratio(seconds(first), seconds(row)),
+            speed_up_alone=_ratio(first.costs.alone_seconds, row.costs.alone_seconds),
+            arrivals=Arrivals.of(row, first),
+            difference=None if row is first else difference(row.tally, first.tally),
+            against_focus=tests.get(row),
+        )
+        for row in runs
+    }
+    return Comparison(board, in_cpu_time, list(results.values()), results[focus])
+
+
+def _ratio(reference: float, own: float) -> float | None:
+    return reference / own if reference and own else None

@@ -20,6 +20,7 @@ class Improvement(NamedTuple):
     seconds: float
     cpu_seconds: float
     evaluations: int
+    proposals: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,6 @@ def _improvements(trace: Trace, costs: Costs) -> list[Improvement]:
     curve = np.nan_to_num(best_so_far(trace), nan=-1e300)
     busy = costs.search_cpu_seconds / (costs.search_seconds or 1)
     return [
-        Improvement(float(curve[at]), trace.seconds[at], trace.seconds[at] * busy, trace.evaluations[at])
+        Improvement(float(curve[at]), trace.seconds[at], trace.seconds[at] * busy, trace.evaluations[at], int(at) + 1)
         for at in np.flatnonzero(np.diff(curve, prepend=-1e300) > 0)
     ]

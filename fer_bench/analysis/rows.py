@@ -62,6 +62,8 @@ class Row:
     costs: MeanCosts
     # Whether `alone_seconds` was estimated from a sample of the proposals, and not measured.
     alone_is_estimated: bool
+    # Whether the jobs read their scores from stored surfaces, so that all their times are estimates.
+    is_replayed: bool
     # Parameters whose best value was an end of their range in at least half of the jobs.
     on_edge: list[str]
     # Why a candidate could not be fitted, if any could not.
@@ -96,7 +98,8 @@ class Row:
             frr_at_1_percent_far=rates.frr_at(0.01) if rates else None,
             metric=records[0].job.metric,
             costs=MeanCosts.of(records),
-            alone_is_estimated=records[0].job.sharing,
+            alone_is_estimated=records[0].job.sharing or records[0].job.replay,
+            is_replayed=records[0].job.replay,
             on_edge=[name for name, count in edges.items() if 2 * count >= len(records)],
             failure=next((reason for each in records for reason in each.outcome.trace.failures.values()), None),
         )

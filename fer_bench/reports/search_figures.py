@@ -1,20 +1,19 @@
-"""Figures of the searches themselves. They show tuning scores, which are not results."""
+"""Figures of the searches themselves. Their tuning scores are not results."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from fer_bench.analysis.boards import Board
-from fer_bench.analysis.comparison import rival_samplers
-from fer_bench.analysis.jobs import best_so_far
+from fer_bench.analysis.comparison import comparisons, rival_samplers
 from fer_bench.analysis.rows import Row
+from fer_bench.analysis.sampler_ranks import ranks_over_runs, ranks_over_tasks
 from fer_bench.analysis.traces import best_by, numeric_parameter
-from fer_bench.reports.drawing import Drawing, logarithmic, panels
+from fer_bench.reports.drawing import Drawing, panels
+from fer_bench.reports.run_figures import TUNING, box_plots, convergence_curves, critical_difference, on_target
 from fer_bench.reports.styles import Styles
 
-_TUNING = "Best tuning accuracy, %"
 # Searches are drawn for this many of a board's best pipelines.
 _PIPELINES = 4
 
@@ -23,47 +22,23 @@ def drawings(board: Board, styles: Styles) -> Iterator[Drawing]:
     """Every figure of the board's searches, for the report."""
     for rivals in list(rival_samplers(board))[:_PIPELINES]:
         searched = [row for row in rivals if row.costs.proposals]
-        yield _convergence(searched, styles)
+        yield convergence_curves(searched, styles)
         if surface := _surfaces(searched, styles):
             yield surface
+    for compared in [each for each in comparisons([board]) if each.has_runs][:_PIPELINES]:
+        yield box_plots(compared, styles)
+        yield on_target(compared, styles)
+        if ranks := ranks_over_runs(compared):
+            about, plan = f"tuning over {ranks.blocks} runs on the same folds", compared.focus.row.plan
+            drawing = critical_difference(ranks.samplers, ranks.tuning, about, styles)
+            yield drawing._replace(pipeline=plan.pipeline, source=plan.pipeline_digest)
 
 
-def _convergence(rows: list[Row], styles: Styles) -> Drawing:
-    figure, grid = panels(2)
-    data = []
-    for axes, along in zip(grid, ("evaluations", "seconds"), strict=True):
-        data += draw_convergence(axes, rows, along, styles)
-    caption = "The best tuning score so far, as a mean over jobs, with a band over seeds."
-    return Drawing("convergence", rows[0].plan.pipeline, caption, figure, data)
-
-
-def draw_convergence(axes: Axes, rows: list[Row], along: str, styles: Styles) -> list[dict[str, Any]]:
-    """Means over the jobs. The band runs from the lowest seed's mean to the highest's. Returns the points."""
-    handles, data = [], []
-    for row in rows:
-        records, (label, colour, marker) = row.records(), styles[row.plan.sampler]
-        places = [np.array(getattr(record.outcome.trace, along)) for record in records]
-        curves = [100 * best_so_far(record.outcome.trace) for record in records]
-        first = max(at[~np.isnan(curve)][0] for at, curve in zip(places, curves, strict=True))
-        marks = np.geomspace(first, max(at[-1] for at in places), 150) * (1 + 1e-9)
-        values = np.array(
-            [curve[np.searchsorted(at, marks, "right") - 1] for at, curve in zip(places, curves, strict=True)]
-        )
-        seeds = np.array([record.job.seed for record in records])
-        by_seed = np.array([values[seeds == seed].mean(axis=0) for seed in np.unique(seeds)])
-        handles += axes.plot(marks, values.mean(axis=0), color=colour, marker=marker, markersize=4, markevery=[-1])
-        axes.fill_between(marks, by_seed.min(axis=0), by_seed.max(axis=0), color=colour, alpha=0.2, linewidth=0)
-        data += [
-            {"sampler": label, along: float(mark), "tuning_percent": float(mean)}
-            for mark, mean in zip(marks, values.mean(axis=0), strict=True)
-        ]
-    logarithmic(axes.xaxis)
-    # The first few guesses are at chance, and would flatten the part that matters.
-    finals = [np.asarray(line.get_ydata())[-1] for line in handles]
-    axes.set_ylim(max(axes.get_ylim()[0], min(finals) - 12), min(axes.get_ylim()[1], max(finals) + 3))
-    axes.set(xlabel=along.title(), ylabel=_TUNING)
-    axes.legend(handles, [styles[row.plan.sampler].label for row in rows], frameon=False, loc="lower right")
-    return data
+def overall_drawings(boards: list[Board], styles: Styles) -> Iterator[Drawing]:
+    """The figures across data sets and pipelines."""
+    if ranks := ranks_over_tasks(comparisons(boards)):
+        for measure, ranking in (("tuning", ranks.tuning), ("accuracy", ranks.accuracy)):
+            yield critical_difference(ranks.samplers, ranking, f"{measure} over {ranks.blocks} tasks", styles)
 
 
 def _surfaces(rows: list[Row], styles: Styles) -> Drawing | None:
@@ -76,7 +51,7 @@ def _surfaces(rows: list[Row], styles: Styles) -> Drawing | None:
     columns, lines = np.unique(points[:, 0]), np.unique(points[:, 1])
     is_grid = rows[0].plan.sampler_kind == "grid" and min(len(columns), len(lines)) > 1
     shown = rows[1:] or rows if is_grid else rows
-    figure, grid = panels(len(shown))
+    figure, grid = panels(len(shown), across=2 if len(shown) < 5 else 3)
     limits: dict[str, Any] = {"vmin": max(scores.min(), scores.max() - 20), "vmax": scores.max(), "cmap": "viridis"}
     data = []
     for axes, row in zip(grid, shown, strict=True):
@@ -100,6 +75,6 @@ def _surfaces(rows: list[Row], styles: Styles) -> Drawing | None:
         axes.set(
             xlabel="log2 C", ylabel="log2 gamma", title=f"{styles[row.plan.sampler].label}, fold {record.job.fold}"
         )
-        figure.colorbar(colours, ax=axes, label=_TUNING, extend="min")
+        figure.colorbar(colours, ax=axes, label=TUNING, extend="min")
     caption = "Tuning scores over C and gamma, with each sampler's points. The star is its choice."
-    return Drawing("surface", rows[0].plan.pipeline, caption, figure, data)
+    return Drawing("surface", rows[0].plan.pipeline, caption, figure, data, rows[0].plan.pipeline_digest)

@@ -90,6 +90,8 @@ class Job(Frozen):
     # What tuning maximises, and what stops poor candidates early.
     metric: str = "accuracy"
     pruner: Component = NO_PRUNER
+    # Whether it reads its scores and predictions from surfaces, so that its times are estimates.
+    replay: bool = False
     engine_revision: int
 
     @cached_property

@@ -1,0 +1,169 @@
+"""Statistics over runs and tasks, on invented results whose answers are known."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from support.invented import in_memory, invented_row
+from support.studies import searched
+
+from fer_bench.analysis.boards import Board
+from fer_bench.analysis.runs import corrected_tests
+from fer_bench.analysis.traces import convergence
+from fer_bench.core.errors import InputError
+from fer_bench.metrics.ranks import friedman, signed_ranks
+from fer_bench.reports.comparison import comparison
+from fer_bench.reports.run_figures import alike_groups
+from fer_bench.results.job import Trace
+from fer_bench.samplers import GreyWolfSampler
+
+FOLDS, PEOPLE, IMAGES, RUNS = 2, 10, 10, 9
+
+
+def sampler_row(name, curves, hits, kind=None, dataset="faces"):
+    """For each run, `curves` has the scores of its proposals, on every fold, and `hits` is (folds, people, images)."""
+    records = []
+    for seed, (curve, right) in enumerate(zip(curves, hits, strict=True)):
+        plan, found = invented_row("svm", right, [max(curve)] * FOLDS, seeds=[seed])
+        steps = list(range(1, len(curve) + 1))
+        for record in found:
+            spent = {"proposals": len(curve), "search_seconds": len(curve), "alone_seconds": 2 * len(curve)}
+            changes = {
+                "trace": Trace(scores=list(curve), seconds=steps, evaluations=steps),
+                "costs": record.outcome.costs.model_copy(update=spent),
+            }
+            records.append(record.model_copy(update={"outcome": record.outcome.model_copy(update=changes)}))
+    names = {"sampler": name, "sampler_kind": kind or name, "job_ids": [each.id for each in records]}
+    row = in_memory(plan.model_copy(update=names), records)
+    if dataset != "faces":
+        row.manifest.datasets[dataset] = row.data
+        object.__setattr__(row, "plan", row.plan.model_copy(update={"dataset": dataset}))
+    return row
+
+
+def noisy_row(name, tuning, accuracy, seed, runs=RUNS, **keys):
+    generator = np.random.default_rng(seed)
+    curves = generator.normal(tuning, 0.005, (runs, 1))
+    return sampler_row(name, curves, generator.random((runs, FOLDS, PEOPLE, IMAGES)) < accuracy, **keys)
+
+
+@pytest.fixture(scope="module")
+def board():
+    return Board(
+        [
+            noisy_row("pso", 0.80, 0.7, 1),
+            noisy_row("Mine", 0.83, 0.7, 2, kind="paper:wolves"),
+            noisy_row("de", 0.83, 0.4, 3),
+            noisy_row("grid", 0.86, 0.7, 4, runs=1),
+        ]
+    )
+
+
+def by_sampler(*boards, **names):
+    return {row["sampler"]: row for row in comparison(list(boards), **names).rows}
+
+
+def test_spreads_and_tests_are_those_of_numpy_and_scipy(board):
+    found = by_sampler(board)
+    for measure, of in (("tuning", lambda job: job.tuning_score), ("accuracy", lambda job: job.tally.accuracy)):
+        runs = {row.plan.sampler: np.reshape(list(map(of, row.jobs)), (-1, FOLDS)).mean(axis=1) for row in board.rows}
+        own = runs.pop("Mine")
+        assert [found["Mine"][f"{measure}_{key}"] for key in ("mean", "std", "best", "worst")] == pytest.approx(
+            [own.mean(), own.std(ddof=1), own.max(), own.min()]
+        )
+        raw = sorted((stats.wilcoxon((own - other).round(10)).pvalue, name) for name, other in runs.items())
+        adjusted = np.maximum.accumulate([min(1, (3 - place) * p) for place, (p, _) in enumerate(raw)])
+        assert [found[name][f"{measure}_p"] for _, name in raw] == pytest.approx(adjusted)
+    assert [found["grid"][key] for key in ("runs", "tuning_std", "tuning_effect")] == [1, None, -1]
+    assert (found["pso"]["runs"], found["pso"]["tuning_effect"], found["Mine"]["tuning_p"]) == (RUNS, 1, None)
+
+
+def test_the_verdict_keeps_searching_apart_from_new_people(board):
+    assert by_sampler(board)["pso"]["verdict"].endswith(
+        "Over 9 runs on the same folds, Mine searches better than pso; worse than grid; not clearly better or worse "
+        "than de. On new people it is more accurate than de; not clearly more or less accurate than grid and pso."
+    )
+
+
+def test_a_lead_on_one_person_holds_over_runs_but_not_over_people():
+    hits = np.zeros((RUNS, FOLDS, PEOPLE, IMAGES), bool)
+    lucky = hits.copy()
+    lucky[:, 0, 0] = True
+    curves = [[0.8]] * RUNS
+    other = by_sampler(Board([sampler_row("ssa", curves, lucky), sampler_row("ga", curves, hits)]))["ga"]
+    assert other["accuracy_p"] == 2 / 2**RUNS and other["people_p"] > 0.3
+    assert other["verdict"].endswith("not clearly more or less accurate than ga.")
+
+
+def test_too_few_runs_are_not_called_a_tie():
+    few = Board([noisy_row("ssa", 0.9, 0.7, 0, runs=3), noisy_row("ga", 0.5, 0.7, 1, runs=3)])
+    assert "3 runs are too few to tell whether ssa searches better" in by_sampler(few)["ga"]["verdict"]
+
+
+def test_focus_and_reference_can_be_named(board):
+    found = by_sampler(board, focus="PSO", reference="wolves")
+    assert next(iter(found)) == found["de"]["reference"] == "Mine"
+    assert (found["de"]["focus"], found["de"]["tuning_effect"]) == ("pso", -1)
+    assert found["de"]["verdict"].startswith("pso is as fast as Mine")
+    with pytest.raises(InputError, match=r"psoo.*pso"):
+        comparison([board], focus="psoo")
+
+
+def test_success_expected_cost_and_convergence():
+    hits = np.ones((3, FOLDS, PEOPLE, IMAGES), bool)
+    row = sampler_row("ssa", [[0.5, 0.897, 0.6, 0.9], [0.7, 0.6, 0.8, 0.89], [0.9, 0.1, 0.1, 0.1]], hits)
+    found = by_sampler(Board([sampler_row("grid", [[0.1, 0.9]], hits[:1]), row]))["ssa"]
+    assert (found["success_rate"], found["expected_proposals"]) == (pytest.approx(2 / 3), (2 + 4 + 1) / 2)
+    assert "ssa is 2.0 times slower than grid" in found["verdict"]
+    marks, scores = convergence(row, "proposals")
+    assert marks.tolist() == [1, 2, 3, 4]
+    assert scores.tolist() == [[0.5, 0.897, 0.897, 0.9], [0.7, 0.7, 0.8, 0.89], [0.9] * 4]
+
+
+def test_ranks_over_tasks_leave_out_the_grid():
+    tasks = {"a": (0.9, 0.8, 0.7), "b": (0.9, 0.7, 0.8), "c": (0.9, 0.8, 0.7)}
+    boards = [
+        Board(
+            [
+                noisy_row(name, tuning, 0.7, 0, runs=1, dataset=dataset)
+                for name, tuning in zip(("ssa", "ga", "de", "grid"), (*scores, 1), strict=True)
+            ]
+        )
+        for dataset, scores in tasks.items()
+    ]
+    section = comparison(boards).sections[-1]
+    assert {row["sampler"]: 3 * row["tuning_task_rank"] for row in section.rows} == {"ssa": 3, "ga": 7, "de": 8}
+    assert f"p = {stats.friedmanchisquare(*np.array(list(tasks.values())).T).pvalue:.3f}" in section.notes[-1]
+
+
+def test_friedman_is_scipys_and_the_critical_difference_is_the_published_one():
+    scores = np.random.default_rng(0).integers(0, 5, (14, 4)) / 7
+    ranking = friedman(scores)
+    assert ranking.p_value == pytest.approx(stats.friedmanchisquare(*scores.T).pvalue)
+    # Four methods on 14 sets, as in Demšar (2006).
+    assert ranking.critical_difference == pytest.approx(1.25, abs=0.005)
+    assert friedman(np.ones((5, 3))).p_value == 1
+    assert alike_groups([1, 1.5, 2.4, 2.5, 5], 1) == [(0, 1), (1, 3)]
+
+
+@settings(max_examples=25)
+@given(st.lists(st.integers(-3, 3), min_size=2, max_size=6) | st.lists(st.integers(-9, 9).filter(bool), min_size=14))
+def test_signed_ranks_are_scipys_whatever_the_ties_and_rounding(steps):
+    first, second = 0.1 + np.array(steps) / 40, np.full(len(steps), 0.3 - 0.2)
+    forward, backward = signed_ranks(first, second), signed_ranks(second, first)
+    assert forward.p_value == pytest.approx(stats.wilcoxon(steps).pvalue if any(steps) else 1)
+    assert forward == pytest.approx((backward.p_value, -backward.effect))
+
+
+def test_copies_of_one_optimiser_are_called_different_one_time_in_twenty():
+    def stepped(trial):
+        return abs(trial.suggest_int("x", 0, 80) - 60) + abs(trial.suggest_int("y", 0, 80) - 25)
+
+    runs = [searched(GreyWolfSampler(4, 12, seed), stepped, 12).best_value for seed in range(240)]
+    generator, alarms = np.random.default_rng(0), []
+    for _ in range(500):
+        focus, *rivals = (dict(enumerate(each)) for each in generator.permutation(runs)[:90].reshape(3, 30))
+        alone, together = corrected_tests(focus, rivals[:1]), corrected_tests(focus, rivals)
+        alarms.append([any(test.p_value < 0.05 for test in tests) for tests in (alone, together)])
+    assert np.mean(alarms, axis=0) == pytest.approx([0.05, 0.05], abs=0.025)
