@@ -31,6 +31,11 @@ SAMPLERS = {
         samplers.SparrowSampler, {"recentre": True}, about="Sparrow search with its origin at the best bird."
     ),
     "ga": CatalogEntry(samplers.GeneticSampler),
+    "pso": CatalogEntry(samplers.ParticleSwarmSampler, about="Particle swarm optimisation."),
+    "gwo": CatalogEntry(samplers.GreyWolfSampler, about="The grey wolf optimiser."),
+    "woa": CatalogEntry(samplers.WhaleSampler, about="The whale optimisation algorithm."),
+    "de": CatalogEntry(samplers.DifferentialEvolutionSampler, about="Differential evolution."),
+    "cmaes": CatalogEntry(samplers.CMASampler, about="The covariance matrix adaptation evolution strategy."),
     "grid": CatalogEntry(
         samplers.GridSampler, about="Every point once, whatever the budget.", is_exhaustive=True, follows_paths=True
     ),

@@ -50,11 +50,17 @@ class ComponentReader:
         if (path := catalog.import_path(kind, name)) is None:
             entry = catalog.lookup(kind, name)
             return entry, f"revision {entry.revision}" if entry.revision else ""
+        source = self.source(path)
+        return catalog.lookup(kind, name), source
+
+    def source(self, path: str) -> str:
+        """What tells this version of the code at an import path from others. Local code is imported and collected."""
         found = plugins.locate(path, self.folder)
-        if isinstance(found, LocalCode):
-            plugins.activate(found)
-            self.code[found.module] = found
-        return catalog.lookup(kind, name), found if isinstance(found, str) else found.digest
+        if isinstance(found, str):
+            return found
+        plugins.activate(found)
+        self.code[found.module] = found
+        return found.digest
 
 
 def listed(kind: str, written: list[Any]) -> list[tuple[str, Any]]:

@@ -143,6 +143,7 @@ class SweepSpec(_Keys):
     budget: Annotated[Budget, BeforeValidator(_budget)] = Budget(200)
     seeds: Annotated[list[Seed], BeforeValidator(_seeds), Field(min_length=1)] = [0]
     runs: Annotated[int, Field(ge=1, le=MAX_RUNS)] | None = None
+    replay: bool = False
     split_seed: Seed = 0
     sharing: bool = True
     spread: bool | Literal["auto"] = "auto"

@@ -11,6 +11,7 @@ from fer_bench.core.scores import Failure
 from fer_bench.execution.pool import Pool
 from fer_bench.execution.preparation import Features, Preparation
 from fer_bench.execution.records import adopt_results, record_of
+from fer_bench.execution.replays import run_replays
 from fer_bench.execution.workers import Report, Shared, Work, Workers
 from fer_bench.planning.costs import job_cost
 from fer_bench.planning.plan import Plan
@@ -88,7 +89,10 @@ class _Run:
         self._bar = self.progress.add_task("", total=sum(self._expected_seconds.values()))
         self._jobs = len(work)
         self._advance(None)
-        self.workers.run(sorted(work, key=lambda each: -each.cost.seconds), self)
+        if replayed := [each for each in work if each.job.replay]:
+            run_replays(replayed, self.plan, self.store, self.workers, self, self.progress)
+        live = [each for each in work if not each.job.replay]
+        self.workers.run(sorted(live, key=lambda each: -each.cost.seconds), self)
 
     def _prepared(self, dataset: str, jobs: list[Job]) -> list[Work]:
         """The work of those jobs whose features could be computed."""

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import ray
 from ray import tune
-from ray.exceptions import RayTaskError
+from ray.exceptions import NodeDiedError, OutOfMemoryError, RayTaskError, WorkerCrashedError
 from ray.train._internal.storage import StorageContext
 from ray.tune.experiment import Experiment, Trial
 
@@ -81,8 +81,14 @@ class _Collector(tune.Callback):
 class RayWorkers:
     """`spread` says whether a job may use several cores when there are more cores than jobs."""
 
+    lost_errors: tuple[type[Exception], ...] = (WorkerCrashedError, OutOfMemoryError, NodeDiedError)
+
     def __init__(self, spread: bool | Literal["auto"], shares_disk: bool) -> None:
         self._spread, self._shares_disk, self._versions = spread, shares_disk, local_versions()
+
+    @staticmethod
+    def fetch(shared: Shared) -> Any:
+        return ray.get(shared)
 
     def share(self, value: Any) -> Shared:
         return ray.put(value)

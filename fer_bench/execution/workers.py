@@ -14,6 +14,7 @@ from fer_bench.core.threads import as_a_job
 from fer_bench.planning.costs import Cost
 from fer_bench.results.job import Batch, Job, Outcome
 from fer_bench.search.job_run import JobRun
+from fer_bench.search.replay import ReplayRun
 from fer_bench.search.scorer import Helper
 
 # The most search time that a crash can lose.
@@ -33,10 +34,14 @@ class Work(NamedTuple):
     code: list[LocalCode]
     cost: Cost
     time_limit: float | None
+    # A replayed job's `FoldSurfaces`, once they are scored.
+    surfaces: Shared = None
 
     def opened(self, fetch: Callable[[Any], Any], helpers: Sequence[Helper] = ()) -> JobRun:
         for each in self.code:
             plugins.activate(each)
+        if self.surfaces is not None:
+            return ReplayRun(self.job, fetch(self.surfaces), fetch(self.labels), fetch(self.fold))
         tables = {key: [fetch(side) for side in sides] for key, sides in self.tables.items()}
         return JobRun(self.job, tables, fetch(self.labels), fetch(self.fold), helpers)
 
@@ -64,6 +69,13 @@ class Ledger(Protocol):
 
 
 class Workers(Protocol):
+    # What `map` raises if a call's worker is lost on every attempt.
+    lost_errors: tuple[type[Exception], ...]
+
+    @staticmethod
+    def fetch(shared: Shared) -> Any:
+        """The value that was shared. This function can be sent to the workers."""
+
     def share(self, value: Any) -> Shared:
         """Make a value available to the workers."""
 
@@ -81,6 +93,11 @@ class Workers(Protocol):
 
 class InProcess:
     map = staticmethod(map_here)
+    lost_errors: tuple[type[Exception], ...] = ()
+
+    @staticmethod
+    def fetch(shared: Shared) -> Any:
+        return shared
 
     def share(self, value: Any) -> Shared:
         return value
@@ -91,7 +108,7 @@ class InProcess:
     def run(self, work: list[Work], ledger: Ledger) -> None:
         for each in work:
             ledger.started(each.job)
-            for report in attempt(each, self.share, ledger.journal(each.job)):
+            for report in attempt(each, self.fetch, ledger.journal(each.job)):
                 ledger.reported(each.job, report)
 
 

@@ -13,7 +13,7 @@ from fer_bench.core.errors import USER_CODE_ERRORS, describe
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
 from fer_bench.faces.geometry import locate_all
-from fer_bench.planning.costs import Cost, Rates, job_cost
+from fer_bench.planning.costs import Cost, Rates, job_cost, surface_cost
 from fer_bench.planning.plan import Plan
 from fer_bench.protocols import Fold, Split
 from fer_bench.results.job import Job
@@ -90,6 +90,7 @@ class _Probe:
     def __init__(self, plan: Plan, job: Job) -> None:
         self._plan, self._job, self._fold, self._faces = plan, job, plan.fold(job), plan.faces[job.dataset]
         self._widths, self._rates, self._failures, self._tried = [1], Rates(0, 0, 0), list[str](), 0
+        self._has_surfaces = False
         # What each feature would take on the whole set.
         self.table_seconds: dict[TableName, float] = {}
         try:
@@ -101,6 +102,12 @@ class _Probe:
 
     def estimate(self, row: RowPlan, job: Job) -> RowEstimate:
         cost, warnings = job_cost(job, self._fold, self._widths, self._plan.size(job), self._rates), []
+        if job.replay and not self._has_surfaces:
+            # The surfaces serve all of the pipeline's rows, and the first pays for them.
+            seconds, fits = surface_cost(job, self._fold, self._plan.size(job), self._rates)
+            runs = len(row.job_ids) / len(self._plan.protocols[job.dataset, job.protocol].folds)
+            cost = cost._replace(seconds=cost.seconds + seconds / runs, fits=round(fits / runs))
+            self._has_surfaces = True
         if self._failures:
             warnings.append(f"{len(self._failures)} of {self._tried} trial fits failed. {self._failures[0]}")
         if (limit := self._plan.spec.time_limit) and cost.seconds > limit:
@@ -162,7 +169,7 @@ class _Probe:
             and (len(singles) < _LEAST_FITS or sum(singles + paths) < _MEASURING_SECONDS)
         ):
             singles.append(timed([candidate := next(candidates)]))
-            if has_grid and path in run.space:
+            if (has_grid or self._job.replay) and path in run.space:
                 paths.append(timed([{**candidate, path: run.space[path].at(share)} for share in shares]))
         return Rates(max(0.0, setup - singles[0]), float(np.mean(singles)), float(np.mean(paths or singles)))
 

@@ -63,8 +63,10 @@ def search_size(pipeline: PipelineSpec, sampler: Component, budget: int | None) 
 def job_cost(job: Job, fold: Fold, widths: list[int], size: SearchSize, rates: Rates | None = None) -> Cost:
     """`widths` are the numbers of columns of the pipeline's features."""
     rates, folds = rates or _assumed_rates(job, fold, widths, size), len(fold.inner)
-    candidates, fitting = _fitting(job, size, rates)
     proposing = size.proposals * catalog.lookup("sampler", job.sampler.name).proposal_seconds
+    if job.replay:
+        return Cost(proposing, 0, _memory_bytes(job, fold, widths, size))
+    candidates, fitting = _fitting(job, size, rates)
     whole_search = folds * (rates.setup + fitting) + proposing
     search = min(whole_search, job.budget_seconds or math.inf)
     # After a search, a few candidates are timed alone.
@@ -73,6 +75,13 @@ def job_cost(job: Job, fold: Fold, widths: list[int], size: SearchSize, rates: R
     refit = (rates.setup + rates.single * growth) * growth
     fits = 1 + folds * round(candidates * search / whole_search if whole_search else candidates)
     return Cost(_JOB_SECONDS + search + timing_alone + refit, fits, _memory_bytes(job, fold, widths, size))
+
+
+def surface_cost(job: Job, fold: Fold, size: SearchSize, rates: Rates) -> tuple[float, int]:
+    """The seconds and fits of scoring every point on one outer fold and on its inner folds, to replay them."""
+    folds, growth = len(fold.inner), len(fold.train) / len(fold.inner[0].train)
+    fitting = size.points / size.path_steps * rates.path if job.sharing else size.points * rates.single
+    return rates.setup * (folds + growth) + fitting * (folds + growth**2), int(size.points) * (folds + 1)
 
 
 def _fitting(job: Job, size: SearchSize, rates: Rates) -> tuple[int, float]:

@@ -5,8 +5,9 @@ from itertools import product
 
 from fer_bench import catalog
 from fer_bench.config.claims import read_claims
-from fer_bench.config.components import ComponentReader, named
+from fer_bench.config.components import ComponentReader
 from fer_bench.config.pipelines import read_pipelines
+from fer_bench.config.samplers import read_samplers
 from fer_bench.config.spec import Budget, SweepSpec
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, located, unknown
@@ -17,6 +18,7 @@ from fer_bench.features.extractor import Extractor
 from fer_bench.planning.costs import SearchSize, search_size
 from fer_bench.planning.datasets import DEFAULT_PROTOCOL, described, load_dataset, split_faces
 from fer_bench.planning.pipelines import BoundPipeline, bound, check_pipeline
+from fer_bench.planning.runs import check_replayable, check_surface_size, seeds_of
 from fer_bench.protocols import Fold, Protocol
 from fer_bench.results.job import ENGINE_REVISION, NO_PRUNER, Component, Job, PipelineSpec
 from fer_bench.results.schema import Claim, DatasetInfo, Manifest, RowPlan
@@ -64,7 +66,7 @@ def make_plan(spec: SweepSpec, track: Track) -> Plan:
     reader = ComponentReader(spec.folder)
     pipelines = read_pipelines(spec, reader)
     with located("samplers"):
-        samplers = named(reader.read("sampler", spec.samplers))
+        samplers = read_samplers(spec.samplers, reader)
     with located("pruner"):
         pruner = _pruner(spec, list(samplers.values()), reader)
     sizes: dict[tuple[str, str], SearchSize] = {}
@@ -72,6 +74,8 @@ def make_plan(spec: SweepSpec, track: Track) -> Plan:
         with located(pipeline.name):
             check_pipeline(pipeline)
             sizes |= {(pipeline.name, name): _size(pipeline, each, spec.budget) for name, each in samplers.items()}
+            if spec.replay:
+                check_replayable(pipeline)
     wanted = {}
     for name, dataset in spec.datasets.items():
         with located(f"datasets.{name}.protocol" if dataset.protocol else "protocol"):
@@ -190,6 +194,9 @@ class _Planner:
         # What has no effect is left out, so that changing it does not run these jobs again.
         entry = catalog.lookup("sampler", sampler.name)
         budget, seconds = spec.budget if entry.uses_budget else (None, None)
+        size = self.plan.sizes[pipeline.name, sampler_name]
+        if replay := spec.replay and size.proposals > 0:
+            check_surface_size(size, protocol)
         return [
             Job(
                 dataset=dataset,
@@ -206,7 +213,8 @@ class _Planner:
                 sharing=spec.sharing,
                 metric=spec.metric,
                 pruner=self.pruner if entry.searches else NO_PRUNER,
+                replay=replay,
                 engine_revision=ENGINE_REVISION,
             )
-            for seed, (fold, digest) in product(spec.seeds, enumerate(digests))
+            for seed, (fold, digest) in product(seeds_of(spec, pipeline, entry, size), enumerate(digests))
         ]

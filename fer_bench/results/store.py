@@ -100,6 +100,9 @@ class Store:
     def journal(self, job_id: str) -> Journal:
         return Journal(self.folder / "journals" / f"{job_id}.jsonl")
 
+    def surface_path(self, key: str) -> Path:
+        return self.folder / "surfaces" / f"{key}.npz"
+
     def manifest(self) -> Manifest:
         return _read(self.folder / _MANIFEST, Manifest)
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from optuna import Study
 from optuna.distributions import BaseDistribution
+from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial, TrialState
 
 from fer_bench.core.errors import InputError
@@ -62,7 +63,7 @@ class FunctionSampler(StudySampler[_Calls]):
 
     Parameters
     ----------
-    optimiser : gets `seed` and `budget` if it has such parameters. `numpy.random` and `random` are seeded for it.
+    optimiser : gets `seed`, `budget` and `dim` if it has such parameters. `numpy.random` and `random` are seeded.
     options : its other arguments.
     search_space : the parameters to tune. Without it, they are those of the first trial, which is random.
     budget : the number of points that it may score, or None for no limit.
@@ -94,7 +95,7 @@ class FunctionSampler(StudySampler[_Calls]):
         self.offset = offset
         check_attributes(self)
         try:
-            inspect.signature(as_function(optimiser)).bind("objective", "lower", "upper", **self._arguments())
+            inspect.signature(as_function(optimiser)).bind("objective", "lower", "upper", **self._arguments(1))
         except TypeError as error:
             raise InputError(f"{self._name} cannot be called as f(objective, lower, upper, ...): {error}.") from None
 
@@ -150,9 +151,9 @@ class FunctionSampler(StudySampler[_Calls]):
     def _name(self) -> str:
         return getattr(self.optimiser, "__name__", "the optimiser")
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self, dimensions: int) -> dict[str, Any]:
         wanted = inspect.signature(as_function(self.optimiser)).parameters
-        context = {"seed": self.seed, "budget": self.budget}
+        context = {"seed": self.seed, "budget": self.budget, "dim": dimensions}
         given = {name: value for name, value in context.items() if name in wanted and value is not None}
         return {**given, **(self.options or {})}
 
@@ -185,7 +186,7 @@ class FunctionSampler(StudySampler[_Calls]):
 
     def _next_call(self, calls: _Calls) -> None:
         if calls.run is None:
-            function, arguments = as_function(self.optimiser), self._arguments()
+            function, arguments = as_function(self.optimiser), self._arguments(len(calls.space))
             upper = np.full(len(calls.space), HALF_WIDTH)
             calls.run = FunctionRun(
                 self._name, lambda objective: function(objective, -upper, upper, **arguments), len(upper), self.seed
@@ -204,6 +205,15 @@ class FunctionSampler(StudySampler[_Calls]):
         calls.spent += len(points)
         calls.points = [params_at(calls.space, position) for position in positions.tolist()]
         calls.losses, calls.unasked = np.full(len(points), np.inf), deque(range(len(points)))
+
+
+def is_optimiser(component: Callable[..., Any], options: Mapping[str, Any]) -> bool:
+    """Whether `component` wants an objective, and is not a sampler's class or a function that makes a sampler."""
+    if inspect.isclass(component) and issubclass(component, BaseSampler):
+        return False
+    first = next(iter(inspect.signature(as_function(component)).parameters.values()), None)
+    is_positional = first is not None and first.kind in (first.POSITIONAL_ONLY, first.POSITIONAL_OR_KEYWORD)
+    return bool(first and is_positional and first.default is first.empty and first.name not in options)
 
 
 def _answer_from_stored(calls: _Calls) -> None:

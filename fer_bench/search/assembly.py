@@ -1,5 +1,6 @@
 """From a job's description to the objects that run it."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import Range
 from fer_bench.estimators import PCAUpToRank, UnitVariance, Weight
 from fer_bench.results.job import Component, Job, PipelineSpec
+from fer_bench.samplers.function import FunctionSampler, is_optimiser
 from fer_bench.search.chain import Chain, Step
 from fer_bench.search.feature_step import FeatureStep
 from fer_bench.search.spaces import Space, distributions, in_sharing_order
@@ -25,10 +27,10 @@ class Assembly(NamedTuple):
 
 
 def assemble(job: Job) -> Assembly:
-    """The model's seed does not depend on the sampler, so all samplers search the same surface."""
+    """The model's seed is the same for all samplers, and for all replayed runs, so that they search one surface."""
     sampler_seed, model_seed = (
-        int(np.random.SeedSequence([job.seed, job.fold, stream]).generate_state(1)[0])
-        for stream in (_SAMPLER_STREAM, _MODEL_STREAM)
+        int(np.random.SeedSequence([seed, job.fold, stream]).generate_state(1)[0])
+        for seed, stream in ((job.seed, _SAMPLER_STREAM), (0 if job.replay else job.seed, _MODEL_STREAM))
     )
     chain, space = build_chain(job.pipeline, model_seed)
     return Assembly(chain, space, build_sampler(job.sampler, space, chain.path_name, job.budget, sampler_seed))
@@ -48,14 +50,23 @@ def build_sampler(
 ) -> BaseSampler | None:
     """None for the untuned baseline. `path` names the parameter whose values cost little together."""
     entry = catalog.lookup("sampler", sampler.name)
+    if entry.import_path and is_optimiser(entry.make, sampler.options):
+        return function_sampler(entry.make, sampler.options, space, budget, seed)
     context: dict[str, Any] = {"seed": seed, "path": path, **({"budget": budget} if budget else {})}
     # Others' samplers mean other things by the name, or need no space in advance.
     if entry.import_path is None:
         context["search_space"] = distributions(space)
     built = catalog.build("sampler", sampler.name, sampler.options, **context)
     if entry.searches and not isinstance(built, BaseSampler):
-        raise InputError(f"{sampler.name} is not an Optuna sampler.")
+        raise InputError(f"{sampler.name} is neither an Optuna sampler nor a function f(objective, lower, upper, ...).")
     return built
+
+
+def function_sampler(
+    optimiser: Callable[..., Any], options: Mapping[str, Any], space: Space, budget: int | None, seed: int | None
+) -> FunctionSampler:
+    """The optimiser minimises 1 - score: the error rate, which papers call fitness."""
+    return FunctionSampler(optimiser, options, distributions(space), budget, offset=1, seed=seed)
 
 
 class _ChainBuilder:

@@ -6,21 +6,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fer_bench import catalog
 from fer_bench.core.arrays import Array
 from fer_bench.protocols import Fold
-from fer_bench.pruners import Pruner
+from fer_bench.pruners import Pruner, Split
 from fer_bench.results.job import Batch, Clock, Costs, Job, Outcome, Trace
 from fer_bench.search.assembly import assemble
 from fer_bench.search.chain import Chain, ClassScores, checked_predictions, class_scores, guarded
 from fer_bench.search.evaluator import MEMO_BYTES, Evaluator, Sides
 from fer_bench.search.feature_step import NumberedFaces, Tables
 from fer_bench.search.loop import Search, planned_proposals
-from fer_bench.search.scorer import Helper, LabelMetric, Scorer
+from fer_bench.search.scorer import Helper, LabelMetric, Measure, Scorer
 from fer_bench.search.spaces import largest_values
 
 _LIBRARIES = ("fer_bench", "numpy", "scipy", "scikit-learn", "numba", "optuna", "opencv-contrib-python-headless")
@@ -29,29 +29,42 @@ _ALONE_SAMPLE = 12
 _MEMO_BYTES_AN_IMAGE = 24_000
 
 
+class OuterResult(NamedTuple):
+    """What the best candidate makes of the outer test images."""
+
+    predicted: Array
+    class_scores: ClassScores | None
+    fit_seconds: float
+    predict_seconds: float
+
+
 class JobRun:
     """`y` holds class numbers. Call `search`, then `outcome`; only that reads the outer test rows."""
 
     def __init__(self, job: Job, tables: Tables, y: Array, fold: Fold, helpers: Sequence[Helper] = ()) -> None:
-        self.job, self.measure = job, LabelMetric(job.metric)
+        self.job = job
+        self.measure: Measure = LabelMetric(job.metric)
         self._tables, self._fold, self._helpers, self._images, self._y = tables, fold, helpers, len(y), np.tile(y, 2)
         self.chain, self.space, self.sampler = assemble(job)
-        self._pruner: Pruner = catalog.build("pruner", job.pruner.name, job.pruner.options)
+        self._pruner = _pruner_of(job)
+        self._splits = tuning_splits(job, fold, y, self._pruner)
+        # The time of fits that were looked up and not made.
+        self._skipped_seconds = 0.0
         self._warm_up_seconds = _timed(warm_up, job)[1]
         self.trace, self._clock, self._alone_seconds = Trace(), Clock(), 0.0
         self._tuning_score: float | None = None
 
-    def evaluator(self) -> Evaluator:
-        """With a cold memo. Its splits are the inner folds, then the pruner's subsamples."""
-        folds = [(self._training(train), test) for train, test in self._fold.inner]
+    def evaluator(self, splits: list[Split] | None = None) -> Evaluator:
+        """With a cold memo. Its splits are by default those of `tuning_splits`."""
+        splits = splits or self._splits
         return Evaluator(
             self.chain,
             lambda train, test: Sides(self.faces(train), self.faces(test)),
             self._y,
-            folds + self._pruner.subsamples(folds, self._y),
+            splits,
             largest=largest_values(self.space),
             sharing=self.job.sharing,
-            memo_bytes=memo_bytes(len(folds[0][0])),
+            memo_bytes=memo_bytes(len(splits[0][0])),
         )
 
     @property
@@ -71,7 +84,15 @@ class JobRun:
         scorer = Scorer(evaluator, self.measure, folds, self._pruner, self._helpers)
         # What a pruner stops depends on the batches, which must then be the same on any number of cores.
         grid_batches = 1 + len(self._helpers) if type(self._pruner) is Pruner else 1
-        search = Search(scorer, self.space, self.sampler, job.sharing, self.chain.unused, grid_batches)
+        search = Search(
+            scorer,
+            self.space,
+            self.sampler,
+            job.sharing,
+            self.chain.unused,
+            grid_batches,
+            lambda: self._skipped_seconds,
+        )
         self.trace = search.trace
         yield from search.run(planned_proposals(self.space, self.sampler, job.budget), job.budget_seconds, journal)
         self._clock = search.clock
@@ -87,17 +108,12 @@ class JobRun:
 
     def refit(self, images: Array | None = None) -> Chain:
         """The best candidate, fitted on the training fold or on `images`."""
-        numbers = self._training(self._fold.train if images is None else images)
+        numbers = _training(self.job, self._fold.train if images is None else images, self._images)
         return self.chain.fitted(self.best_params, self.faces(numbers), self._y[numbers])
 
     def outcome(self) -> Outcome:
         params, classes = self.best_params, np.unique(self._y[self._fold.train])
-        chain, fit_seconds = _timed(self.refit)
-        started = time.perf_counter()
-        rows = chain.final_input(self.faces(self._fold.test))
-        predicted = checked_predictions(chain.final.predict(guarded(chain.final, rows)), classes, len(self._fold.test))
-        predict_seconds = time.perf_counter() - started
-        scores = class_scores(chain.final, rows, len(classes))
+        predicted, scores, fit_seconds, predict_seconds = self._outer_result()
         return Outcome(
             trace=self.trace,
             best_params=params,
@@ -122,9 +138,13 @@ class JobRun:
             versions=library_versions(),
         )
 
-    def _training(self, images: Array) -> Array:
-        """Mirror images join the training side alone, after the split."""
-        return np.r_[images, images + self._images] if self.job.pipeline.mirror else images
+    def _outer_result(self) -> OuterResult:
+        classes, (chain, fit_seconds) = np.unique(self._y[self._fold.train]), _timed(self.refit)
+        started = time.perf_counter()
+        rows = chain.final_input(self.faces(self._fold.test))
+        predicted = checked_predictions(chain.final.predict(guarded(chain.final, rows)), classes, len(self._fold.test))
+        predict_seconds = time.perf_counter() - started
+        return OuterResult(predicted, class_scores(chain.final, rows, len(classes)), fit_seconds, predict_seconds)
 
     def _stored(self, scores: ClassScores, classes: Array) -> list[list[float | None]]:
         table = np.full((len(scores.values), int(self._y.max()) + 1), None)
@@ -145,6 +165,25 @@ class JobRun:
         # One pause, as for garbage collection, would otherwise be multiplied by every proposal.
         capped = np.minimum(times, 4 * np.median(times))
         return float(capped.mean()) * folds * len(fitted)
+
+
+def tuning_splits(job: Job, fold: Fold, y: Array, pruner: Pruner | None = None) -> list[Split]:
+    """The inner folds, then the pruner's subsamples."""
+    folds = [(_training(job, train, len(y)), test) for train, test in fold.inner]
+    return folds + (pruner or _pruner_of(job)).subsamples(folds, np.tile(y, 2))
+
+
+def outer_split(job: Job, fold: Fold, y: Array) -> Split:
+    return _training(job, fold.train, len(y)), fold.test
+
+
+def _training(job: Job, images: Array, set_size: int) -> Array:
+    """Mirror images join the training side alone, after the split."""
+    return np.r_[images, images + set_size] if job.pipeline.mirror else images
+
+
+def _pruner_of(job: Job) -> Pruner:
+    return catalog.build("pruner", job.pruner.name, job.pruner.options)
 
 
 def memo_bytes(training_images: int) -> int:

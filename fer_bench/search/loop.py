@@ -12,7 +12,7 @@ from optuna.trial import TrialState
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.scores import Score
 from fer_bench.results.job import Batch, Clock, Trace
-from fer_bench.samplers import GridSampler
+from fer_bench.samplers import FunctionSampler, GridSampler
 from fer_bench.search.chain import Candidate
 from fer_bench.search.evaluator import identity
 from fer_bench.search.spaces import Space, distributions
@@ -51,7 +51,8 @@ class Search:
     """With `sharing`, a repeated proposal gets its earlier score without being fitted again.
 
     `unused` names a candidate's parameters that have no effect. A grid is asked for `grid_batches` of its
-    batches at a time, to keep that many cores busy.
+    batches at a time, to keep that many cores busy. `skipped_seconds` gives the time so far of fits that were
+    looked up and not made, which the clock counts too.
     """
 
     def __init__(
@@ -62,11 +63,13 @@ class Search:
         sharing: bool = True,
         unused: Callable[[Candidate], list[str]] = lambda candidate: [],
         grid_batches: int = 1,
+        skipped_seconds: Callable[[], float] = lambda: 0.0,
     ) -> None:
         self.trace = Trace(params={name: [] for name in space})
         self.clock = Clock()
         self._scorer, self._space, self._sampler = scorer, space, sampler
         self._sharing, self._unused, self._grid_batches = sharing, unused, grid_batches
+        self._skipped_seconds = skipped_seconds
         self._study = _quiet_study(sampler)
         self._scores: dict[str, Score] = {}
         self._size = math.prod(values.count or math.inf for values in space.values())
@@ -76,10 +79,17 @@ class Search:
         return len(self._scores)
 
     def run(self, proposals: int, seconds: float | None = None, journal: Iterable[Batch] = ()) -> Iterator[Batch]:
-        """Yield each new batch. The batches of an earlier attempt are replayed, with their times."""
-        axes, recorded = distributions(self._space), iter(journal)
+        """Yield each new batch. The batches of an earlier attempt are read back, with their times."""
+        try:
+            yield from self._batches(proposals, seconds, iter(journal))
+        finally:
+            if isinstance(self._sampler, FunctionSampler):
+                self._sampler.close()
+
+    def _batches(self, proposals: int, seconds: float | None, recorded: Iterator[Batch]) -> Iterator[Batch]:
+        axes = distributions(self._space)
         while (asked := len(self.trace.scores)) < proposals and not self._out_of_time(seconds):
-            started, cpu_started = time.perf_counter(), self._cpu_seconds()
+            started, cpu_started = self._seconds(), self._cpu_seconds()
             earlier = next(recorded, None)
             size = earlier.proposals if earlier else self._batch_size(asked)
             if size == 0:
@@ -87,17 +97,17 @@ class Search:
             batch = [self._proposal(self._study.ask(axes)) for _ in range(min(size, proposals - asked))]
             digest, fresh = fingerprint([each.trial.params for each in batch]), self._to_score(batch)
 
-            scoring_started = time.perf_counter()
+            scoring_started = self._seconds()
             if earlier and earlier.digest == digest:
                 scores = earlier.scores
             else:
                 # A sampler with no seed proposes others this time, and the rest of the journal is void.
                 earlier, recorded = None, iter(())
                 scores = self._scorer([each.candidate for each in fresh])
-            scoring_seconds = time.perf_counter() - scoring_started
+            scoring_seconds = self._seconds() - scoring_started
 
             self._record(batch, dict(zip((each.key for each in fresh), scores, strict=True)))
-            spent = time.perf_counter() - started
+            spent = self._seconds() - started
             self.clock = (
                 earlier.clock
                 if earlier
@@ -111,8 +121,11 @@ class Search:
             if not earlier:
                 yield Batch(start=asked, proposals=len(batch), digest=digest, scores=scores, clock=self.clock)
 
+    def _seconds(self) -> float:
+        return time.perf_counter() + self._skipped_seconds()
+
     def _cpu_seconds(self) -> float:
-        return time.process_time() + self._scorer.helper_seconds
+        return time.process_time() + self._scorer.helper_seconds + self._skipped_seconds()
 
     def _out_of_time(self, seconds: float | None) -> bool:
         return seconds is not None and (self.clock.seconds >= seconds or self.evaluations >= self._size)

@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from functools import partial
@@ -26,7 +26,7 @@ from fer_bench.core.ranges import Range
 from fer_bench.core.scores import Failure
 from fer_bench.results.job import Component
 from fer_bench.samplers import GridSampler
-from fer_bench.search.assembly import build_sampler
+from fer_bench.search.assembly import build_sampler, function_sampler
 from fer_bench.search.chain import Candidate, Chain, Step
 from fer_bench.search.evaluator import MEMO_BYTES, Evaluator, Inputs, Sides, identity
 from fer_bench.search.loop import Search, planned_proposals
@@ -53,9 +53,9 @@ class SearchCV(GridSearchCV):
     Parameters
     ----------
     param_grid : for each parameter a list, or a range such as `{"log2": [-8, 8], "step": 0.2}`.
-    sampler : a name from `fer-bench list`, or any Optuna sampler.
+    sampler : a name from `fer-bench list`, any Optuna sampler, or a function `f(objective, lower, upper)`.
     budget : the number of proposals. A grid always runs whole.
-    seed : the seed of a sampler that is given by name.
+    seed : the seed of a sampler that is given by name or as a function.
     n_jobs : the number of threads.
     estimator, scoring, refit, cv, verbose, pre_dispatch, error_score, return_train_score : as in `GridSearchCV`.
 
@@ -73,7 +73,7 @@ class SearchCV(GridSearchCV):
         estimator: Any,
         param_grid: Mapping[str, Any] | Sequence[Mapping[str, Any]],
         *,
-        sampler: str | BaseSampler = "grid",
+        sampler: str | BaseSampler | Callable[..., Any] = "grid",
         budget: int = 200,
         seed: int | None = 0,
         scoring: Any = None,
@@ -169,6 +169,8 @@ class SearchCV(GridSearchCV):
         sampler: Any = deepcopy(self.sampler)
         if isinstance(sampler, str):
             sampler = build_sampler(Component(name=sampler), space, chain.path_name, self.budget, self.seed)
+        elif callable(sampler):
+            sampler = function_sampler(sampler, {}, space, self.budget, self.seed)
 
         error_score = np.nan if isinstance(self.error_score, str) else self.error_score
         measure = SklearnMeasure(self.estimator, self._scorings(), self.refit, self.return_train_score, error_score)

@@ -1,0 +1,54 @@
+"""A sweep's samplers: by name, by import path or as Python objects, each under the name that tables show."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from optuna.samplers import BaseSampler
+
+from fer_bench.config.components import ComponentReader, listed, named
+from fer_bench.core import plugins
+from fer_bench.core.cache import fingerprint
+from fer_bench.core.errors import InputError
+from fer_bench.core.objects import import_path_of, packed
+from fer_bench.results.job import Component
+
+MAX_NAME_LENGTH = 60
+
+
+def read_samplers(written: list[Any], reader: ComponentReader) -> dict[str, Component]:
+    """By display name, in the order written. The key `name` sets that name, and is no option of the sampler."""
+    found: list[tuple[str | None, Component]] = []
+    items = [{item: None} if callable(item) or isinstance(item, BaseSampler) else item for item in written]
+    for sampler, parameters in listed("sampler", items):
+        name = None
+        if isinstance(parameters, Mapping) and "name" in parameters:
+            parameters = dict(parameters)
+            name = _display_name(parameters.pop("name"))
+        found.append((name, _component(sampler, parameters, reader)))
+    usual_names = iter(named([component for name, component in found if name is None]))
+    samplers: dict[str, Component] = {}
+    for name, component in found:
+        if (label := name or next(usual_names)) in samplers:
+            raise InputError(f"two samplers are called '{label}'. Give one another name.")
+        samplers[label] = component
+    return samplers
+
+
+def _display_name(written: Any) -> str:
+    name = " ".join(str(written).split()) if type(written) in (str, int, float) else ""
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise InputError(f"name is {written!r}; write 1 to {MAX_NAME_LENGTH} characters of text.")
+    return name
+
+
+def _component(sampler: Any, parameters: Any, reader: ComponentReader) -> Component:
+    if isinstance(sampler, BaseSampler):
+        raise InputError(f"give the class {type(sampler).__name__} and its options, so that each run has its own seed.")
+    if not callable(sampler):
+        return reader.component("sampler", str(sampler), parameters)
+    if path := import_path_of(sampler):
+        return reader.component("sampler", path, parameters)
+    package = packed(sampler)
+    sources = [reader.source(f"{module}:_") for module in package.modules]
+    plugins.activate(package.code)
+    return reader.component("sampler", package.path, parameters).model_copy(update={"source": fingerprint(sources)})

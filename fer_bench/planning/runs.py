@@ -1,0 +1,53 @@
+"""Which runs a row needs, and whether its space can be replayed."""
+
+import math
+
+from fer_bench import catalog
+from fer_bench.config.spec import SweepSpec
+from fer_bench.core.errors import InputError
+from fer_bench.planning.costs import SearchSize
+from fer_bench.protocols import Protocol
+from fer_bench.results.job import PipelineSpec
+from fer_bench.search.assembly import build_chain
+
+MAX_REPLAYED_POINTS = 250_000
+# Each point's predictions of a fold's test images are kept, a byte each.
+MAX_REPLAYED_PREDICTIONS = 500_000_000
+
+
+def seeds_of(spec: SweepSpec, pipeline: PipelineSpec, sampler: catalog.CatalogEntry, size: SearchSize) -> list[int]:
+    """With `runs` or `replay`, a row whose runs would all be alike, such as a grid over an SVM, runs once."""
+    if sampler.uses_budget and size.proposals:
+        return spec.seeds
+    is_alike = spec.replay or (spec.runs is not None and not _may_be_random(pipeline))
+    return spec.seeds[:1] if is_alike else spec.seeds
+
+
+def check_replayable(pipeline: PipelineSpec) -> None:
+    space = build_chain(pipeline, 0)[1]
+    for name, values in space.items():
+        if values.count is None:
+            raise InputError(
+                f"replay scores every point ahead, but {name} ({values}) has no steps. Give it a step or a list, "
+                "or set replay: false."
+            )
+    if (points := math.prod(values.count or 1 for values in space.values())) > MAX_REPLAYED_POINTS:
+        raise InputError(
+            f"its space has {points:,} points, above replay's limit of {MAX_REPLAYED_POINTS:,}. "
+            "Raise the steps, or set replay: false."
+        )
+
+
+def check_surface_size(size: SearchSize, protocol: Protocol) -> None:
+    if size.points * (images := max(len(fold.test) for fold in protocol.folds)) > MAX_REPLAYED_PREDICTIONS:
+        raise InputError(
+            f"{size.points:,.0f} points on {images:,} test images are above replay's limit of "
+            f"{MAX_REPLAYED_PREDICTIONS:,} predictions a fold. Raise the steps, or take a subset."
+        )
+
+
+def _may_be_random(pipeline: PipelineSpec) -> bool:
+    reducers = [*(step for each in pipeline.features.values() for step in each.reducers), *pipeline.reducers]
+    entries = [catalog.lookup("reducer", step.name) for step in (*reducers, *pipeline.scale)]
+    entries.append(catalog.lookup("classifier", pipeline.classifier.name))
+    return any(entry.import_path or "random_state" in entry.defaults for entry in entries)
