@@ -18,7 +18,7 @@ from fer_bench.planning.plan import Plan, make_plan
 from fer_bench.reports.row_figures import plot_row
 from fer_bench.reports.settled import remarks
 from fer_bench.results.store import Store
-from fer_bench.tracking.sync import kept_in_sync
+from fer_bench.tracking.sync import catch_up, following
 
 if TYPE_CHECKING:
     from fer_bench.reports.frames import SweepResults
@@ -47,6 +47,7 @@ def run_sweep(
                 logger.warning("%s: %s", dataset, remark)
         store = Store.of_sweep(plan.spec.name, out)
         failures = execute(plan, store, pool, progress).failures
+    catch_up(store, plot_row)
     if len(failures) == len(plan.jobs):
         raise InputError(f"every job failed. {failures[0].title}: {failures[0].reason}")
     if failures:
@@ -66,8 +67,5 @@ def planned(sweep: Sweep, data: Mapping[str, Any], settings: Iterable[str]) -> I
 def execute(plan: Plan, store: Store, pool: Pool, progress: Progress) -> driver.Summary:
     with store.running():
         driver.begin(plan, store)
-        # In this process, MLflow's work would be charged to the searches' clocks.
-        with kept_in_sync(store, plot_row, in_background=pool.workers != 0):
-            summary = driver.run_jobs(plan, store, pool, progress)
-            progress.add_task("Updating MLflow", total=None)
-    return summary
+        with following(store):
+            return driver.run_jobs(plan, store, pool, progress)

@@ -1,5 +1,6 @@
 """The commands that read results folders."""
 
+import sys
 import webbrowser
 from contextlib import suppress
 from enum import StrEnum
@@ -81,6 +82,25 @@ def show_sweep(store: "Store", form: Form) -> None:
 
         figures = write_report(boards, store.report_path)
         say(f"Wrote {store.report_path}, and its figures (the ROC among them) to {figures}")
+
+
+def update_mlflow(store: "Store") -> None:
+    """What `run` does last, when the results are on the screen."""
+    from fer_bench.core.progress import progress_bars
+    from fer_bench.tracking.sync import catch_up, is_behind
+
+    if not is_behind(store):
+        return
+    from fer_bench.reports.row_figures import plot_row
+
+    sys.stdout.flush()
+    try:
+        with progress_bars() as progress:
+            progress.add_task("Updating MLflow", total=None)
+            catch_up(store, plot_row)
+    except KeyboardInterrupt:
+        say("The results are complete. `fer-bench ui` brings MLflow up to date.")
+        raise typer.Exit(130) from None
 
 
 def report(

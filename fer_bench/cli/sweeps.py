@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fer_bench.cli.results import show_sweep
+from fer_bench.cli.results import show_sweep, update_mlflow
 from fer_bench.cli.shared import Form, Format, say, show
 from fer_bench.core.errors import InputError
 
@@ -61,6 +61,7 @@ def run(
     _sum_up(summary, store)
     if sweep == "quickstart":
         say("Now try your own faces: fer-bench run starter --data mine=PATH")
+    update_mlflow(store)
     if summary.failures:
         raise typer.Exit(1)
 

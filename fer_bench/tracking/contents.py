@@ -1,5 +1,6 @@
 """What a job's run and a row's run hold."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -9,23 +10,54 @@ import numpy as np
 from fer_bench.analysis.jobs import JobSummary, best_so_far
 from fer_bench.analysis.rows import Row
 from fer_bench.core.arrays import Array
+from fer_bench.core.errors import printable
 from fer_bench.results.job import Job
-from fer_bench.results.schema import Record
+from fer_bench.results.schema import Record, RowPlan
+
+# Raise it when runs get other contents, so that those in a store are made again.
+REVISION = 2
 
 _CURVE_POINTS = 100
-_LONGEST_KEY, _LONGEST_VALUE = 200, 6000
+_LONGEST_KEY, _LONGEST_NAME, _LONGEST_VALUE = 200, 250, 6000
+_DIGITS = 4
 
 
 class Contents(NamedTuple):
     params: dict[str, str]
     # Name, value and step.
     metrics: list[tuple[str, float, int]]
+    tags: dict[str, str]
+    # MLflow always shows a run's duration. It is made the search time, so that the two cannot disagree.
+    milliseconds: int
 
 
-def job_contents(record: Record) -> Contents:
+class JobRun(NamedTuple):
+    """A finished job's run, whole."""
+
+    name: str
+    start: int
+    contents: Contents
+
+
+def run_name(plan: RowPlan, job: Job | None = None) -> str:
+    """Lists cut a name short, so it starts with what must not be mixed up."""
+    place = f"seed {job.seed}, fold {job.fold} of " if job else ""
+    name = f"{'LEAKS ' if plan.leaks else ''}{plan.dataset}: {place}{plan.pipeline} / {plan.sampler}, {plan.protocol}"
+    return printable(name)[:_LONGEST_NAME]
+
+
+def start_of(record: Record) -> int:
+    """In milliseconds since the epoch."""
+    costs = record.outcome.costs
+    return int(1000 * (record.finished_at - costs.search_seconds - costs.fit_seconds - costs.predict_seconds))
+
+
+def job_run(plan: RowPlan, record: Record, tags: dict[str, str]) -> JobRun:
     job, outcome = record.job, record.outcome
     params = _params(job, outcome.best_params) | {"seed": str(job.seed), "fold": str(job.fold), "host": outcome.host}
-    return Contents(params, _metrics(JobSummary.of(record).values(), best_so_far(outcome.trace)))
+    metrics = _metrics(job, JobSummary.of(record).values(), best_so_far(outcome.trace))
+    contents = Contents(params, metrics, tags, round(1000 * outcome.costs.search_seconds))
+    return JobRun(run_name(plan, job), start_of(record), contents)
 
 
 def row_contents(row: Row, records: list[Record]) -> Contents:
@@ -33,7 +65,14 @@ def row_contents(row: Row, records: list[Record]) -> Contents:
     longest = max(map(len, curves))
     # A shorter search keeps its last score.
     mean = np.mean([np.pad(curve, (0, longest - len(curve)), "edge") if longest else curve for curve in curves], axis=0)
-    return Contents(_params(records[0].job, row.best_params), _metrics(row.numbers(), mean))
+    numbers, job, accuracy = row.numbers(), records[0].job, row.scores.accuracy
+    if not row.scores.seen_in_training:
+        numbers = {name: value for name, value in numbers.items() if not name.startswith("accuracy_unseen")}
+    tags = {"interval_95": f"{accuracy.low:.3f} to {accuracy.high:.3f}"}
+    if row.notes:
+        tags["notes"] = " ".join(row.notes)[:_LONGEST_VALUE]
+    milliseconds = round(1000 * row.costs.search_seconds)
+    return Contents(_params(job, row.best_params), _metrics(job, numbers, mean), tags, milliseconds)
 
 
 def _params(job: Job, best: Mapping[str, Any]) -> dict[str, str]:
@@ -44,6 +83,7 @@ def _params(job: Job, best: Mapping[str, Any]) -> dict[str, str]:
         "pipeline": pipeline.name,
         "sampler": job.sampler_name,
         "budget": f"{job.budget_seconds:g} s" if job.budget_seconds else job.budget,
+        "metric": job.metric,
         "mirror": pipeline.mirror,
     }
     for label, part in [*pipeline.parts.items(), (job.sampler.name, job.sampler)]:
@@ -55,12 +95,18 @@ def _params(job: Job, best: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
-def _metrics(figures: Mapping[str, Any], curve: Array) -> list[tuple[str, float, int]]:
+def _metrics(job: Job, figures: Mapping[str, Any], curve: Array) -> list[tuple[str, float, int]]:
     """The curve is logged where it rises and at its end, with the number of proposals as the step."""
+    names = {"alone_seconds": "estimated_alone_seconds"} if job.sharing else {}
     known = np.flatnonzero(~np.isnan(curve))
     rises = known[np.diff(curve[known], prepend=-np.inf) > 0]
     steps = np.union1d(rises[:: 1 + len(rises) // _CURVE_POINTS], known[-1:])
     return [
-        *((name, float(value), 0) for name, value in figures.items() if value is not None),
-        *(("best_so_far", float(curve[step]), int(step) + 1) for step in steps),
+        *((names.get(name, name), _rounded(value), 0) for name, value in figures.items() if value is not None),
+        *(("best_so_far", _rounded(curve[step]), int(step) + 1) for step in steps),
     ]
+
+
+def _rounded(value: float) -> float:
+    """MLflow's tables show every digit. Whole numbers stay whole."""
+    return round(float(value), max(0, _DIGITS - 1 - math.floor(math.log10(abs(value))))) if value else 0.0

@@ -1,17 +1,18 @@
-"""Where runs go: the server in MLFLOW_TRACKING_URI, or else an SQLite file in the results folder."""
+"""Where runs go: the store in MLFLOW_TRACKING_URI, or else an SQLite file in the results folder."""
 
 import os
 import re
-import sqlite3
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
-from urllib.parse import quote
+from urllib.parse import quote, unquote
+
+from filelock import BaseFileLock, FileLock
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+
+_SQLITE = "sqlite:///"
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,14 @@ class Destination:
         return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
     @property
-    def database(self) -> Path:
-        return self.folder / "mlflow.db"
+    def uri(self) -> str:
+        return self.server or sqlite_uri(self.folder / "mlflow.db")
 
     @property
-    def uri(self) -> str:
-        return self.server or _sqlite_uri(self.database)
+    def database(self) -> Path | None:
+        """The file, if the store is in SQLite."""
+        is_file = self.uri.startswith(_SQLITE)
+        return Path(unquote(self.uri.removeprefix(_SQLITE).partition("?")[0])).resolve() if is_file else None
 
     @property
     def is_web_server(self) -> bool:
@@ -47,34 +50,29 @@ class Destination:
         """None where an MLflow server keeps the artifacts itself."""
         return None if self.is_web_server else (self.folder / "artifacts").as_uri()
 
+    def lock(self) -> BaseFileLock:
+        """For one writer at a time. Sweeps in several folders can share an SQLite file, so its lock is beside it."""
+        shared = self.database if self.server else None
+        return FileLock(f"{shared}.lock" if shared else self.folder / "sync.lock", is_singleton=True)
+
     def client(self) -> "MlflowClient":
+        """An SQLite store is made first if there is none."""
         from mlflow import MlflowClient
         from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-        if self.server is None:
-            if not self.database.exists():
-                # A database that was cut short while being made cannot be opened, so it gets its name once whole.
-                with TemporaryDirectory(prefix=".mlflow", dir=self.folder) as scratch:
-                    draft = Path(scratch) / self.database.name
-                    SqlAlchemyStore(_sqlite_uri(draft), str(self.artifacts)).engine.dispose()
-                    draft.replace(self.database)
-            # Opened here first, because MLflow's own default would put artifacts under the working directory.
-            SqlAlchemyStore(self.uri, str(self.artifacts))
-            self._follow_move()
+        from fer_bench.tracking import database
+
+        if self.database:
+            with self.lock():
+                if not self.database.exists():
+                    database.create(self.database, str(self.artifacts))
+                # Opened here first, because MLflow's own default would put artifacts under the working directory.
+                SqlAlchemyStore(self.uri, str(self.artifacts))
+                if self.server is None:
+                    database.follow_move(self.database, str(self.artifacts))
         return MlflowClient(self.uri)
 
-    def _follow_move(self) -> None:
-        """MLflow stores absolute artifact addresses, and has no call that changes them."""
-        with closing(sqlite3.connect(self.database, timeout=30)) as database, database:
-            query = "SELECT experiment_id, artifact_location AS old FROM experiments WHERE old LIKE 'file:%/artifacts'"
-            for experiment, old in database.execute(query).fetchall():
-                if old != self.artifacts:
-                    for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
-                        database.execute(
-                            f"UPDATE {table} SET {column} = ? || substr({column}, ?) WHERE experiment_id = ?",
-                            (self.artifacts, len(old) + 1, experiment),
-                        )
 
-
-def _sqlite_uri(path: Path) -> str:
-    return f"sqlite:///{quote(path.as_posix(), safe='/:')}"
+def sqlite_uri(path: Path) -> str:
+    """SQLAlchemy decodes the path again only from 2.1 on."""
+    return _SQLITE + quote(path.as_posix(), safe="/:")

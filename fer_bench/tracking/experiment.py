@@ -2,22 +2,25 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
+from mlflow import MlflowException
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag, ViewType
+from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
+from fer_bench.analysis.boards import BoardKey
 from fer_bench.analysis.rows import Row
 from fer_bench.core.cache import fingerprint
-from fer_bench.results.schema import Manifest, Record, RowPlan
+from fer_bench.results.schema import Manifest, RowPlan
 from fer_bench.results.store import Store
-from fer_bench.tracking.contents import Contents, job_contents, row_contents
+from fer_bench.tracking.contents import REVISION, Contents, JobRun, job_run, row_contents, run_name, start_of
+from fer_bench.tracking.database import insert_runs
 from fer_bench.tracking.destination import Destination
-from fer_bench.tracking.views import BOARD_TAG, VIEW_TAG, board_id, saved_views
+from fer_bench.tracking.views import BOARD_TAG, VIEW_TAG, is_ours, saved_views
 
 # Writes a row's plots into a folder.
 Plotter: TypeAlias = Callable[[Row, Path], None]
@@ -28,6 +31,7 @@ _FOLDERS, _KEY, _STAMP, _PARENT = ("fer_bench.folders", "fer_bench.key", "fer_be
 @dataclass
 class _Run:
     id: str
+    start: int
     active: bool = True
     # The result files that it shows. It is written last, so a run that was cut short is filled in again.
     stamp: str = ""
@@ -35,8 +39,18 @@ class _Run:
     status: str = "RUNNING"
 
 
+class _Source(NamedTuple):
+    """A row, and the folder that has the most of its jobs."""
+
+    store: Store
+    manifest: Manifest
+    plan: RowPlan
+    finished: list[str]
+    has_failed: bool
+
+
 class Experiment:
-    """A sweep's experiment has a run per row and a child run per job. One across sweeps has only the rows.
+    """It has a run for each row of one or more folders, and a child run for each job.
 
     Runs are found again by a tag, so syncing twice, or after a crash, never makes a second one.
     """
@@ -44,69 +58,83 @@ class Experiment:
     def __init__(self, stores: Sequence[Store], destination: Destination, plot: Plotter) -> None:
         self._sweeps = [(store, store.manifest()) for store in stores]
         self._client, self._plot = destination.client(), plot
+        self._database = SqlAlchemyStore(destination.uri, str(destination.artifacts)) if destination.database else None
         self.views = saved_views(row for _, manifest in self._sweeps for row in manifest.rows)
         self.id = self._open([manifest for _, manifest in self._sweeps], destination.artifacts)
         self._runs: dict[str, _Run] = {}
 
-    def updates(self) -> Iterator[None]:
-        """Do the syncing, and yield wherever it is safe to leave off."""
-        self._runs = self._existing_runs()
-        rows = {
-            fingerprint(row.job_ids): (store, manifest, row)
-            for store, manifest in self._sweeps
-            for row in manifest.rows
-        }
-        current = {*rows, *(job_id for _, _, row in rows.values() for job_id in row.job_ids)}
+    def update(self) -> None:
+        """Add what is new, and delete the runs of rows and jobs that the sweeps no longer have."""
+        self._runs, sources = self._existing_runs(), self._sources()
+        keys: dict[str, dict[str, str]] = {}
+        current = set(sources)
+        for row_key, source in sources.items():
+            # Rows of two folders can share a job, and a run has one parent.
+            keys[row_key] = {job: f"{job} {row_key}" if job in current else job for job in source.plan.job_ids}
+            current.update(keys[row_key].values())
         for key, run in self._runs.items():
             if run.active and key not in current:
                 self._client.delete_run(run.id)
-        finished = {store: store.finished_ids() for store, _ in self._sweeps}
-        failed = {failure.id for store, _ in self._sweeps for failure in store.failures()}
-        for key, (store, manifest, row) in rows.items():
-            stamps = {job_id: store.stamp(job_id) for job_id in row.job_ids if job_id in finished[store]}
-            if stamps:
-                yield from self._update_row(key, store, manifest, row, stamps, not failed.isdisjoint(row.job_ids))
+        for row_key, source in sources.items():
+            if source.finished:
+                self._update_row(row_key, source, keys[row_key])
 
-    def _update_row(
-        self, key: str, store: Store, manifest: Manifest, plan: RowPlan, stamps: dict[str, str], has_failed: bool
-    ) -> Iterator[None]:
-        stamp = fingerprint(stamps) if len(stamps) == len(plan.job_ids) else ""
-        tags = {BOARD_TAG: board_id(plan), "sweep": manifest.name, "leaks": str(plan.leaks).lower()}
-        first_job = partial(store.record, next(iter(stamps)))
-        parent = self._run(key, stamp, f"{plan.pipeline} / {plan.sampler}", tags, first_job)
-        for job_id, job_stamp in stamps.items() if len(self._sweeps) == 1 else ():
-            run = self._runs.get(job_id)
-            if not (run and run.active and (run.stamp, run.parent) == (job_stamp, parent.id)):
-                self._update_job(store, job_id, job_stamp, parent.id)
-                yield
+    def _sources(self) -> dict[str, _Source]:
+        sources: dict[str, _Source] = {}
+        for store, manifest in self._sweeps:
+            done, failed = store.finished_ids(), {failure.id for failure in store.failures()}
+            for plan in manifest.rows:
+                key, finished = fingerprint(plan.job_ids), [job for job in plan.job_ids if job in done]
+                if key not in sources or len(finished) > len(sources[key].finished):
+                    sources[key] = _Source(store, manifest, plan, finished, not failed.isdisjoint(plan.job_ids))
+        return sources
+
+    def _update_row(self, key: str, source: _Source, job_keys: dict[str, str]) -> None:
+        store, manifest, plan, finished, has_failed = source
+        stamps = {job: f"{REVISION} {store.stamp(job)}" for job in finished}
+        stamp = fingerprint(stamps, plan.model_dump_json()) if len(finished) == len(plan.job_ids) else ""
+        if (parent := self._reusable(key, stamp)) is None:
+            tags = {_KEY: key, BOARD_TAG: BoardKey.of(plan).digest, "sweep": manifest.name, **_leak_tag(plan)}
+            parent = self._create(run_name(plan), start_of(store.record(finished[0])), tags)
+        self._update_jobs(source, {job_keys[job]: (job, stamps[job]) for job in finished}, parent.id)
         if stamp and parent.stamp != stamp:
-            records = [store.record(job_id) for job_id in stamps]
-            row = Row.of(store, manifest, plan, records)
-            profile = json.dumps(
-                {"images": row.data.images, "subjects": row.data.subjects, "classes": len(row.data.classes)}
-            )
-            dataset = Dataset(plan.dataset[:500], row.data.digest, "code", json.dumps({"tags": {}}), profile=profile)
-            self._client.log_inputs(parent.id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "evaluation")])])
-            with TemporaryDirectory(prefix="fer_bench_") as folder:
-                self._plot(row, Path(folder))
-                self._client.log_artifacts(parent.id, folder)
-            self._fill(parent, row_contents(row, records), stamp, max(record.finished_at for record in records))
-            yield
+            self._finish_row(source, parent, stamp)
         elif not stamp and parent.status != (status := "FAILED" if has_failed else "RUNNING"):
             self._client.update_run(parent.id, status)
 
-    def _update_job(self, store: Store, job_id: str, stamp: str, parent: str) -> None:
-        record = store.record(job_id)
-        job = record.job
-        name = f"{job.pipeline.name} / {job.sampler_name} / seed {job.seed} / fold {job.fold}"
-        run = self._run(job_id, stamp, name, {_PARENT: parent}, lambda: record)
-        if run.parent != parent:
-            self._client.set_tag(run.id, _PARENT, parent)
-        if run.stamp != stamp:
-            self._fill(run, job_contents(record), stamp, record.finished_at)
+    def _update_jobs(self, source: _Source, jobs: dict[str, tuple[str, str]], parent: str) -> None:
+        """`jobs` has each one's id and stamp, by the key of its run."""
+        new: list[JobRun] = []
+        for key, (job_id, stamp) in jobs.items():
+            run = self._reusable(key, stamp)
+            if run and run.parent != parent:
+                self._client.set_tag(run.id, _PARENT, parent)
+            if run and run.stamp:
+                continue
+            tags = {_KEY: key, _PARENT: parent, **_leak_tag(source.plan)}
+            whole = job_run(source.plan, source.store.record(job_id), tags | {_STAMP: stamp})
+            if run is None and self._database:
+                new.append(whole)
+            else:
+                self._fill(run or self._create(whole.name, whole.start, tags), whole.contents)
+        if new and self._database:
+            insert_runs(self._database, self.id, new)
 
-    def _run(self, key: str, stamp: str, name: str, tags: dict[str, str], first_job: Callable[[], Record]) -> _Run:
-        """`first_job` gives the start time, and is read only for a run that is new."""
+    def _finish_row(self, source: _Source, run: _Run, stamp: str) -> None:
+        records = [source.store.record(job_id) for job_id in source.finished]
+        row = Row.of(source.store, source.manifest, source.plan, records)
+        data = row.data
+        profile = json.dumps({"images": data.images, "subjects": data.subjects, "classes": len(data.classes)})
+        dataset = Dataset(row.plan.dataset[:500], data.digest, "code", json.dumps({"tags": {}}), profile=profile)
+        self._client.log_inputs(run.id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "evaluation")])])
+        with TemporaryDirectory(prefix="fer_bench_") as folder:
+            self._plot(row, Path(folder))
+            self._client.log_artifacts(run.id, folder)
+        contents = row_contents(row, records)
+        self._fill(run, contents._replace(tags=contents.tags | {_STAMP: stamp}))
+
+    def _reusable(self, key: str, stamp: str) -> _Run | None:
+        """The run with that key, unless it shows other results."""
         run = self._runs.get(key)
         if run and not run.active:
             self._client.restore_run(run.id)
@@ -114,28 +142,29 @@ class Experiment:
             # Its job ran again, and MLflow does not let parameters change.
             self._client.delete_tag(run.id, _KEY)
             self._client.delete_run(run.id)
-            run = None
-        if run is None:
-            created = self._client.create_run(
-                self.id, int(1000 * _start_of(first_job())), {_KEY: key, **tags}, name[:250]
-            )
-            run = _Run(created.info.run_id, parent=tags.get(_PARENT))
+            return None
         return run
 
-    def _fill(self, run: _Run, contents: Contents, stamp: str, finished: float) -> None:
-        moment, params = int(1000 * finished), [Param(*pair) for pair in contents.params.items()]
-        metrics = [Metric(name, value, moment, step) for name, value, step in contents.metrics]
-        self._client.set_terminated(run.id, end_time=moment)
-        self._client.log_batch(run.id, metrics, params, [RunTag(_STAMP, stamp)], synchronous=True)
+    def _create(self, name: str, start: int, tags: dict[str, str]) -> _Run:
+        return _Run(self._client.create_run(self.id, start, tags, name).info.run_id, start)
+
+    def _fill(self, run: _Run, contents: Contents) -> None:
+        end = run.start + contents.milliseconds
+        metrics = [Metric(name, value, end, step) for name, value, step in contents.metrics]
+        params = [Param(*pair) for pair in contents.params.items()]
+        tags = [RunTag(*pair) for pair in contents.tags.items()]
+        self._client.set_terminated(run.id, end_time=end)
+        self._client.log_batch(run.id, metrics, params, tags, synchronous=True)
 
     def _existing_runs(self) -> dict[str, _Run]:
         runs, token = {}, None
         while True:
             page = self._client.search_runs([self.id], run_view_type=ViewType.ALL, max_results=200, page_token=token)
             for run in page:
-                if key := (tags := run.data.tags).get(_KEY):
-                    active = run.info.lifecycle_stage == "active"
-                    runs[key] = _Run(run.info.run_id, active, tags.get(_STAMP, ""), tags.get(_PARENT), run.info.status)
+                info, tags = run.info, run.data.tags
+                if key := tags.get(_KEY):
+                    active, stamp = info.lifecycle_stage == "active", tags.get(_STAMP, "")
+                    runs[key] = _Run(info.run_id, info.start_time, active, stamp, tags.get(_PARENT), info.status)
             if not (token := page.token):
                 return runs
 
@@ -145,20 +174,23 @@ class Experiment:
         tags = {VIEW_TAG + key: view for key, view in self.views.items()}
         if not found:
             name = " + ".join(dict.fromkeys(manifest.name for manifest in manifests))[:400]
-            names = (name, f"{name} ({folders[:6]})", f"{name} ({folders[:6]}, {time.time():.0f})")
-            free = next(each for each in names if self._client.get_experiment_by_name(each) is None)
             # Without its kind, MLflow opens an experiment on its traces.
             tags |= {_FOLDERS: folders, "mlflow.experimentKind": "custom_model_development"}
-            return self._client.create_experiment(free, artifacts, tags)
-        experiment, ours = found[0], (f"{VIEW_TAG}leaderboard-", f"{VIEW_TAG}sampler_timing-")
-        for key in experiment.tags.keys() - tags.keys():
-            if key.startswith(ours):
-                self._client.delete_experiment_tag(experiment.experiment_id, key)
+            for free in (name, f"{name} ({folders[:6]})"):
+                # Asking first would not do: another sweep of this name may start at the same moment.
+                try:
+                    return self._client.create_experiment(free, artifacts, tags)
+                except MlflowException as error:
+                    if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                        raise
+            return self._client.create_experiment(f"{name} ({folders[:6]}, {time.time():.0f})", artifacts, tags)
+        experiment = found[0]
+        for key in filter(is_ours, experiment.tags.keys() - tags.keys()):
+            self._client.delete_experiment_tag(experiment.experiment_id, key)
         for key, view in tags.items() - experiment.tags.items():
             self._client.set_experiment_tag(experiment.experiment_id, key, view)
         return experiment.experiment_id
 
 
-def _start_of(record: Record) -> float:
-    costs = record.outcome.costs
-    return record.finished_at - costs.search_seconds - costs.fit_seconds - costs.predict_seconds
+def _leak_tag(plan: RowPlan) -> dict[str, str]:
+    return {"leaks": str(plan.leaks).lower()}

@@ -11,6 +11,7 @@ from http.client import HTTPConnection, HTTPException
 from tempfile import TemporaryFile
 
 import psutil
+from mlflow.server import constants
 
 from fer_bench.core.errors import InputError
 from fer_bench.tracking.destination import Destination
@@ -24,10 +25,15 @@ _START_SECONDS = 120
 def serving(destination: Destination, port: int | None) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
     """The server's address and process, once it answers. With no `port`, 5000 or any that is free."""
     port = _free_port(port)
-    command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port), "--workers", "1"]
-    command += ["--backend-store-uri", destination.uri, "--no-serve-artifacts"]
-    command += ["--default-artifact-root", str(destination.artifacts)]
-    environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    command = [sys.executable, "-P", "-m", "fer_bench.tracking.app", str(port)]
+    # What `mlflow server` hands to its own web process.
+    settings = {
+        constants.BACKEND_STORE_URI_ENV_VAR: destination.uri,
+        constants.REGISTRY_STORE_URI_ENV_VAR: destination.uri,
+        constants.ARTIFACT_ROOT_ENV_VAR: str(destination.artifacts),
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    environment = os.environ | settings
     with TemporaryFile() as log, subprocess.Popen(command, env=environment, stdout=log, stderr=log) as server:
         try:
             deadline = time.monotonic() + _START_SECONDS

@@ -1,22 +1,33 @@
-"""Syncing MLflow: on request, and in the background while a sweep runs."""
+"""Syncing MLflow: on request, after a sweep, and in the background while a long one runs."""
 
 import logging
-import time
+import os
+import subprocess
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Event, Thread
 from typing import TYPE_CHECKING
 
-from filelock import FileLock
+import psutil
 
+from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
+from fer_bench.core.files import replacing
 from fer_bench.results.store import Store
+from fer_bench.tracking.contents import REVISION
 from fer_bench.tracking.destination import Destination
 
 if TYPE_CHECKING:
     from fer_bench.tracking.experiment import Experiment, Plotter
 
-_INTERVAL_SECONDS = 5
+# A sweep that ends sooner is synced only then.
+_LEAST_PAUSE_SECONDS = 20.0
+# After a sync in the background comes a pause of this many times its CPU time.
+_PAUSE_FACTOR = 25
+_LOWEST_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 19)
+# What the last whole sync of a folder was of.
+_RECEIPT = "mlflow.synced"
 
 logger = logging.getLogger(__name__)
 
@@ -25,58 +36,96 @@ class TrackingError(InputError):
     pass
 
 
-def sync(stores: Sequence[Store], plot: "Plotter", stop: Event | None = None) -> "Experiment":
+def sync(stores: Sequence[Store], plot: "Plotter") -> "Experiment":
     """Update each folder's experiment and, for several, a joint one beside the first folder's. Returns the last."""
-    from fer_bench.tracking.experiment import Experiment
+    for store in stores:
+        state = _state(store)
+        experiment = _update([store], plot)
+        with replacing(store.folder / _RECEIPT) as file:
+            file.write(state.encode())
+    return _update(stores, plot) if len(stores) > 1 else experiment
 
-    for group in [*([store] for store in stores), *([stores] if len(stores) > 1 else [])]:
-        destination = Destination.of(group[0].folder)
-        try:
-            with FileLock(group[0].folder / "sync.lock"):
-                experiment = Experiment(group, destination, plot)
-                for _ in experiment.updates():
-                    if stop and stop.is_set():
-                        break
-        except InputError:
-            raise
-        except Exception as error:
-            reason = destination.without_secrets(str(error).strip().partition("\n")[0])[:200]
-            remedy = "Once it is back" if destination.server else "If that file is damaged, delete it. Then"
-            raise TrackingError(
-                f"MLflow at {destination} could not be updated ({reason}). The results are safe. "
-                f"{remedy}, run `fer-bench sync {group[0].folder}`."
-            ) from None
-    return experiment
+
+def is_behind(store: Store) -> bool:
+    """Whether the results have changed since the last sync. This does not import MLflow, which takes seconds."""
+    receipt, database = store.folder / _RECEIPT, Destination.of(store.folder).database
+    if not receipt.exists() or (database and not database.exists()):
+        return True
+    return receipt.read_bytes() != _state(store).encode()
+
+
+def catch_up(store: Store, plot: "Plotter") -> None:
+    """The sync at a sweep's end. A sweep never fails because of MLflow."""
+    try:
+        if is_behind(store):
+            sync([store], plot)
+    except TrackingError as error:
+        logger.warning("%s", error)
 
 
 @contextmanager
-def kept_in_sync(store: Store, plot: "Plotter", in_background: bool) -> Iterator[None]:
-    """Sync as jobs finish, and at the end. A sweep never fails because of MLflow."""
-    stop = Event()
+def following(store: Store) -> Iterator[None]:
+    """While jobs finish, run `fer-bench sync` now and then, in a process of the lowest priority.
+
+    Leaving kills it at once, which is safe: the next sync goes on from wherever one was cut short.
+    """
+    stop, environment = Event(), dict(os.environ)
+    command = [sys.executable, "-P", "-m", "fer_bench", "sync", str(store.folder.resolve())]
 
     def follow() -> None:
-        synced, pause = store.finished_ids(), _INTERVAL_SECONDS
+        synced, pause = store.finished_ids(), _LEAST_PAUSE_SECONDS
         while not stop.wait(pause):
             if (finished := store.finished_ids()) != synced:
-                started = time.monotonic()
-                try:
-                    sync([store], plot, stop)
-                    synced = finished
-                except InputError as error:
-                    logger.debug("%s", error)
-                # Looking up what MLflow has takes longer as a sweep grows, and must not hog the driver.
-                pause = max(_INTERVAL_SECONDS, round(2 * (time.monotonic() - started)))
+                with suppress(OSError):
+                    status, cpu_seconds = _run_gently(command, environment, stop)
+                    synced = synced if status else finished
+                    pause = max(_LEAST_PAUSE_SECONDS, _PAUSE_FACTOR * cpu_seconds)
 
     follower = Thread(target=follow, daemon=True)
-    if in_background:
-        follower.start()
+    follower.start()
     try:
         yield
     finally:
         stop.set()
-        if in_background:
-            follower.join()
+        follower.join()
+
+
+def _run_gently(command: list[str], environment: dict[str, str], stop: Event) -> tuple[int, float]:
+    """Until it ends or `stop` is set. Returns its status and CPU time."""
+    nowhere, cpu_seconds = subprocess.DEVNULL, 0.0
+    with subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, env=environment) as child:
+        with suppress(psutil.Error):
+            process = psutil.Process(child.pid)
+            process.nice(_LOWEST_PRIORITY)
+            while child.poll() is None and not stop.wait(0.5):
+                cpu_seconds = sum(process.cpu_times()[:2])
+        child.kill()
+    return child.returncode, cpu_seconds
+
+
+def _update(stores: Sequence[Store], plot: "Plotter") -> "Experiment":
+    from fer_bench.tracking.experiment import Experiment
+
+    destination = Destination.of(stores[0].folder)
     try:
-        sync([store], plot)
-    except TrackingError as error:
-        logger.warning("%s", error)
+        with destination.lock():
+            experiment = Experiment(stores, destination, plot)
+            experiment.update()
+    except InputError:
+        raise
+    except Exception as error:
+        reason = destination.without_secrets(str(error).strip().partition("\n")[0])[:200]
+        remedy = "Once it is back" if destination.server else "If that file is damaged, delete it. Then"
+        raise TrackingError(
+            f"MLflow at {destination} could not be updated ({reason}). The results are safe. "
+            f"{remedy}, run `fer-bench sync {stores[0].folder}`."
+        ) from None
+    return experiment
+
+
+def _state(store: Store) -> str:
+    """A hash of all that a sync reads, and of where it writes."""
+    manifest, finished = store.manifest(), store.finished_ids()
+    stamps = [store.stamp(job_id) for job_id in manifest.job_ids if job_id in finished]
+    failed = [failure.id for failure in store.failures()]
+    return fingerprint(REVISION, str(Destination.of(store.folder)), manifest.model_dump_json(), stamps, failed)

@@ -1,32 +1,54 @@
-"""Saved views of an experiment: a leaderboard for each data set and protocol, and sampler timing."""
+"""Saved views of an experiment: for each data set and protocol, a leaderboard and sampler timing."""
 
 import json
 from collections.abc import Iterable
 from importlib.resources import files
+from typing import Any
 
 from fer_bench.analysis.boards import BoardKey
-from fer_bench.core.cache import fingerprint
 from fer_bench.results.schema import RowPlan
 
 VIEW_TAG = "mlflow.sharedViewState."
 BOARD_TAG = "board"
 
-
-def board_id(row: RowPlan) -> str:
-    """Filters use this in place of the user's names, which could hold quotes."""
-    return fingerprint(tuple(BoardKey.of(row)))[:8]
+_TITLES = {"leaderboard": "Leaderboard", "sampler_timing": "Sampler timing"}
 
 
 def saved_views(rows: Iterable[RowPlan]) -> dict[str, str]:
     """Tag values by view key. The first is the one to open: a leaderboard that does not leak, if there is one."""
-    boards = {board_id(row): row for row in sorted(rows, key=lambda row: row.leaks)}
+    boards = {BoardKey.of(row).digest: row for row in sorted(rows, key=lambda row: row.leaks)}
     views: dict[str, str] = {}
-    for kind, title in (("leaderboard", "Leaderboard"), ("sampler_timing", "Sampler timing")):
-        state = json.loads((files("fer_bench.dashboards") / f"mlflow_{kind}.json").read_text(encoding="utf-8"))
+    for kind, title in _TITLES.items():
+        state = _state(json.loads((files("fer_bench.dashboards") / f"mlflow_{kind}.json").read_text(encoding="utf-8")))
         for board, row in boards.items():
             # The menu lists the newest view first.
             created = 2_000_000 - len(views)
             view = state | {"searchFilter": f"tags.{BOARD_TAG} = '{board}'"}
-            name = f"{title}: {row.dataset}, {row.protocol}"
+            name = f"{title}: {'LEAKS ' if row.leaks else ''}{row.dataset}, {row.protocol}"
             views[f"{kind}-{board}"] = json.dumps({"name": name, "createdAt": created, "state": json.dumps(view)})
     return views
+
+
+def is_ours(tag: str) -> bool:
+    """Whether an experiment's tag is one of these views, and not one that a user saved."""
+    return tag.startswith(tuple(f"{VIEW_TAG}{kind}-" for kind in _TITLES))
+
+
+def _state(view: dict[str, Any]) -> dict[str, Any]:
+    """MLflow's form of one of our view files. A column or chart that no run has a value for is not shown."""
+    widths = view["columns"]
+    charts = [
+        {"uuid": metric, "type": kind, "metricKey": metric, "metricSectionId": "Results"}
+        for metric, kind in view["charts"].items()
+    ]
+    # MLflow adds a chart for every other metric, to the second section, which is folded.
+    sections = [{"uuid": name, "name": name, "display": name == "Results"} for name in ("Results", "Model metrics")]
+    return {
+        "orderByKey": view["order_by"],
+        "orderByAsc": view["ascending"],
+        "selectedColumns": [column for column in widths if column.startswith(("metrics.", "tags."))],
+        "columnOrder": list(widths),
+        "columnWidths": widths,
+        "compareRunCharts": charts,
+        "compareRunSections": sections,
+    }
