@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import copies, parts, samplers, svm, sweeps
+from benchmarks import copies, parts, samplers, svm, sweeps, tracking
 from benchmarks.harness import Data, Race
 from fer_bench.core.threads import single_threaded
 
@@ -13,6 +13,8 @@ OTHERS = (
     sweeps.more_images,
     sweeps.more_candidates,
     sweeps.more_jobs,
+    tracking.first_sync,
+    tracking.large_report,
     sweeps.loading,
     copies.planted_copies,
     copies.copy_growth,

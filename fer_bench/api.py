@@ -15,7 +15,6 @@ from fer_bench.core.progress import progress_bars, tracker
 from fer_bench.execution import driver
 from fer_bench.execution.pool import Pool
 from fer_bench.planning.plan import Plan, make_plan
-from fer_bench.reports.row_figures import plot_row
 from fer_bench.reports.settled import remarks
 from fer_bench.results.store import Store
 from fer_bench.tracking.sync import catch_up, following
@@ -39,6 +38,7 @@ def run_sweep(
 ) -> "SweepResults":
     """`fer-bench run`, for a file, a built-in name or a dict of the same keys. `settings` are as for `--set`."""
     from fer_bench.reports.frames import SweepResults
+    from fer_bench.reports.row_figures import plot_row
 
     pool = Pool.chosen(workers, address)
     with planned(sweep, data or {}, settings) as (plan, progress):
@@ -65,6 +65,7 @@ def planned(sweep: Sweep, data: Mapping[str, Any], settings: Iterable[str]) -> I
 
 
 def execute(plan: Plan, store: Store, pool: Pool, progress: Progress) -> driver.Summary:
+    """Run the missing jobs. MLflow may be behind afterwards, so that the results can be shown first."""
     with store.running():
         driver.begin(plan, store)
         with following(store):

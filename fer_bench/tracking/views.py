@@ -38,7 +38,7 @@ def _state(view: dict[str, Any]) -> dict[str, Any]:
     """MLflow's form of one of our view files. A column or chart that no run has a value for is not shown."""
     widths = view["columns"]
     charts = [
-        {"uuid": metric, "type": kind, "metricKey": metric, "metricSectionId": "Results"}
+        {"uuid": metric, "type": kind, "metricKey": metric, "metricSectionId": "Results", "xAxisScaleType": "log"}
         for metric, kind in view["charts"].items()
     ]
     # MLflow adds a chart for every other metric, to the second section, which is folded.

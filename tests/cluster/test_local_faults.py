@@ -46,7 +46,7 @@ def test_a_driver_killed_at_several_moments_resumes_and_repeats_nothing(slow, tm
         (0, lambda: (tmp_path / "sweep.json.gz").exists()),
         (1, lambda: journals(tmp_path)),
         (0, lambda: len(store.finished_ids()) > 1),
-        (0, lambda: any(path.stat().st_size > 30_000 for path in tmp_path.rglob("mlflow.db"))),
+        (0, lambda: any(path.stat().st_size > 30_000 for path in tmp_path.glob("*mlflow.db*"))),
         (0, lambda: len(store.finished_ids()) == 4 and (tmp_path / "mlflow.db").exists()),
         (0, lambda: any((tmp_path / "artifacts").rglob("*.png"))),
     ]

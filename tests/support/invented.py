@@ -82,11 +82,11 @@ def _job(name, fold, seed, metric, leaks):
     }
 
 
-def manifest_of(plans, **data):
+def manifest_of(plans, folder_id="0", **data):
     keys = {"layout": "folders", "digest": "faces", "images": 1000, "subjects": 50, "identity": False, "skipped": 0}
     info = schema.DatasetInfo(**keys | data, classes=dict.fromkeys(CLASSES, 500), placements={}, keys=None)
     return schema.Manifest(
-        name="invented", folder_id="0", split_seed=0, citation="", claims=[], datasets={"faces": info}, rows=plans
+        name="invented", folder_id=folder_id, split_seed=0, citation="", claims=[], datasets={"faces": info}, rows=plans
     )
 
 

@@ -17,6 +17,7 @@ from support.hosts import DOCKER, kill_tree
 from support.slow import slow_sweep
 from support.sweeps import answers, assert_one_run_a_job, mlflow_runs
 
+from fer_bench.results.store import Store
 from fer_bench.tracking.destination import Destination
 
 INITDB = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
@@ -84,8 +85,10 @@ def test_a_sweep_outlives_its_server_and_sync_catches_up(tmp_path, database, mon
     address = f"http://127.0.0.1:{port}"
     monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
     with mlflow_server(database, port, tmp_path / "artifacts"):
-        run = start("run", sweep, "--workers", 1, "--out", out)
-        wait_for(lambda: (out / "sync.lock").exists() and len(mlflow_runs(out, address)) > 1)
+        run = start("run", sweep, "--workers", 0, "--out", out)
+        wait_for(Store(out).finished_ids)
+        output("sync", out)
+        assert 1 < len(mlflow_runs(out, address)) <= len(expected)
     ended = finish(run)
     assert (ended.status, answers(out)) == (0, expected)
     assert "The results are safe" in ended.err
