@@ -5,9 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
-import optuna
 from optuna.samplers import BaseSampler, RandomSampler
-from optuna.trial import TrialState
 
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.scores import Score
@@ -16,6 +14,7 @@ from fer_bench.samplers import FunctionSampler, GridSampler
 from fer_bench.search.chain import Candidate
 from fer_bench.search.evaluator import identity
 from fer_bench.search.spaces import Space, distributions
+from fer_bench.search.studies import study_for
 
 MAX_PROPOSALS = 1_000_000
 # Random proposals do not depend on scores, so they can share work as a generation does.
@@ -33,7 +32,8 @@ class BatchScorer(Protocol):
 
 
 class _Proposal(NamedTuple):
-    trial: optuna.Trial
+    # As the sampler gave it, with step numbers for a stepped range.
+    point: dict[str, Any]
     # Without the parameters in `unused`.
     candidate: dict[str, Any]
     unused: list[str]
@@ -70,7 +70,7 @@ class Search:
         self._scorer, self._space, self._sampler = scorer, space, sampler
         self._sharing, self._unused, self._grid_batches = sharing, unused, grid_batches
         self._skipped_seconds = skipped_seconds
-        self._study = _quiet_study(sampler)
+        self._study = study_for(sampler, distributions(space))
         self._scores: dict[str, Score] = {}
         self._size = math.prod(values.count or math.inf for values in space.values())
 
@@ -87,15 +87,14 @@ class Search:
                 self._sampler.close()
 
     def _batches(self, proposals: int, seconds: float | None, recorded: Iterator[Batch]) -> Iterator[Batch]:
-        axes = distributions(self._space)
         while (asked := len(self.trace.scores)) < proposals and not self._out_of_time(seconds):
             started, cpu_started = self._seconds(), self._cpu_seconds()
             earlier = next(recorded, None)
             size = earlier.proposals if earlier else self._batch_size(asked)
             if size == 0:
                 return
-            batch = [self._proposal(self._study.ask(axes)) for _ in range(min(size, proposals - asked))]
-            digest, fresh = fingerprint([each.trial.params for each in batch]), self._to_score(batch)
+            batch = [self._proposal(self._study.ask()) for _ in range(min(size, proposals - asked))]
+            digest, fresh = fingerprint([each.point for each in batch]), self._to_score(batch)
 
             scoring_started = self._seconds()
             if earlier and earlier.digest == digest:
@@ -132,17 +131,17 @@ class Search:
 
     def _batch_size(self, number: int) -> int:
         if isinstance(self._sampler, GridSampler):
-            return self._sampler.batch_size(self._study, number) * self._grid_batches
+            return self._sampler.batch_size(self._study.as_samplers_see_it, number) * self._grid_batches
         if hasattr(self._sampler, "batch_size"):
-            return self._sampler.batch_size(self._study, number)
+            return self._sampler.batch_size(self._study.as_samplers_see_it, number)
         return _RANDOM_BATCH if isinstance(self._sampler, RandomSampler) else 1
 
-    def _proposal(self, trial: optuna.Trial) -> _Proposal:
-        candidate = {name: self._space[name].value(at) for name, at in trial.params.items()}
+    def _proposal(self, point: dict[str, Any]) -> _Proposal:
+        candidate = {name: self._space[name].value(at) for name, at in point.items()}
         unused = self._unused(candidate)
         for name in unused:
             del candidate[name]
-        return _Proposal(trial, candidate, unused, identity(candidate))
+        return _Proposal(point, candidate, unused, identity(candidate))
 
     def _to_score(self, batch: list[_Proposal]) -> list[_Proposal]:
         if not self._sharing:
@@ -151,32 +150,19 @@ class Search:
 
     def _record(self, batch: list[_Proposal], new_scores: dict[str, Score]) -> None:
         trace = self.trace
-        for trial, candidate, unused, key in batch:
+        for _, candidate, unused, key in batch:
             if key not in self._scores:
                 self._scores[key] = new_scores[key]
                 self._scorer.observe(new_scores[key])
             score, position = self._scores[key], len(trace.scores)
             if score.value is None:
                 trace.failures[position] = score.reason
-                self._study.tell(trial, state=TrialState.FAIL)
             elif score.state == "stopped":
                 trace.stopped.append(position)
-                trial.report(score.value, step=0)
-                self._study.tell(trial, state=TrialState.PRUNED)
-            else:
-                self._study.tell(trial, score.value)
+            self._study.tell(score)
             for name, values in trace.params.items():
                 values.append(candidate.get(name))
             if unused:
                 trace.unused[position] = unused
             trace.scores.append(score.value if score.state == "complete" else None)
             trace.evaluations.append(self.evaluations)
-
-
-def _quiet_study(sampler: BaseSampler) -> optuna.Study:
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    try:
-        return optuna.create_study(sampler=sampler, direction="maximize")
-    finally:
-        optuna.logging.set_verbosity(verbosity)

@@ -1,0 +1,103 @@
+"""Asking a sampler for points and telling it their scores: through an Optuna study or, for our own, directly."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+import optuna
+from optuna.samplers import BaseSampler, RandomSampler
+from optuna.study import StudyDirection
+from optuna.trial import TrialState
+
+from fer_bench.core.scores import Score
+from fer_bench.samplers._axes import from_unit
+from fer_bench.samplers._trials import Axes, Params, StudySampler
+
+_STATES = {"complete": TrialState.COMPLETE, "stopped": TrialState.PRUNED, "failed": TrialState.FAIL}
+# Every method that is given the study.
+_HOOKS = ("before_trial", "infer_relative_search_space", "sample_relative", "sample_independent", "after_trial")
+
+
+class OptunaStudy:
+    """For any sampler. Scores are told in the order in which their points were asked for."""
+
+    def __init__(self, sampler: BaseSampler, axes: Axes) -> None:
+        self._axes, self._untold = axes, deque[optuna.Trial]()
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        try:
+            self._study = optuna.create_study(sampler=sampler, direction="maximize")
+        finally:
+            optuna.logging.set_verbosity(verbosity)
+
+    @property
+    def as_samplers_see_it(self) -> Any:
+        return self._study
+
+    def ask(self) -> Params:
+        self._untold.append(self._study.ask(self._axes))
+        return self._untold[-1].params
+
+    def tell(self, score: Score) -> None:
+        trial = self._untold.popleft()
+        if score.state == "stopped" and score.value is not None:
+            trial.report(score.value, step=0)
+        self._study.tell(trial, score.value if score.state == "complete" else None, _STATES[score.state])
+
+
+@dataclass
+class _Trial:
+    number: int
+    distributions: Axes
+    params: Params = field(default_factory=dict)
+    system_attrs: dict[str, Any] = field(default_factory=dict)
+    state: TrialState = TrialState.RUNNING
+    values: list[float] | None = None
+
+
+class DirectStudy:
+    """The same trials, with only what our samplers read of a study.
+
+    Optuna copies each trial several times, which takes longer than a fit along a path, and most of a replay.
+    """
+
+    direction = StudyDirection.MAXIMIZE
+    directions = (direction,)
+
+    def __init__(self, sampler: BaseSampler, axes: Axes) -> None:
+        self._sampler: Any = sampler
+        self._axes, self._trials, self._told = axes, list[_Trial](), 0
+        self._fixed = {name: from_unit(axis, 0) for name, axis in axes.items() if axis.single()}
+
+    @property
+    def as_samplers_see_it(self) -> Any:
+        return self
+
+    def ask(self) -> Params:
+        sampler, trial = self._sampler, _Trial(len(self._trials), {})
+        self._trials.append(trial)
+        sampler.before_trial(self, trial)
+        known = sampler.sample_relative(self, trial, sampler.infer_relative_search_space(self, trial)) | self._fixed
+        for name, axis in self._axes.items():
+            trial.params[name] = known[name] if name in known else sampler.sample_independent(self, trial, name, axis)
+            trial.distributions[name] = axis
+        return trial.params
+
+    def tell(self, score: Score) -> None:
+        trial, self._told = self._trials[self._told], self._told + 1
+        state, values = _STATES[score.state], None if score.value is None else [score.value]
+        self._sampler.after_trial(self, trial, state, values)
+        trial.state, trial.values = state, values
+
+    def get_trials(self, deepcopy: bool) -> list[_Trial]:
+        return self._trials
+
+    def stop(self) -> None:
+        """A search ends by its own count, or when the sampler has no batch left."""
+
+
+def study_for(sampler: BaseSampler, axes: Axes) -> OptunaStudy | DirectStudy:
+    """A subclass with hooks of its own may read anything of a study, and gets a real one."""
+    modules = {getattr(sampler, hook).__module__ for hook in (*_HOOKS, "batch_size") if hasattr(sampler, hook)}
+    is_ours = isinstance(sampler, StudySampler) and all(each.startswith(("fer_bench.", "optuna.")) for each in modules)
+    return (DirectStudy if is_ours or type(sampler) is RandomSampler else OptunaStudy)(sampler, axes)
