@@ -17,7 +17,7 @@ FEATURES = {
     **by_name(features, "gabor lbp hog sift lpq"),
     "pixels": CatalogEntry(features.pixels, gives=_structure_of_pixels),
     **by_name(features, "region_gabor narrow_gabor lgbp"),
-    "adaptive_gabor": CatalogEntry(features.adaptive_gabor, gives=lambda options: "windows"),
+    "adaptive_gabor": CatalogEntry(features.adaptive_gabor, revision=1, gives=lambda options: "windows"),
     "window_lbp": CatalogEntry(features.window_lbp, gives=lambda options: "windows"),
     "nsct": CatalogEntry(features.contourlets),
     "precomputed": CatalogEntry(

@@ -1,6 +1,6 @@
 """Scaled conjugate gradient (Møller, 1993): conjugate directions with a trust parameter and no line search."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -45,6 +45,6 @@ def flattened(*layers: Array) -> Array:
     return np.concatenate([layer.ravel() for layer in layers])
 
 
-def unflattened(weights: Array, shapes: list[tuple[int, ...]]) -> list[Array]:
+def unflattened(weights: Array, shapes: Sequence[tuple[int, ...]]) -> list[Array]:
     ends = np.cumsum([np.prod(shape) for shape in shapes])
     return [part.reshape(shape) for part, shape in zip(np.split(weights, ends[:-1]), shapes, strict=True)]

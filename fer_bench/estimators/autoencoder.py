@@ -4,20 +4,45 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Fraction, Positive, check_attributes
 from fer_bench.estimators import _base
-from fer_bench.estimators.bp import error_and_gradients
+from fer_bench.estimators.bp import error_and_gradients, forward
 from fer_bench.estimators.pca import ExactPCA
+
+# The spread of the hidden units' inputs at the start. The sigmoid is nearly straight that close to 0.
+_FIRST_SPREAD = 0.5
 
 
 class Autoencoder(TransformerMixin, BaseEstimator):
-    """A sigmoid encoder with a linear decoder, trained by Adam on minibatches.
+    """A sigmoid encoder with a linear decoder, started on the principal axes and trained by gradient descent.
 
-    `n_components` is the code's width, or a fraction: as many units as PCA needs for that much variance.
+    Each input column is first brought to variance 1. From a random start the code would span the same axes,
+    but in a skewed mixture, which distorts the distances that a classifier reads.
+
+    Parameters
+    ----------
+    n_components : int or float
+        The code's width, or a fraction: as many units as PCA needs for that much of the variance.
+    epochs : int
+        Passes over the training data.
+    learning_rate : float
+        The step along the gradient of a sample's squared error. An epoch that raises the error is undone,
+        and the rate is halved.
+    batch_size : int or None
+        Samples a step. None takes them all, so that small and large sets get equally many steps.
+    random_state : int, RandomState or None
+        Shuffles the batches.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(50, 8))
+    >>> Autoencoder(3).fit_transform(X).shape
+    (50, 3)
     """
 
     def __init__(
@@ -25,7 +50,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         n_components: Count | Fraction = 0.85,
         epochs: Count = 25,
         learning_rate: Positive = 0.01,
-        batch_size: Count = 64,
+        batch_size: Count | None = None,
         random_state: _base.RandomState = None,
     ) -> None:
         self.n_components = n_components
@@ -35,31 +60,53 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the encoder. `error_` is then the mean squared error of the rebuilt, standardised inputs."""
         check_attributes(self)
-        X = validate_data(self, X, dtype=_base.FLOATS, ensure_min_samples=2)
-        self.mean_, self.scale_ = X.mean(axis=0), float(np.sqrt(X.var(axis=0).mean())) or 1.0
-        inputs = ((X - self.mean_) / self.scale_).astype(np.float32)
-        width = int(self.n_components) or ExactPCA(self.n_components).fit(X).n_components_
-        generator, glorot = check_random_state(self.random_state), np.sqrt(6 / (X.shape[1] + width))
-        encoder, decoder = generator.uniform(-glorot, glorot, (2, X.shape[1], width))
-        layers = [
-            each.astype(np.float32, order="C") for each in (encoder, np.zeros(width), decoder.T, np.zeros(X.shape[1]))
-        ]
+        X = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+        scaler = StandardScaler().fit(X)
+        self.mean_, self.scale_ = scaler.mean_, scaler.scale_
+        inputs = scaler.transform(X)
 
-        moments, steps = [np.zeros((2, *layer.shape), np.float32) for layer in layers], 0
+        layers = _principal_start(ExactPCA(self.n_components).fit(inputs))
+        generator, rate = check_random_state(self.random_state), self.learning_rate
+        self.error_ = _error(layers, inputs)
         for _ in range(self.epochs):
-            for batch in np.split(generator.permutation(len(X)), range(self.batch_size, len(X), self.batch_size)):
-                steps += 1
-                rate = self.learning_rate * (1 - 0.999**steps) ** 0.5 / (1 - 0.9**steps)
-                gradients = error_and_gradients(layers, inputs[batch], inputs[batch], "sigmoid")[1]
-                for layer, gradient, (mean, square) in zip(layers, gradients, moments, strict=True):
-                    mean += 0.1 * (gradient - mean)
-                    square += 0.001 * (gradient * gradient - square)
-                    layer -= rate * mean / (np.sqrt(square) + 1e-8)
-        self.weights_, self.biases_ = layers[0].astype(np.float64), layers[1].astype(np.float64)
-        self.error_ = error_and_gradients(layers, inputs, inputs, "sigmoid")[0]
+            moved = layers
+            for batch in self._batches(inputs, generator):
+                moved = _stepped(moved, batch, rate)
+            if (error := _error(moved, inputs)) <= self.error_:
+                layers, self.error_ = moved, error
+            else:
+                rate /= 2
+        self.weights_, self.biases_ = layers[:2]
         return self
 
     def transform(self, X: Any) -> Array:
+        """The code, (len(X), width), between 0 and 1."""
         inputs = (_base.fitted_input(self, X) - self.mean_) / self.scale_
         return _base.activated(inputs @ self.weights_ + self.biases_, "sigmoid")
+
+    def _batches(self, inputs: Array, generator: np.random.RandomState) -> list[Array]:
+        if self.batch_size is None:
+            return [inputs]
+        return np.split(generator.permutation(inputs), range(self.batch_size, len(inputs), self.batch_size))
+
+
+def _principal_start(pca: ExactPCA) -> list[Array]:
+    """The encoder's weights and biases, then the decoder's, of a network that does nearly what `pca` does."""
+    gain = _FIRST_SPREAD / np.sqrt(pca.explained_variance_.mean())
+    # Near 0 the sigmoid is 1/2 + x/4, which the decoder undoes.
+    decoder = pca.components_ * 4 / gain
+    return [pca.components_.T * gain, np.zeros(len(decoder)), decoder, -decoder.sum(axis=0) / 2]
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _stepped(layers: list[Array], batch: Array, rate: float) -> list[Array]:
+    # The gradients are those of the mean over the columns, and the rate is for their sum.
+    gradients = error_and_gradients(layers, batch, batch, "sigmoid")[1]
+    return [layer - rate * batch.shape[1] * gradient for layer, gradient in zip(layers, gradients, strict=True)]
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _error(layers: list[Array], inputs: Array) -> float:
+    return float(np.square(forward(layers, inputs, "sigmoid")[1] - inputs).mean())

@@ -15,6 +15,24 @@ class BPNetwork(ClassifierMixin, BaseEstimator):
     """One hidden layer, trained by scaled conjugate gradient until the mean squared error is at `goal`.
 
     Outputs are linear: one per class, or a single one for two classes.
+
+    Parameters
+    ----------
+    hidden : int
+        Hidden units.
+    activation : {"tanh", "sigmoid"}
+    goal : float
+        The mean squared error at which training stops.
+    max_iter : int
+        The most steps that it takes.
+    random_state : int, RandomState or None
+        Seeds the first weights.
+
+    Examples
+    --------
+    >>> corners = [[-1, -1], [-1, 1], [1, -1], [1, 1]]
+    >>> BPNetwork(hidden=8, random_state=0).fit(corners, [0, 1, 1, 0]).predict(corners).tolist()
+    [0, 1, 1, 0]
     """
 
     def __init__(
@@ -56,7 +74,7 @@ class BPNetwork(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> Array:
         X = _base.fitted_input(self, X)
-        outputs = _forward(self.layers_, X, self.activation)[1]
+        outputs = forward(self.layers_, X, self.activation)[1]
         return outputs[:, 0] - 0.5 if len(self.classes_) == 2 else outputs
 
     def predict(self, X: Any) -> Array:
@@ -66,14 +84,16 @@ class BPNetwork(ClassifierMixin, BaseEstimator):
 
 def error_and_gradients(layers: list[Array], X: Array, targets: Array, activation: str) -> tuple[float, list[Array]]:
     """`layers` are the hidden weights and biases, then the output weights and biases."""
-    hidden, outputs = _forward(layers, X, activation)
+    hidden, outputs = forward(layers, X, activation)
     misses = outputs - targets
-    blame = misses * (2 / misses.size)
-    hidden_blame = (blame @ layers[2].T) * (1 - hidden**2 if activation == "tanh" else hidden * (1 - hidden))
-    gradients = [X.T @ hidden_blame, hidden_blame.sum(axis=0), hidden.T @ blame, blame.sum(axis=0)]
+    # The error's derivatives by each layer's weighted sums.
+    by_output = misses * (2 / misses.size)
+    by_hidden = (by_output @ layers[2].T) * (1 - hidden**2 if activation == "tanh" else hidden * (1 - hidden))
+    gradients = [X.T @ by_hidden, by_hidden.sum(axis=0), hidden.T @ by_output, by_output.sum(axis=0)]
     return float(np.square(misses).mean()), gradients
 
 
-def _forward(layers: list[Array], X: Array, activation: str) -> tuple[Array, Array]:
+def forward(layers: list[Array], X: Array, activation: str) -> tuple[Array, Array]:
+    """The hidden layer's values, and the outputs."""
     hidden = _base.activated(X @ layers[0] + layers[1], activation)
     return hidden, hidden @ layers[2] + layers[3]

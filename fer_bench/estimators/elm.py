@@ -1,12 +1,13 @@
 """The extreme learning machine (Huang, Zhu and Siew, 2006)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lstsq, solve_triangular
 from scipy.linalg.blas import dsyrk
+from scipy.linalg.lapack import dpocon, dpotrf
 from sklearn.utils import check_random_state
 
 from fer_bench.core.arrays import Array
@@ -14,14 +15,29 @@ from fer_bench.core.parameters import Count, NonNegative, Positive, check_attrib
 from fer_bench.estimators import _base
 
 _BLOCK_ROWS = 4096
+# Solving with a Gram matrix of this condition number still leaves five digits.
+_WORST_CONDITION = 1e11
 
 
 class ELM(_base.ScoringClassifier):
     """A random hidden layer with output weights from least squares.
 
-    `ridge=0` gives the published pseudo-inverse. Input weights are N(0, weight_scale²), which suits
-    features of unit total variance. They are drawn one neuron at a time, so a smaller net is a
-    prefix of a larger one with the same seed.
+    Parameters
+    ----------
+    hidden : int
+        Neurons. They are drawn one at a time, so a smaller net is a prefix of a larger one with the same seed.
+    ridge : float
+        The penalty on the output weights. 0 gives the published pseudo-inverse.
+    activation : {"sigmoid", "tanh", "relu"}
+    weight_scale : float
+        The standard deviation of the input weights. The default suits features of unit total variance.
+    random_state : int, RandomState or None
+        Seeds the hidden layer.
+
+    Examples
+    --------
+    >>> ELM(hidden=20, ridge=0, random_state=0).fit([[0], [1], [2]], ["a", "b", "a"]).predict([[1]]).tolist()
+    ['b']
     """
 
     path_parameter = "hidden"
@@ -48,7 +64,8 @@ class ELM(_base.ScoringClassifier):
             factor, moments = self._normal_equations(X, targets, self.neurons_)
             self.output_weights_ = cho_solve((factor, True), moments, check_finite=False)
         else:
-            self.output_weights_ = _least_squares(np.concatenate([*self._layer(X, self.neurons_)]), targets)
+            layer = np.concatenate([*self._layer(X, self.neurons_)])
+            self.output_weights_ = next(_least_squares(layer, targets, [self.hidden]))
         return self
 
     def predict_path(
@@ -70,7 +87,7 @@ class ELM(_base.ScoringClassifier):
             winners = self._ridge_path(X, targets, X_test, neurons, sizes)
         else:
             layer = np.concatenate([*self._layer(X, neurons)])
-            weights = [_least_squares(layer[:, :size], targets) for size in sizes]
+            weights = list(_least_squares(layer, targets, sizes))
             blocks = self._layer(X_test, neurons)
             winners = ([(block[:, : len(each)] @ each).argmax(axis=1) for each in weights] for block in blocks)
         return classes[np.concatenate([*winners], axis=1)[positions]]
@@ -115,6 +132,30 @@ class ELM(_base.ScoringClassifier):
         return np.concatenate([block @ self.output_weights_ for block in self._layer(X, self.neurons_)])
 
 
-def _least_squares(layer: Array, targets: Array) -> Array:
-    """pinv(layer) @ targets."""
-    return lstsq(layer, targets, cond=max(layer.shape) * np.finfo(float).eps, check_finite=False)[0]
+def _least_squares(layer: Array, targets: Array, sizes: Iterable[int]) -> Iterator[Array]:
+    """pinv(layer[:, :size]) @ targets for each of the rising sizes.
+
+    The smaller Gram matrix gives that many times quicker than a singular value decomposition, where it is safe.
+    """
+    between_rows: Array | float = 0.0
+    summed = 0
+    for size in sizes:
+        part = layer[:, :size]
+        if size < len(layer):
+            weights = _solution(part.T @ part, part.T @ targets)
+        else:
+            added = layer[:, summed:size]
+            between_rows, summed = added @ added.T + between_rows, size
+            mixture = _solution(between_rows, targets)
+            weights = None if mixture is None else part.T @ mixture
+        if weights is None:
+            weights = lstsq(part, targets, cond=max(part.shape) * np.finfo(float).eps, check_finite=False)[0]
+        yield weights
+
+
+def _solution(gram: Array, right: Array) -> Array | None:
+    """gram⁻¹ right, or None if `gram` is nearly singular."""
+    factor, failed = dpotrf(gram)
+    if failed or dpocon(factor, np.linalg.norm(gram, 1))[0] < 1 / _WORST_CONDITION:
+        return None
+    return cho_solve((factor, False), right, check_finite=False)

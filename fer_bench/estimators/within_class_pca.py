@@ -13,8 +13,18 @@ from fer_bench.estimators.pca import ExactPCA
 class WithinClassPCA(_base.SupervisedTransformer):
     """Every sample's coordinates in every class's own PCA, so `transform` needs no label.
 
-    Each class gives `n_components` axes, or all that it has. Columns run by component and then by class,
-    so a smaller fit is a prefix of a larger one.
+    Columns run by component and then by class, so a smaller fit is a prefix of a larger one.
+
+    Parameters
+    ----------
+    n_components : int or None
+        The axes that each class gives, or all that it has. It may not pass every class's rank.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(12, 5))
+    >>> WithinClassPCA(2).fit_transform(X, [0, 1, 2] * 4).shape
+    (12, 6)
     """
 
     prefix_parameter = "n_components"
@@ -34,6 +44,7 @@ class WithinClassPCA(_base.SupervisedTransformer):
         return self
 
     def prefix_width(self, n_components: int | None) -> int:
+        """How many leading output columns a fit with `n_components` has."""
         if (rank := self.ranks_.max(initial=0)) < (n_components or 1):
             raise ValueError(f"n_components={n_components} is above every class's rank; the highest is {rank}")
         return int(np.minimum(self.ranks_, n_components or rank).sum())

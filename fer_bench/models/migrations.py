@@ -20,6 +20,9 @@ from fer_bench.models.model import Model
 
 _RETIRED = {("fer_bench.estimators.blocks", "FeatureFusion"), ("fer_bench.search.steps", "BlockWeights")}
 
+# Options that features have gained since, at the values that give format 1's rows.
+_LATER_OPTIONS = {"adaptive_gabor": {"frequency_gain": 0.0, "power": 1.0}}
+
 
 class RetiredStep:
     """Holds the attributes of a step whose class is gone."""
@@ -46,6 +49,8 @@ def model_from_format_1(content: dict[str, Any], stored: bytes, trusted: list[st
                 branch += [fusion["reducers_"][number], _Padding(fusion["n_components"])]
             scaler = fusion["scalers_"][number]
             branch += [scaler, Weight(weight).fit(scaler.mean_[None])]
+    for feature in content["features"]:
+        feature["options"] = _LATER_OPTIONS.get(feature["name"], {}) | feature["options"]
     framing = Framing(alignment=content.pop("alignment"), shape=content.pop("shape"))
     return Model(Description.model_validate(content | {"framing": framing}), branches, trunk)
 

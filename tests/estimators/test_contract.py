@@ -6,10 +6,11 @@ from fer_bench import estimators
 from fer_bench.core.errors import InputError
 
 SMALL = {"ELM": {"hidden": 30}, "BPNetwork": {"hidden": 8, "max_iter": 40}, "Autoencoder": {"epochs": 2}}
-VARIANTS = [getattr(estimators, name)(**SMALL.get(name, {})) for name in estimators.__all__] + [
+# scikit-learn's checks bring rows of their own, and window kernels take only faces.
+GENERAL = [name for name in estimators.__all__ if name != "WindowKernels"]
+VARIANTS = [getattr(estimators, name)(**SMALL.get(name, {})) for name in GENERAL] + [
     estimators.ELM(hidden=30, ridge=0),
     estimators.KernelSVM(kernel="linear"),
-    estimators.WindowKernels("softmax", max_iter=2),
 ]
 
 
