@@ -1,4 +1,4 @@
-about: GAAES-Net with a GA-tuned SVM, its kernel and softmax comparisons, and the full Gabor bank.
+about: GAAES-Net with a GA-tuned SVM, its kernel and softmax comparisons, the full Gabor bank, and no autoencoder.
 citation: "Liang, Zhang and Wang: expression recognition with adaptive Gabor kernels and an autoencoder (GAAES-Net)."
 datasets: {jaffe: {}, ckplus: {}, orl: {}, yaleb: {}, fer2013: {}}
 protocol: [{holdout: {test_size: 0.2, repeats: 5}}, default]
@@ -16,7 +16,8 @@ pipelines:
       features: pixels
       reduce: [{window_kernels: {learn: pca}}, channel_pca, autoencoder]
       classifier: knn
-  - gaaes_net: {name: full_bank, features: {adaptive_gabor: {select: all}}}
+  - gaaes_net: {name: full_bank, features: {adaptive_gabor: {select: all, grid: 4}}}
+  - gaaes_net: {name: without_autoencoder, reduce: channel_pca}
 samplers: [{ga: {population: 20}}]
 claims:
   - {dataset: ckplus, pipeline: gaaes_net, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.9934}
@@ -31,3 +32,14 @@ claims:
   - {dataset: jaffe, pipeline: pca_kernel_knn, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.7214}
   - {dataset: fer2013, pipeline: gaaes_net, protocol: {holdout: {test_size: 0.2}}, accuracy: 0.9716,
      note: "The FER2013 claim is implausible: the best deep networks reach about 76%."}
+orderings:
+  - {name: SVM beats softmax, better: gaaes_net, worse: gabor_softmax,
+     dataset: [ckplus, jaffe], protocol: {holdout: {test_size: 0.2}}}
+  - {name: Gabor beats weight kernels, better: gabor_softmax, worse: weight_kernel_softmax,
+     dataset: [ckplus, jaffe], protocol: {holdout: {test_size: 0.2}}}
+  - {name: Gabor beats LBP kernels, better: gabor_softmax, worse: lbp_kernel_softmax,
+     dataset: [ckplus, jaffe], protocol: {holdout: {test_size: 0.2}}}
+  - {name: Gabor beats PCA kernels, better: gabor_softmax, worse: pca_kernel_knn,
+     dataset: [ckplus, jaffe], protocol: {holdout: {test_size: 0.2}}}
+  - {name: The autoencoder helps, better: gaaes_net, worse: without_autoencoder,
+     dataset: chd2018, protocol: {holdout: {test_size: 0.2}}}

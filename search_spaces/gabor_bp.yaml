@@ -21,3 +21,8 @@ seeds: [0, 1, 2, 3, 4]
 claims:
   - {dataset: orl, pipeline: gabor_bp, protocol: {n_per_class: {train: 4, test: null}}, accuracy: 0.925,
      note: "The claim is the mean of the paper's five test runs; its 'above 93%' mixes in training accuracy."}
+orderings:
+  - {name: BP beats LG, better: gabor_bp, worse: lg, margin: 0.0687, dataset: yaleb,
+     protocol: {n_per_class: {train: 32}}}
+  - {name: BP beats LGBP, better: gabor_bp, worse: lgbp, margin: 0.0391, dataset: yaleb,
+     protocol: {n_per_class: {train: 32}}}

@@ -11,10 +11,14 @@ pipelines:
   - gabor_elm
   - region_gabor_elm
   - gabor_elm: {name: gabor_elm_without_pca, reduce: []}
-  - gabor_elm: {name: gabor_elm_global_pca, reduce: {pca: {n_components: [15, 30, 60, 100]}}}
+  - gabor_elm:
+      name: gabor_elm_global_pca
+      reduce: {pca: {n_components: {choice: [20, 40, 80, 160, 320, 640], up_to_rank: true}}}
   - gabor_elm: {name: gabor_svm, classifier: svm}
-samplers: [random]
 claims:
   - {dataset: jaffe, pipeline: gabor_elm, protocol: stratified_kfold, accuracy: 0.80,
-     note: "The paper gives no split; stratified 10-fold is our reading. It also claims that ELM is ahead of SVM."}
+     note: "The paper gives no split; stratified 10-fold is our reading."}
   - {dataset: jaffe, pipeline: gabor_elm_without_pca, protocol: stratified_kfold, accuracy: 0.68}
+orderings:
+  - {name: PCA helps, better: gabor_elm, worse: gabor_elm_without_pca, dataset: jaffe, protocol: stratified_kfold}
+  - {name: ELM beats SVM, better: gabor_elm, worse: gabor_svm, dataset: jaffe, protocol: stratified_kfold}

@@ -7,3 +7,6 @@ protocol:
 pipelines:
   - gabor_ssa_svm: {reduce: {pca: {n_components: 35}}}
 samplers: [ssa, ga, random, grid, {grid: {points: 14}}]
+orderings:
+  - {name: SSA is quicker than the grid, better: ssa, worse: grid, measure: search_time, dataset: jaffe,
+     protocol: {holdout: {test_size: 0.2}}}

@@ -1,5 +1,6 @@
 """A paper's claim, what its protocol gives here, and what is left when people are kept apart."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from fer_bench.analysis.boards import Board
@@ -19,24 +20,16 @@ class Replication:
         return self.row.accuracy - self.fair.accuracy if self.fair else None
 
 
-def replications(boards: list[Board]) -> list[Replication]:
-    """Of the complete rows that have a claim, or that leak and have a fair counterpart."""
+def replications(boards: list[Board], also: Collection[Row] = ()) -> list[Replication]:
+    """Of the complete rows that have a claim, that leak and have a fair counterpart, or that are in `also`."""
     rows = [row for board in boards for row in board.ranked]
     fair = {_counterpart(row): row for row in reversed(rows) if not row.plan.leaks}
-    found = (Replication(row, _claim(row), fair.get(_counterpart(row)) if row.plan.leaks else None) for row in rows)
-    return [each for each in found if each.claim or each.fair]
+    found = (
+        Replication(row, row.manifest.claim_for(row.plan), fair.get(_counterpart(row)) if row.plan.leaks else None)
+        for row in rows
+    )
+    return [each for each in found if each.claim or each.fair or each.row in also]
 
 
 def _counterpart(row: Row) -> tuple[str, ...]:
     return row.data.digest, row.plan.pipeline, row.plan.pipeline_digest, row.plan.sampler
-
-
-def _claim(row: Row) -> Claim | None:
-    plan = row.plan
-    matching = (
-        claim
-        for claim in row.manifest.claims
-        if (claim.dataset, claim.pipeline, claim.protocol) == (plan.dataset, plan.pipeline, plan.protocol_kind)
-        and all(plan.protocol_options.get(name) == value for name, value in claim.protocol_options.items())
-    )
-    return next(matching, None)

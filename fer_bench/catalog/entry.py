@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import defaults
 
 # What a row of numbers is: the pixels of a 48 x 48 face, equally many values for each of GAAES-Net's windows,
@@ -31,6 +32,9 @@ class CatalogEntry:
     # None keeps the structure of its input.
     takes: Structure | None = None
     gives: Callable[[Mapping[str, Any]], Structure] | None = lambda options: "vector"
+
+    # Reducers: for each option that the training data's rank bounds, its highest value from the classes' sizes.
+    rank_limits: Mapping[str, Callable[[Array], int]] = field(default_factory=dict)
 
     # Features: whether it can describe any image, such as a mirror image or a new photo.
     is_computed: bool = True

@@ -80,10 +80,10 @@ def spelled_out(entry: catalog.CatalogEntry, name: str, parameters: Any, tunable
             options[key] = _checked(entry, key, value)
             continue
         with located(key):
-            ranges[key] = Range.parse(value)
+            ranges[key] = Range.parse(value, is_bound_by_rank=key in entry.rank_limits)
         ends = [_checked(entry, key, end) for end in ranges[key].extremes]
         if ranges[key].kind == "choice":
-            ranges[key] = Range(kind="choice", choices=_as_stored(ends))
+            ranges[key] = ranges[key].model_copy(update={"choices": _as_stored(ends)})
         elif ranges[key].kind != "int" and type(ends[-1]) is int and not entry.import_path:
             raise InputError(f"{key} is a whole number; give it an int range or a list.")
     for key in entry.added_options:

@@ -14,6 +14,7 @@ from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.parameters import defaults
 from fer_bench.datasets.layouts import LAYOUTS, require_path
 from fer_bench.faces.framing import Alignment
+from fer_bench.results.schema import OrderingMeasure
 from fer_bench.search.loop import MAX_PROPOSALS
 
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -123,11 +124,24 @@ class ClaimKeys(_Keys):
     note: str = ""
 
 
+class OrderingKeys(_Keys):
+    name: str = ""
+    # Two pipelines, or two samplers.
+    better: str
+    worse: str
+    measure: OrderingMeasure = "accuracy"
+    dataset: Annotated[list[str], BeforeValidator(one_or_many)]
+    protocol: Any
+    margin: Annotated[float, Field(gt=0, le=1)] | None = None
+    note: str = ""
+
+
 class SweepSpec(_Keys):
     name: Annotated[str, Field(min_length=1, max_length=100)]
     about: str = ""
     citation: str = ""
     claims: list[ClaimKeys] = []
+    orderings: list[OrderingKeys] = []
     datasets: dict[str, DatasetSpec] = {}
     protocol: Several = []
     features: Several = []
@@ -174,8 +188,8 @@ def validated(model: type[_Model], content: Any) -> _Model:
         problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
-        known = ClaimKeys.model_fields if key.startswith("claims.") else model.model_fields
-        raise unknown("key", key, known)
+        listed: dict[str, type[BaseModel]] = {"claims": ClaimKeys, "orderings": OrderingKeys}
+        raise unknown("key", key, (listed.get(key.partition(".")[0], model) if "." in key else model).model_fields)
     if problem["type"] == "missing":
         raise InputError(f"the key '{key}' is missing.")
     if problem["type"] == "value_error":

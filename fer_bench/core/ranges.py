@@ -23,12 +23,20 @@ class Range(BaseModel):
     high: float = 0
     step: float | None = None
     choices: list[Any] = []
+    # Whether planning is to cut it at the training data's rank; and whether it then reached that rank.
+    up_to_rank: bool = False
+    ends_at_rank: bool = False
 
     @classmethod
-    def parse(cls, written: Any) -> Self:
-        """From `{log2: [-8, 8], step: 0.2}` and the like, or from a list of choices."""
+    def parse(cls, written: Any, is_bound_by_rank: bool = False) -> Self:
+        """From `{log2: [-8, 8], step: 0.2}` and the like, or from a list of choices.
+
+        The range of a parameter that `is_bound_by_rank` may also say `up_to_rank: true`.
+        """
         if not isinstance(written, Mapping):
             written = {"choice": written}
+        if "up_to_rank" in written:
+            return cls._marked_up_to_rank(written, is_bound_by_rank)
         for key in written:
             if key not in (*_KINDS, "step"):
                 raise unknown("key", key, (*_KINDS, "step"))
@@ -44,6 +52,17 @@ class Range(BaseModel):
         if not isinstance(values, list | tuple | range) or not values:
             raise InputError("the choices are empty; give a list such as [1, 10, 100].")
         return cls(kind=kind, choices=list(values))
+
+    @classmethod
+    def _marked_up_to_rank(cls, written: Mapping[str, Any], is_bound_by_rank: bool) -> Self:
+        if not is_bound_by_rank:
+            raise InputError("up_to_rank is for n_components of a sweep's pca or within_class_pca.")
+        if not isinstance(is_marked := written["up_to_rank"], bool):
+            raise InputError(f"up_to_rank is true or false, not {is_marked!r}.")
+        values = cls.parse({key: value for key, value in written.items() if key != "up_to_rank"})
+        if is_marked and not all(type(end) is int for end in values.extremes):
+            raise InputError("up_to_rank needs whole numbers: an int range, or choices.")
+        return values.model_copy(update={"up_to_rank": is_marked})
 
     @classmethod
     def _between(cls, kind: Any, ends: Any, step: Any) -> Self:
@@ -68,9 +87,20 @@ class Range(BaseModel):
         return cls(kind=kind, low=low, high=high, step=step)
 
     def __str__(self) -> str:
+        limit = " up to the rank" if self.up_to_rank else ""
         if self.kind == "choice":
-            return str(self.choices)
-        return f"{self.kind} {self.low:g}..{self.high:g}" + (f" by {self.step:g}" if self.step else "")
+            return f"{self.choices}{limit}"
+        return f"{self.kind} {self.low:g}..{self.high:g}" + (f" by {self.step:g}" if self.step else "") + limit
+
+    def cut_at(self, rank: int) -> Self:
+        """Whole numbers without those above `rank`. Choices get `rank` itself in their place."""
+        changes: dict[str, Any] = {"up_to_rank": False, "ends_at_rank": max(self.extremes) >= rank}
+        if self.kind == "choice":
+            changes["choices"] = list(dict.fromkeys(min(choice, rank) for choice in self.choices))
+        elif rank < self.high:
+            low = min(self.low, float(rank))
+            changes |= {"low": low, "high": rank - (rank - low) % (self.step or 1)}
+        return self.model_copy(update=changes)
 
     @property
     def count(self) -> int | None:
@@ -110,7 +140,7 @@ class Range(BaseModel):
         values = self.extremes
         if not all(map(_is_number, values)) or (self.count or 3) < 3:
             return False
-        return any(math.isclose(value, end) for end in (min(values), max(values)))
+        return math.isclose(value, min(values)) or (math.isclose(value, max(values)) and not self.ends_at_rank)
 
 
 def _is_number(value: Any) -> bool:

@@ -74,6 +74,10 @@ class Extractor(ABC):
         """What a reader of its scores must know, such as what a network was trained on."""
         return ""
 
+    def known_width(self) -> int | None:
+        """The length of its rows, if that can be told without running a network or the user's code."""
+        return None
+
     def for_set(self, names: Mapping[str, Array], folder: Path) -> "Extractor":
         """The extractor for a set made of these sets' images, in a sweep whose relative paths start at `folder`."""
         return self
@@ -92,6 +96,9 @@ class BatchFunction(Extractor):
 
     def __call__(self, batch: FaceBatch) -> Array:
         return self.function(batch.images, **self.options)
+
+    def known_width(self) -> int:
+        return self(FaceBatch(np.zeros((1, 48, 48), np.uint8))).shape[1]
 
 
 @dataclass(frozen=True)

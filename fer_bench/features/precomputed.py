@@ -43,6 +43,9 @@ class Precomputed(Extractor):
     def digest(self) -> str:
         return fingerprint(self._rows)
 
+    def known_width(self) -> int:
+        return self._rows.shape[1]
+
     def cache_keys(self, image_keys: Array) -> Array:
         """A row belongs to a file name, so two equal images may have different ones."""
         return np.arange(len(image_keys))

@@ -1,5 +1,6 @@
 """Differences in accuracy between pipelines that were tested on the same groups."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,17 @@ def difference(first: Tally, second: Tally) -> Difference:
     if freedom < 1:
         return Difference(value, -1.0, 1.0, 1.0)
     error = float(np.sqrt(jackknife_variance(first.left_out() - second.left_out())))
+    reach = float(stdtrit(freedom, 1 - TAIL)) * error
+    return Difference(value, value - reach, value + reach, float(_p_value(value, error, freedom)))
+
+
+def mean_difference(first: Sequence[float], second: Sequence[float]) -> Difference:
+    """The mean of first - second over independent pairs, with a 95% interval and a two-sided t-test."""
+    gaps = np.subtract(first, second)
+    value, freedom = float(gaps.mean()), len(gaps) - 1
+    if freedom < 1:
+        return Difference(value, -np.inf, np.inf, 1.0)
+    error = float(gaps.std(ddof=1) / np.sqrt(len(gaps)))
     reach = float(stdtrit(freedom, 1 - TAIL)) * error
     return Difference(value, value - reach, value + reach, float(_p_value(value, error, freedom)))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from fer_bench import catalog
-from fer_bench.config.claims import read_claims
+from fer_bench.config.claims import read_claims, read_orderings
 from fer_bench.config.components import ComponentReader
 from fer_bench.config.pipelines import read_pipelines
 from fer_bench.config.samplers import read_samplers
@@ -18,10 +18,11 @@ from fer_bench.features.extractor import Extractor
 from fer_bench.planning.costs import SearchSize, search_size
 from fer_bench.planning.datasets import DEFAULT_PROTOCOL, described, load_dataset, split_faces
 from fer_bench.planning.pipelines import BoundPipeline, bound, check_pipeline
+from fer_bench.planning.ranks import RankLimits
 from fer_bench.planning.runs import check_replayable, check_surface_size, seeds_of
 from fer_bench.protocols import Fold, Protocol
 from fer_bench.results.job import ENGINE_REVISION, NO_PRUNER, Component, Job, PipelineSpec
-from fer_bench.results.schema import Claim, DatasetInfo, Manifest, RowPlan
+from fer_bench.results.schema import Claim, DatasetInfo, Manifest, Ordering, RowPlan
 from fer_bench.search.loop import MAX_PROPOSALS
 
 MAX_JOBS = 200_000
@@ -32,6 +33,7 @@ class Plan:
     spec: SweepSpec
     code: list[LocalCode]
     claims: list[Claim]
+    orderings: list[Ordering]
     # By the names of the pipeline and the sampler.
     sizes: dict[tuple[str, str], SearchSize]
     # By the data set's name in rows. Its extractors are by `table_key`.
@@ -57,6 +59,7 @@ class Plan:
             split_seed=spec.split_seed,
             citation=spec.citation,
             claims=self.claims,
+            orderings=self.orderings,
             datasets=self.datasets,
             rows=self.rows,
         )
@@ -83,7 +86,7 @@ def make_plan(spec: SweepSpec, track: Track) -> Plan:
             for protocol in wanted[name]:
                 _test_sets(spec, name, protocol)
 
-    plan = Plan(spec, list(reader.code.values()), read_claims(spec.claims), sizes)
+    plan = Plan(spec, list(reader.code.values()), read_claims(spec.claims), read_orderings(spec.orderings), sizes)
     planner = _Planner(plan, pipelines, samplers, pruner)
     for name, dataset in spec.datasets.items():
         with located(f"datasets.{name}"):
@@ -166,8 +169,10 @@ class _Planner:
             fingerprint(fold.train, fold.test, *(side for split in fold.inner for side in split))
             for fold in protocol.folds
         ]
+        limits = RankLimits(plan.faces[dataset], protocol)
         for pipeline, sampler_name in product(self.bound[dataset], self.samplers):
-            jobs = self._jobs(dataset, protocol, digests, pipeline.spec, sampler_name)
+            within_rank = limits.applied(pipeline.spec, pipeline.extractors)
+            jobs = self._jobs(dataset, protocol, digests, within_rank, sampler_name)
             plan.jobs += jobs
             plan.rows.append(
                 RowPlan(

@@ -13,6 +13,7 @@ from fer_bench.reports.best import best
 from fer_bench.reports.comparison import comparison
 from fer_bench.reports.details import DETAILS
 from fer_bench.reports.leaderboard import leaderboard
+from fer_bench.reports.orderings import orderings
 from fer_bench.reports.replication import replication
 from fer_bench.results.store import Store
 
@@ -57,6 +58,11 @@ class SweepResults:
     def replication(self) -> DataFrame:
         """Papers' claims, and what leaking protocols add to a score."""
         return DataFrame(replication(self._boards).rows)
+
+    @cached_property
+    def orderings(self) -> DataFrame:
+        """The orderings that papers claim, each with its paired test and its verdict."""
+        return DataFrame(orderings(self._boards).rows)
 
     @cached_property
     def jobs(self) -> DataFrame:
@@ -108,7 +114,7 @@ def load_results(folder: str | os.PathLike[str], *others: str | os.PathLike[str]
         others: More results folders. Rows that were tested on the same folds are ranked together.
 
     Returns:
-        The frames `leaderboard`, `best`, `comparison`, `replication`, `jobs`, `candidates`, `predictions`,
+        The frames `leaderboard`, `best`, `comparison`, `replication`, `orderings`, `jobs`, `candidates`, `predictions`,
         `mistakes`, `per_class`, `per_subject` and `failures`, as attributes.
 
     Example:

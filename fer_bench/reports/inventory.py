@@ -28,7 +28,8 @@ def inventory() -> Printout:
                 for key, value in entry.defaults.items()
                 if part != "sampler" or key not in catalog.SAMPLER_CONTEXT
             }
-            add(part, name, entry.summary, fixed | {key: str(Range.parse(each)) for key, each in entry.ranges.items()})
+            tuned = {key: str(Range.parse(each, key in entry.rank_limits)) for key, each in entry.ranges.items()}
+            add(part, name, entry.summary, fixed | tuned)
         for name, import_path in catalog.registered(part).items():
             add(part, name, f"From {import_path}.")
     for name, reader in LAYOUTS.items():

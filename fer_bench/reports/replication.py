@@ -3,15 +3,19 @@
 from typing import Any
 
 from fer_bench.analysis.boards import Board
+from fer_bench.analysis.orderings import tested_orderings
 from fer_bench.analysis.predictions import interval_values
 from fer_bench.analysis.replication import Replication, replications
 from fer_bench.reports import tables
+from fer_bench.reports.orderings import orderings
 from fer_bench.reports.tables import Printout, Section
 
 
 def replication(boards: list[Board]) -> Printout:
-    """A section of claims for each sweep that cites a paper, and one for all leaking rows."""
-    rows = [(each, _values(each)) for each in replications(boards)]
+    """A section of claims for each sweep that cites a paper, its orderings, and a section for all leaking rows."""
+    ordered = orderings(boards)
+    leading = [each.better for each in tested_orderings(boards) if each.better]
+    rows = [(each, _values(each, ordered.rows)) for each in replications(boards, leading)]
     names = tables.row_names()
     measured = tables.interval("Measured %", "accuracy")
     leakage = [
@@ -26,14 +30,16 @@ def replication(boards: list[Board]) -> Printout:
             *names,
             tables.number("Claimed %", "claimed", tables.percent),
             measured,
-            tables.text("Claim", "verdict"),
+            tables.text("Verdict", "verdict"),
         ]
+        notes = [citation, *dict.fromkeys(row["note"] for row in claimed)]
         columns += leakage if any(row["fair_accuracy"] is not None for row in claimed) else []
         if any(row["equal_error_rate"] is not None for row in claimed):
             columns.append(tables.number("EER %", "equal_error_rate", tables.percent))
             columns.append(tables.number("FRR % at FAR 1%", "frr_at_1_percent_far", tables.percent))
-        notes = [citation, *dict.fromkeys(row["note"] for row in claimed)]
-        sections.append(Section("Replication", columns, claimed, [note for note in notes if note]))
+            notes.append("EER is the equal error rate; FRR and FAR are the false rejection and acceptance rates.")
+        sections.append(Section("Replication", columns, claimed, [note for note in notes if note], is_fitted=True))
+    sections += ordered.sections
     if leaking := [row for each, row in rows if each.fair]:
         notes = ["Inflation is the points by which the leaking protocol scores above the one that keeps people apart."]
         if unknown := dict.fromkeys(
@@ -42,11 +48,11 @@ def replication(boards: list[Board]) -> Printout:
             notes.append(
                 f"{', '.join(unknown)}: with no subject ids, Subject-wise is the official or the duplicate-aware split."
             )
-        sections.append(Section("Leakage", [*names, measured, *leakage], leaking, notes))
+        sections.append(Section("Leakage", [*names, measured, *leakage], leaking, notes, is_fitted=True))
     return Printout(sections, [row for _, row in rows])
 
 
-def _values(found: Replication) -> dict[str, Any]:
+def _values(found: Replication, ordered: list[dict[str, Any]]) -> dict[str, Any]:
     row, claim, accuracy = found.row, found.claim, found.row.scores.accuracy
     verdict = None
     if claim:
@@ -62,4 +68,9 @@ def _values(found: Replication) -> dict[str, Any]:
         **interval_values("fair_accuracy", found.fair.scores.accuracy if found.fair else None),
         "inflation": found.inflation,
         "note": claim.note if claim else "",
+        "orderings": [
+            each
+            for each in ordered
+            if (each["dataset"], each["protocol"], each["better"]) == (row.plan.dataset, row.plan.protocol, row.name)
+        ],
     }

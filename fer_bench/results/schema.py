@@ -1,6 +1,6 @@
 """What a results folder holds. Changing any of it needs a new FORMAT and a migration."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field
 
@@ -77,6 +77,12 @@ class RowPlan(Frozen):
     def title(self) -> str:
         return f"{self.dataset} / {self.protocol} / {self.pipeline} / {self.sampler}"
 
+    def follows(self, protocol: str, options: dict[str, Any]) -> bool:
+        """Whether its protocol is of that kind, and has at least those options."""
+        return self.protocol_kind == protocol and all(
+            self.protocol_options.get(name) == value for name, value in options.items()
+        )
+
 
 class DatasetInfo(Frozen):
     layout: str
@@ -108,6 +114,27 @@ class Claim(Frozen):
     note: str = ""
 
 
+OrderingMeasure: TypeAlias = Literal["accuracy", "search_time", "fit_time"]
+
+
+class Ordering(Frozen):
+    """That a paper puts one pipeline or sampler ahead of another, on those data sets and that protocol."""
+
+    name: str = ""
+    better: str
+    worse: str
+    measure: OrderingMeasure = "accuracy"
+    dataset: list[str]
+    protocol: str
+    protocol_options: dict[str, Any] = {}
+    # The lead in accuracy, where the claims do not give it.
+    margin: float | None = None
+    note: str = ""
+
+    def is_about(self, row: RowPlan) -> bool:
+        return row.dataset in self.dataset and row.follows(self.protocol, self.protocol_options)
+
+
 class Manifest(Frozen):
     """The sweep as last run in a folder. Results that it does not list are stale and are not shown."""
 
@@ -118,9 +145,14 @@ class Manifest(Frozen):
     split_seed: int
     citation: str
     claims: list[Claim]
+    orderings: list[Ordering] = []
     datasets: dict[str, DatasetInfo]
     rows: list[RowPlan]
 
     @property
     def job_ids(self) -> list[str]:
         return [job_id for row in self.rows for job_id in row.job_ids]
+
+    def claim_for(self, row: RowPlan) -> Claim | None:
+        of_row = (claim for claim in self.claims if (claim.dataset, claim.pipeline) == (row.dataset, row.pipeline))
+        return next((claim for claim in of_row if row.follows(claim.protocol, claim.protocol_options)), None)
