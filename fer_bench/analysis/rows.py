@@ -16,6 +16,7 @@ from fer_bench.results.schema import DatasetInfo, Manifest, Record, RowPlan, Tes
 from fer_bench.results.store import Store
 
 LEAK_NOTE = "This protocol leaks: a person, or a copy of an image, can be in both training and test."
+REPLAY_NOTE = "Its searches were replayed from stored scores, so its times are estimates."
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,12 @@ class Row:
     @property
     def notes(self) -> list[str]:
         """What a reader of its scores must know, wherever the row stands alone."""
-        return [*([LEAK_NOTE] if self.plan.leaks else []), *self.plan.protocol_notes, *self.plan.pipeline_notes]
+        return [*([LEAK_NOTE] if self.plan.leaks else []), *self.plan.protocol_notes, *self.own_notes]
+
+    @property
+    def own_notes(self) -> list[str]:
+        """Those that other rows on the same folds need not share."""
+        return [*self.plan.pipeline_notes, *([REPLAY_NOTE] if self.is_replayed else [])]
 
     @property
     def complete(self) -> bool:

@@ -54,6 +54,8 @@ def choice(selection: Selection) -> str:
 def estimate(selection: Selection) -> str:
     scores = selection.scores
     words = f"Expect {tables.in_words(scores.accuracy)}"
+    if len(selection.wins) > 1:
+        words += " from this way of choosing"
     if scores.seen_in_training and scores.accuracy_unseen:
         words += f", or {tables.in_words(scores.accuracy_unseen)} without the copies of training images"
     return f"{words}{', but this protocol leaks' if selection.board.plan.leaks else ''}."

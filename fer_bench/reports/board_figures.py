@@ -69,14 +69,16 @@ def _accuracy_against_time(board: Board, styles: Styles) -> Drawing | None:
         lines.append(f"{number}  {shortened(own[0].plan.pipeline)}")
     axes.margins(0.08)
     logarithmic(axes.xaxis)
-    axes.set(xlabel="Search and fit (seconds a job)", ylabel="Accuracy (%)")
+    rows = [row for own in pipelines for row in own]
+    estimated = ", estimated" if any(row.is_replayed for row in rows) else ""
+    axes.set(xlabel=f"Search and fit (seconds a job{estimated})", ylabel="Accuracy (%)")
     blanks = [Line2D([], [], linestyle="")] * len(lines)
     figure.legend(blanks, lines, loc="outside lower center", ncols=2, handlelength=0, handletextpad=0)
-    rows = [row for own in pipelines for row in own]
     legends = _sampler_legend(figure, rows, styles) + _LINE_INCHES * -(-len(lines) // 2)
     figure.set_size_inches(COLUMN_INCHES, 2.4 + legends)
     caption = "Test accuracy against the time that it took. A number marks a pipeline, and a line joins its samplers."
-    return Drawing("accuracy by time", "", caption, figure, [_point(row) | {"seconds": _seconds(row)} for row in rows])
+    data = [_point(row) | {"seconds": _seconds(row), "replayed": row.is_replayed} for row in rows]
+    return Drawing("accuracy by time", "", caption, figure, data)
 
 
 def _verification(board: Board) -> Iterator[Drawing]:
@@ -95,10 +97,10 @@ def _verification(board: Board) -> Iterator[Drawing]:
     errors.set(ylabel="False reject rate, FRR (%)", ylim=(0, highest))
     roc.set(ylabel="True accept rate (%)", ylim=(100 - highest, 100 + highest / 100))
     names = [f"{shortened(row.plan.pipeline)} (EER {rates.equal_error_rate:.1%})" for row, rates in curves.items()]
-    for axes, corner in ((errors, "upper right"), (roc, "lower right")):
+    for axes in (errors, roc):
         axes.set(xlabel="False accept rate, FAR (%)", xlim=(0.01, 100))
         logarithmic(axes.xaxis)
-        axes.legend(axes.lines, names, loc=corner)
+        axes.legend(list(axes.lines), names, loc="lower right" if axes is roc else "upper right")
     subject = (
         f"of {', '.join(row.name for row in curves)}, with each image claiming each person. "
         "At the equal error rate (EER), false accepts and false rejects are as likely."

@@ -107,8 +107,9 @@ def _subject_notes(row: Row) -> list[str]:
 
 
 def _jobs(row: Row) -> Iterator[dict[str, Any]]:
+    timing = {"alone_is_estimated": row.alone_is_estimated, "replayed": row.is_replayed}
     for job in row.jobs:
-        yield {"seed": job.seed, "fold": job.fold, **job.values(), "best_params": job.best_params}
+        yield {"seed": job.seed, "fold": job.fold, **job.values(), **timing, "best_params": job.best_params}
 
 
 def _candidates(row: Row) -> Iterator[dict[str, Any]]:
@@ -125,6 +126,7 @@ def _candidates(row: Row) -> Iterator[dict[str, Any]]:
                 "chosen": at == best,
                 "failure": trace.failures.get(at),
                 "seconds": trace.seconds[at],
+                "replayed": row.is_replayed,
                 **{f"param_{name}": value for name, value in trace.candidate(at).items()},
             }
 

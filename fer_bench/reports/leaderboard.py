@@ -43,6 +43,7 @@ def _values(board: Board, row: Row, overall: MeanRanks) -> dict[str, Any]:
         "failure": row.failure,
         "spread": row.is_spread,
         "alone_is_estimated": row.alone_is_estimated,
+        "replayed": row.is_replayed,
         "notes": row.notes,
         "mean_rank": overall.ranks.get((row.plan.pipeline, row.plan.sampler)),
     }
@@ -57,7 +58,7 @@ def _section(board: Board, overall: MeanRanks, several_sweeps: bool, brief: bool
             return f"({row['jobs_done']}/{row['jobs']})"
         return f"{row['rank']}{'*' if has_ties and row['tied_with_best'] else ''}"
 
-    remarks = _remarks(board)
+    remarks, unit = _remarks(board), "s (est.)" if all(row.is_replayed for row in board.rows) else "s"
 
     def pipeline(row: Values) -> str:
         marks = [remark.mark for remark in remarks if remark.text in row["notes"]]
@@ -73,8 +74,8 @@ def _section(board: Board, overall: MeanRanks, several_sweeps: bool, brief: bool
         tables.minor(tables.interval("Macro-F1 %", "macro_f1")),
         *([tables.number("EER %", "equal_error_rate", tables.percent)] if board.data.identity else []),
         tables.number("Evals", "evaluations"),
-        tables.number("Search s", "search_seconds", tables.seconds),
-        tables.minor(tables.number("Fit s", "fit_seconds", tables.seconds)),
+        tables.number(f"Search {unit}", "search_seconds", tables.seconds),
+        tables.minor(tables.number(f"Fit {unit}", "fit_seconds", tables.seconds)),
         *([tables.text("Sweep", "sweep")] if several_sweeps else []),
         Column("Best parameters", lambda row: tables.parameters(row["best_params"])),
     ]
@@ -93,7 +94,7 @@ def _section(board: Board, overall: MeanRanks, several_sweeps: bool, brief: bool
 def _remarks(board: Board) -> list[_Remark]:
     pipelines: dict[str, dict[str, None]] = defaultdict(dict)
     for row in board.listed:
-        for text in row.plan.pipeline_notes:
+        for text in row.own_notes:
             pipelines[text][row.plan.pipeline] = None
     return [_Remark(f"({number})", text, list(pipelines[text])) for number, text in enumerate(pipelines, start=1)]
 

@@ -28,6 +28,7 @@ from fer_bench.reports.leaderboard import leaderboard
 from fer_bench.reports.methods_text import methods
 from fer_bench.reports.page_figures import FaceLoader
 from fer_bench.reports.replication import replication
+from fer_bench.reports.search_figures import overall_drawings
 from fer_bench.reports.styles import sampler_styles
 from fer_bench.reports.tables import Section
 
@@ -70,6 +71,8 @@ def write_report(
         with styled():
             figures = [folder.save(each, board) for each in page_figures.drawings(board, styles, pipelines, load_faces)]
         by_dataset[board.plan.dataset].append(_view(board, section, figures))
+    with styled():
+        overall_figures = [folder.save(each, None) for each in overall_drawings(boards, styles)]
     overall = [
         *best.best(boards).sections,
         *standings[len(boards) :],
@@ -81,6 +84,7 @@ def write_report(
         title=" + ".join(dict.fromkeys(row.manifest.name for board in boards for row in board.rows)),
         sets=by_dataset.items(),
         overall=[section for section in overall if section.rows],
+        overall_figures=overall_figures,
         methods=methods(boards),
         best=best,
         style=_asset("report.css"),

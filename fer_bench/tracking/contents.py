@@ -39,10 +39,11 @@ class JobRun(NamedTuple):
     contents: Contents
 
 
-def run_name(plan: RowPlan, job: Job | None = None) -> str:
+def run_name(plan: RowPlan, job: Job, is_row: bool) -> str:
     """Lists cut a name short, so it starts with what must not be mixed up."""
-    place = f"seed {job.seed}, fold {job.fold} of " if job else ""
-    name = f"{'LEAKS ' if plan.leaks else ''}{plan.dataset}: {place}{plan.pipeline} / {plan.sampler}, {plan.protocol}"
+    leak, place = "LEAKS " if plan.leaks else "", "" if is_row else f"seed {job.seed}, fold {job.fold} of "
+    replay = " (replayed)" if job.replay else ""
+    name = f"{leak}{plan.dataset}: {place}{plan.pipeline} / {plan.sampler}{replay}, {plan.protocol}"
     return printable(name)[:_LONGEST_NAME]
 
 
@@ -57,7 +58,7 @@ def job_run(plan: RowPlan, record: Record, tags: dict[str, str]) -> JobRun:
     params = _params(job, outcome.best_params) | {"seed": str(job.seed), "fold": str(job.fold), "host": outcome.host}
     metrics = _metrics(job, JobSummary.of(record).values(), best_so_far(outcome.trace))
     contents = Contents(params, metrics, tags, round(1000 * outcome.costs.search_seconds))
-    return JobRun(run_name(plan, job), start_of(record), contents)
+    return JobRun(run_name(plan, job, is_row=False), start_of(record), contents)
 
 
 def row_contents(row: Row, records: list[Record]) -> Contents:
@@ -97,7 +98,7 @@ def _params(job: Job, best: Mapping[str, Any]) -> dict[str, str]:
 
 def _metrics(job: Job, figures: Mapping[str, Any], curve: Array) -> list[tuple[str, float, int]]:
     """The curve is logged where it rises and at its end, with the number of proposals as the step."""
-    names = {"alone_seconds": "estimated_alone_seconds"} if job.sharing else {}
+    names = {"alone_seconds": "estimated_alone_seconds"} if job.sharing or job.replay else {}
     known = np.flatnonzero(~np.isnan(curve))
     rises = known[np.diff(curve[known], prepend=-np.inf) > 0]
     steps = np.union1d(rises[:: 1 + len(rises) // _CURVE_POINTS], known[-1:])

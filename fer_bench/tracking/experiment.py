@@ -93,10 +93,13 @@ class Experiment:
         store, manifest, plan, finished, has_failed = source
         stamps = {job: f"{REVISION} {store.stamp(job)}" for job in finished}
         stamp = fingerprint(stamps, plan.model_dump_json()) if len(finished) == len(plan.job_ids) else ""
+        first = store.record(finished[0])
         if (parent := self._reusable(key, stamp)) is None:
             tags = {_KEY: key, BOARD_TAG: BoardKey.of(plan).digest, "sweep": manifest.name, **_leak_tag(plan)}
-            parent = self._create(run_name(plan), start_of(store.record(finished[0])), tags)
-        self._update_jobs(source, {job_keys[job]: (job, stamps[job]) for job in finished}, parent.id)
+            parent = self._create(run_name(plan, first.job, is_row=True), start_of(first), tags)
+        # Replayed jobs come in thousands, and are of interest only together.
+        if not first.job.replay:
+            self._update_jobs(source, {job_keys[job]: (job, stamps[job]) for job in finished}, parent.id)
         if stamp and parent.stamp != stamp:
             self._finish_row(source, parent, stamp)
         elif not stamp and parent.status != (status := "FAILED" if has_failed else "RUNNING"):

@@ -71,7 +71,7 @@ def test_it_opens_with_the_answer_and_shows_one_board_at_a_time(opened, report, 
     page.wait_for_selector(f"{SHOWN} h2 mark:has-text('leaks')")
     captions = page.locator(f"{SHOWN} figcaption").all_text_contents()
     assert captions and all(best[1]["protocol"] in each and "This protocol leaks." in each for each in captions)
-    for link, words in (("Summary tables", "Leakage"), ("Methods", "Split seed: 0")):
+    for link, words in (("Summary", "Leakage"), ("Methods", "Split seed: 0")):
         page.click(f"nav a:has-text('{link}')")
         page.wait_for_selector(f"{SHOWN}:has-text('{words}')")
 

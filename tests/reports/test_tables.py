@@ -86,6 +86,14 @@ def test_a_clear_winner_has_no_star_and_a_tie_has(tmp_path):
     assert tied.count("1*") == 2 and "no clear lead over twin" in " ".join(tied.split())
 
 
+def test_replayed_times_say_so(tmp_path):
+    replayed, measured = invented_row("old", RIGHT, [1, 1], replay=True), invented_row("new", RIGHT, [1, 1])
+    assert "Search s (est.)" in output("leaderboard", written(tmp_path / "alone", [replayed]))
+    text = output("leaderboard", written(tmp_path / "mixed", [replayed, measured]))
+    assert "(1) old: Its searches were replayed" in text and "old (1)" in text and "new (1)" not in text
+    assert [row["replayed"] for row in rows("show", "jobs", tmp_path / "mixed")] == [True, True, False, False]
+
+
 def test_a_run_of_several_pipelines_ends_in_one_screen(results):
     board = read_boards([Store(results)])[0]
     write(after_run([board], brief=True), "table", screen := io.StringIO())

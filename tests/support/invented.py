@@ -25,13 +25,15 @@ def fold_images(fold, people, images, classes=CLASSES):
     )
 
 
-def invented_row(name, hits, tuning, *, seeds=(0,), metric="accuracy", leaks=False, seen=(), classes=CLASSES, **plan):
+def invented_row(
+    name, hits, tuning, *, seeds=(0,), metric="accuracy", leaks=False, seen=(), classes=CLASSES, replay=False, **plan
+):
     """A row's plan and records. `hits` is (folds, people, images), and `tuning` has a score for each fold."""
     records = []
     for seed in seeds:
         for fold, (right, score) in enumerate(zip(hits, tuning, strict=True)):
             tested = fold_images(fold, *right.shape, classes).model_copy(update={"seen_in_training": list(seen)})
-            job = Job.model_validate(_job(name, fold, seed, metric, leaks))
+            job = Job.model_validate(_job(name, fold, seed, metric, leaks) | {"replay": replay})
             outcome = Outcome(
                 trace=Trace(),
                 best_params={},

@@ -98,6 +98,12 @@ def test_a_joint_experiment_has_every_rows_jobs_and_names_say_what_leaks(tmp_pat
     assert with_copies.data.tags["notes"] == "Trained on the web."
 
 
+def test_a_replayed_row_says_so_and_has_no_child_runs(tmp_path, empty_store):
+    sync.sync([Store(written(empty_store(tmp_path), [invented_row("a", RIGHT, [1, 1], replay=True)]))], no_plot)
+    (run,) = mlflow_runs(tmp_path)
+    assert "(replayed)" in run.info.run_name and "times are estimates" in run.data.tags["notes"]
+
+
 def test_two_sweeps_create_one_sqlite_store_at_once(tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", address := f"sqlite:///{tmp_path}/shared.db")
     folders = [written(tmp_path / name, [invented_row(name, RIGHT, [1, 1])], folder_id=name) for name in "ab"]
