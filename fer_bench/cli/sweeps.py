@@ -10,6 +10,7 @@ import typer
 from fer_bench.cli.results import show_sweep, update_mlflow
 from fer_bench.cli.shared import Form, Format, say, show
 from fer_bench.core.errors import InputError
+from fer_bench.core.streams import prints_to_stderr
 
 if TYPE_CHECKING:
     from fer_bench.execution.driver import Summary
@@ -47,7 +48,7 @@ def run(
 
     pool = Pool.chosen(workers, address)
     try:
-        with planned(sweep, _paths(data), settings or []) as (plan, progress):
+        with prints_to_stderr(), planned(sweep, _paths(data), settings or []) as (plan, progress):
             store = Store.of_sweep(plan.spec.name, out)
             for line in settled(plan):
                 say(line)
@@ -83,7 +84,7 @@ def plan(
     from fer_bench.results.store import Store
 
     pool = Pool.chosen(workers, address)
-    with planned(sweep, _paths(data), settings or []) as (jobs, progress):
+    with prints_to_stderr(), planned(sweep, _paths(data), settings or []) as (jobs, progress):
         cores, bar = pool.cores(), progress.add_task("Calibrating", total=len(jobs.rows))
         estimated = estimate(jobs, lambda: progress.advance(bar))
     show(forecast(estimated, cores, Store.of_sweep(jobs.spec.name, out).finished_ids(), pool.address is None), form)

@@ -12,7 +12,8 @@ from ray import tune
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
-from fer_bench.core.errors import InputError, describe
+from fer_bench.core import plugins
+from fer_bench.core.errors import USER_CODE_ERRORS, InputError, describe
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
 from fer_bench.execution.versions import require_same
@@ -66,13 +67,20 @@ class JobRunner(tune.Trainable):
         work: Work = self._work[position]
         try:
             require_same(self._versions)
-        except InputError as error:
-            return iter([Report([], Failure(str(error)))])
+            if work.time_limit:
+                # Imports and compiling do not count against the limit.
+                for each in work.code:
+                    plugins.activate(each)
+                warm_up(work.job)
+        except USER_CODE_ERRORS as error:
+            yield Report([], Failure(str(error) if isinstance(error, InputError) else describe(error)))
+            return
         if work.time_limit:
-            warm_up(work.job)
+            # This starts the driver's clock, by which it tells a job that ran out of time from one that crashed.
+            yield Report([])
             faulthandler.dump_traceback_later(work.time_limit + _GRACE_SECONDS, file=sys.__stderr__ or 2, exit=True)
         helpers = [partial(self._ask_helper, work, core) for core in range(1, len(self.bundles[position]))]
-        return attempt(work, ray.get, self._journals[position], helpers, lost=RayError)
+        yield from attempt(work, ray.get, self._journals[position], helpers, lost=RayError)
 
     def _ask_helper(self, work: Work, core: int, tasks: list[Task]) -> Callable[[], Measured]:
         group: Any = ray.util.get_current_placement_group()

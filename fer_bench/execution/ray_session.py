@@ -121,7 +121,6 @@ def local_ray(workers: int) -> Iterator[bool]:
                 ray.init(
                     address="local",
                     num_cpus=workers,
-                    num_gpus=0,
                     include_dashboard=False,
                     log_to_driver=False,
                     logging_level=logging.ERROR,

@@ -6,19 +6,22 @@ import pickle
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import ray
 from ray import tune
-from ray.exceptions import NodeDiedError, OutOfMemoryError, RayTaskError, WorkerCrashedError
+from ray.exceptions import GetTimeoutError, NodeDiedError, OutOfMemoryError, RayTaskError, WorkerCrashedError
 from ray.train._internal.storage import StorageContext
 from ray.tune.experiment import Experiment, Trial
 
 from fer_bench import catalog
 from fer_bench.core.row_cache import Rows
 from fer_bench.core.scores import Failure
+from fer_bench.execution.losses import WorkerLostError, cause_of_loss
 from fer_bench.execution.ray_runner import JobRunner
+from fer_bench.execution.resources import Cluster, Resources, Waits
 from fer_bench.execution.versions import Versions, local_versions, require_same
 from fer_bench.execution.workers import Ledger, Report, Shared, Work
 
@@ -29,8 +32,6 @@ _HEAVY_SECONDS = 20
 _MOST_CORES_A_JOB = 16
 # Tune remembers every trial of a run, so a large sweep is several runs.
 _JOBS_PER_CORE_AND_RUN = 250
-# Ray's nodes have about this much memory for each core, so smaller jobs need no request of their own.
-_SMALL_BYTES = 2**30
 
 logger = logging.getLogger(__name__)
 # A lost worker is reported in one line of our own, and not in Tune's traceback.
@@ -47,22 +48,32 @@ class _DriverStorage(StorageContext):
 
 
 class _Collector(tune.Callback):
-    def __init__(self, work: list[Work], ledger: Ledger) -> None:
-        self._work, self._ledger = work, ledger
+    """Hands reports to the ledger, and notes which jobs ended and why the others did not."""
+
+    def __init__(self, work: list[Work], ledger: Ledger, waits: Waits) -> None:
+        self._work, self._ledger, self._waits = work, ledger, waits
         self._started: dict[int, float] = {}
         self.ended: set[int] = set()
+        self.errors: dict[int, str] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         """Tune pickles its callbacks for a restore, which is never used."""
         return {}
 
+    def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:
+        if self._waits.is_due() and (waiting := next((each for each in trials if each.status == Trial.PENDING), None)):
+            is_running = any(each.status == Trial.RUNNING for each in trials)
+            self._waits.explain(waiting.placement_group_factory.bundles[0], is_running)
+
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
-        self._started[trial.config["position"]] = time.monotonic()
+        self._waits.restart()
         self._ledger.started(self._work[trial.config["position"]].job)
 
     def on_trial_result(
         self, iteration: int, trials: list[Trial], trial: Trial, result: dict[str, Any], **info: Any
     ) -> None:
+        # A job with a time limit reports once before its clock starts.
+        self._started.setdefault(trial.config["position"], time.monotonic())
         # Taken out, because Tune keeps every trial's last result until the end.
         self._report(trial.config["position"], pickle.loads(result.pop("report")))
 
@@ -71,6 +82,8 @@ class _Collector(tune.Callback):
         work, seconds = self._work[position], time.monotonic() - self._started.get(position, math.inf)
         if work.time_limit and seconds > work.time_limit and position not in self.ended:
             self._report(position, Report([], work.out_of_time()))
+        elif trial.error_file:
+            self.errors[position] = Path(trial.error_file).read_text(errors="replace")
 
     def _report(self, position: int, report: Report) -> None:
         self._ledger.reported(self._work[position].job, report)
@@ -81,10 +94,9 @@ class _Collector(tune.Callback):
 class RayWorkers:
     """`spread` says whether a job may use several cores when there are more cores than jobs."""
 
-    lost_errors: tuple[type[Exception], ...] = (WorkerCrashedError, OutOfMemoryError, NodeDiedError)
-
     def __init__(self, spread: bool | Literal["auto"], shares_disk: bool) -> None:
         self._spread, self._shares_disk, self._versions = spread, shares_disk, local_versions()
+        self._waits = Waits(_cluster)
 
     @staticmethod
     def fetch(shared: Shared) -> Any:
@@ -99,15 +111,17 @@ class RayWorkers:
     def map(
         self, function: Callable[[Any, Any], Any], common: Any, items: Iterable[Any], gpus: float = 0
     ) -> Iterator[Any]:
-        task: Any = _apply.options(num_gpus=gpus if ray.cluster_resources().get("GPU") else 0)
+        gpus = gpus if gpus and any(node.get("GPU") for node in _cluster().nodes) else 0
+        task: Any = _apply.options(num_gpus=gpus)
+        request = {"CPU": 1, "GPU": gpus}
         shared, ahead = ray.put(common), 4 * cluster_cores()
         pending: deque[Any] = deque()
         for item in items:
             pending.append(task.remote(self._versions, function, shared, item))
             if len(pending) > ahead:
-                yield _result(pending.popleft())
+                yield self._result(pending.popleft(), request)
         while pending:
-            yield _result(pending.popleft())
+            yield self._result(pending.popleft(), request)
 
     def run(self, work: list[Work], ledger: Ledger) -> None:
         """Jobs whose worker or node is lost run again, from their journals."""
@@ -115,20 +129,19 @@ class RayWorkers:
         while waiting:
             count = _JOBS_PER_CORE_AND_RUN * cluster_cores()
             now, waiting = waiting[:count], waiting[count:]
-            for each in self._run_once(now, ledger):
+            for each, cause in self._run_once(now, ledger):
                 losses[each.job.id] += 1
                 if losses[each.job.id] < ATTEMPTS:
-                    logger.warning("A worker was lost, so this job runs again: %s", each.job.title)
+                    logger.warning("This job runs again, because %s: %s", cause, each.job.title)
                     waiting.insert(0, each)
                 else:
-                    reason = f"its worker was lost {ATTEMPTS} times; it may have run out of memory"
+                    reason = f"it was cut short {ATTEMPTS} times, last because {cause}."
                     ledger.reported(each.job, Report([], Failure(reason)))
 
-    def _run_once(self, work: list[Work], ledger: Ledger) -> list[Work]:
-        """The work that did not come to an end."""
-        collector = _Collector(work, ledger)
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
-        bundles = [self._bundles(each, len(work), nodes) for each in work]
+    def _run_once(self, work: list[Work], ledger: Ledger) -> list[tuple[Work, str]]:
+        """The work that did not come to an end, each with the cause."""
+        collector, cluster = _Collector(work, ledger, self._waits), _cluster()
+        bundles = [self._bundles(each, len(work), cluster) for each in work]
         shared = ray.put((work, [ledger.journal(each.job) for each in work], self._versions))
         with TemporaryDirectory(prefix="fer_bench_") as scratch:
             trials = {"position": tune.grid_search(list(range(len(work))))}
@@ -136,6 +149,7 @@ class RayWorkers:
                 "sweep", JobRunner.serving(shared, bundles), config=trials, storage_path=scratch
             )
             experiment.storage = experiment.spec["storage"] = _DriverStorage(scratch, "sweep")
+            self._waits.restart()
             # Not `Tuner`, which over ray:// would move the collector to the cluster, away from the results folder.
             tune.run(
                 experiment,
@@ -145,19 +159,30 @@ class RayWorkers:
                 raise_on_failed_trial=False,
                 _remote=False,
             )
-        return [each for position, each in enumerate(work) if position not in collector.ended]
+        lost = [position for position in range(len(work)) if position not in collector.ended]
+        return [(work[position], cause_of_loss(collector.errors.get(position, ""))) for position in lost]
 
-    def _bundles(self, work: Work, jobs: int, nodes: list[dict[str, float]]) -> list[dict[str, float]]:
-        """A core for the job and for each helper. Memory is rounded up, so that workers can be reused."""
-        memory = work.cost.memory_bytes
-        memory = 0 if memory <= _SMALL_BYTES else math.ceil(memory / _SMALL_BYTES) * _SMALL_BYTES
-        # A job that no node seems large enough for gets the largest to itself.
-        memory = int(min(memory, max((node.get("memory", 0) for node in nodes), default=memory)))
-        places = sum(min(node["CPU"], node.get("memory", 0) // memory if memory else math.inf) for node in nodes)
+    def _bundles(self, work: Work, jobs: int, cluster: Cluster) -> list[Resources]:
+        """A core, with its memory, for the job and for each helper."""
+        request = cluster.request(work.cost.memory_bytes)
         is_heavy = work.cost.seconds > _HEAVY_SECONDS if self._spread == "auto" else self._spread
         searches = catalog.lookup("sampler", work.job.sampler.name).searches
-        cores = min(int(places // jobs), _MOST_CORES_A_JOB) if is_heavy and searches else 1
-        return [{"CPU": 1, **({"memory": memory} if memory else {})}] * max(1, cores)
+        cores = min(cluster.places(request) // jobs, _MOST_CORES_A_JOB) if is_heavy and searches else 1
+        return [request] * max(1, cores)
+
+    def _result(self, reference: Any, request: Resources) -> Any:
+        self._waits.restart()
+        while True:
+            try:
+                return ray.get(reference, timeout=1)
+            except RayTaskError as error:
+                # Ray's wrapping would put the worker's traceback into the message.
+                raise error.cause from None
+            except GetTimeoutError:
+                if self._waits.is_due():
+                    self._waits.explain(request, is_running=False)
+            except (WorkerCrashedError, OutOfMemoryError, NodeDiedError) as error:
+                raise WorkerLostError(cause_of_loss(f"{type(error).__name__}: {error}")) from None
 
 
 # Without `max_calls`, Ray would end the worker after each task that has a GPU, and its network with it.
@@ -167,12 +192,9 @@ def _apply(versions: Versions, function: Callable[[Any, Any], Any], common: Any,
     return function(common, item)
 
 
-def _result(reference: Any) -> Any:
-    try:
-        return ray.get(reference)
-    except RayTaskError as error:
-        # Ray's wrapping would put the worker's traceback into the message.
-        raise error.cause from None
+def _cluster() -> Cluster:
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+    return Cluster(nodes, ray.available_resources())
 
 
 def cluster_cores() -> int:

@@ -11,6 +11,7 @@ from rich.progress import Progress
 from fer_bench.core.errors import USER_CODE_ERRORS, describe
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
+from fer_bench.execution.losses import WorkerLostError
 from fer_bench.execution.workers import Ledger, Report, Work, Workers, attempt
 from fer_bench.planning.plan import Plan
 from fer_bench.results.job import Job, Outcome
@@ -105,8 +106,8 @@ def _despite_losses(
             for result in workers.map(function, workers.fetch, sending(list(sent))):
                 yield sent.popleft(), result
             return
-        except workers.lost_errors:
-            yield sent.popleft(), Failure("its worker was lost on every attempt; it may have run out of memory")
+        except WorkerLostError as cause:
+            yield sent.popleft(), Failure(f"it was cut short on every attempt, last because {cause}.")
 
 
 def _score(fetch: Fetch, task: tuple[str, Work, SurfaceSplit]) -> Surface | Failure:

@@ -69,9 +69,6 @@ class Ledger(Protocol):
 
 
 class Workers(Protocol):
-    # What `map` raises if a call's worker is lost on every attempt.
-    lost_errors: tuple[type[Exception], ...]
-
     @staticmethod
     def fetch(shared: Shared) -> Any:
         """The value that was shared. This function can be sent to the workers."""
@@ -85,7 +82,7 @@ class Workers(Protocol):
     def map(
         self, function: Callable[[Any, Any], Any], common: Any, items: Iterable[Any], gpus: float = 0
     ) -> Iterator[Any]:
-        """See `Mapper`."""
+        """See `Mapper`. Raises `WorkerLostError` if a call loses its worker on every attempt."""
 
     def run(self, work: list[Work], ledger: Ledger) -> None:
         """Run every job, calling `ledger` in this process."""
@@ -93,7 +90,6 @@ class Workers(Protocol):
 
 class InProcess:
     map = staticmethod(map_here)
-    lost_errors: tuple[type[Exception], ...] = ()
 
     @staticmethod
     def fetch(shared: Shared) -> Any:

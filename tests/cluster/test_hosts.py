@@ -48,41 +48,45 @@ def hosts(study, tmp_path_factory):
         hosts.serve(0, *compose_command("head", 0))
         wait_for(lambda: hosts.succeeds(0, *SERVICES["head"]["healthcheck"]["test"][1:]))
         wait_for(lambda: hosts.succeeds(0, sys.executable, "-c", LISTENING))
-        hosts.serve(1, *compose_command("worker", 1), WORKER_CPUS="1")
         yield hosts
     finally:
         hosts.close()
 
 
-def run(hosts, sweep, out, address=HEAD, **environment):
-    return start(
-        "run", sweep, "--address", address, "--out", out, prefix=hosts.prefix(0), env=hosts.environment | environment
-    )
+@pytest.fixture(scope="module")
+def worker(hosts):
+    hosts.serve(1, *compose_command("worker", 1), WORKER_CPUS="1")
 
 
-def test_a_node_joins_and_is_lost_mid_sweep(hosts, study):
+def run(hosts, sweep, out, address=HEAD, *options, **environment):
+    arguments = ("run", sweep, "--address", address, "--out", out, *options)
+    return start(*arguments, prefix=hosts.prefix(0), env=hosts.environment | environment)
+
+
+def test_a_sweep_waits_for_workers_and_outlives_the_loss_of_one(hosts, study, request):
     folder, sweep, expected = study
     assert hosts.shell(1, f"ls {folder}; ip route show default") == ""
     driver, store = run(hosts, sweep, folder / "faults"), Store(folder / "faults")
-    wait_for(lambda: (folder / "faults" / "sweep.json.gz").exists())
+    assert any(line.startswith("Waiting for workers") for line in driver.stderr)
+    request.getfixturevalue("worker")
     node = hosts.serve(2, *compose_command("worker", 2), WORKER_CPUS="1")
     wait_for(lambda: len(store.running_since()) == 2 or driver.poll() is not None)
     hosts.stop(node)
     ended = finish(driver)
     assert (ended.status, answers(store.folder)) == (0, expected)
-    assert "A worker was lost" in ended.err
+    assert "runs again, because its node left the cluster" in ended.err
     assert_one_run_a_job(store.folder, mlflow_runs(store.folder))
 
 
-def test_a_head_and_two_workers_give_the_local_predictions_over_ray_client(hosts, study):
+def test_ray_client_gives_the_local_predictions(hosts, worker, study):
     folder, sweep, expected = study
-    hosts.serve(2, *compose_command("worker", 2), WORKER_CPUS="1")
-    ended = finish(run(hosts, sweep, folder / "client", f"ray://{Hosts.address(0)}:10001"))
+    ended = finish(run(hosts, sweep, folder / "client", f"ray://{Hosts.address(0)}:10001", "--set=seeds=0"))
     assert ended.status == 0, ended.err
-    assert answers(folder / "client") == expected
+    assert len(records(folder / "client")) == 2
+    assert answers(folder / "client").items() <= expected.items()
 
 
-def test_ray_job_submit(hosts, study):
+def test_ray_job_submit(hosts, worker, study):
     folder, sweep, expected = study
     command = f"fer-bench run {sweep} --out {folder / 'job'} --set seeds=0"
     hosts.shell(0, f"ray job submit --address http://127.0.0.1:8265 -- {command}")
@@ -97,7 +101,7 @@ def test_a_wrong_token_is_refused(hosts, study, address):
     assert "RAY_AUTH_TOKEN" in ended.err
 
 
-def test_other_versions_are_refused_up_front(hosts, study):
+def test_other_versions_are_refused_up_front(hosts, worker, study):
     claim = "from fer_bench.execution.versions import local_versions as v; v()['optuna'] = '0.1'"
     claim += "; import fer_bench.__main__"
     arguments = ["run", study[1], "--address", HEAD, "--out", study[0] / "mismatch"]

@@ -11,6 +11,8 @@ import time
 
 from sklearn.neighbors import KNeighborsClassifier
 
+print("A plug-in may print.")
+
 
 class Slow(KNeighborsClassifier):
     def fit(self, X, y):

@@ -14,6 +14,7 @@ from fer_bench.core import plugins
 from fer_bench.core.errors import InputError
 from fer_bench.core.objects import packed
 from fer_bench.estimators import KernelSVM
+from fer_bench.execution.losses import WorkerLostError
 from fer_bench.execution.replays import _despite_losses
 from fer_bench.execution.workers import InProcess
 from fer_bench.planning import runs
@@ -131,13 +132,16 @@ def test_a_notebooks_function_is_replayed_on_ray_as_it_is_here(tmp_path):
 
 def test_a_task_that_loses_its_worker_fails_alone():
     class Reading(InProcess):
-        lost_errors = (ZeroDivisionError,)
-
         def map(self, function, common, items):
             return super().map(function, common, list(items))
 
-    found = dict(_despite_losses(Reading(), lambda fetch, number: 6 // number, [1, 0, 2, 3]))
-    assert "worker was lost" in found.pop(0).reason
+    def divide(fetch, number):
+        if number == 0:
+            raise WorkerLostError("its worker crashed")
+        return 6 // number
+
+    found = dict(_despite_losses(Reading(), divide, [1, 0, 2, 3]))
+    assert "because its worker crashed" in found.pop(0).reason
     assert found == {1: 6, 2: 3, 3: 2}
 
 

@@ -1,0 +1,34 @@
+"""Why a worker was lost, in plain words."""
+
+# Tune keeps most errors only as text. These are Ray's phrases, and the first that is found counts.
+# Ray guesses at memory for every process that dies, so only its memory monitor's own words are believed.
+_CAUSES = {
+    "running low on memory": "its node ran out of memory",
+    "node has died": "its node left the cluster",
+    "placement group was removed": "its node left the cluster",
+    "NodeDiedError": "its node left the cluster",
+    "worker process has died": "its worker crashed or was killed",
+    "worker died unexpectedly": "its worker crashed or was killed",
+}
+_LONGEST_QUOTE = 300
+
+
+class WorkerLostError(Exception):
+    """A task lost its worker on every attempt. The message is a `cause_of_loss`."""
+
+
+def cause_of_loss(error: str) -> str:
+    """What the text of a Ray error says about a job that did not come to an end.
+
+    Args:
+        error: The error's text. If it names no known cause, its last line is quoted.
+
+    Example:
+        >>> cause_of_loss("The actor died because its node has died. Node Id: 7f")
+        'its node left the cluster'
+    """
+    for phrase, cause in _CAUSES.items():
+        if phrase in error:
+            return cause
+    last_line = error.strip().rpartition("\n")[2].strip()
+    return f"Ray stopped it ({last_line[:_LONGEST_QUOTE] or 'no reason given'})"

@@ -1,0 +1,101 @@
+"""Scenarios that share one local Ray, because its start takes most of their time."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.sweeps import answers, records, run_jobs, saved
+
+from fer_bench.results.store import Store
+
+pytestmark = pytest.mark.xdist_group("one_ray")
+
+FAULTY = """
+import os
+import time
+
+from sklearn.linear_model import RidgeClassifier
+
+
+class Stuck(RidgeClassifier):
+    def fit(self, X, y):
+        time.sleep(3600)
+
+
+class Crashes(RidgeClassifier):
+    def fit(self, X, y):
+        os.abort()
+"""
+DRIVER = """
+import shutil
+import sys
+import threading
+import time
+from pathlib import Path
+
+from support.sweeps import records, run_jobs
+
+from fer_bench.execution.ray_session import local_ray
+
+
+def make_garbage(cycles):
+    while ray.is_initialized():
+        time.sleep(0.001)
+    while cycles:
+        cycles.pop()
+        # Enough new objects to start a collection.
+        [[] for _ in range(200_000)]
+
+
+folder = Path(sys.argv[1])
+with local_ray(2):
+    import ray
+
+    run_jobs(folder / "two", folder / "sweep.yaml", workers=2)
+    shutil.copytree(folder / "two", folder / "spread")
+    (folder / "spread" / "jobs" / f"{records(folder / 'two')[0].id}.json.gz").unlink()
+    run_jobs(folder / "spread", folder / "sweep.yaml", settings=["spread=true"], workers=2)
+    run_jobs(folder / "faults", folder / "faulty" / "sweep.yaml", workers=2)
+
+    cycles = [[ray.put(each)] for each in range(100)]
+    for index in range(100):
+        cycles[index].append(cycles[index])
+    threading.Thread(target=make_garbage, args=[cycles], daemon=True).start()
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("one_ray")
+    saved(folder, classifiers=["svm", "elm"], samplers=["auto", "ssa", {"grid": {"points": 6}}])
+    (folder / "faulty").mkdir()
+    (folder / "faulty" / "faulty.py").write_text(FAULTY)
+    one_split = {"faces": {"synthetic": {"people": 6, "takes": 1}, "protocol": {"holdout": {"repeats": 1}}}}
+    classifiers = ["faulty:Stuck", "faulty:Crashes", "ridge"]
+    saved(folder / "faulty", datasets=one_split, classifiers=classifiers, time_limit="3s", samplers="default")
+    return folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def driver(folder):
+    command = [sys.executable, "-c", DRIVER, folder]
+    return subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+
+
+def test_references_that_another_thread_drops_while_ray_stops_do_no_harm(driver):
+    assert driver.returncode == 0, driver.stderr
+
+
+def test_workers_and_spreading_change_no_prediction(folder):
+    run_jobs(folder / "none", folder / "sweep.yaml")
+    assert answers(folder / "two") == answers(folder / "spread") == answers(folder / "none")
+    assert records(folder / "spread")[0].outcome.workers == 2
+
+
+def test_a_stuck_job_and_one_that_crashes_fail_alone_each_with_its_cause(folder):
+    store = Store(folder / "faults")
+    crashed, stuck = sorted(store.failures(), key=lambda failure: "Stuck" in failure.title)
+    assert "time limit of 3 s" in stuck.reason
+    assert crashed.reason == "it was cut short 3 times, last because its worker crashed or was killed."
+    assert len(store.finished_ids()) == 1

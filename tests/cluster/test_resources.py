@@ -1,0 +1,45 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fer_bench.execution.resources import Cluster, Waits
+
+GIB = 2**30
+NODE = {"CPU": 4, "memory": 8 * GIB}
+CORE, LARGE, GPU = {"CPU": 1}, {"CPU": 1, "memory": 6 * GIB}, {"CPU": 1, "GPU": 0.5}
+nodes = st.lists(st.fixed_dictionaries({"CPU": st.integers(1, 64), "memory": st.integers(GIB, 99 * GIB)}), min_size=1)
+
+
+@given(nodes, st.integers(0, 200 * GIB))
+def test_every_job_has_a_place_and_small_ones_fill_every_core(nodes, memory):
+    cluster = Cluster(nodes, {})
+    assert cluster.places(cluster.request(memory)) >= 1
+    assert cluster.places(cluster.request(min(memory, GIB))) == sum(node["CPU"] for node in nodes)
+
+
+def test_memory_limits_the_jobs_on_a_node():
+    cluster = Cluster([NODE, NODE], {})
+    assert cluster.request(2.5 * GIB) == {"CPU": 1, "memory": 3 * GIB}
+    assert cluster.places(cluster.request(2.5 * GIB)) == 4
+    assert cluster.request(1000) == {"CPU": 1, "memory": GIB}
+
+
+@pytest.mark.parametrize(
+    ("at_first", "now", "asked", "is_running", "said"),
+    [
+        ({}, Cluster([], {}), CORE, False, "workers: no node with cores has joined the cluster"),
+        ({}, Cluster([NODE], NODE), GPU, False, "a node with a core and a GPU: the cluster has none"),
+        (CORE, Cluster([NODE | {"GPU": 1}], NODE), GPU, False, "a GPU, which other jobs are using"),
+        ({}, Cluster([NODE], {}), CORE, False, "a core, which other jobs are using"),
+        (NODE, Cluster([NODE], {"CPU": 3, "memory": GIB}), LARGE, True, "6 GiB of memory, which other jobs are using"),
+        (NODE, Cluster([NODE], {}), LARGE, True, None),
+        (NODE, Cluster([NODE], {}), LARGE, False, None),
+    ],
+    ids=["no workers", "no GPU", "GPU in use", "cores in use", "memory in use", "a plain queue", "a slow start"],
+)
+def test_a_wait_is_explained_once(caplog, at_first, now, asked, is_running, said):
+    waits = Waits(iter([Cluster(now.nodes, at_first), now, now]).__next__)
+    assert not waits.is_due()
+    waits.explain(asked, is_running)
+    waits.explain(asked, is_running)
+    assert caplog.messages == ([f"Waiting for {said}."] if said else [])
