@@ -90,7 +90,7 @@ class FaceSet:
 
     def seen_in(self, train: Array, test: Array) -> Array:
         """Which of the images at `test` have a copy at `train`."""
-        return np.isin(self._pictures[test], self._pictures[train])
+        return np.isin(self.near_groups[test], self.near_groups[train])
 
     def in_split(self, split: str) -> Array:
         return np.empty(0, np.intp) if self.splits is None else np.flatnonzero(self.splits == split)

@@ -15,6 +15,7 @@ from fer_bench.protocols._leaks import (
     explaining_joined_ids,
     leaks_of,
     repeats_training,
+    shares_pictures,
     shares_subjects,
 )
 
@@ -36,7 +37,7 @@ def official(faces: FaceSet, seed: int, inner_folds: Folds = None) -> Protocol:
     if not (len(train) and len(test)):
         raise InputError("the set has no official split: no train and test folders, and no split column.")
     findings = leaks_of(faces, [(train, test)], keeps_copies=not repeats_training(faces, train, test))
-    if faces.seen_in(train, test).any():
+    if shares_pictures(faces, train, test):
         findings.append(Finding(note=f"{copies_in_training(faces, train, test)}."))
     if inner_folds or not len(validation) or shares_subjects(faces, train, validation):
         return protocol("official", _nested(faces, Split(train, test), inner_folds, seed), findings, inner_folds)
@@ -71,7 +72,7 @@ def cross_dataset(faces: FaceSet, seed: int, test: str | None = None, inner_fold
         )
     if shares_subjects(faces, *split):
         findings.append(Finding("leaks subjects", "The two sets are forms of one, and share people.", leaks=True))
-    if faces.seen_in(*split).any():
+    if shares_pictures(faces, *split):
         findings.append(Finding("leaks copies", f"The sets overlap: {copies_in_training(faces, *split)}.", leaks=True))
     return protocol(
         "cross_dataset", nested(faces, [split], _kept_together(faces), inner_folds, seed), findings, inner_folds
@@ -97,7 +98,8 @@ def default(faces: FaceSet, seed: int) -> Protocol:
         return k_fold(faces, seed)
     # With ids, a single copy shows that a person is on both sides.
     has_people = faces.subjects is not None and not faces.is_identity
-    if not (faces.seen_in(train, test).any() if has_people else repeats_training(faces, train, test)):
+    is_unfit = shares_pictures if has_people else repeats_training
+    if not is_unfit(faces, train, test):
         return official(faces, seed)
     reason = (
         f"The set's own split is not used: {copies_in_training(faces, train, test)}. "

@@ -30,13 +30,19 @@ def shares_subjects(faces: FaceSet, train: Array, test: Array) -> bool:
     return not set(faces.subjects[train]).isdisjoint(faces.subjects[test])
 
 
+def shares_pictures(faces: FaceSet, train: Array, test: Array) -> bool:
+    """Whether a test image that shows anything has a copy in training."""
+    return bool(faces.seen_in(train, test[~faces.blank[test]]).any())
+
+
 def copies_in_training(faces: FaceSet, train: Array, test: Array) -> str:
     """Counts the test images that have a copy in training, of which there must be one, and names a pair."""
     seen = test[faces.seen_in(train, test)]
-    original = train[faces.near_groups[train] == faces.near_groups[seen[0]]][0]
+    example = seen[faces.blank[seen].argmin()]
+    original = train[faces.near_groups[train] == faces.near_groups[example]][0]
     return (
         f"{len(seen):,} of {len(test):,} test images have a copy in training, "
-        f"such as {_placed(faces, seen[0])} = {_placed(faces, original)}"
+        f"such as {_placed(faces, example)} = {_placed(faces, original)}"
     )
 
 

@@ -175,6 +175,14 @@ def test_one_copy_across_two_sets_marks_the_row_and_training_is_not_counted(tmp_
     assert "12 images tested" in " ".join(output("leaderboard", tmp_path / "out").split())
 
 
+def test_blank_images_in_two_sets_are_no_leak_but_are_not_copy_free():
+    (images, labels), (others, _) = pictures(12), pictures(12, first=12)
+    images[0] = others[0] = 0
+    both, _ = joined(*(of_images(each, labels, np.arange(12).astype(str)) for each in (images, others)))
+    protocol = protocols.cross_dataset(both, 0)
+    assert (protocol.leaks, both.people, both.seen_in(*protocol.folds[0][:2]).sum()) == (False, None, 1)
+
+
 def test_an_identity_set_keeps_a_photo_with_its_mirror_image():
     images = np.stack([face(person, take=take) for person in range(4) for take in range(4)])
     people = np.tile(np.repeat(list("abcd"), 4), 2)
