@@ -21,6 +21,10 @@ from fer_bench.results.store import DamagedFileError, Store
 
 logger = logging.getLogger(__name__)
 
+_SMALL_SECONDS = 20
+# Rough figures for one image, before any has been looked at.
+_USUAL_WIDTH, _FEATURE_SECONDS, _DETECTION_SECONDS = 2000, 2e-3, 5e-2
+
 
 class Summary(NamedTuple):
     ran: int
@@ -49,11 +53,23 @@ def _note_placements(plan: Plan, dataset: str, placements: dict[str, int]) -> No
 
 def run_jobs(plan: Plan, store: Store, pool: Pool, progress: Progress) -> Summary:
     if missing := _missing_jobs(plan, store):
+        if pool.is_default and _is_one_small_job(plan):
+            pool = Pool(0, None)
         bar = progress.add_task("Starting the workers", total=None)
         with pool.started(plan.spec.spread) as workers:
             progress.remove_task(bar)
             _Run(plan, store, workers, progress).run(missing)
     return Summary(len(missing), len(plan.jobs) - len(missing), store.failures())
+
+
+def _is_one_small_job(plan: Plan) -> bool:
+    """Such a job is over before Ray has started. Only a worker can be ended in the middle of a fit, or given a GPU."""
+    if len(plan.jobs) > 1 or plan.spec.time_limit:
+        return False
+    job, (faces,), (extractors,) = plan.jobs[0], plan.faces.values(), plan.extractors.values()
+    search = job_cost(job, plan.fold(job), [_USUAL_WIDTH] * len(job.pipeline.features), plan.size(job)).seconds
+    an_image = _FEATURE_SECONDS * len(extractors) + (_DETECTION_SECONDS if faces.framing.alignment else 0)
+    return search + len(faces) * an_image < _SMALL_SECONDS and not any(each.gpus for each in extractors.values())
 
 
 def _missing_jobs(plan: Plan, store: Store) -> list[Job]:

@@ -18,6 +18,8 @@ class Pool(NamedTuple):
 
     workers: int
     address: str | None
+    # Whether the user left the choice to us.
+    is_default: bool = False
 
     @classmethod
     def chosen(cls, workers: int | None, address: str | None) -> "Pool":
@@ -26,7 +28,8 @@ class Pool(NamedTuple):
             raise InputError("give either a number of workers, from 0, or a cluster's address.")
         if workers is not None:
             return cls(workers, None)
-        return cls(cpu_count(), address or os.environ.get("RAY_ADDRESS") or None)
+        address = address or os.environ.get("RAY_ADDRESS") or None
+        return cls(cpu_count(), address, is_default=address is None)
 
     def cores(self) -> int:
         if self.address is None:

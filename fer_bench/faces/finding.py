@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
@@ -17,13 +18,17 @@ from fer_bench.faces.photos import Photo
 from fer_bench.faces.shapes import Box, warped
 
 ALREADY_CROPPED = "already cropped"
+# No detector sees a face, but the image is shaped and shaded like the training crops.
+ASSUMED_CROPPED = "not detected, taken as a crop"
 
 # Grey levels between an image's darkest and brightest pixels.
 _BLANK_RANGE = 8
-_OUTLINE_SHAPE, _OUTLINE_IMAGES = (12, 12), 300
+_OUTLINE_SHAPE, _OUTLINE_IMAGES = (16, 16), 300
 # An image of the training size, up to this, has no room for more than the face.
 _MOST_THUMBNAIL_SIDE = 128
 _MOST_STRETCH = 1.4
+# A face much smaller than those of the training images is cut out.
+_LEAST_OF_USUAL_SIDE = 0.75
 # Random patterns stay below this correlation with a mean face, and crops from another source above it.
 _MOST_LIKENESS_ASKED = 0.25
 
@@ -43,7 +48,7 @@ class CropStyle(BaseModel):
     def of(cls, photos: Sequence[Photo]) -> Self:
         outlines = np.array([_outline(photo.pixels()) for photo in photos[:: 1 + len(photos) // _OUTLINE_IMAGES]])
         mean = _unit(outlines.mean(axis=0))
-        least = min(float((outlines @ mean).min()) - 0.1, _MOST_LIKENESS_ASKED)
+        least = min(float((outlines @ mean).min()) - 0.05, _MOST_LIKENESS_ASKED)
         return cls(box=usual_box(photos), outline=mean.round(4).tolist(), least_likeness=least)
 
     def resembles(self, image: Array) -> bool:
@@ -60,6 +65,16 @@ class FramedFace(NamedTuple):
     # Degrees by which the photo was turned anticlockwise to bring the face upright.
     turned: int = 0
     # In `photo`, by the set's own detector.
+    geometry: Geometry | None = None
+
+
+class _Sighting(NamedTuple):
+    """A face in a photo that has been turned some way. One that shows its eyes is sure."""
+
+    photo: Photo
+    placement: str
+    box: Box
+    is_sure: bool
     geometry: Geometry | None = None
 
 
@@ -83,15 +98,23 @@ class FaceFinder(NamedTuple):
         is_like_a_crop = not is_aligned and self._is_like_a_crop(grey)
         if is_like_a_crop and grey.shape == self.framing.shape and max(grey.shape) <= _MOST_THUMBNAIL_SIDE:
             return [whole._replace(placement=ALREADY_CROPPED)]
+        doubtful: list[FramedFace] = []
         for turns in (0, 1, 3, 2):
             upright = photo._replace(source=np.ascontiguousarray(np.rot90(image, turns)), eyes=None)
+            sightings = list(
+                self._aligned(upright) if is_aligned else self._cut_out(upright, is_like_a_crop and turns > 0)
+            )
             found = [
-                FramedFace(framed, placement, _turned_back(box, grey.shape, turns), 90 * turns, geometry)
-                for framed, placement, box, geometry in (self._aligned if is_aligned else self._cut_out)(upright, turns)
+                FramedFace(
+                    each.photo, each.placement, _turned_back(each.box, grey.shape, turns), 90 * turns, each.geometry
+                )
+                for each in sightings
             ]
-            if found:
-                return found
-        return [whole._replace(placement=ALREADY_CROPPED)] if is_like_a_crop else []
+            if any(each.is_sure for each in sightings):
+                # Turning gives a detector three more chances to err, so each turned face must be sure.
+                return [face for face, each in zip(found, sightings, strict=True) if each.is_sure or not turns]
+            doubtful = doubtful if turns else found
+        return doubtful or ([whole._replace(placement=ASSUMED_CROPPED)] if is_like_a_crop else [])
 
     def whole(self, photo: Photo) -> FramedFace:
         """As a training image in which no face was found would be used."""
@@ -104,33 +127,26 @@ class FaceFinder(NamedTuple):
     def _detector(self) -> str:
         return self.framing.alignment.detector if self.framing.alignment else ""
 
-    def _aligned(self, photo: Photo, turns: int) -> Iterator[tuple[Photo, str, Box, Geometry | None]]:
+    def _aligned(self, photo: Photo) -> Iterator[_Sighting]:
         detector = detector_named(self._detector)
         for face in detector(photo.pixels(detector.colour)):
-            # Turning gives a detector three more chances to err, so a turned face must show its eyes.
-            if face.eyes or not turns:
-                geometry = Geometry.of(face)
-                yield photo, geometry.placement, face.box, geometry
+            geometry = Geometry.of(face)
+            yield _Sighting(photo, geometry.placement, face.box, bool(face.eyes), geometry)
 
-    def _cut_out(self, photo: Photo, turns: int) -> Iterator[tuple[Photo, str, Box, Geometry | None]]:
+    def _cut_out(self, photo: Photo, looked_right_unturned: bool) -> Iterator[_Sighting]:
         grey, (height, width) = photo.pixels(), self.framing.shape
         boxes = faces_at_any_size(grey)
         usual = self.style.box or Box(0, (1 - width / height) / 2, 1)
-        least_share = min(MOST_UNCROPPED_SHARE, 0.75 * usual.side * width / min(height, width))
+        least_share = min(MOST_UNCROPPED_SHARE, _LEAST_OF_USUAL_SIDE * usual.side * width / min(height, width))
         if boxes and boxes[0].side > least_share * min(grey.shape) and self._has_training_shape(grey):
-            # A crop that looks right as it is, is not turned on a detector's word.
-            if not (turns and self._is_like_a_crop(np.rot90(grey, -turns))):
-                yield photo, ALREADY_CROPPED, boxes[0], None
+            yield _Sighting(photo, ALREADY_CROPPED, boxes[0], not looked_right_unturned)
             return
         width, height = round(width * self.enlargement), round(height * self.enlargement)
         for box in boxes:
-            if not turns or find_eyes(grey, box):
-                scale = usual.side * width / box.side
-                shift = (usual.left * width - box.left * scale, usual.top * height - box.top * scale)
-                cut_out = warped(
-                    photo.pixels(self.colour), np.column_stack([scale * np.eye(2), shift]), (width, height)
-                )
-                yield photo._replace(source=cut_out), "face box", box, None
+            scale = usual.side * width / box.side
+            shift = (usual.left * width - box.left * scale, usual.top * height - box.top * scale)
+            cut_out = warped(photo.pixels(self.colour), np.column_stack([scale * np.eye(2), shift]), (width, height))
+            yield _Sighting(photo._replace(source=cut_out), "face box", box, bool(find_eyes(grey, box)))
 
     def _is_like_a_crop(self, grey: Array) -> bool:
         return self._has_training_shape(grey) and self.style.resembles(grey)
@@ -167,7 +183,9 @@ def _turned_back(box: Box, shape: tuple[int, ...], turns: int) -> tuple[int, int
 
 
 def _outline(grey: Array) -> Array:
-    return _unit(fitted(np.ascontiguousarray(grey), _OUTLINE_SHAPE).astype(np.float64).ravel())
+    """The image's coarse pattern, without its lighting."""
+    small = fitted(np.ascontiguousarray(grey), _OUTLINE_SHAPE).astype(np.float64)
+    return _unit((small - cv2.GaussianBlur(small, (0, 0), 1.5)).ravel())
 
 
 def _unit(values: Array) -> Array:

@@ -1,18 +1,61 @@
 """What `list` prints."""
 
 import inspect
+import json
+from contextlib import suppress
+from importlib.metadata import distributions
+from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
-from fer_bench import catalog
-from fer_bench.config.files import built_in, read_yaml
-from fer_bench.core.parameters import defaults
-from fer_bench.core.ranges import Range
-from fer_bench.datasets.layouts import LAYOUTS
+from fer_bench.core.cache import cache_folder, fingerprint, mark_used
+from fer_bench.core.files import replacing
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Column, Printout, Section
 
 
 def inventory() -> Printout:
+    rows = _cached_rows()
+    columns = [
+        tables.text("Name", "name"),
+        tables.text("About", "about"),
+        Column("Defaults", lambda row: tables.parameters(row["options"])),
+    ]
+    sections = []
+    for kind in dict.fromkeys(row["kind"] for row in rows):
+        found = [row for row in rows if row["kind"] == kind]
+        sections.append(Section(f"{kind.title()}s", columns[: 2 + any(row["options"] for row in found)], found))
+    return Printout(sections, rows)
+
+
+def _cached_rows() -> list[dict[str, Any]]:
+    """Importing every component takes seconds, so the list is kept until our source or the plug-ins change."""
+    sources = [*_folder("fer_bench").rglob("*.py"), *_folder("fer_bench.search_spaces").rglob("*.yaml")]
+    plug_ins = [
+        each for package in distributions() for each in package.entry_points if each.group.startswith("fer_bench.")
+    ]
+    version = fingerprint(sorted(each.read_text(encoding="utf-8") for each in sources), sorted(map(repr, plug_ins)))
+    path = cache_folder() / "lists" / f"{version}.json"
+    with suppress(OSError, ValueError):
+        mark_used(path)
+        return json.loads(path.read_bytes())
+    content = json.dumps(_rows()).encode()
+    with suppress(OSError), replacing(path) as file:
+        file.write(content)
+    return json.loads(content)
+
+
+def _folder(package: str) -> Path:
+    return Path(str(files(package)))
+
+
+def _rows() -> list[dict[str, Any]]:
+    from fer_bench import catalog
+    from fer_bench.config.files import built_in, read_yaml
+    from fer_bench.core.parameters import defaults
+    from fer_bench.core.ranges import Range
+    from fer_bench.datasets.layouts import LAYOUTS
+
     rows: list[dict[str, Any]] = []
 
     def add(kind: str, name: str, about: str, options: Any = ()) -> None:
@@ -34,18 +77,4 @@ def inventory() -> Printout:
             add(part, name, f"From {import_path}.")
     for name, reader in LAYOUTS.items():
         add("layout", name, (inspect.getdoc(reader) or "").partition("\n")[0], defaults(reader))
-
-    columns = [
-        tables.text("Name", "name"),
-        tables.text("About", "about"),
-        Column("Defaults", lambda row: tables.parameters(row["options"])),
-    ]
-    kinds = dict.fromkeys(row["kind"] for row in rows)
-    groups = {kind: [row for row in rows if row["kind"] == kind] for kind in kinds}
-    return Printout(
-        [
-            Section(f"{kind.title()}s", columns[: 2 + any(row["options"] for row in found)], found)
-            for kind, found in groups.items()
-        ],
-        rows,
-    )
+    return rows

@@ -1,3 +1,5 @@
+import inspect
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,9 +10,14 @@ from benchmarks.plain import plain_gabor
 from fer_bench import catalog, features
 from fer_bench.core.errors import InputError
 from fer_bench.core.windows import WINDOWS
+from fer_bench.features.extractor import FaceBatch
 from fer_bench.features.lbp import patterns
 
-NAMES = [name for name in catalog.CATALOG["feature"] if name != "precomputed"]
+NAMES = [name for name, entry in catalog.CATALOG["feature"].items() if inspect.isfunction(entry.make)]
+
+
+def computed(name, images):
+    return catalog.extractor(name, {})(FaceBatch(images))
 
 
 def stripes(angle, wave=np.pi / 2, size=48):
@@ -21,17 +28,17 @@ def stripes(angle, wave=np.pi / 2, size=48):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_feature_is_finite_and_depends_on_its_image_alone(faces, name):
     images = np.r_[faces.images[:3], np.zeros((1, 48, 48), np.uint8)]
-    together = catalog.compute_features(name, {}, images)
+    together = computed(name, images)
     assert together.dtype == np.float32
     assert np.isfinite(together).all()
     assert not np.allclose(together[0], together[2])
-    assert np.median(np.abs(catalog.compute_features(name, {}, images[2:3])[0] - together[2])) < 1e-5
+    assert np.median(np.abs(computed(name, images[2:3])[0] - together[2])) < 1e-5
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_any_image_size_gives_the_same_width(faces, name):
     tall = np.random.default_rng(0).integers(0, 256, (1, 112, 92), np.uint8)
-    assert catalog.compute_features(name, {}, tall).shape == catalog.compute_features(name, {}, faces.images[:1]).shape
+    assert computed(name, tall).shape == computed(name, faces.images[:1]).shape
 
 
 def test_the_papers_sizes(faces):

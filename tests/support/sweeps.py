@@ -31,7 +31,7 @@ def run_jobs(folder, sweep=SMALL, data=None, settings=(), workers=0):
     store = Store(folder)
     with planned(sweep, data or {}, settings) as (plan, progress), store.running():
         driver.begin(plan, store)
-        return driver.run_jobs(plan, store, Pool(workers, None), progress)
+        return driver.run_jobs(plan, store, Pool.chosen(workers, None), progress)
 
 
 def records(folder):

@@ -213,3 +213,14 @@ def test_results_open_anywhere(tmp_path):
     assert rows("leaderboard", shutil.copytree(tmp_path / "here", tmp_path / "there")) == rows(
         "leaderboard", tmp_path / "here"
     )
+
+
+def test_one_small_job_starts_no_ray_unless_workers_are_asked_for(tmp_path, monkeypatch):
+    def refuse(workers):
+        raise InputError("Ray was asked for")
+
+    monkeypatch.setattr("fer_bench.execution.pool.local_ray", refuse)
+    sweep = saved(tmp_path, datasets={"faces": {"synthetic": {"people": 6}, "protocol": {"holdout": {"repeats": 1}}}})
+    with pytest.raises(InputError, match="Ray was asked for"):
+        run_jobs(tmp_path / "out", sweep, workers=1)
+    assert run_jobs(tmp_path / "out", sweep, workers=None).ran == 1
