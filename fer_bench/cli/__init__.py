@@ -37,6 +37,7 @@ app.command()(models.predict)
 app.command()(models.evaluate)
 app.command()(cache.cache)
 app.command("list")(sweeps.list_names)
+app.command()(sweeps.schema)
 app.command()(launchers.launchers)
 app.add_typer(data.app, name="data")
 

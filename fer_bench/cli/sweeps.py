@@ -1,5 +1,6 @@
-"""run, plan and list."""
+"""run, plan, list and schema."""
 
+import json
 import shlex
 from collections import Counter
 from pathlib import Path
@@ -95,6 +96,13 @@ def list_names(form: Format = Form.table) -> None:
     from fer_bench.reports.inventory import inventory
 
     show(inventory(), form)
+
+
+def schema() -> None:
+    """Print a JSON Schema of sweep files, for an editor's completion."""
+    from fer_bench.config.json_schema import sweep_schema
+
+    print(json.dumps(sweep_schema(), indent=1))
 
 
 def _paths(data: list[str] | None) -> dict[str, str]:

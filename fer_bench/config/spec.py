@@ -18,7 +18,7 @@ from fer_bench.results.schema import OrderingMeasure
 from fer_bench.search.loop import MAX_PROPOSALS
 
 _Model = TypeVar("_Model", bound=BaseModel)
-_READER_OPTIONS = list(dict.fromkeys(name for reader in LAYOUTS.values() for name in defaults(reader)))
+READER_OPTIONS = list(dict.fromkeys(name for reader in LAYOUTS.values() for name in defaults(reader)))
 
 
 def one_or_many(value: Any) -> Any:
@@ -89,8 +89,8 @@ class DatasetSpec(_Keys):
         if not isinstance(written, Mapping):
             return {"path": written}
         for key in written:
-            if key not in (*cls.model_fields, *_READER_OPTIONS):
-                raise unknown("key", key, (*cls.model_fields, *_READER_OPTIONS))
+            if key not in (*cls.model_fields, *READER_OPTIONS):
+                raise unknown("key", key, (*cls.model_fields, *READER_OPTIONS))
         return {**written, "synthetic": written["synthetic"] or {}} if "synthetic" in written else written
 
     @field_validator("align")

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from fer_bench.core.errors import InputError, unknown
 
-_KINDS = ("log2", "log10", "log", "float", "int", "choice")
+RANGE_KINDS = ("log2", "log10", "log", "float", "int", "choice")
 _BASES = {"log2": 2.0, "log10": 10.0}
 MAX_STEPS = 1_000_000
 
@@ -38,11 +38,11 @@ class Range(BaseModel):
         if "up_to_rank" in written:
             return cls._marked_up_to_rank(written, is_bound_by_rank)
         for key in written:
-            if key not in (*_KINDS, "step"):
-                raise unknown("key", key, (*_KINDS, "step"))
+            if key not in (*RANGE_KINDS, "step"):
+                raise unknown("key", key, (*RANGE_KINDS, "step"))
         kinds = [key for key in written if key != "step"]
         if len(kinds) != 1:
-            raise InputError(f"a range needs exactly one of: {', '.join(_KINDS)}.")
+            raise InputError(f"a range needs exactly one of: {', '.join(RANGE_KINDS)}.")
         kind, step = kinds[0], written.get("step")
         values = written[kind].tolist() if hasattr(written[kind], "tolist") else written[kind]
         if kind in ("choice", "log") and step is not None:

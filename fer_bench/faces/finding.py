@@ -48,7 +48,7 @@ class CropStyle(BaseModel):
     def of(cls, photos: Sequence[Photo]) -> Self:
         outlines = np.array([_outline(photo.pixels()) for photo in photos[:: 1 + len(photos) // _OUTLINE_IMAGES]])
         mean = _unit(outlines.mean(axis=0))
-        least = min(float((outlines @ mean).min()) - 0.05, _MOST_LIKENESS_ASKED)
+        least = min(float(np.quantile(outlines @ mean, 0.02)), _MOST_LIKENESS_ASKED)
         return cls(box=usual_box(photos), outline=mean.round(4).tolist(), least_likeness=least)
 
     def resembles(self, image: Array) -> bool:
