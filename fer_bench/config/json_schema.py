@@ -55,8 +55,19 @@ def sweep_schema() -> Schema:
     parts = {kind: _one_or_many(_reference(f"one_{kind}")) for kind in catalog.CATALOG}
     items = {f"one_{kind}": _components(kind) for kind in catalog.CATALOG}
     ranges = {"anyOf": [_object({key: {} for key in (*RANGE_KINDS, "step")}), {"not": {"type": "object"}}]}
-    definitions = {**SweepSpec.model_json_schema().get("$defs", {}), **parts, **items, "pipeline": pipeline, "value": ranges}
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "fer_bench sweep", **sweep, "$defs": definitions}
+    definitions = {
+        **SweepSpec.model_json_schema().get("$defs", {}),
+        **parts,
+        **items,
+        "pipeline": pipeline,
+        "value": ranges,
+    }
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "fer_bench sweep",
+        **sweep,
+        "$defs": definitions,
+    }
 
 
 def _keys(model: type[BaseModel], **special: Schema) -> Schema:

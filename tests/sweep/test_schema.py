@@ -31,7 +31,12 @@ def test_the_schema_accepts_every_built_in_sweep_and_the_manuals(validator):
 
 @pytest.mark.parametrize(
     "slip",
-    [{"featurs": "hog"}, {"features": "hogg"}, {"classifiers": {"svm": {"gama": 1}}}, {"reduce": {"pca": {"whiten": {"lg2": [0, 1]}}}}],
+    [
+        {"featurs": "hog"},
+        {"features": "hogg"},
+        {"classifiers": {"svm": {"gama": 1}}},
+        {"reduce": {"pca": {"whiten": {"lg2": [0, 1]}}}},
+    ],
     ids=str,
 )
 def test_the_schema_catches_a_slip(validator, slip):
