@@ -4,12 +4,15 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import copies, parts, samplers, svm, sweeps, tracking
+from benchmarks import commands, copies, halving, liquid, parts, samplers, svm, sweeps, tracking
 from benchmarks.harness import Data, Race
 from fer_bench.core.threads import single_threaded
 
 SPEED = (svm.grids, sweeps.against_tune, svm.large_fit, parts.elm_path, parts.filter_banks, sweeps.two_workers)
 OTHERS = (
+    liquid.against_liquid_svm,
+    halving.halving,
+    commands.whole_commands,
     sweeps.more_images,
     sweeps.more_candidates,
     sweeps.more_jobs,
@@ -28,7 +31,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"of {', '.join(BENCHMARKS)}; by default the table of speeds")
     parser.add_argument(
-        "--data", type=Path, default=os.environ.get("FER_BENCH_DATA"), help="holds fer2013, cmu_faces and orl"
+        "--data", type=Path, default=os.environ.get("FER_BENCH_DATA"), help="holds fer2013, CK+48, cmu_faces and orl"
     )
     arguments = parser.parse_args()
     if strays := set(arguments.names) - set(BENCHMARKS):

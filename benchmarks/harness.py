@@ -30,7 +30,7 @@ Answer = TypeVar("Answer")
 
 @dataclass
 class Data:
-    """`folder` holds `fer2013`, `cmu_faces` and `orl`. Without it, rendered faces stand in."""
+    """`folder` holds `fer2013`, `CK+48`, `cmu_faces` and `orl`. Without it, rendered faces stand in."""
 
     folder: Path | None
 
@@ -85,12 +85,12 @@ def readable(seconds: float) -> str:
 
 
 def timed(work: Callable[[], Answer], repeats: int = 3) -> tuple[float, Answer]:
-    """The median time, and the last answer."""
+    """The median CPU time of work on one thread, and the last answer."""
     times = []
     for _ in range(repeats):
-        started = time.perf_counter()
+        started = time.process_time()
         answer = work()
-        times.append(time.perf_counter() - started)
+        times.append(time.process_time() - started)
     return median(times), answer
 
 

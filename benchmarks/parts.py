@@ -46,7 +46,7 @@ def elm_path(data: Data) -> Iterator[Race]:
 
 def filter_banks(data: Data) -> Iterator[Race]:
     images = data.faces(200).images
-    for size, count, target in ((48, 192, 5), (128, 32, None)):
+    for size, count, target in ((48, 192, 5), (128, 32, 6)):
         faces = np.stack([cv2.resize(each, (size, size)) for each in images[:count]])
         seconds, answers = timed(partial(gabor, faces, size=size), 7)
         plain_seconds, expected = timed(partial(plain_gabor, faces))

@@ -5,7 +5,8 @@ import json
 from pathlib import Path
 
 import pytest
-from support.commands import refusal, rows
+from support.commands import output, refusal, rows
+from support.sweeps import answers, run_jobs
 
 STORED = sorted(Path(__file__).parent.glob("format_*"))
 
@@ -24,10 +25,27 @@ def test_stored_results_and_models_give_the_same_answers(stored, tmp_path):
     expected = json.loads((stored / "expected.json").read_text())
     (row,) = rows("leaderboard", unpacked(stored, tmp_path))
     assert {key: row[key] for key in expected["row"]} == pytest.approx(expected["row"])
-    (prediction,) = rows("predict", stored / "faces.model", stored / "rendered.png")
+    (prediction,) = rows("predict", stored / "faces.model", STORED[0] / "rendered.png")
     assert prediction["scores"] == pytest.approx(expected["scores"], abs=1e-3)
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     unpacked(STORED[0], tmp_path, lambda content: content.replace(b'"format":1', b'"format":99'))
     assert "from a newer fer_bench" in refusal("leaderboard", tmp_path)
+
+
+@pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
+def test_stored_results_can_be_exported_and_give_the_stored_models_label(stored, tmp_path):
+    output("export", unpacked(stored, tmp_path), "-o", tmp_path / "model")
+    new, old = (
+        rows("predict", each, STORED[0] / "rendered.png") for each in (tmp_path / "model", stored / "faces.model")
+    )
+    assert new[0]["label"] == old[0]["label"]
+    assert rows("best", tmp_path)[0]["accuracy"] == rows("leaderboard", tmp_path)[0]["accuracy"]
+
+
+def test_a_sweep_from_format_1_resumes_with_the_answers_that_it_would_give_now(tmp_path):
+    (tmp_path / "old").mkdir()
+    assert run_jobs(unpacked(STORED[0], tmp_path / "old"), settings=["budget=8"])[:2] == (0, 2)
+    run_jobs(tmp_path / "new", settings=["budget=8"])
+    assert answers(tmp_path / "old") == answers(tmp_path / "new")
