@@ -9,6 +9,8 @@ _CAUSES = {
     "NodeDiedError": "its node left the cluster",
     "worker process has died": "its worker crashed or was killed",
     "worker died unexpectedly": "its worker crashed or was killed",
+    # Ray does not know yet whether the worker or its whole node is gone.
+    "is unavailable": "contact with its worker was lost",
 }
 _LONGEST_QUOTE = 300
 

@@ -22,6 +22,14 @@ class Cluster(NamedTuple):
     nodes: list[Resources]
     free: Resources
 
+    def total(self, name: str) -> float:
+        """How much of a resource the nodes have."""
+        return sum(node.get(name, 0) for node in self.nodes)
+
+    def used(self, name: str) -> float:
+        """How much of a resource is taken."""
+        return max(0, self.total(name) - self.free.get(name, 0))
+
     def request(self, memory_bytes: float) -> Resources:
         """One core, with memory in whole GiB, because a worker is reused only for an equal request."""
         if memory_bytes <= _GIB:
@@ -59,7 +67,7 @@ class Waits:
     """
 
     def __init__(self, look: Callable[[], Cluster]) -> None:
-        self._look, self._free_at_first = look, look().free
+        self._look, self._at_first = look, look()
         self._said: set[str] = set()
         self.restart()
 
@@ -74,14 +82,15 @@ class Waits:
     def explain(self, request: Resources, is_running: bool) -> None:
         """Name what `request` lacks. `is_running` says whether other jobs of this sweep are running."""
         self.restart()
-        nodes, free = self._look()
+        now = self._look()
+        free = now.free
         if is_running and free.get("CPU", 0) < 1:
             # With every core at work, a queue is as it should be.
             return
         if not is_running:
             # What this sweep has taken since it began is held by a worker that is still starting.
-            free = {name: max(free.get(name, 0), self._free_at_first.get(name, 0)) for name in request}
-        if (lacking := Cluster(nodes, free).shortage(request)) and lacking not in self._said:
+            free = {name: now.total(name) - min(now.used(name), self._at_first.used(name)) for name in request}
+        if (lacking := Cluster(now.nodes, free).shortage(request)) and lacking not in self._said:
             self._said.add(lacking)
             logger.warning("Waiting for %s.", lacking)
 

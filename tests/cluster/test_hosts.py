@@ -1,6 +1,7 @@
 """A head and two workers on hosts of their own, started by the commands in docker/."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -74,7 +75,8 @@ def test_a_sweep_waits_for_workers_and_outlives_the_loss_of_one(hosts, study, re
     hosts.stop(node)
     ended = finish(driver)
     assert (ended.status, answers(store.folder)) == (0, expected)
-    assert "runs again, because its node left the cluster" in ended.err
+    assert re.search("runs again, because (its node left|contact with its worker was lost)", ended.err), ended.err
+    assert "other jobs are using" not in ended.err
     assert_one_run_a_job(store.folder, mlflow_runs(store.folder))
 
 

@@ -43,3 +43,8 @@ def test_a_wait_is_explained_once(caplog, at_first, now, asked, is_running, said
     waits.explain(asked, is_running)
     waits.explain(asked, is_running)
     assert caplog.messages == ([f"Waiting for {said}."] if said else [])
+
+
+def test_a_slow_start_on_a_node_that_joined_later_is_not_blamed_on_others(caplog):
+    Waits(iter([Cluster([], {}), Cluster([NODE], {})]).__next__).explain(CORE, is_running=False)
+    assert caplog.messages == []
