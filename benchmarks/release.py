@@ -11,10 +11,15 @@ from pathlib import Path
 
 RELEASE = "31bccc7"
 HERE = Path(__file__).parents[1]
+# An editable install can take an import before PYTHONPATH does, and the race would be against ourselves.
+_PATH_FIRST = """
+import importlib.machinery, sys
+sys.meta_path.insert(0, importlib.machinery.PathFinder)
+"""
 
 
 def unpack_release(folder: Path) -> Path:
-    """Returns the folder to give to `cpu_seconds`."""
+    """Returns the folder for PYTHONPATH."""
     archive = subprocess.check_output(
         ["git", "-C", HERE, "archive", RELEASE, "fer_bench", "dashboards", "search_spaces"]
     )
@@ -22,7 +27,9 @@ def unpack_release(folder: Path) -> Path:
         files.extractall(code := folder / "release", filter="data")
     for name in ("dashboards", "search_spaces"):
         (code / name).rename(code / "fer_bench" / name)
+    (code / "sitecustomize.py").write_text(_PATH_FIRST)
     compile_dir(code, quiet=1)
+    cpu_seconds(code, folder, "-c", f"import fer_bench; assert fer_bench.__file__.startswith({str(code)!r})")
     return code
 
 

@@ -43,7 +43,9 @@ def confusion_matrix(row: Row) -> Drawing:
         percent = f"{share:.0f}%" if share >= 0.5 else "<1%"
         words = f"{count}\n{percent}" if has_room and count else str(count)
         colour = "white" if share > 55 else "black" if count else "0.6"
-        axes.text(across, down, words, ha="center", va="center", size=7 if has_room else 6, color=colour)
+        size = 7 if has_room else 6
+        # Out of the layout, which would measure every cell's text several times.
+        axes.text(across, down, words, ha="center", va="center", size=size, color=colour, in_layout=False)
     caption = "Confusion matrix, in predictions, shaded by their share of the true class."
     return _drawing(row, "confusion", caption, figure, details.confusion(row).rows)
 
