@@ -1,5 +1,7 @@
 about: GAAES-Net with a GA-tuned SVM, its kernel and softmax comparisons, the full Gabor bank, and no autoencoder.
-citation: "Liang, Zhang and Wang: expression recognition with adaptive Gabor kernels and an autoencoder (GAAES-Net)."
+citation: >-
+  Liang, Zhang and Wang (2020): Expression recognition method for adaptive Gabor convolution kernel coding network.
+  Computer Engineering and Applications 56(10), 149-156.
 datasets: {jaffe: {}, ckplus: {}, orl: {}, yaleb: {}, fer2013: {}}
 protocol: [{holdout: {test_size: 0.2, repeats: 5}}, default]
 pipelines:
@@ -41,5 +43,6 @@ orderings:
      dataset: [ckplus, jaffe], protocol: {holdout: {test_size: 0.2}}}
   - {name: Gabor beats PCA kernels, better: gabor_softmax, worse: pca_kernel_knn,
      dataset: [ckplus, jaffe], protocol: {holdout: {test_size: 0.2}}}
+  # The paper says this without figures, and its analysis is of its own set, which is private.
   - {name: The autoencoder helps, better: gaaes_net, worse: without_autoencoder,
      dataset: chd2018, protocol: {holdout: {test_size: 0.2}}}

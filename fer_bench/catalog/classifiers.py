@@ -9,7 +9,6 @@ from fer_bench.catalog.entry import CatalogEntry
 from fer_bench.estimators import plain, svm
 
 _WIDE = {"log2": [-8, 8], "step": 0.2}
-_PENALTY = {"log2": [-4, 10], "step": 1}
 
 
 def _svm_kernel_bytes(options: Mapping[str, Any], images: int) -> int:
@@ -24,12 +23,12 @@ CLASSIFIERS = {
     "elm": CatalogEntry(estimators.ELM, {}, {"hidden": {"int": [50, 1000], "step": 50}}),
     "kernel_elm": CatalogEntry(
         estimators.KernelELM,
-        ranges={"C": _PENALTY, "gamma": {"log2": [-5, 3], "step": 1}},
+        ranges={"C": {"log2": [-4, 10], "step": 1}, "gamma": {"log2": [-5, 3], "step": 1}},
         kernel_bytes=lambda options, images: 16 * images**2,
     ),
     "bp": CatalogEntry(estimators.BPNetwork),
     "knn": CatalogEntry(plain.knn, {}, {"n_neighbors": {"int": [1, 15], "step": 2}}),
     "nearest": CatalogEntry(estimators.NearestNeighbour),
-    "softmax": CatalogEntry(plain.softmax, {}, {"C": _PENALTY}),
+    "softmax": CatalogEntry(plain.softmax, {}, {"C": {"log2": [-2, 14], "step": 1}}),
     "ridge": CatalogEntry(plain.ridge, {}, {"alpha": {"log2": [-10, 4], "step": 1}}),
 }

@@ -140,7 +140,10 @@ class Range(BaseModel):
         values = self.extremes
         if not all(map(_is_number, values)) or (self.count or 3) < 3:
             return False
-        return math.isclose(value, min(values)) or (math.isclose(value, max(values)) and not self.ends_at_rank)
+        if math.isclose(value, min(values)):
+            # No count is below 1, be it of neighbours or of components.
+            return not (value == 1 and self.kind == "int")
+        return math.isclose(value, max(values)) and not self.ends_at_rank
 
 
 def _is_number(value: Any) -> bool:

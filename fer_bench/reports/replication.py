@@ -33,7 +33,9 @@ def replication(boards: list[Board]) -> Printout:
             tables.text("Verdict", "verdict"),
         ]
         notes = [citation, *dict.fromkeys(row["note"] for row in claimed)]
-        columns += leakage if any(row["fair_accuracy"] is not None for row in claimed) else []
+        columns += (
+            [leakage[0], tables.minor(leakage[1])] if any(row["fair_accuracy"] is not None for row in claimed) else []
+        )
         if any(row["equal_error_rate"] is not None for row in claimed):
             columns.append(tables.number("EER %", "equal_error_rate", tables.percent))
             columns.append(tables.number("FRR % at FAR 1%", "frr_at_1_percent_far", tables.percent))
@@ -49,6 +51,7 @@ def replication(boards: list[Board]) -> Printout:
                 f"{', '.join(unknown)}: with no subject ids, Subject-wise is the official or the duplicate-aware split."
             )
         sections.append(Section("Leakage", [*names, measured, *leakage], leaking, notes, is_fitted=True))
+    sections = [tables.without_repeats(each, ("Protocol", "Sampler")) for each in sections]
     return Printout(sections, [row for _, row in rows])
 
 

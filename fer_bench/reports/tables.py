@@ -1,7 +1,7 @@
 """What a command prints, as it is described before a format is chosen."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 from fer_bench.core.errors import printable
@@ -47,6 +47,15 @@ class Printout:
 def cells(section: Section) -> list[list[str]]:
     """The text of each cell, by row."""
     return [[printable(column.text(row)) for column in section.columns] for row in section.rows]
+
+
+def without_repeats(section: Section, titles: Sequence[str]) -> Section:
+    """Those of the named columns that say the same in every row become a note, which leaves room for the rest."""
+    texts = {column.title: set(map(column.text, section.rows)) for column in section.columns if column.title in titles}
+    same = {title: found.pop() for title, found in texts.items() if len(found) == 1}
+    note = " ".join(f"{title}: {value}." for title, value in same.items())
+    columns = [column for column in section.columns if column.title not in same]
+    return replace(section, columns=columns, notes=[note, *section.notes]) if same else section
 
 
 def text(title: str, key: str) -> Column:

@@ -75,8 +75,9 @@ def test_the_report_shows_them_to_people_and_to_programs(folder):
     printout = replication(read_boards([Store(folder)]))
     sections = {section.title: section for section in printout.sections}
     shown = cells(sections["Claimed orderings"])
-    assert [line[2] for line in shown] == list(STATED)
-    assert "x [" in shown[-1][4]
+    assert [line[1] for line in shown] == list(STATED)
+    assert "x [" in shown[-1][3]
+    assert sections["Claimed orderings"].notes[0].startswith("Protocol: holdout (50:50")
     (good,) = (
         row
         for row in json.loads(json.dumps(printout.rows, allow_nan=False))

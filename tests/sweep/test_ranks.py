@@ -32,6 +32,11 @@ def test_choices_end_at_the_rank_which_is_no_edge():
     assert values.cut_at(100) == Range.parse([2, 5, 10, 20, 40])
 
 
+def test_a_count_of_one_is_no_edge():
+    assert [Range.parse({"int": [low, 15]}).is_edge(low) for low in (1, 2)] == [False, True]
+    assert Range.parse([1, 10, 100]).is_edge(1)
+
+
 @pytest.mark.parametrize("mirror", [False, True])
 @pytest.mark.parametrize("reducer", ["pca", "within_class_pca"])
 def test_a_default_range_fails_no_candidate_and_leaves_out_none_that_fits(tmp_path, reducer, mirror):
