@@ -60,7 +60,7 @@ class AgainstFocus(NamedTuple):
     # Over runs; None if both have one run.
     tuning: SignedRanks | None
     accuracy: SignedRanks | None
-    # In outer accuracy, over the test people, with the runs averaged. The interval is not corrected.
+    # In outer accuracy, with the uncertainty of both the test people and the runs. The interval is not corrected.
     people: Difference
 
 
@@ -76,7 +76,10 @@ def against_focus(focus: Row, runs: dict[Row, Runs]) -> dict[Row, AgainstFocus]:
     rivals = [row for row in runs if row is not focus]
     tuning = corrected_tests(runs[focus].tuning, [runs[row].tuning for row in rivals])
     accuracy = corrected_tests(runs[focus].accuracy, [runs[row].accuracy for row in rivals])
-    people = [difference(focus.tally, row.tally) for row in rivals]
+    people = [
+        difference(focus.tally, row.tally, [each.accuracy.values() for each in (runs[focus], runs[row])])
+        for row in rivals
+    ]
     adjusted = holm(np.array([each.p_value for each in people]))
     return {
         row: AgainstFocus(tuning[at], accuracy[at], people[at]._replace(p_value=float(adjusted[at])))

@@ -1,6 +1,7 @@
 """Differences in accuracy between pipelines that were tested on the same groups."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from statistics import variance
 from typing import NamedTuple
 
 import numpy as np
@@ -39,13 +40,20 @@ class Difference(NamedTuple):
     p_value: float
 
 
-def difference(first: Tally, second: Tally) -> Difference:
-    """first - second, with a 95% interval and a two-sided t-test from leaving out one group at a time."""
+def difference(first: Tally, second: Tally, runs: Iterable[Collection[float]] = ()) -> Difference:
+    """first - second, with a 95% interval and a two-sided t-test from leaving out one group at a time.
+
+    `runs` has each side's accuracy in each of its runs. Their spread then counts too, as in Welch's test, so that
+    one unlucky run, which costs every group alike, is not taken for a difference.
+    """
     value = first.accuracy - second.accuracy
-    freedom = len(first.hits) - 1
-    if freedom < 1:
+    if len(first.hits) < 2:
         return Difference(value, -1.0, 1.0, 1.0)
-    error = float(np.sqrt(jackknife_variance(first.left_out() - second.left_out())))
+    parts = [(float(jackknife_variance(first.left_out() - second.left_out())), len(first.hits) - 1)]
+    parts += [(variance(each) / len(each), len(each) - 1) for each in runs if len(each) > 1]
+    variances, freedoms = np.array(parts).T
+    error = float(np.sqrt(variances.sum()))
+    freedom = error**4 / (variances**2 / freedoms).sum() if variances[1:].any() else freedoms[0]
     reach = float(stdtrit(freedom, 1 - TAIL)) * error
     return Difference(value, value - reach, value + reach, float(_p_value(value, error, freedom)))
 
@@ -86,5 +94,5 @@ def pairwise_p_values(tallies: list[Tally]) -> Array:
     return p_values
 
 
-def _p_value(value: Array | float, error: Array | float, freedom: int) -> Array:
+def _p_value(value: Array | float, error: Array | float, freedom: float) -> Array:
     return 2 * stdtr(freedom, -np.abs(value) / np.maximum(error, 1e-12))

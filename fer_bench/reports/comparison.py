@@ -108,13 +108,13 @@ def _cost_section(compared: Comparison, rows: list[dict[str, Any]], verdict: str
     unit, alone = ("CPU s" if compared.in_cpu_time else "s") + " (est.)" * is_replayed, " (est.)" * is_estimated
     columns = [
         tables.text("Sampler", "sampler"),
-        tables.number("Evals", "evaluations"),
+        tables.minor(tables.number("Evals", "evaluations")),
         tables.number(f"Search {unit}", "compared_seconds", tables.seconds),
         tables.number("Speed-up", "speed_up", _speed_up),
         tables.number(f"Alone{alone}", "speed_up_alone", _speed_up),
-        tables.interval("Accuracy difference", "difference", sign="+"),
+        tables.interval("Accuracy gain", "difference", sign="+"),
         tables.high_first(tables.number("Success %", "success_rate", lambda share: f"{100 * share:.0f}")),
-        tables.minor(tables.number("Exp. proposals", "expected_proposals")),
+        tables.number("Exp. cost", "expected_proposals"),
         tables.minor(tables.number(f"Exp. {unit}", "expected_seconds", tables.seconds)),
     ]
     reference = compared.reference.row.plan
@@ -122,7 +122,7 @@ def _cost_section(compared: Comparison, rows: list[dict[str, Any]], verdict: str
         f"Means per job, against {reference.sampler}. A search shares work between candidates; Alone is the "
         f"{'estimated ' * is_estimated}speed-up with each one fitted by itself, as papers do. A job succeeds when it "
         f"comes within {100 * NEAR:g} points of {reference.sampler}'s best tuning score, and Exp. is the expected cost "
-        f"of one success.{' The searches were replayed, so their times are estimates.' * is_replayed}"
+        f"of one success, in proposals or seconds.{' Replayed times are estimates.' * is_replayed}"
     )
     title = f"{reference.pipeline} on {compared.board.title}"
     return Section(title, columns, rows, [legend, verdict], dataset=reference.dataset, is_fitted=True)
@@ -142,8 +142,8 @@ def _runs_section(
         f"Mean ± standard deviation over {max(row['runs'] for row in rows)} runs, of the best tuning "
         f"{focus.metric.replace('_', ' ')} and of the accuracy on the outer folds. p is Wilcoxon's signed-rank test "
         f"against {focus.plan.sampler}, and r its effect size, above 0 where {focus.plan.sampler} is ahead. Runs share "
-        "their folds, so p speaks of the samplers' randomness. People p tests the accuracy over the test people, or "
-        "images if there are no ids, and so speaks of new data. Each column of p has Holm's correction."
+        "their folds, so p speaks of the samplers' randomness. People p also resamples the test people, or images "
+        "if there are no ids, and so speaks of accuracy on new data. Each column of p has Holm's correction."
     ]
     if ranks:
         notes.append(f"Over runs, tuning: {friedman_text(ranks.tuning)}. Accuracy: {friedman_text(ranks.accuracy)}.")

@@ -1,9 +1,7 @@
 """What a comparison of samplers comes to, in sentences about its focus."""
 
 from fer_bench.analysis.comparison import Comparison
-from fer_bench.analysis.runs import AgainstFocus
 from fer_bench.metrics.paired import LEVEL, Difference
-from fer_bench.metrics.ranks import SignedRanks
 
 # A ratio of times within this of 1 is called equal.
 SAME_PACE = 1.05
@@ -40,16 +38,16 @@ def runs_verdict(compared: Comparison) -> str:
     """Whether the focus searches better and, apart from that, whether it is more accurate on new people."""
     name = compared.focus.row.plan.sampler
     tests = {each.row.plan.sampler: each.against_focus for each in compared.results if each.against_focus}
-    searching = {rival: _side(test.tuning) for rival, test in tests.items() if test.tuning}
+    searching = {rival: _side(test.tuning.effect, test.tuning.p_value) for rival, test in tests.items() if test.tuning}
     runs = len(compared.focus.runs)
     # The least p-value that this many pairs can give, after the correction.
     if not any(searching.values()) and len(searching) * 2.0 ** (1 - runs) >= LEVEL:
         search = f"{runs} {'run is' if runs == 1 else 'runs are'} too few to tell whether {name} searches better"
     else:
-        found = _findings(searching, "better than", "worse than", "not clearly better or worse than")
+        found = _findings(searching, "better than", "worse than", "neither clearly better nor worse than")
         search = f"Over {runs} runs on the same folds, {name} searches {found}"
-    sides = {rival: _side_on_people(test) for rival, test in tests.items()}
-    people = _findings(sides, "more accurate than", "less accurate than", "not clearly more or less accurate than")
+    sides = {rival: _side(test.people.value, test.people.p_value) for rival, test in tests.items()}
+    people = _findings(sides, "more accurate than", "less accurate than", "neither clearly more nor less accurate than")
     if compared.board.plan.leaks:
         return f"{search}. On the test images it is {people}; this protocol leaks, so it says nothing of new people."
     data = compared.board.data
@@ -68,15 +66,9 @@ def _accuracy(difference: Difference) -> str:
     return f", and {100 * abs(difference.value):.1f} points {'more' if difference.value > 0 else 'less'} accurate"
 
 
-def _side(test: SignedRanks) -> int:
+def _side(lead: float, p_value: float) -> int:
     """1 if the focus is clearly ahead, -1 if clearly behind, else 0."""
-    return 0 if test.p_value >= LEVEL else 1 if test.effect > 0 else -1
-
-
-def _side_on_people(test: AgainstFocus) -> int:
-    """A difference must hold over people, and also over runs, or it may be one lucky seed's."""
-    side = 0 if test.people.p_value >= LEVEL else 1 if test.people.value > 0 else -1
-    return side if test.accuracy is None or _side(test.accuracy) == side else 0
+    return 0 if p_value >= LEVEL else 1 if lead > 0 else -1
 
 
 def _findings(sides: dict[str, int], ahead: str, behind: str, level: str) -> str:

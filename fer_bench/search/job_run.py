@@ -41,6 +41,8 @@ class OuterResult(NamedTuple):
 class JobRun:
     """`y` holds class numbers. Call `search`, then `outcome`; only that reads the outer test rows."""
 
+    _skips_fits = False
+
     def __init__(self, job: Job, tables: Tables, y: Array, fold: Fold, helpers: Sequence[Helper] = ()) -> None:
         self.job = job
         self.measure: Measure = LabelMetric(job.metric)
@@ -84,6 +86,7 @@ class JobRun:
         scorer = Scorer(evaluator, self.measure, folds, self._pruner, self._helpers)
         # What a pruner stops depends on the batches, which must then be the same on any number of cores.
         grid_batches = 1 + len(self._helpers) if type(self._pruner) is Pruner else 1
+        skipped = (lambda: self._skipped_seconds) if self._skips_fits else None
         search = Search(
             scorer,
             self.space,
@@ -91,7 +94,7 @@ class JobRun:
             job.sharing,
             self.chain.unused,
             grid_batches,
-            lambda: self._skipped_seconds,
+            skipped,
         )
         self.trace = search.trace
         yield from search.run(planned_proposals(self.space, self.sampler, job.budget), job.budget_seconds, journal)

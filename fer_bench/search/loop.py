@@ -51,8 +51,8 @@ class Search:
     """With `sharing`, a repeated proposal gets its earlier score without being fitted again.
 
     `unused` names a candidate's parameters that have no effect. A grid is asked for `grid_batches` of its
-    batches at a time, to keep that many cores busy. `skipped_seconds` gives the time so far of fits that were
-    looked up and not made, which the clock counts too.
+    batches at a time, to keep that many cores busy. In a replay, `skipped_seconds` gives the CPU time so far
+    of the fits that were looked up, and the clock is that plus the search's own CPU time.
     """
 
     def __init__(
@@ -63,7 +63,7 @@ class Search:
         sharing: bool = True,
         unused: Callable[[Candidate], list[str]] = lambda candidate: [],
         grid_batches: int = 1,
-        skipped_seconds: Callable[[], float] = lambda: 0.0,
+        skipped_seconds: Callable[[], float] | None = None,
     ) -> None:
         self.trace = Trace(params={name: [] for name in space})
         self.clock = Clock()
@@ -121,10 +121,11 @@ class Search:
                 yield Batch(start=asked, proposals=len(batch), digest=digest, scores=scores, clock=self.clock)
 
     def _seconds(self) -> float:
-        return time.perf_counter() + self._skipped_seconds()
+        return self._cpu_seconds() if self._skipped_seconds else time.perf_counter()
 
     def _cpu_seconds(self) -> float:
-        return time.process_time() + self._scorer.helper_seconds + self._skipped_seconds()
+        skipped = self._skipped_seconds() if self._skipped_seconds else 0.0
+        return time.process_time() + self._scorer.helper_seconds + skipped
 
     def _out_of_time(self, seconds: float | None) -> bool:
         return seconds is not None and (self.clock.seconds >= seconds or self.evaluations >= self._size)

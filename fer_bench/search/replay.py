@@ -26,6 +26,8 @@ class FoldSurfaces(NamedTuple):
 class ReplayRun(JobRun):
     """Its times are the sampler's own, plus what the surfaces say that the fits would have taken."""
 
+    _skips_fits = True
+
     def __init__(self, job: Job, surfaces: FoldSurfaces, y: Array, fold: Fold) -> None:
         super().__init__(job, {}, y, fold)
         self.measure = self._looked_up

@@ -81,8 +81,9 @@ def test_spreads_and_tests_are_those_of_numpy_and_scipy(board):
 
 def test_the_verdict_keeps_searching_apart_from_new_people(board):
     assert by_sampler(board)["pso"]["verdict"].endswith(
-        "Over 9 runs on the same folds, Mine searches better than pso; worse than grid; not clearly better or worse "
-        "than de. On new people it is more accurate than de; not clearly more or less accurate than grid and pso."
+        "Over 9 runs on the same folds, Mine searches better than pso; worse than grid; neither clearly better nor "
+        "worse than de. On new people it is more accurate than de; neither clearly more nor less accurate than grid "
+        "and pso."
     )
 
 
@@ -93,7 +94,16 @@ def test_a_lead_on_one_person_holds_over_runs_but_not_over_people():
     curves = [[0.8]] * RUNS
     other = by_sampler(Board([sampler_row("ssa", curves, lucky), sampler_row("ga", curves, hits)]))["ga"]
     assert other["accuracy_p"] == 2 / 2**RUNS and other["people_p"] > 0.3
-    assert other["verdict"].endswith("not clearly more or less accurate than ga.")
+    assert other["verdict"].endswith("neither clearly more nor less accurate than ga.")
+
+
+def test_one_failed_run_is_no_lead_on_new_people():
+    hits = np.ones((RUNS, FOLDS, PEOPLE, IMAGES), bool)
+    unlucky = hits.copy()
+    unlucky[0] = False
+    curves = [[0.8]] * RUNS
+    other = by_sampler(Board([sampler_row("ssa", curves, hits), sampler_row("ga", curves, unlucky)]))["ga"]
+    assert other["people_p"] == pytest.approx(stats.ttest_1samp(unlucky.mean(axis=(1, 2, 3)), 1).pvalue)
 
 
 def test_too_few_runs_are_not_called_a_tie():
