@@ -22,7 +22,7 @@ OTHERS = (
     copies.planted_copies,
     copies.copy_growth,
     sweeps.forecasts,
-    samplers.time_to_target,
+    samplers.optimisers,
 )
 BENCHMARKS = {each.__name__: each for each in (*SPEED, *OTHERS)}
 

@@ -1,105 +1,112 @@
-"""How long each sampler needs to come near the best of a fine grid."""
+"""A comparison of optimisers, replayed and live, against NiaPy driving scikit-learn's SVC."""
 
-import math
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import product
-from statistics import fmean, median
-from typing import NamedTuple
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.svm import SVC
 
-from benchmarks.harness import Data, readable
-from fer_bench import catalog, features, protocols
-from fer_bench.core.arrays import Array
-from fer_bench.core.ranges import Range
-from fer_bench.protocols import Fold
-from fer_bench.results.job import ENGINE_REVISION, Component, Feature, Job, PipelineSpec
-from fer_bench.search.feature_step import table_key
+from benchmarks.harness import SMALL_IMAGES, Data, Race, require, scratch
+from fer_bench.api import planned
+from fer_bench.execution import driver
+from fer_bench.execution.pool import Pool
+from fer_bench.planning.plan import Plan
+from fer_bench.results.schema import Record
+from fer_bench.results.store import Store
+from fer_bench.search.extraction import extract, tables_of
 from fer_bench.search.job_run import JobRun
 
-RIVALS = ("tpe", "ssa", "ga", "random")
-SEEDS = range(10)
-NEAR = 0.005
-
-_STEPS = Range.parse({"log2": [-8, 8], "step": 0.5})
-_FEATURE = Feature(name="precomputed")
-_PIPELINE = PipelineSpec(
-    name="svm",
-    features={"given": _FEATURE},
-    reducers=[Component(name="pca", ranges={"n_components": Range.parse({"int": [10, 150], "step": 20})})],
-    classifier=Component(name="svm", ranges={"C": _STEPS, "gamma": _STEPS}),
-)
+OPTIMISERS = ["random", "ssa", "ga", "pso", "gwo", "woa", "de", "cmaes"]
+RUNS, BUDGET = 30, 200
+# Each searches one fold, once. The whole comparison would take NiaPy most of a day.
+_PEERS = ("ParticleSwarmAlgorithm", "GreyWolfOptimizer", "DifferentialEvolution", "GeneticAlgorithm")
 
 
-class Attempt(NamedTuple):
-    seconds: float
-    score: float
-    # Of the best candidate so far, on the outer test images.
-    accuracy: float
+class _Swept(NamedTuple):
+    cpu_seconds: float
+    plan: Plan
+    # Those of the first run.
+    records: list[Record]
 
 
-@dataclass
-class Task:
-    name: str
-    X: Array
-    y: Array
-    fold: Fold
-
-    def search(self, sampler: str, seed: int, cap: float | None = None, target: float = math.inf) -> Attempt:
-        """With a cold memo, until the score reaches `target` or `cap` seconds are over."""
-        names = dict.fromkeys(("dataset", "data_digest", "protocol", "fold_digest", "sampler_name"), "")
-        job = Job(
-            **names,
-            fold=0,
-            pipeline=_PIPELINE,
-            sampler=Component(name=sampler),
-            budget=None,
-            budget_seconds=cap,
-            seed=seed,
-            pruner=Component(name=catalog.lookup("sampler", sampler).pruner),
-            engine_revision=ENGINE_REVISION,
-        )
-        run, best, seconds = JobRun(job, {table_key(_FEATURE, {}): [self.X]}, self.y, self.fold), 0.0, 0.0
-        for batch in run.search():
-            best = max([best, *(each.value for each in batch.scores if each.state == "complete")])
-            seconds = batch.clock.seconds
-            if best >= target - 1e-9:
-                break
-        return Attempt(seconds, best, float(np.mean(run.refit().predict(self.fold.test) == self.y[self.fold.test])))
-
-
-def tasks(data: Data, seed: int = 0) -> Iterator[Task]:
-    """One outer fold of each set with its inner splits: FER2013's official split, or a quarter of the people."""
-    for (name, images), feature in product((("cmu_faces", 624), ("fer2013", 2000)), ("gabor", "lbp", "hog")):
-        faces = data.faces(images, name, seed)
-        protocol = protocols.default(faces, seed) if faces.subjects is None else protocols.subject_kfold(faces, seed, 4)
-        y = np.unique(faces.labels, return_inverse=True)[1]
-        yield Task(f"{feature}, {name}", getattr(features, feature)(faces.images), y, protocol.folds[0])
-
-
-def time_to_target(data: Data) -> Iterator[dict[str, str]]:
-    """A search that misses the target counts with the grid's time, which flatters it."""
-    ratios, accuracies = [], dict[str, list[float]]()
-    for task in tasks(data):
-        grid = task.search("grid", 0)
-        row, times = {"Task": task.name, "Grid": readable(grid.seconds)}, {}
-        for sampler in ("auto", *RIVALS):
-            attempts = [task.search(sampler, seed, grid.seconds, grid.score - NEAR) for seed in SEEDS]
-            hits = [
-                each.seconds
-                for each in attempts
-                if each.score >= grid.score - NEAR - 1e-9 and each.seconds < grid.seconds
-            ]
-            times[sampler] = median(hits + [grid.seconds] * (len(attempts) - len(hits)))
-            accuracies.setdefault(sampler, []).extend(each.accuracy for each in attempts)
-            row[sampler] = f"{times[sampler]:.2f} s ({len(hits)})"
-        ratios.append(times["auto"] / min(times[each] for each in RIVALS))
-        yield row | {"auto / best rival": f"{ratios[-1]:.2f}"}
-    means = {sampler: f"{fmean(values):.1%}" for sampler, values in accuracies.items()}
-    yield {
-        "Task": "mean outer accuracy; median ratio",
-        "Grid": "",
-        **means,
-        "auto / best rival": f"{median(ratios):.2f}",
+def optimisers(data: Data) -> Iterator[Race]:
+    """In CPU time on one core, on `CK+48` if the data folder has it. Our times hold all but MLflow and the features."""
+    has_ckplus = data.folder and (data.folder / "CK+48").is_dir()
+    faces = data.keys(name="CK+48") if has_ckplus else data.keys(SMALL_IMAGES) | {"protocol": "stratified_kfold"}
+    sweep = {
+        "datasets": {"faces": faces},
+        "pipelines": [{"gabor_ssa_svm": {"reduce": {"pca": {"n_components": 35}}}}],
+        "samplers": OPTIMISERS,
+        "budget": BUDGET,
     }
+    with scratch() as folder:
+        # This caches the features and compiles the solver.
+        _swept(folder / "warm", sweep | {"samplers": "default"})
+        live = _swept(folder / "live", sweep)
+        replayed = _swept(folder / "replayed", sweep | {"runs": RUNS, "replay": True})
+    peers = [_niapy_search(live.plan, fold, name) for fold, name in enumerate(_PEERS)]
+    search_seconds, peer = fmean(seconds for seconds, _ in peers), f"NiaPy and SVC, from {len(peers)} searches"
+
+    ours = fmean(each.outcome.tuning_score or 0 for each in live.records if each.job.fold < len(peers))
+    theirs = fmean(score for _, score in peers)
+    require(abs(ours - theirs) < 0.02, f"the best tuning scores are {ours:.2%} and {theirs:.2%}")
+    work = f"{len(OPTIMISERS)} optimisers on {'CK+' if has_ckplus else f'{SMALL_IMAGES} faces'}"
+    for swept, mode, target, check in (
+        (replayed, "replayed", 100, _agreement(live.records, replayed.records)),
+        (live, "live", 10, f"best tuning score {ours:.2%}, against {theirs:.2%}"),
+    ):
+        searches = len(swept.plan.jobs)
+        yield Race(
+            f"{work}, {searches:,} searches, {mode}", peer, swept.cpu_seconds, searches * search_seconds, target, check
+        )
+
+
+def _swept(folder: Path, sweep: dict[str, Any]) -> _Swept:
+    store, started = Store(folder), time.process_time()
+    with planned(sweep, {}, ()) as (plan, progress), store.running():
+        driver.begin(plan, store)
+        require(not driver.run_jobs(plan, store, Pool(0, None), progress).failures, "a job failed")
+    return _Swept(time.process_time() - started, plan, [store.record(job.id) for job in plan.jobs if job.seed == 0])
+
+
+def _niapy_search(plan: Plan, fold: int, algorithm: str) -> tuple[float, float]:
+    """The CPU time and best score of one search, on inner folds that are already reduced and scaled."""
+    from niapy.algorithms import basic
+    from niapy.problems import Problem
+    from niapy.task import Task
+
+    job = next(job for job in plan.jobs if job.fold == fold)
+    faces = plan.faces[job.dataset]
+    tables: Any = tables_of(job.pipeline, extract(faces, [job.pipeline], plan.extractors[job.dataset]))
+    evaluator = JobRun(job, tables, np.unique(faces.labels, return_inverse=True)[1], plan.fold(job)).evaluator()
+    splits = [(evaluator.fitted(split, {})[1], evaluator.labels(split)) for split in range(len(evaluator.splits))]
+
+    class ErrorRate(Problem):
+        def _evaluate(self, exponents: Any) -> float:
+            model = SVC(C=2 ** exponents[0], gamma=2 ** exponents[1])
+            return 1 - fmean(model.fit(X.train, y.train).score(X.test, y.test) for X, y in splits)
+
+    started = time.process_time()
+    _, error = getattr(basic, algorithm)(population_size=20, seed=0).run(Task(ErrorRate(2, -8, 8), max_evals=BUDGET))
+    return time.process_time() - started, 1 - error
+
+
+def _agreement(live: list[Record], replayed: list[Record]) -> str:
+    """Over the points that both searches scored. The solver's tolerance can flip an image, and so a search's course."""
+    gaps, same_choice = [], []
+    for pair in zip(live, replayed, strict=True):
+        first, second = (
+            {repr(each.outcome.trace.candidate(at)): score or 0 for at, score in enumerate(each.outcome.trace.scores)}
+            for each in pair
+        )
+        gaps += [abs(first[point] - second[point]) for point in first.keys() & second.keys()]
+        same_choice.append(pair[0].outcome.best_params == pair[1].outcome.best_params)
+    require(fmean(gaps) < 1e-4, f"replayed scores are {fmean(gaps):.2g} from live ones on average")
+    estimated, measured = (sum(each.outcome.costs.search_cpu_seconds for each in side) for side in (replayed, live))
+    return (
+        f"{fmean(gap == 0 for gap in gaps):.1%} of scores equal live ones, all within {100 * max(gaps):.2f} points; "
+        f"{fmean(same_choice):.0%} of choices equal; estimated times {estimated / measured:.2f} of live ones"
+    )

@@ -26,7 +26,7 @@ def sweep(tmp_path, monkeypatch):
 
 
 def test_each_example_is_short():
-    assert len(FILES) == 4
+    assert len(FILES) >= 7
     assert all(len(text.splitlines()) < 20 for text in FILES.values())
 
 
