@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import commands, copies, halving, liquid, parts, samplers, svm, sweeps, tracking
+from benchmarks import commands, copies, detectors, halving, liquid, parts, samplers, svm, sweeps, tracking
 from benchmarks.harness import Data, Race
 from fer_bench.core.threads import single_threaded
 
@@ -23,6 +23,7 @@ OTHERS = (
     copies.copy_growth,
     sweeps.forecasts,
     samplers.optimisers,
+    detectors.face_finding,
 )
 BENCHMARKS = {each.__name__: each for each in (*SPEED, *OTHERS)}
 

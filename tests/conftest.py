@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from fer_bench.core.threads import single_threaded
 from fer_bench.datasets.rendered import synthetic
 from fer_bench.faces.loading import faces_of
+from fer_bench.faces.mesh import MESH_FILE, MeshDetector
 from fer_bench.features import gabor
 
 settings.register_profile(
@@ -31,6 +32,14 @@ def real_data():
     if not os.environ.get("FER_BENCH_DATA"):
         pytest.skip("FER_BENCH_DATA is not set")
     return Path(os.environ["FER_BENCH_DATA"])
+
+
+@pytest.fixture(scope="session")
+def mesh():
+    """Tests download nothing, so the files must be in FER_BENCH_MODELS."""
+    if not (os.environ.get("FER_BENCH_MODELS") and Path(os.environ["FER_BENCH_MODELS"], MESH_FILE.name).is_file()):
+        pytest.skip("FER_BENCH_MODELS does not hold the face mesh")
+    return MeshDetector()
 
 
 @pytest.fixture(scope="session")

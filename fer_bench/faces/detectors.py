@@ -8,6 +8,7 @@ from typing import Protocol
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import unknown
 from fer_bench.faces.cascades import find_eyes, find_faces
+from fer_bench.faces.mesh import MeshDetector
 from fer_bench.faces.shapes import Box, FoundFace
 from fer_bench.faces.window_detectors import WindowDetector, gabor_bp_detector, hog_detector
 
@@ -50,6 +51,7 @@ def _one_window(trained: Callable[[], WindowDetector], image: Array) -> list[Box
 
 DETECTORS: dict[str, Callable[[], Detector]] = {
     "cascade": partial(BoxDetector, find_faces),
+    "mesh": MeshDetector,
     "hog": partial(BoxDetector, partial(_one_window, hog_detector)),
     "gabor_bp": partial(BoxDetector, partial(_one_window, gabor_bp_detector)),
 }

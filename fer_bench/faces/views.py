@@ -8,6 +8,7 @@ import numpy as np
 from fer_bench.core.arrays import Array
 from fer_bench.datasets.images import MAX_SIDE, fitted, shrunk
 from fer_bench.datasets.listing import Eyes
+from fer_bench.faces import mesh_points
 from fer_bench.faces.framing import SettledView
 from fer_bench.faces.geometry import Geometry
 from fer_bench.faces.shapes import warped
@@ -22,41 +23,58 @@ def view_batch(
     faces: Iterable[tuple[Array, Geometry | None]], view: SettledView, positions: Array | None = None
 ) -> FaceBatch:
     """Each face is an image, in colour if the view is, with its geometry if the view has a detector."""
-    return FaceBatch(np.stack([face_in_view(image, geometry, view) for image, geometry in faces]), None, positions)
+    images, meshes = zip(*(_viewed(image, geometry, view) for image, geometry in faces), strict=True)
+    if all(mesh is None for mesh in meshes):
+        return FaceBatch(np.stack(images), None, positions)
+    unknown = np.full((mesh_points.POINTS, 3), np.nan, np.float32)
+    return FaceBatch(np.stack(images), np.stack([unknown if mesh is None else mesh for mesh in meshes]), positions)
 
 
 def mirrored(batch: FaceBatch) -> FaceBatch:
-    return FaceBatch(batch.images[:, :, ::-1], None, batch.positions)
+    landmarks = None if batch.landmarks is None else mesh_points.mirrored(batch.landmarks, batch.images.shape[2])
+    return FaceBatch(batch.images[:, :, ::-1], landmarks, batch.positions)
 
 
 def face_in_view(image: Array, geometry: Geometry | None, view: SettledView) -> Array:
     """If no face was found, the whole image stands in for it."""
-    if not view.align:
-        face = fitted(shrunk(image, max(MAX_SIDE, *view.shape)), view.shape)
-    elif geometry is None or geometry.eyes is None:
-        face = fitted(image, view.shape)
+    return _viewed(image, geometry, view)[0]
+
+
+def _viewed(image: Array, geometry: Geometry | None, view: SettledView) -> tuple[Array, Array | None]:
+    """The face's pixels, and its landmarks among them."""
+    landmarks = None if geometry is None else geometry.landmarks
+    if view.align and geometry is not None and geometry.eyes is not None:
+        level = _eye_levelling(geometry.eyes) if landmarks is None else mesh_points.levelling(landmarks)
+        corner, extent = _bounds(view.region, None if landmarks is None else mesh_points.moved(landmarks, level))
+        transform = _filling(level, corner - view.margin * extent, extent * (1 + 2 * view.margin), view.shape)
+        face = warped(image, transform, view.shape[::-1])
     else:
-        face = warped(image, _narrowed(levelling(geometry.eyes, view.shape[0]), view), view.shape[::-1])
-    return _normalised(face, view.intensity)
+        transform = _filling(np.eye(2, 3), np.full(2, -0.5), np.array(image.shape[1::-1]), view.shape)
+        face = fitted(image if view.align else shrunk(image, max(MAX_SIDE, *view.shape)), view.shape)
+    return _normalised(face, view.intensity), None if landmarks is None else mesh_points.moved(landmarks, transform)
 
 
-def levelling(eyes: Eyes, size: int) -> Array:
-    """The (2, 3) transform to a crop of `size` pixels a side with level eyes."""
+def _eye_levelling(eyes: Eyes) -> Array:
+    """The (2, 3) transform that turns and scales the eyes to (±0.5, 0)."""
     left, right = np.reshape(eyes, (2, 2))
     across, down = (right - left) / np.sum((right - left) ** 2)
-    linear = np.array([[across, down], [-down, across]]) * size / np.array([[_WIDTH], [_ABOVE + _BELOW]])
-    midpoint = np.array([size / 2, size * _ABOVE / (_ABOVE + _BELOW)]) - 0.5
-    return np.column_stack([linear, midpoint - linear @ (left + right) / 2])
+    linear = np.array([[across, down], [-down, across]])
+    return np.column_stack([linear, -linear @ (left + right) / 2])
 
 
-def _narrowed(transform: Array, view: SettledView) -> Array:
-    """`transform`, changed so that the view's region and its margin fill the crop."""
-    if view.region == "face" and not view.margin:
-        return transform
-    top, bottom = band_of(view.region)
-    extent = np.array([1, bottom - top])
-    corner, extent = (np.array([0, top]) - view.margin * extent) * view.shape[0], extent * (1 + 2 * view.margin)
-    return np.column_stack([transform[:, :2] / extent[:, None], (transform[:, 2] + 0.5 - corner) / extent - 0.5])
+def _bounds(region: str, landmarks: Array | None) -> tuple[Array, Array]:
+    """The top left corner and the extent of a levelled face's region: around its landmarks, or else a fixed band."""
+    if landmarks is not None and region != "face":
+        low, high = mesh_points.region_bounds(landmarks, region)
+        return low, high - low
+    top, bottom = np.multiply(band_of(region), _ABOVE + _BELOW) - _ABOVE
+    return np.array([-_WIDTH / 2, top]), np.array([_WIDTH, bottom - top])
+
+
+def _filling(transform: Array, corner: Array, extent: Array, shape: tuple[int, int]) -> Array:
+    """`transform`, followed by the map that makes this rectangle fill an image of `shape`."""
+    scale = shape[::-1] / extent
+    return np.column_stack([transform[:, :2] * scale[:, None], (transform[:, 2] - corner) * scale - 0.5])
 
 
 def _normalised(face: Array, intensity: Intensity) -> Array:
