@@ -9,6 +9,7 @@ from fer_bench.catalog.entry import CatalogEntry
 from fer_bench.estimators import plain, svm
 
 _WIDE = {"log2": [-8, 8], "step": 0.2}
+_SHRINKAGE = [0.02, 0.1, 0.3, 0.6, 0.9, 0.99]
 
 
 def _svm_kernel_bytes(options: Mapping[str, Any], images: int) -> int:
@@ -20,6 +21,16 @@ _svm = partial(CatalogEntry, estimators.KernelSVM, kernel_bytes=_svm_kernel_byte
 CLASSIFIERS = {
     "svm": _svm({}, {"C": _WIDE, "gamma": _WIDE}, "An SVM with the RBF kernel."),
     "linear_svm": _svm({"kernel": "linear"}, {"C": _WIDE}, "An SVM with the linear kernel."),
+    "lda": CatalogEntry(estimators.ShrinkageLDA, ranges={"shrinkage": _SHRINKAGE}),
+    "lda_or_svm": CatalogEntry(
+        estimators.LDAOrSVM,
+        # Room for the kernel of FER2013's two largest classes with their mirror images.
+        settings={"cache_size": 2300},
+        # A smaller gamma would make the SVM nearly linear, where LDA is the better of the two.
+        ranges={"method": ["lda", "svm"], "shrinkage": _SHRINKAGE, "C": [1, 4, 16], "gamma": [0.5, 1, 2]},
+        kernel_bytes=_svm_kernel_bytes,
+        warm_up=svm.warm_up,
+    ),
     "elm": CatalogEntry(estimators.ELM, {}, {"hidden": {"int": [50, 1000], "step": 50}}),
     "kernel_elm": CatalogEntry(
         estimators.KernelELM,

@@ -5,6 +5,8 @@ from fer_bench.estimators.blocks import BlockPCA
 from fer_bench.estimators.bp import BPNetwork
 from fer_bench.estimators.elm import ELM
 from fer_bench.estimators.kernel_elm import KernelELM
+from fer_bench.estimators.lda import ShrinkageLDA
+from fer_bench.estimators.lda_or_svm import LDAOrSVM
 from fer_bench.estimators.neighbours import NearestNeighbour
 from fer_bench.estimators.pca import ExactPCA, PCAUpToRank
 from fer_bench.estimators.scaling import UnitVariance, Weight
@@ -20,8 +22,10 @@ __all__ = [
     "ExactPCA",
     "KernelELM",
     "KernelSVM",
+    "LDAOrSVM",
     "NearestNeighbour",
     "PCAUpToRank",
+    "ShrinkageLDA",
     "UnitVariance",
     "Weight",
     "WindowKernels",

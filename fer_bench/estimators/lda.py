@@ -1,0 +1,102 @@
+"""Linear discriminant analysis with a shrunk covariance (Friedman, 1989), for features that outnumber the images."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from pydantic import Field
+from scipy.linalg import eigh
+
+from fer_bench.core.arrays import Array
+from fer_bench.core.parameters import check_attributes, checked_value
+from fer_bench.estimators import _base
+
+Shrinkage: TypeAlias = Annotated[float, Field(gt=0, le=1)]
+
+
+class _Scatter(NamedTuple):
+    """The classes' means, and the covariance that they share: `axes @ axes.T`, whose eigenvalues are `variances`."""
+
+    classes: Array
+    shares: Array
+    centre: Array
+    # (classes, features), from `centre`.
+    means: Array
+    # (features, the lesser of features and images), with orthogonal columns.
+    axes: Array
+    variances: Array
+
+    @classmethod
+    def of(cls, X: Array, y: Array) -> Self:
+        classes, members = _base.one_hot(y)
+        counts, centre = members.sum(axis=0), X.mean(axis=0, dtype=np.float64)
+        residuals = X - centre
+        means = members.T @ residuals / counts[:, None]
+        for column, mean in zip(members.T, means, strict=True):
+            residuals[column > 0] -= mean
+        residuals /= np.sqrt(len(X))
+        wide = X.shape[1] > len(X)
+        product = residuals @ residuals.T if wide else residuals.T @ residuals
+        variances, vectors = eigh(product, driver="evd", overwrite_a=True, check_finite=False)
+        variances = variances.clip(0)
+        axes = residuals.T @ vectors if wide else vectors * np.sqrt(variances)
+        return cls(classes, counts / len(X), centre, means, axes, variances)
+
+    def discriminants(self, shrinkage: float, equal_priors: bool) -> tuple[Array, Array]:
+        """Weights (classes, features) and offsets, by Woodbury's identity for the shrunk covariance's inverse."""
+        # With one image a class there is no scatter, and the nearest mean wins.
+        ridge = shrinkage * (self.variances.sum() / len(self.axes) or 1)
+        damping = (1 - shrinkage) / (ridge + (1 - shrinkage) * self.variances)
+        weights = (self.means - (self.means @ self.axes * damping) @ self.axes.T) / ridge
+        offsets = -(weights * (self.means / 2 + self.centre)).sum(axis=1)
+        return weights, offsets if equal_priors else offsets + np.log(self.shares)
+
+
+class ShrinkageLDA(_base.ScoringClassifier):
+    """Linear discriminant analysis with a shrunk covariance, which suits small sets with many features.
+
+    It predicts as scikit-learn's `LinearDiscriminantAnalysis(solver="lsqr")` does, but its time grows only
+    linearly with the features once they outnumber the images, and one decomposition serves every shrinkage.
+
+    Parameters
+    ----------
+    shrinkage : the share of the within-class covariance that is replaced by its mean variance in all directions.
+    equal_priors : whether the classes are taken to be equally likely, however many images each has.
+
+    Examples
+    --------
+    >>> ShrinkageLDA(shrinkage=0.3).fit(X, y).predict(X_test)
+    """
+
+    path_parameter = "shrinkage"
+
+    def __init__(self, shrinkage: Shrinkage = 0.5, equal_priors: bool = False) -> None:
+        self.shrinkage = shrinkage
+        self.equal_priors = equal_priors
+
+    def fit(self, X: Any, y: Any) -> Self:
+        scatter = _Scatter.of(*_base.labelled_input(self, X, y))
+        self.classes_ = scatter.classes
+        self.weights_, self.offsets_ = scatter.discriminants(self.shrinkage, self.equal_priors)
+        return self
+
+    def _outputs(self, X: Array) -> Array:
+        return X @ self.weights_.T + self.offsets_
+
+    def predict_path(
+        self,
+        X: Array,
+        y: Array,
+        X_test: Array,
+        values: Sequence[float],
+        remember: _base.Remember = _base.remember_nothing,
+    ) -> Array:
+        """Predictions (len(values), len(X_test)) for each shrinkage."""
+        check_attributes(self)
+        scatter = remember("scatter", lambda: _Scatter.of(X, y))
+        winners = []
+        for value in values:
+            shrinkage = checked_value(ShrinkageLDA, "shrinkage", value)
+            weights, offsets = scatter.discriminants(shrinkage, self.equal_priors)
+            winners.append((X_test @ weights.T + offsets).argmax(axis=1))
+        return scatter.classes[np.array(winners)]
