@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: quickstart test lint benchmarks develop
+.PHONY: quickstart test lint benchmarks develop deep
 
 quickstart: .venv/installed
 	$(BIN)/fer-bench run quickstart
@@ -22,6 +22,11 @@ benchmarks: .venv/installed
 	$(BIN)/python -m benchmarks
 
 develop: .venv/installed-dev
+
+# The tests of pretrained networks skip until this has run.
+deep: develop
+	$(INSTALL) '.[deep]'
+	$(BIN)/python -c "from fer_bench.features.embedding import Embedding; Embedding().files"
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -40,6 +40,8 @@ class CatalogEntry:
     is_computed: bool = True
     # Options that say only where its files are. Its digest stands for them.
     file_options: tuple[str, ...] = ()
+    # Options that hold a name or a path. A path is made absolute, so that an exported model finds it from anywhere.
+    path_options: tuple[str, ...] = ()
 
     # Classifiers: the bytes of kernel that a fit holds, from its options and the number of training images.
     kernel_bytes: Callable[[Mapping[str, Any], int], int] = lambda options, images: 0

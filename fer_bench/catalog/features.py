@@ -6,6 +6,8 @@ from typing import Any
 from fer_bench import features
 from fer_bench.catalog.entry import CatalogEntry, Structure, by_name
 from fer_bench.core.windows import SIDE
+from fer_bench.faces.landmarks import Landmarks
+from fer_bench.features.embedding import Embedding
 from fer_bench.features.precomputed import Precomputed
 
 
@@ -20,6 +22,8 @@ FEATURES = {
     "adaptive_gabor": CatalogEntry(features.adaptive_gabor, revision=1, gives=lambda options: "windows"),
     "window_lbp": CatalogEntry(features.window_lbp, gives=lambda options: "windows"),
     "nsct": CatalogEntry(features.contourlets),
+    "landmarks": CatalogEntry(Landmarks),
+    "embedding": CatalogEntry(Embedding, path_options=("model",)),
     "precomputed": CatalogEntry(
         Precomputed, gives=lambda options: "unknown", is_computed=False, file_options=("path", "manifest")
     ),

@@ -35,6 +35,9 @@ class ComponentReader:
     def component(self, kind: catalog.Kind, name: str, parameters: Any) -> Component:
         entry, source = self.entry(kind, name)
         with located(name):
+            if isinstance(parameters, Mapping):
+                paths = {key: self._placed(parameters[key]) for key in entry.path_options if key in parameters}
+                parameters = {**parameters, **paths}
             component = spelled_out(entry, name, parameters, tunable=kind in _TUNABLE_KINDS)
             if kind == "feature":
                 _require_few_settings(component)
@@ -44,6 +47,14 @@ class ComponentReader:
         if kind == "sampler":
             options = {key: value for key, value in options.items() if key not in catalog.SAMPLER_CONTEXT}
         return component.model_copy(update={"options": options, "source": source})
+
+    def _placed(self, written: Any) -> Any:
+        if isinstance(written, list):
+            return [self._placed(each) for each in written]
+        if not isinstance(written, str) or not written:
+            return written
+        path = self.folder / Path(written.replace("\\", "/")).expanduser()
+        return str(path.resolve()) if path.exists() else written
 
     def entry(self, kind: catalog.Kind, name: str) -> tuple[catalog.CatalogEntry, str]:
         """With what tells this version of the component from others."""

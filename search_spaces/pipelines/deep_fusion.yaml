@@ -1,0 +1,10 @@
+about: Gabor and dense SIFT on faces aligned by the mesh, its landmarks, and a middle layer of DINOv2, with LDA or an SVM.
+features:
+  - gabor: {power: 0.5, grid: 8, view: {detector: mesh}, weight: 1}
+  - sift: {view: {detector: mesh}, weight: 1.4}
+  # Pose and the face's outline take most of the landmarks' variance, and whitening lets the expression count.
+  - landmarks: {reduce: {pca: {n_components: 0.999999, whiten: 0.6}}, weight: 1.4}
+  - embedding: {model: facebook/dinov2-small, layers: 5, pooling: 4, size: 112, weight: 1.6}
+fuse: {n_components: 250}
+mirror: true
+classifier: lda_or_svm
