@@ -48,16 +48,22 @@ ray_node() {
   # Not in TMPDIR, whose path may be too long for Ray's sockets.
   scratch=$(mktemp -d /tmp/fer-bench.XXXXXX)
   trap 'rm -rf "$scratch"' EXIT
-  # shellcheck disable=SC2086
-  TMPDIR=$scratch sh "$START_RAY" "$1" "$(own_address)" "${@:2}" $limits --temp-dir "$scratch" \
-    --min-worker-port 0 --max-worker-port 0 --dashboard-agent-listen-port 0 >"$scratch/log" 2>&1 &
-  ray=$!
-  trap 'trap "" TERM URG; kill "$ray" 2>/dev/null; wait; exit 0' TERM URG
-  while kill -0 "$ray" 2>/dev/null && [ ! -s "$scratch/ray_current_cluster" ]; do sleep 0.2; done
+  trap 'trap "" TERM URG; kill "${ray:-}" 2>/dev/null; wait; exit 0' TERM URG
+  # Ray gives up after 30 seconds, which a busy node or a cold shared disk can take.
+  for _ in 1 2 3; do
+    # shellcheck disable=SC2086
+    TMPDIR=$scratch sh "$START_RAY" "$1" "$(own_address)" "${@:2}" $limits --temp-dir "$scratch" \
+      --min-worker-port 0 --max-worker-port 0 --dashboard-agent-listen-port 0 >"$scratch/log" 2>&1 &
+    ray=$!
+    while kill -0 "$ray" 2>/dev/null; do
+      if [ -s "$scratch/ray_current_cluster" ]; then break 2; fi
+      sleep 0.2
+    done
+  done
   awk 1 "$scratch/ray_current_cluster" 2>/dev/null
   wait "$ray"
   echo "Ray ended on $SLURMD_NODENAME:" >&2
-  tail -n 30 "$scratch/log" >&2
+  tail -n 30 "$scratch/log" "$scratch/session_latest/logs/raylet.err" >&2
   exit 1
 }
 

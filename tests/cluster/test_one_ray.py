@@ -1,5 +1,6 @@
 """Scenarios that share one local Ray, because its start takes most of their time."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -97,5 +98,6 @@ def test_a_stuck_job_and_one_that_crashes_fail_alone_each_with_its_cause(folder)
     store = Store(folder / "faults")
     crashed, stuck = sorted(store.failures(), key=lambda failure: "Stuck" in failure.title)
     assert "time limit of 3 s" in stuck.reason
-    assert crashed.reason == "it was cut short 3 times, last because its worker crashed or was killed."
+    # On a busy machine Ray may report the lost connection before it learns of the crash.
+    assert re.match("it was cut short 3 times, last because (its worker crashed|contact with)", crashed.reason)
     assert len(store.finished_ids()) == 1

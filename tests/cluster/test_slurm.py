@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 from support.commands import wait_for
-from support.hosts import Hosts
+from support.hosts import DOCKER, Hosts
 from support.slow import no_delay, slow_sweep
 from support.slurm import Slurm, can_run_slurm
 from support.sweeps import answers, run_jobs
@@ -51,7 +51,7 @@ def test_jobs_share_a_node_and_resume_after_a_cancel_or_a_time_out(slurm, tmp_pa
     beside = "--nodes=1 --nodelist=host0 --cpus-per-task=3 --mem=5G --export=ALL,FIT_SECONDS=2"
     second = slurm.submit(beside, sweep, "--out", timed_out.folder)
 
-    wait_for(lambda: cancelled.finished_ids() or slurm.is_over(first))
+    wait_for(lambda: cancelled.finished_ids() or slurm.is_over(first), seconds=360)
     raylets = [line for line in ray_processes(slurm) if "--raylet_socket_name" in line]
     slurm.command("scancel", first)
     wait_for(lambda: timed_out.running_since() or slurm.is_over(second))
@@ -66,7 +66,7 @@ def test_jobs_share_a_node_and_resume_after_a_cancel_or_a_time_out(slurm, tmp_pa
     kept = {job_id: cancelled.stamp(job_id) for job_id in cancelled.finished_ids()}
     assert 0 < len(kept) < len(expected)
     again = slurm.submit(TWO_NODES, sweep, "--out", cancelled.folder, "--format", "json")
-    wait_for(lambda: slurm.is_over(second) and slurm.is_over(again))
+    wait_for(lambda: slurm.is_over(second) and slurm.is_over(again), seconds=360)
 
     messages = [slurm.printed(job, "err") for job in (first, second, again)]
     assert [slurm.state(job) for job in (first, second, again)] == ["CANCELLED", "TIMEOUT", "COMPLETED"], messages
@@ -84,8 +84,10 @@ def test_jobs_share_a_node_and_resume_after_a_cancel_or_a_time_out(slurm, tmp_pa
     assert answers(timed_out.folder) == expected
 
 
-def test_too_little_memory_is_refused(slurm):
-    job = slurm.submit("--nodes=2 --cpus-per-task=1 --mem=2G", "quickstart")
+def test_too_little_memory_is_refused(slurm, tmp_path):
+    script = tmp_path / "sweep.sbatch"
+    script.write_text((DOCKER / script.name).read_text().replace("--mem=32G", "--mem-per-cpu=1G"))
+    job = slurm.submit("--nodes=2 --cpus-per-task=2", "quickstart", script=script)
     wait_for(lambda: slurm.is_over(job))
     assert slurm.state(job) == "FAILED"
-    assert "Ask for --mem=4G" in slurm.printed(job, "err")
+    assert "2048 MB a node is too little" in slurm.printed(job, "err")

@@ -56,10 +56,10 @@ class Slurm:
     def command(self, *words):
         return self.hosts.shell(0, shlex.join(map(str, words))).strip()
 
-    def submit(self, options, *arguments):
+    def submit(self, options, *arguments, script=DOCKER / "sweep.sbatch"):
         """Submit the sweep launcher from outside the repository, and return the job's number."""
         places = [f"--chdir={self._folder}", "--output=%j.out", "--error=%j.err"]
-        return self.command("sbatch", "--parsable", *places, *options.split(), DOCKER / "sweep.sbatch", *arguments)
+        return self.command("sbatch", "--parsable", *places, *options.split(), script, *arguments)
 
     def state(self, job):
         return self.command("squeue", "--noheader", "--states=all", f"--jobs={job}", "--format=%T")
