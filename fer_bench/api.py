@@ -36,7 +36,22 @@ def run_sweep(
     address: str | None = None,
     settings: Iterable[str] = (),
 ) -> "SweepResults":
-    """`fer-bench run`, for a file, a built-in name or a dict of the same keys. `settings` are as for `--set`."""
+    """Run or resume a sweep as `fer-bench run` does, and return its frames as `load_results` does.
+
+    Parameters
+    ----------
+    sweep : a file, a built-in name, or a dict of a file's keys.
+    data : paths by the data set's name, as for `--data`.
+    out : the results folder; by default results/NAME.
+    workers : local Ray workers; by default one a core. 0 runs in this process.
+    address : a Ray cluster, in place of `workers`.
+    settings : as for `--set`, such as ["budget=50"].
+
+    Examples
+    --------
+    >>> results = run_sweep("starter", data={"mine": "my_faces"})  # doctest: +SKIP
+    >>> results.best[["pipeline", "accuracy"]]  # doctest: +SKIP
+    """
     from fer_bench.reports.frames import SweepResults
     from fer_bench.reports.row_figures import plot_row
 

@@ -14,7 +14,18 @@ from fer_bench.estimators.pca import ExactPCA
 
 
 class BlockPCA(TransformerMixin, BaseEstimator):
-    """An exact PCA of each block by itself. A row is equally long windows, and `blocks` counts each block's."""
+    """An exact PCA of each block of columns by itself.
+
+    Parameters
+    ----------
+    blocks : a row is a run of equally long windows, and this says how many each block has.
+    n_components : for each block, as in `ExactPCA`.
+
+    Examples
+    --------
+    >>> BlockPCA([1, 2], 2).fit_transform(np.random.default_rng(0).normal(size=(20, 6))).shape
+    (20, 4)
+    """
 
     def __init__(self, blocks: Sequence[Count] = (1,), n_components: Count | Fraction | None = None) -> None:
         self.blocks = blocks

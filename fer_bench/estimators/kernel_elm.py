@@ -16,7 +16,19 @@ _BLOCK_ROWS = 1024
 
 
 class KernelELM(_base.ScoringClassifier):
-    """Ridge regression on one-hot targets with the RBF kernel."""
+    """Ridge regression on one-hot targets with the RBF kernel.
+
+    Parameters
+    ----------
+    C : the inverse of the ridge penalty.
+    gamma : the kernel's inverse squared width; "scale" sets it from the data.
+    class_weight : None, or "balanced" to give every class the same total weight.
+
+    Examples
+    --------
+    >>> KernelELM().fit([[0.0], [1.0], [5.0], [6.0]], ["a", "a", "b", "b"]).predict([[4.0]]).tolist()
+    ['b']
+    """
 
     def __init__(
         self, C: Positive = 10.0, gamma: Positive | Literal["scale"] = "scale", class_weight: _base.ClassWeight = None

@@ -10,7 +10,17 @@ from fer_bench.estimators import _base
 
 
 class NearestNeighbour(_base.ScoringClassifier):
-    """The class of the closest training sample. A class's score is minus the distance to its closest."""
+    """The class of the closest training sample. A class's score is minus the distance to its closest.
+
+    Parameters
+    ----------
+    metric : how distance is measured.
+
+    Examples
+    --------
+    >>> NearestNeighbour().fit([[0.0], [1.0], [5.0], [6.0]], ["a", "a", "b", "b"]).predict([[4.0]]).tolist()
+    ['b']
+    """
 
     def __init__(self, metric: Literal["euclidean", "manhattan", "cosine"] = "euclidean") -> None:
         self.metric = metric

@@ -22,9 +22,17 @@ _RANK_TOLERANCE = 1e-12
 class ExactPCA(TransformerMixin, BaseEstimator):
     """PCA from the smaller of the covariance and Gram matrices, in float64.
 
-    `n_components` is a count, a fraction of the variance to keep, or None for the data's rank. A smaller
-    fit is always a prefix of a larger one, so a search decomposes each fold once. `whiten` evens out the
-    components: True or 1 fully, 0.5 halfway on a log scale.
+    A smaller fit is always a prefix of a larger one, so a search decomposes each fold once.
+
+    Parameters
+    ----------
+    n_components : a count, a fraction of the variance to keep, or None for the data's rank.
+    whiten : evens out the components: True or 1 fully, 0.5 halfway on a log scale.
+
+    Examples
+    --------
+    >>> ExactPCA(2).fit_transform(np.random.default_rng(0).normal(size=(20, 6))).shape
+    (20, 2)
     """
 
     prefix_parameter = "n_components"
@@ -88,7 +96,17 @@ class ExactPCA(TransformerMixin, BaseEstimator):
 
 
 class PCAUpToRank(ExactPCA):
-    """`ExactPCA` in which a count above the data's rank gives all the components there are."""
+    """`ExactPCA` in which a count above the data's rank gives all the components there are.
+
+    Parameters
+    ----------
+    n_components, whiten : as in `ExactPCA`.
+
+    Examples
+    --------
+    >>> PCAUpToRank(50).fit_transform(np.random.default_rng(0).normal(size=(20, 6))).shape
+    (20, 6)
+    """
 
     def prefix_width(self, n_components: float | None) -> int:
         return super().prefix_width(None if (n_components or 0) > len(self.spectrum_) else n_components)

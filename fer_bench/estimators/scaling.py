@@ -12,7 +12,13 @@ from fer_bench.estimators import _base
 
 
 class UnitVariance(TransformerMixin, BaseEstimator):
-    """Centre the features and divide them all by one number, so that their variances sum to 1."""
+    """Centre the features and divide them all by one number, so that their variances sum to 1.
+
+    Examples
+    --------
+    >>> UnitVariance().fit_transform([[0.0, 0.0], [6.0, 8.0]]).tolist()
+    [[-0.6, -0.8], [0.6, 0.8]]
+    """
 
     def fit(self, X: Any, y: Any = None) -> Self:
         X = validate_data(self, X, dtype=_base.FLOATS)
@@ -27,7 +33,17 @@ class UnitVariance(TransformerMixin, BaseEstimator):
 
 
 class Weight(TransformerMixin, BaseEstimator):
-    """Multiply the features by `weight`, which sets their say among the features that they are joined with."""
+    """Multiply the features by `weight`, which sets their say among the features that they are joined with.
+
+    Parameters
+    ----------
+    weight : the factor; 0 leaves the features out.
+
+    Examples
+    --------
+    >>> Weight(2).fit_transform([[1.0, 3.0]]).tolist()
+    [[2.0, 6.0]]
+    """
 
     def __init__(self, weight: NonNegative = 1.0) -> None:
         self.weight = weight

@@ -39,9 +39,21 @@ class _SortedPoints(NamedTuple):
 class KernelSVM(ClassifierMixin, BaseEstimator):
     """A one-vs-one SVM whose parameters mean what those of scikit-learn's `SVC` do. It scales nothing.
 
-    `cache_size` bounds the kernel values held, in MiB. Within an eighth of it, one table of distances
-    serves every class pair and every gamma. Past that, pairs are solved one at a time, and a pair
-    that does not fit by itself is solved in working sets.
+    Parameters
+    ----------
+    C : the cost of a training error.
+    gamma : the RBF kernel's inverse squared width; "scale" and "auto" are as in `SVC`.
+    kernel : the radial basis function (RBF), or linear.
+    class_weight : None, or "balanced" to give every class the same total weight.
+    tol : the solver's stopping tolerance.
+    cache_size : bounds the kernel values held, in MiB. Within an eighth of it, one table of distances serves every
+        class pair and every gamma. Past that, pairs are solved one at a time, and a pair that does not fit by itself is
+        solved in working sets.
+
+    Examples
+    --------
+    >>> KernelSVM(C=10).fit([[0.0], [1.0], [5.0], [6.0]], ["a", "a", "b", "b"]).predict([[4.0]]).tolist()
+    ['b']
     """
 
     path_parameter = "C"

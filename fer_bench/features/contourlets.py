@@ -43,10 +43,21 @@ _REGIONS = (np.s_[:, 4:54, :], np.s_[:, 82:127, 12:117])
 def nsct(
     image: Array, levels: Sequence[int] = (1, 2, 1), pyramid: Pyramid = "maxflat"
 ) -> tuple[Array, list[list[Array]]]:
-    """The low band and bands[scale][direction], each of the image's size, from coarse to fine.
+    """The nonsubsampled contourlet transform: the low band, and bands[scale][direction] from coarse to fine.
 
-    Level L splits its scale into 2**L directions. `image` is (height, width) or a stack of such. The
-    result is float32 for float32 input, and otherwise float64.
+    Each band has the image's size.
+
+    Parameters
+    ----------
+    image : (height, width), or a stack of such. The result is float32 for float32 input, and otherwise float64.
+    levels : for each scale, a level L that splits it into 2**L directions.
+    pyramid : the filters that split the scales.
+
+    Examples
+    --------
+    >>> low, bands = nsct(np.ones((32, 32)))
+    >>> [len(scale) for scale in bands]
+    [2, 4, 2]
     """
     if pyramid not in PYRAMIDS:
         raise unknown("pyramid", pyramid, PYRAMIDS)
@@ -72,7 +83,20 @@ def contourlets(
     pyramid: Pyramid = "maxflat",
     magnitude: bool = False,
 ) -> Array:
-    """NSCT coefficients of the eye and mouth regions at 130 x 130; directions run from coarse to fine."""
+    """NSCT coefficients of the eye and mouth regions at 130 x 130; directions run from coarse to fine.
+
+    Parameters
+    ----------
+    images : uint8 grey faces, (n, height, width).
+    directions : how many each scale has, as in "2-4-2".
+    pyramid : the filters that split the scales.
+    magnitude : whether to drop the coefficients' signs.
+
+    Examples
+    --------
+    >>> contourlets(np.zeros((2, 48, 48), np.uint8)).shape
+    (2, 101025)
+    """
     faces, levels = resized(images, 130), [int(count).bit_length() - 1 for count in directions.split("-")]
     parts = []
     for region in _REGIONS:

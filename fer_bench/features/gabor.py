@@ -37,7 +37,23 @@ def gabor(
     power: Positive = 1.0,
     region: Region = "face",
 ) -> Array:
-    """Mean magnitudes in grid x grid cells, to the given power; 40 filters x 36 cells by default."""
+    """Mean magnitudes in grid x grid cells, to the given power; 40 filters x 36 cells by default.
+
+    Parameters
+    ----------
+    images : uint8 grey faces, (n, height, width).
+    size : the side to which they are resized, or width and height as in "25x30".
+    scales, orientations : the numbers of wave numbers, half an octave apart, and of angles.
+    sigma : the envelope's deviation, in radians of the wave. A larger one is more selective in frequency and angle.
+    grid : the cells along each side.
+    power : each value is raised to it; 0.5 evens out large and small ones.
+    region : the band of the face's rows to describe.
+
+    Examples
+    --------
+    >>> gabor(np.zeros((2, 48, 48), np.uint8)).shape
+    (2, 1440)
+    """
     faces = standardised(resized(images, size))
     rows, columns = pooling(faces.shape[1], grid, region), pooling(faces.shape[2], grid)
     return flattened(pooled_magnitudes(faces, wave_numbers(scales), orientations, sigma, rows, columns) ** power)

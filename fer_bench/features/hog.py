@@ -21,7 +21,23 @@ def hog(
     power: Positive = 1.0,
     region: Region = "face",
 ) -> Array:
-    """Gradient histograms in grid x grid cells, L2-Hys normalised in overlapping blocks of 2 x 2."""
+    """Histograms of oriented gradients in grid x grid cells, L2-Hys normalised in blocks of 2 x 2.
+
+    Parameters
+    ----------
+    images : uint8 grey faces, (n, height, width).
+    size : the side to which they are resized, or width and height as in "25x30".
+    grid : the cells along each side.
+    orientations : the bins of each histogram.
+    signed : whether opposite gradients count apart.
+    power : each value is raised to it; 0.5 evens out large and small ones.
+    region : the band of the face's rows to describe.
+
+    Examples
+    --------
+    >>> hog(np.zeros((2, 48, 48), np.uint8)).shape
+    (2, 1764)
+    """
     votes = gradient_votes(cut(resized(images, size), region), orientations, signed)
     cells = np.add(*(cell_histograms(bins, orientations, grid, weights) for bins, weights in votes))
     blocks = sliding_window_view(cells, (2, 2), axis=(1, 2)).reshape(len(images), -1, 4 * orientations)

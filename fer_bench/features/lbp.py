@@ -22,7 +22,22 @@ def lbp(
     power: Positive = 0.5,
     region: Region = "face",
 ) -> Array:
-    """Histograms of uniform 8-neighbour patterns in grid x grid cells, to the given power."""
+    """Local binary patterns: histograms of uniform 8-neighbour patterns in grid x grid cells.
+
+    Parameters
+    ----------
+    images : uint8 grey faces, (n, height, width).
+    size : the side to which they are resized, or width and height as in "25x30".
+    grid : the cells along each side.
+    radius : the pixels from a centre to its neighbours.
+    power : each value is raised to it; 0.5 evens out large and small ones.
+    region : the band of the face's rows to describe.
+
+    Examples
+    --------
+    >>> lbp(np.zeros((2, 48, 48), np.uint8)).shape
+    (2, 2124)
+    """
     return flattened(code_histograms(cut(patterns(resized(images, size), radius), region), grid, power))
 
 

@@ -23,7 +23,22 @@ def lpq(
     power: Positive = 0.5,
     region: Region = "face",
 ) -> Array:
-    """Histograms of the signs of four low local frequencies, in grid x grid cells."""
+    """Local phase quantisation: histograms of the signs of four low local frequencies, in grid x grid cells.
+
+    Parameters
+    ----------
+    images : uint8 grey faces, (n, height, width).
+    size : the side to which they are resized, or width and height as in "25x30".
+    grid : the cells along each side.
+    radius : the pixels from the centre of the local window to its edge.
+    power : each value is raised to it; 0.5 evens out large and small ones.
+    region : the band of the face's rows to describe.
+
+    Examples
+    --------
+    >>> lpq(np.zeros((2, 48, 48), np.uint8)).shape
+    (2, 4096)
+    """
     faces = cut(resized(images, size), region).astype(np.float64)
     wave = np.exp(-2j * np.pi * np.arange(-radius, radius + 1) / (2 * radius + 1))
     flat = np.ones(len(wave))

@@ -22,7 +22,22 @@ def sift(
     power: Positive = 0.5,
     region: Region = "face",
 ) -> Array:
-    """Dense SIFT: a descriptor of 4 x 4 cells at every stride-th of grid x grid cells."""
+    """Dense SIFT: a descriptor of 4 x 4 cells at every stride-th of grid x grid cells.
+
+    Parameters
+    ----------
+    images : uint8 grey faces, (n, height, width).
+    size : the side to which they are resized, or width and height as in "25x30".
+    grid : the cells along each side.
+    stride : the cells from one descriptor to the next.
+    power : each value is raised to it; 0.5 evens out large and small ones.
+    region : the band of the face's rows to describe.
+
+    Examples
+    --------
+    >>> sift(np.zeros((2, 48, 48), np.uint8)).shape
+    (2, 3200)
+    """
     faces = cut(resized(images, size), region)
     planes = np.zeros((len(faces), _ORIENTATIONS, *faces.shape[1:]), np.float32)
     for bins, weights in gradient_votes(faces, _ORIENTATIONS, signed=True):

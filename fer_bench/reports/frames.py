@@ -29,8 +29,8 @@ class SweepResults:
         failures: A row for each failed job, with its `reason`.
 
     Example:
-        >>> results = load_results("results/starter")
-        >>> results.per_class.pivot_table("recall", "pipeline", "label")
+        >>> results = load_results("results/starter")  # doctest: +SKIP
+        >>> results.per_class.pivot_table("recall", "pipeline", "label")  # doctest: +SKIP
     """
 
     def __init__(self, stores: Sequence[Store]) -> None:
@@ -118,7 +118,7 @@ def load_results(folder: str | os.PathLike[str], *others: str | os.PathLike[str]
         `mistakes`, `per_class`, `per_subject` and `failures`, as attributes.
 
     Example:
-        >>> results = load_results("results/starter")
-        >>> results.mistakes.query("label == 'fear'").image
+        >>> results = load_results("results/starter")  # doctest: +SKIP
+        >>> results.mistakes.query("label == 'fear'").image  # doctest: +SKIP
     """
     return SweepResults([Store.find(Path(each).expanduser()) for each in (folder, *others)])
