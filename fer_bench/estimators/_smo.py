@@ -93,11 +93,17 @@ def _descend(
 
 @compiled
 def _add_changes(kernel: Array, before: Array, beta: Array, margin: Array) -> None:
-    for s in range(len(beta)):
-        change = beta[s] - before[s]
-        if change != 0:
-            for t in range(len(beta)):
-                margin[t] += change * kernel[s, t]
+    """Four rows at a time, because loading and storing `margin` is most of the work."""
+    size, count = len(beta), 0
+    rows, changes = np.zeros(size + 3, np.intp), np.zeros(size + 3)
+    for s in range(size):
+        rows[count], changes[count] = s, beta[s] - before[s]
+        count += changes[count] != 0
+    for at in range(0, count, 4):
+        a, b, c, d = kernel[rows[at]], kernel[rows[at + 1]], kernel[rows[at + 2]], kernel[rows[at + 3]]
+        p, q, r, u = changes[at], changes[at + 1], changes[at + 2], changes[at + 3]
+        for t in range(size):
+            margin[t] = margin[t] + p * a[t] + q * b[t] + r * c[t] + u * d[t]
 
 
 @compiled

@@ -65,7 +65,8 @@ class ShrinkageLDA(_base.ScoringClassifier):
 
     Examples
     --------
-    >>> ShrinkageLDA(shrinkage=0.3).fit(X, y).predict(X_test)
+    >>> ShrinkageLDA(shrinkage=0.3).fit([[0.0], [1.0], [5.0], [6.0]], ["a", "a", "b", "b"]).predict([[4.0]]).tolist()
+    ['b']
     """
 
     path_parameter = "shrinkage"
