@@ -26,7 +26,7 @@ def audit_table(found: Audit, sheet: Path) -> Printout:
     facts = {
         "Layout": found.layout,
         "Images": f"{found.images:,}, used at {found.size[0]} x {found.size[1]}",
-        "Subjects": f"{len(per_subject):,}, with {min(per_subject)} to {max(per_subject)} images each"
+        "Subjects": f"{len(per_subject):,}, with {' to '.join(map(str, sorted({min(per_subject), max(per_subject)})))} images each"
         if per_subject
         else "not known",
         "Classes": counts(found.classes),

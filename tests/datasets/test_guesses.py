@@ -8,9 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.listings import column, distinct, listed, notes, touch, write
+from support.pictures import save
 
 from fer_bench.core.errors import InputError
 from fer_bench.datasets.ids import one_number_format
+from fer_bench.datasets.layouts import read_listing
 from fer_bench.datasets.listing import ListedImage, Listing
 from fer_bench.datasets.selection import select
 
@@ -354,3 +356,14 @@ def test_a_subset_keeps_every_class(sizes, size):
 def test_a_rare_class_in_a_subset_is_named(tmp_path):
     touch(folders(tmp_path, "a", "b", each=40), "rare/1.png")
     assert "rare classes: rare" in notes(listed(tmp_path, subset=10))
+
+
+def test_the_prefixes_of_augmented_copies_are_not_offered_as_people(tmp_path):
+    def notes(folder, starts):
+        for label in ("anger", "fear"):
+            for start in starts:
+                save(folder / label / f"{start}_1.png")
+        return " ".join(read_listing(folder, "class_folders", {}).notes)
+
+    assert "subject_pattern" in notes(tmp_path / "a", ["ann", "bob", "cleo", "dan", "eve"])
+    assert "subject_pattern" not in notes(tmp_path / "b", ["ann", "bob", "cleo", "aug", "flipped"])

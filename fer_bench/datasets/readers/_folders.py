@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from typing import TypeAlias
 
-from fer_bench.core.errors import InputError, located, some
+from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers._folder_kinds import is_never_a_class, kind_of, split_folders
@@ -53,8 +53,13 @@ def _decoded(names: set[str], codes: str | None, listing: Listing) -> dict[str, 
     numbers = sorted(filter(str.isdecimal, names), key=natural_key)
     if codes and numbers:
         for number in numbers:
-            with located(f"folder {number}, with codes: {codes}"):
+            try:
                 labels[number] = vocabulary.from_code(number, codes)
+            except InputError as error:
+                raise InputError(
+                    f"folder {number}, read with the codes of {codes}: {error} If the folders are numbered another "
+                    "way, such as from 0, name each after its class, or set layout: class_folders."
+                ) from None
         meanings = ", ".join(f"{number} = {labels[number]}" for number in numbers)
         listing.notes.append(f"The folders' numbers are read as {codes}'s codes: {meanings}.")
     elif len(numbers) == len(names):

@@ -11,6 +11,10 @@ from fer_bench.datasets.tree import folder_of, spread, stem_of
 
 # Fewer folders than this are as often sexes, views or sources.
 _FEWEST_PEOPLE = 4
+# How tools that augment a set start the names of their copies.
+_ALTERATION = re.compile(
+    r"(aug|flip|hflip|mirror|rot|crop|bright|nois|blur|zoom|shift|copy)(mented|p?ed|r?ed|ated|y)?\d*", re.I
+)
 
 
 def group_by_folder(listing: Listing) -> None:
@@ -50,7 +54,8 @@ def tell_of_name_parts(listing: Listing) -> None:
             "To use that split, move the class folders into train and test folders."
         )
     shared = [start for start, classes in classes_of.items() if len(classes) > 1]
-    if not sample[0].subject and len(shared) >= _FEWEST_PEOPLE and 2 * len(shared) > len(classes_of):
+    are_people = not any(map(_ALTERATION.fullmatch, shared))
+    if not sample[0].subject and are_people and len(shared) >= _FEWEST_PEOPLE and 2 * len(shared) > len(classes_of):
         listing.notes.append(
             f"File names in several classes start with {some(shared)}. If these are people, keep each in one fold "
             r"with subject_pattern: '^([^\W_]+)'."

@@ -125,7 +125,10 @@ def _tell_of_unused_columns(table: CsvFile, listing: Listing) -> None:
                 f"{table.path.name}: the column '{near[0]}' is not used. If it gives the {column}, call it '{column}'."
             )
     if unused and not table.has("subject"):
-        listing.notes.append(f"{table.path.name} has no subject column, and {some(unused, 8)} went unused.")
+        listing.notes.append(
+            f"{table.path.name} has no subject column, and {some(unused, 8)} went unused. "
+            "If one of them tells who is shown, call it 'subject'."
+        )
 
 
 def _class_folders(listing: Listing, folders: set[str]) -> dict[str, str]:
