@@ -84,7 +84,9 @@ class Experiment:
         for store, manifest in self._sweeps:
             done, failed = store.finished_ids(), {failure.id for failure in store.failures()}
             for plan in manifest.rows:
-                key, finished = fingerprint(plan.job_ids), [job for job in plan.job_ids if job in done]
+                # A run gets its name and its board when it is made, so a row that changes either is a new one.
+                key = fingerprint(REVISION, BoardKey.of(plan).digest, plan.job_ids)
+                finished = [job for job in plan.job_ids if job in done]
                 if key not in sources or len(finished) > len(sources[key].finished):
                     sources[key] = _Source(store, manifest, plan, finished, not failed.isdisjoint(plan.job_ids))
         return sources
