@@ -26,9 +26,7 @@ def audit_table(found: Audit, sheet: Path) -> Printout:
     facts = {
         "Layout": found.layout,
         "Images": f"{found.images:,}, used at {found.size[0]} x {found.size[1]}",
-        "Subjects": f"{len(per_subject):,}, with {' to '.join(map(str, sorted({min(per_subject), max(per_subject)})))} images each"
-        if per_subject
-        else "not known",
+        "Subjects": f"{len(per_subject):,}, with {_span(per_subject)} images each" if per_subject else "not known",
         "Classes": counts(found.classes),
         "Official split": counts(found.splits) or "none",
         "Alignment": counts(found.alignment) or "off",
@@ -56,3 +54,7 @@ def audit_table(found: Audit, sheet: Path) -> Printout:
         columns = [tables.text("Reason", "reason"), tables.number("Files", "files"), tables.text("Such as", "examples")]
         sections.append(Section("Skipped", columns, skipped))
     return Printout(sections, rows)
+
+
+def _span(counts: list[int]) -> str:
+    return f"{min(counts)} to {max(counts)}" if min(counts) < max(counts) else str(counts[0])
