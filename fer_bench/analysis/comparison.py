@@ -12,8 +12,8 @@ from fer_bench.core.errors import unknown
 from fer_bench.core.plugins import is_import_path
 from fer_bench.metrics.paired import Difference, difference
 
-# The order of the rows, whose first is the usual reference. Other samplers come third.
-_ORDER = {"grid": 0, "random": 1, "ssa": 2, "default": 4}
+# The order of the rows, whose first is the usual reference. By role; rows that do not search come last.
+_ORDER = ("exhaustive", "baseline", "subject", "")
 _LIBRARIES = ("optuna", "niapy", "mealpy")
 
 
@@ -68,9 +68,9 @@ def rival_samplers(board: Board) -> Iterator[list[Row]]:
     for row in board.ranked:
         by_pipeline[row.plan.pipeline, row.plan.pipeline_digest, row.metric].append(row)
 
-    def place(row: Row) -> tuple[int, float, int]:
-        kind = row.plan.sampler_kind
-        return _ORDER.get(kind, 3), -row.costs.proposals if kind == "grid" else 0, board.rows.index(row)
+    def place(row: Row) -> tuple[bool, int, float, int]:
+        points = row.costs.proposals if row.plan.is_exhaustive else 0
+        return not row.costs.proposals, _ORDER.index(row.plan.sampler_role), -points, board.rows.index(row)
 
     return (sorted(rows, key=place) for rows in by_pipeline.values() if any(row.costs.proposals for row in rows))
 
@@ -92,16 +92,17 @@ def _usual_focus(rows: list[Row]) -> Row:
     """The user's own sampler; else one from a library, sparrow search, or any that is no baseline."""
 
     def interest(row: Row) -> tuple[bool, ...]:
-        kind = row.plan.sampler_kind
+        kind, role = row.plan.sampler_kind, row.plan.sampler_role
         is_imported, package = is_import_path(kind), kind.replace(":", ".").partition(".")[0]
-        return is_imported and package not in _LIBRARIES, is_imported, kind == "ssa", kind not in _ORDER, row != rows[0]
+        is_own, is_rival = is_imported and package not in _LIBRARIES, not role and row.costs.proposals > 0
+        return is_own, is_imported, role == "subject", is_rival, row is not rows[0]
 
     return max(rows, key=interest)
 
 
 def _compared(board: Board, rivals: list[Row], focus: Row | None, reference: Row | None) -> Comparison:
     focus = focus or _usual_focus([row for row in rivals if row is not reference])
-    usual = (row for row in rivals if row.costs.proposals and (row is not focus or row.plan.sampler_kind == "grid"))
+    usual = (row for row in rivals if row.costs.proposals and (row is not focus or row.plan.is_exhaustive))
     first = reference or next(usual, rivals[0])
     in_cpu_time = any(row.is_spread for row in rivals)
     runs = {row: Runs.of(row) for row in (first, *rivals)}

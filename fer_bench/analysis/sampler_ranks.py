@@ -52,5 +52,5 @@ def _contestants(compared: Comparison) -> dict[str, SamplerResult]:
     return {
         each.row.plan.sampler: each
         for each in compared.results
-        if each.row.costs.proposals and each.row.plan.sampler_kind != "grid"
+        if each.row.costs.proposals and not each.row.plan.is_exhaustive
     }

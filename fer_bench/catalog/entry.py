@@ -48,14 +48,15 @@ class CatalogEntry:
     # Compiles its code, so that no search is charged for that.
     warm_up: Callable[[], None] | None = None
 
-    # Samplers: whether it proposes anything, and whether it tries every point whatever the budget.
+    # Samplers: whether it proposes anything.
     searches: bool = True
-    is_exhaustive: bool = False
     # Whether it never proposes a point twice, and proposes several values of the cheap parameter together.
     follows_paths: bool = False
     # The pruner that it is meant to run with.
     pruner: str = "none"
     proposal_seconds: float = 3e-4
+    # Its part in a comparison, which results keep as `RowPlan.sampler_role`.
+    role: Literal["exhaustive", "baseline", "subject", ""] = ""
 
     # Pruners: about what share of a search's fits they leave.
     work_share: float = 1
@@ -70,6 +71,11 @@ class CatalogEntry:
     @property
     def defaults(self) -> dict[str, Any]:
         return {**defaults(self.make), **self.settings}
+
+    @property
+    def is_exhaustive(self) -> bool:
+        """Whether it tries every point, whatever the budget."""
+        return self.role == "exhaustive"
 
     @property
     def uses_budget(self) -> bool:

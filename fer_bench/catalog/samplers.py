@@ -26,7 +26,7 @@ def _untuned() -> None:
 
 SAMPLERS = {
     "auto": CatalogEntry(samplers.AutoSampler, follows_paths=True, pruner="folds"),
-    "ssa": CatalogEntry(samplers.SparrowSampler, about="Sparrow search, as published."),
+    "ssa": CatalogEntry(samplers.SparrowSampler, about="Sparrow search, as published.", role="subject"),
     "ssa_recentred": CatalogEntry(
         samplers.SparrowSampler, {"recentre": True}, about="Sparrow search with its origin at the best bird."
     ),
@@ -37,9 +37,9 @@ SAMPLERS = {
     "de": CatalogEntry(samplers.DifferentialEvolutionSampler, about="Differential evolution."),
     "cmaes": CatalogEntry(samplers.CMASampler, about="The covariance matrix adaptation evolution strategy."),
     "grid": CatalogEntry(
-        samplers.GridSampler, about="Every point once, whatever the budget.", is_exhaustive=True, follows_paths=True
+        samplers.GridSampler, about="Every point once, whatever the budget.", role="exhaustive", follows_paths=True
     ),
-    "random": CatalogEntry(_random),
+    "random": CatalogEntry(_random, role="baseline"),
     "tpe": CatalogEntry(_tpe, proposal_seconds=5e-3),
     "default": CatalogEntry(_untuned, searches=False),
 }

@@ -187,6 +187,7 @@ class _Planner:
                     pipeline_digest=pipeline.spec.digest,
                     sampler=sampler_name,
                     sampler_kind=self.samplers[sampler_name].name,
+                    sampler_role=catalog.lookup("sampler", self.samplers[sampler_name].name).role,
                     folds_digest=fingerprint(plan.faces[dataset].digest, digests),
                     job_ids=[job.id for job in jobs],
                 )

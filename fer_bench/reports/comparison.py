@@ -146,7 +146,10 @@ def _runs_section(
         "if there are no ids, and so speaks of accuracy on new data. Each column of p has Holm's correction."
     ]
     if ranks:
-        notes.append(f"Over runs, tuning: {friedman_text(ranks.tuning)}. Accuracy: {friedman_text(ranks.accuracy)}.")
+        notes.append(
+            f"Among the {len(ranks.samplers)} samplers with a budget and several runs, in tuning: "
+            f"{friedman_text(ranks.tuning)}. In accuracy: {friedman_text(ranks.accuracy)}."
+        )
     title = f"Runs of {focus.plan.pipeline} on {compared.board.title}"
     return Section(title, columns, rows, [*notes, verdict], dataset=focus.plan.dataset, is_fitted=True)
 

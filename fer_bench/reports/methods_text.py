@@ -3,6 +3,15 @@
 from fer_bench.analysis.boards import Board
 from fer_bench.results.job import Component, Job
 
+_RUNS = (
+    "Samplers were compared over runs with Wilcoxon's signed-rank test and Holm's correction, and any ranks with "
+    "Friedman's test and Nemenyi's critical difference. "
+)
+_REPLAY = (
+    "Replayed searches read their scores and predictions from one fit of every candidate on each split, with model "
+    "seed 0, so their times are estimates. "
+)
+
 
 def methods(boards: list[Board]) -> list[str]:
     rows = [each for board in boards for each in board.rows]
@@ -18,7 +27,9 @@ def methods(boards: list[Board]) -> list[str]:
         f"{', aligned' if each.data.placements else ''}; {each.plan.protocol})"
         for each in rows
     )
-    samplers = dict.fromkeys(f"{_described(record.job.sampler)}{_budget(record.job)}" for record in records)
+    samplers = dict.fromkeys(f"{_sampler(record.job)}{_budget(record.job)}" for record in records)
+    is_replayed = any(each.is_replayed for each in rows)
+    has_runs = len(seeds) > 1 and len(samplers) > 1
     return [
         f"We evaluated on {'; '.join(sets)}. Every learned step was fitted on training images alone. "
         f"Parameters were tuned on inner splits of each training fold with {'; '.join(samplers)}. "
@@ -26,10 +37,17 @@ def methods(boards: list[Board]) -> list[str]:
         "the test fold. Scores pool those predictions. Their 95% intervals are Clopper-Pearson intervals for an "
         "effective sample size, from a jackknife that leaves out one subject, or one set of near-duplicates, "
         "at a time. Differences are tested with the paired jackknife and corrected with Holm's method. "
+        f"{_RUNS * has_runs}{_REPLAY * is_replayed}"
         f"Split seed: {', '.join(map(str, split_seeds))}. Sampler and model seeds: {', '.join(map(str, seeds))}. "
         f"Each job had one thread. Software: {', '.join(versions)}.",
         *dict.fromkeys(_pipeline(record.job) for record in records),
     ]
+
+
+def _sampler(job: Job) -> str:
+    """The user's own goes by its display name."""
+    name = job.sampler_name.partition("(")[0].strip() if job.sampler.source else ""
+    return _described(job.sampler.model_copy(update={"name": name or job.sampler.name}))
 
 
 def _budget(job: Job) -> str:

@@ -1,5 +1,6 @@
 """Figures of samplers over their runs: convergence, box plots, jobs on target, and critical differences."""
 
+import textwrap
 from typing import Any, Literal
 
 import numpy as np
@@ -13,16 +14,17 @@ from fer_bench.analysis.traces import convergence
 from fer_bench.metrics.paired import LEVEL
 from fer_bench.metrics.ranks import Ranking
 from fer_bench.reports.comparison import friedman_text
-from fer_bench.reports.drawing import COLUMN_INCHES, Drawing, logarithmic, panels
+from fer_bench.reports.drawing import COLUMN_INCHES, Drawing, logarithmic, panels, shortened
 from fer_bench.reports.styles import Styles
 
 TUNING = "Best tuning score, %"
+_LABEL_LENGTH = 24
 
 
 def convergence_curves(rows: list[Row], styles: Styles) -> Drawing:
     """The first row is the reference. If it is a grid, it is a level line in the panel by proposals."""
-    figure, (by_proposal, by_time) = panels(2)
-    budgeted = [row for row in rows if row.plan.sampler_kind != "grid"] or rows
+    figure, (by_proposal, by_time) = panels(2, across=1)
+    budgeted = [row for row in rows if not row.plan.is_exhaustive] or rows
     data = _curves(by_proposal, budgeted, "proposals", styles) + _curves(by_time, rows, "seconds", styles)
     if rows[0] not in budgeted and (best := rows[0].tuning_score) is not None:
         by_proposal.axhline(100 * best, color=styles[rows[0].plan.sampler].colour, linewidth=0.8, linestyle="--")
@@ -43,7 +45,7 @@ def convergence_curves(rows: list[Row], styles: Styles) -> Drawing:
 
 
 def box_plots(compared: Comparison, styles: Styles) -> Drawing:
-    figure, grid = panels(2)
+    figure, grid = panels(2, across=1)
     data = []
     for axes, measure, title in zip(grid, ("tuning", "accuracy"), (TUNING, "Outer accuracy, %"), strict=True):
         for place, result in enumerate(compared.results):
@@ -62,7 +64,7 @@ def box_plots(compared: Comparison, styles: Styles) -> Drawing:
                 medianprops={"color": "k"},
                 flierprops={"markersize": 2},
             )
-        labels = [styles[each.row.plan.sampler].label if axes is grid[0] else "" for each in compared.results]
+        labels = [shortened(styles[each.row.plan.sampler].label, _LABEL_LENGTH) for each in compared.results]
         axes.set_yticks(-np.arange(len(labels)), labels)
         axes.set_xlabel(title)
     caption = "Scores over runs. A box is the middle half, and its whiskers reach at most 1.5 times as far again."
@@ -74,7 +76,7 @@ def box_plots(compared: Comparison, styles: Styles) -> Drawing:
 def on_target(compared: Comparison, styles: Styles) -> Drawing:
     figure, (axes,) = panels(1)
     searched = [each for each in compared.results if each.row.costs.proposals]
-    shown = [each for each in searched if each.row.plan.sampler_kind != "grid"] or searched
+    shown = [each for each in searched if not each.row.plan.is_exhaustive] or searched
     data = []
     for result in shown:
         costs, style = np.sort(result.arrivals.costs("proposals")), styles[result.row.plan.sampler]
@@ -101,15 +103,16 @@ def critical_difference(samplers: list[str], ranking: Ranking, about: str, style
     ranks, half = ranking.mean_ranks[order], (count + 1) // 2
     groups = alike_groups(ranks.tolist(), ranking.critical_difference if ranking.p_value < LEVEL else np.inf)
     first_label = 0.7 + 0.35 * len(groups)
-    figure = Figure((1.5 * COLUMN_INCHES, 0.75 + 0.2 * (first_label + half)), layout="constrained")
+    figure = Figure((COLUMN_INCHES, 0.6 + 0.28 * (first_label + half)), layout="constrained")
     axes = figure.add_subplot()
     margin = 0.04 * count
     for place, (at, rank) in enumerate(zip(order, ranks, strict=True)):
         style, is_left = styles[samplers[at]], place < half
         edge, depth = (1 - margin, place) if is_left else (count + margin, count - 1 - place)
         axes.plot([rank, rank, edge], [0, *[first_label + depth] * 2], color=style.colour, linewidth=1, clip_on=False)
-        text = f"{style.label} ({rank:.2f}) " if is_left else f" ({rank:.2f}) {style.label}"
-        axes.text(edge, first_label + depth, text, ha="right" if is_left else "left", va="center")
+        text = textwrap.fill(f"{shortened(style.label, _LABEL_LENGTH)} ({rank:.2f})", 19)
+        edge += -margin if is_left else margin
+        axes.text(edge, first_label + depth, text, ha="right" if is_left else "left", va="center", size=7)
     for level, (first, last) in enumerate(groups):
         axes.plot(ranks[[first, last]], [0.45 + 0.35 * level] * 2, color="k", linewidth=2.5, clip_on=False)
     axes.set(xlim=(1, count), ylim=(first_label + half - 0.5, 0), yticks=[], xticks=range(1, count + 1))
@@ -153,7 +156,7 @@ def _curves(
 
 def _legend(figure: Figure, axes: Axes, rows: list[Row], styles: Styles) -> None:
     """Below the panels, where ten samplers hide no curve."""
-    across = 2 * len(figure.axes)
+    across = 2
     figure.set_figheight(figure.get_figheight() + 0.15 * -(-len(rows) // across))
-    labels = [styles[row.plan.sampler].label for row in rows]
+    labels = [shortened(styles[row.plan.sampler].label, _LABEL_LENGTH) for row in rows]
     figure.legend(axes.lines[: len(rows)], labels, frameon=False, loc="outside lower center", ncols=across)

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.comparison import comparisons, rival_samplers
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.sampler_ranks import ranks_over_runs, ranks_over_tasks
 from fer_bench.analysis.traces import best_by, numeric_parameter
-from fer_bench.reports.drawing import Drawing, panels
+from fer_bench.reports.drawing import COLUMN_INCHES, Drawing, shortened
 from fer_bench.reports.run_figures import TUNING, box_plots, convergence_curves, critical_difference, on_target
 from fer_bench.reports.styles import Styles
 
@@ -49,9 +50,12 @@ def _surfaces(rows: list[Row], styles: Styles) -> Drawing | None:
         return None
     points, scores = np.log2(list(best)), 100 * np.array(list(best.values()))
     columns, lines = np.unique(points[:, 0]), np.unique(points[:, 1])
-    is_grid = rows[0].plan.sampler_kind == "grid" and min(len(columns), len(lines)) > 1
+    is_grid = rows[0].plan.is_exhaustive and min(len(columns), len(lines)) > 1
     shown = rows[1:] or rows if is_grid else rows
-    figure, grid = panels(len(shown), across=2 if len(shown) < 5 else 3)
+    wide = min(len(shown), 2 if len(shown) < 5 else 3)
+    high = -(-len(shown) // wide)
+    figure = Figure((COLUMN_INCHES, 1 + 2.9 * high / wide), layout="constrained")
+    grid = [figure.add_subplot(high, wide, number + 1) for number in range(len(shown))]
     limits: dict[str, Any] = {"vmin": max(scores.min(), scores.max() - 20), "vmax": scores.max(), "cmap": "viridis"}
     data = []
     for axes, row in zip(grid, shown, strict=True):
@@ -64,17 +68,28 @@ def _surfaces(rows: list[Row], styles: Styles) -> Drawing | None:
             surface[np.searchsorted(lines, points[:, 1]), np.searchsorted(columns, points[:, 0])] = scores
             colours: Any = axes.pcolormesh(columns, lines, surface, rasterized=True, **limits)
             if row is not rows[0]:
-                axes.scatter(across, down, s=9, color="w", edgecolors="k", linewidths=0.4, rasterized=len(own) > 1000)
+                axes.scatter(
+                    across,
+                    down,
+                    s=9 / wide,
+                    color="w",
+                    edgecolors="k",
+                    linewidths=0.4 / wide,
+                    rasterized=len(own) > 1000,
+                )
         else:
             colours = axes.scatter(
-                across, down, c=100 * np.array(list(own.values())), s=14, rasterized=len(own) > 1000, **limits
+                across, down, c=100 * np.array(list(own.values())), s=14 / wide, rasterized=len(own) > 1000, **limits
             )
         if all(name in record.outcome.best_params for name in names):
             choice = np.log2([record.outcome.best_params[str(name)] for name in names])
-            axes.plot(*choice, "*", color="r", markeredgecolor="w", markersize=12)
-        axes.set(
-            xlabel="log2 C", ylabel="log2 gamma", title=f"{styles[row.plan.sampler].label}, fold {record.job.fold}"
-        )
-        figure.colorbar(colours, ax=axes, label=TUNING, extend="min")
-    caption = "Tuning scores over C and gamma, with each sampler's points. The star is its choice."
+            axes.plot(*choice, "*", color="r", markeredgecolor="w", markersize=7)
+        axes.set_title(shortened(styles[row.plan.sampler].label, 66 // wide), size=9 - wide)
+        # A grid's panels all have its limits.
+        if is_grid:
+            axes.label_outer()
+    figure.supxlabel("log2 C", size=8)
+    figure.supylabel("log2 gamma", size=8)
+    figure.colorbar(colours, ax=grid, label=TUNING, extend="min", location="top", aspect=30)
+    caption = f"Tuning scores over C and gamma on fold {first.job.fold}, with each sampler's points and choice (star)."
     return Drawing("surface", rows[0].plan.pipeline, caption, figure, data, rows[0].plan.pipeline_digest)

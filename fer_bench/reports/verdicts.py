@@ -29,7 +29,7 @@ def cost_verdict(compared: Comparison) -> str:
     beside = [
         f"; random search with {each.row.costs.proposals:,.0f} proposals is at {100 * each.difference.value:+.1f}"
         for each in others
-        if each.row.plan.sampler_kind == "random" and each is not subject and each.difference
+        if each.row.plan.sampler_role == "baseline" and each is not subject and each.difference
     ]
     return f"{speed}{_accuracy(subject.difference) if subject.difference else ''}{''.join(beside[:1])}."
 

@@ -38,6 +38,9 @@ def _record_from_1(content: Content) -> None:
 def _manifest_from_1(content: Content) -> None:
     for row in content["rows"]:
         row["protocol_kind"], row["protocol_options"] = _parsed_protocol(row["protocol"])
+        row["sampler_role"] = {"grid": "exhaustive", "random": "baseline", "ssa": "subject"}.get(
+            row["sampler_kind"], ""
+        )
     for claim in content["claims"]:
         claim["protocol"], claim["protocol_options"] = _parsed_protocol(claim["protocol"])
     for dataset in content["datasets"].values():

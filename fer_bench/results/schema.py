@@ -60,6 +60,8 @@ class RowPlan(Frozen):
     pipeline_digest: str
     sampler: str
     sampler_kind: str
+    # Its part in a comparison: exhaustive, the baseline that any method should beat, the usual subject, or none.
+    sampler_role: str = ""
     # A hash of the images and their folds.
     folds_digest: str
     job_ids: list[str]
@@ -68,6 +70,10 @@ class RowPlan(Frozen):
     def board(self) -> tuple[str, str, str]:
         """What rows must share to be ranked together."""
         return self.dataset, self.protocol, self.folds_digest
+
+    @property
+    def is_exhaustive(self) -> bool:
+        return self.sampler_role == "exhaustive"
 
     @property
     def names(self) -> dict[str, Any]:

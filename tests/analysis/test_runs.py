@@ -25,7 +25,7 @@ def sampler_row(name, curves, hits, kind=None, dataset="faces"):
     """For each run, `curves` has the scores of its proposals, on every fold, and `hits` is (folds, people, images)."""
     records = []
     for seed, (curve, right) in enumerate(zip(curves, hits, strict=True)):
-        plan, found = invented_row("svm", right, [max(curve)] * FOLDS, seeds=[seed])
+        plan, found = invented_row("svm", right, [max(curve)] * FOLDS, seeds=[seed], sampler_kind=kind or name)
         steps = list(range(1, len(curve) + 1))
         for record in found:
             spent = {"proposals": len(curve), "search_seconds": len(curve), "alone_seconds": 2 * len(curve)}
@@ -34,7 +34,7 @@ def sampler_row(name, curves, hits, kind=None, dataset="faces"):
                 "costs": record.outcome.costs.model_copy(update=spent),
             }
             records.append(record.model_copy(update={"outcome": record.outcome.model_copy(update=changes)}))
-    names = {"sampler": name, "sampler_kind": kind or name, "job_ids": [each.id for each in records]}
+    names = {"sampler": name, "job_ids": [each.id for each in records]}
     row = in_memory(plan.model_copy(update=names), records)
     if dataset != "faces":
         row.manifest.datasets[dataset] = row.data

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fer_bench.analysis.rows import Row
+from fer_bench.catalog.samplers import SAMPLERS
 from fer_bench.core.cache import fingerprint
 from fer_bench.results import schema
 from fer_bench.results.job import Component, Costs, Feature, Job, Outcome, PipelineSpec, Trace
@@ -61,7 +62,8 @@ def invented_row(
         "folds_digest": fingerprint(leaks),
         "job_ids": [record.id for record in records],
     }
-    return schema.RowPlan(**keys | plan), records
+    entry = SAMPLERS.get((keys | plan)["sampler_kind"])
+    return schema.RowPlan(**keys | plan, sampler_role=entry.role if entry else ""), records
 
 
 def _job(name, fold, seed, metric, leaks):
