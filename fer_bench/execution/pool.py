@@ -32,6 +32,7 @@ class Pool(NamedTuple):
         return cls(cpu_count(), address, is_default=address is None)
 
     def cores(self) -> int:
+        """How many jobs can run at once. A cluster is joined to find out."""
         if self.address is None:
             return self.workers
         with cluster_ray(self.address):
@@ -42,6 +43,7 @@ class Pool(NamedTuple):
 
     @contextmanager
     def started(self, spread: bool | Literal["auto"]) -> Iterator[Workers]:
+        """The workers, for the length of the block. `spread` is the sweep's key of that name."""
         if self.workers == 0:
             yield InProcess()
             return

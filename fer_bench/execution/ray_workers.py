@@ -50,8 +50,8 @@ class _DriverStorage(StorageContext):
 class _Collector(tune.Callback):
     """Hands reports to the ledger, and notes which jobs ended and why the others did not."""
 
-    def __init__(self, work: list[Work], ledger: Ledger, waits: Waits) -> None:
-        self._work, self._ledger, self._waits = work, ledger, waits
+    def __init__(self, work: list[Work], bundles: list[list[Resources]], ledger: Ledger, waits: Waits) -> None:
+        self._work, self._bundles, self._ledger, self._waits = work, bundles, ledger, waits
         self._started: dict[int, float] = {}
         self.ended: set[int] = set()
         self.errors: dict[int, str] = {}
@@ -63,7 +63,7 @@ class _Collector(tune.Callback):
     def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:
         if self._waits.is_due() and (waiting := next((each for each in trials if each.status == Trial.PENDING), None)):
             is_running = any(each.status == Trial.RUNNING for each in trials)
-            self._waits.explain(waiting.placement_group_factory.bundles[0], is_running)
+            self._waits.explain(self._bundles[waiting.config["position"]][0], is_running)
 
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         self._waits.restart()
@@ -140,8 +140,9 @@ class RayWorkers:
 
     def _run_once(self, work: list[Work], ledger: Ledger) -> list[tuple[Work, str]]:
         """The work that did not come to an end, each with the cause."""
-        collector, cluster = _Collector(work, ledger, self._waits), _cluster()
+        cluster = _cluster()
         bundles = [self._bundles(each, len(work), cluster) for each in work]
+        collector = _Collector(work, bundles, ledger, self._waits)
         shared = ray.put((work, [ledger.journal(each.job) for each in work], self._versions))
         with TemporaryDirectory(prefix="fer_bench_") as scratch:
             trials = {"position": tune.grid_search(list(range(len(work))))}
@@ -198,4 +199,5 @@ def _cluster() -> Cluster:
 
 
 def cluster_cores() -> int:
+    """The cores that take jobs, counted as one while none has joined."""
     return max(1, int(ray.cluster_resources().get("CPU", 0)))

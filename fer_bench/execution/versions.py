@@ -23,6 +23,7 @@ def local_versions() -> Versions:
 
 
 def require_same(driver: Versions, node: Versions | None = None, host: str = "a worker") -> None:
+    """Refuse a `node`, by default this process, whose versions are not the `driver`'s. `host` names it."""
     node = local_versions() if node is None else node
     if differing := [name for name in driver if node.get(name) != driver[name]]:
         details = "; ".join(
