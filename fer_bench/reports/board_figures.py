@@ -44,6 +44,7 @@ def _ranking(board: Board, styles: Styles) -> Drawing:
     axes.set_yticks(ticks, [shortened(own[0].plan.pipeline) for own in pipelines])
     axes.set(xlabel="Accuracy (%)", ylim=(place - 0.3, -0.7))
     axes.tick_params(axis="y", length=0)
+    axes.locator_params("x", nbins=6, steps=(1, 2, 5, 10))
     axes.grid(axis="x", color="0.9", linewidth=0.5)
     figure.set_size_inches(COLUMN_INCHES, 0.65 + 0.19 * place + _sampler_legend(figure, rows, styles))
     which = f"the {len(pipelines)} leading pipelines" if len(rows) < len(board.ranked) else "each pipeline"

@@ -73,7 +73,11 @@ def logarithmic(axis: Any) -> None:
     low, high = axis.get_view_interval()
     axis.set_major_locator(mpl.ticker.LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
     axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter("{x:g}" if high < 3 * low else "")
+    axis.set_minor_formatter("")
+    if high < 5 * low:
+        # So short a range may hold none of those numbers.
+        axis.set_major_locator(mpl.ticker.MaxNLocator(5, steps=(1, 2, 5, 10)))
+        axis.set_minor_locator(mpl.ticker.NullLocator())
 
 
 def line_look(number: int) -> dict[str, Any]:
