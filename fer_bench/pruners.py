@@ -63,9 +63,10 @@ class FoldPruner(Pruner):
 
 
 class HalvingPruner(Pruner):
-    """Races candidates on growing subsamples; the best 1 in `factor` of all so far go on (Li et al., 2020).
+    """Races candidates on growing subsamples; the best of all so far go on (after Li et al., 2020).
 
     Each subsample has `factor` times the images of the one before, and none has fewer than `least_images`.
+    On average 1 in `factor` goes on. The first round is cheap and misjudges most, so more pass it, and fewer the last.
     """
 
     def __init__(
@@ -92,7 +93,7 @@ class HalvingPruner(Pruner):
     def review(self, running: Sequence[SoFar]) -> list[float | None]:
         latest, earlier = [scores[-1] for scores in running], self._earlier[len(running[0]) - 1]
         field = sorted((*earlier, *(score for score in latest if score is not None)), reverse=True)
-        places, estimates = math.ceil(len(field) / self.factor), list[float | None]()
+        places, estimates = math.ceil(len(field) / self._cut(len(running[0]) - 1)), list[float | None]()
         for position, score in enumerate(latest):
             # Of equal scores the first proposed goes on, or a flat surface would stop nobody.
             if (
@@ -103,6 +104,10 @@ class HalvingPruner(Pruner):
             else:
                 estimates.append(score + (self.leader.value or 0) - field[0] if self.leader else score)
         return estimates
+
+    def _cut(self, round_number: int) -> float:
+        first, last = round_number == 0, round_number == len(self._earlier) - 1
+        return self.factor ** (1 + (last - first) / 2)
 
     def observe(self, score: Score) -> None:
         super().observe(score)

@@ -41,7 +41,10 @@ def evaluate(model: Model, faces: Faces, track: Track) -> Evaluation:
     classes, is_known = model.description.classes, np.isin(faces.labels, model.description.classes)
     if not is_known.any():
         theirs = some(np.unique(faces.labels).tolist(), 8)
-        raise InputError(f"the model knows {some(classes, 8)}, and the set has none of them: it has {theirs}.")
+        raise InputError(
+            f"the model knows {some(classes, 8)}, and the set has none of them: it has {theirs}. "
+            "Rename its classes or, if they are numbers, give their meaning, as in --set codes=fer2013."
+        )
     positions = np.flatnonzero(is_known)
     answers, placements = list[Answer](), list[str]()
     for batch in in_batches(_main_faces(model, faces, positions, track)):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from pydantic import Field
 from scipy.linalg import eigh
+from scipy.special import log_softmax
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import check_attributes, checked_value
@@ -82,7 +83,8 @@ class ShrinkageLDA(_base.ScoringClassifier):
         return self
 
     def _outputs(self, X: Array) -> Array:
-        return X @ self.weights_.T + self.offsets_
+        """Log posteriors, which unlike the discriminants can be compared from image to image, as an ROC does."""
+        return log_softmax(X @ self.weights_.T + self.offsets_, axis=1)
 
     def predict_path(
         self,

@@ -1,7 +1,7 @@
 """The faces in a new photo, each framed as a model's training images were."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 import cv2
@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from fer_bench.core.arrays import Array
 from fer_bench.datasets.images import fitted
+from fer_bench.datasets.listing import Eyes
 from fer_bench.faces.cascades import find_eyes
 from fer_bench.faces.detectors import detector_named
 from fer_bench.faces.framing import MOST_UNCROPPED_SHARE, Framing, faces_at_any_size, usual_box
@@ -31,6 +32,8 @@ _MOST_STRETCH = 1.4
 _LEAST_OF_USUAL_SIDE = 0.75
 # Random patterns stay below this correlation with a mean face, and crops from another source above it.
 _MOST_LIKENESS_ASKED = 0.25
+# A crop that gains this much by a turn was not upright.
+_CLEAR_LIKENESS = 0.3
 
 
 class CropStyle(BaseModel):
@@ -52,7 +55,10 @@ class CropStyle(BaseModel):
         return cls(box=usual_box(photos), outline=mean.round(4).tolist(), least_likeness=least)
 
     def resembles(self, image: Array) -> bool:
-        return not self.outline or float(_outline(image) @ self.outline) >= self.least_likeness
+        return not self.outline or self.likeness(image) >= self.least_likeness
+
+    def likeness(self, image: Array) -> float:
+        return float(_outline(image) @ self.outline)
 
 
 class FramedFace(NamedTuple):
@@ -69,13 +75,16 @@ class FramedFace(NamedTuple):
 
 
 class _Sighting(NamedTuple):
-    """A face in a photo that has been turned some way. One that shows its eyes is sure."""
+    """A face in a photo that has been turned some way. One that shows level eyes is sure."""
 
     photo: Photo
     placement: str
     box: Box
     is_sure: bool
     geometry: Geometry | None = None
+
+    def framed(self, shape: tuple[int, ...], turns: int) -> FramedFace:
+        return FramedFace(self.photo, self.placement, _turned_back(self.box, shape, turns), 90 * turns, self.geometry)
 
 
 class FaceFinder(NamedTuple):
@@ -95,25 +104,24 @@ class FaceFinder(NamedTuple):
         if is_aligned and photo.eyes:
             geometry = locate(whole.photo, detector_named(self._detector))
             return [whole._replace(placement=geometry.placement, geometry=geometry)]
+        first = self._turns_of_a_crop(grey)
         is_like_a_crop = not is_aligned and self._is_like_a_crop(grey)
-        if is_like_a_crop and grey.shape == self.framing.shape and max(grey.shape) <= _MOST_THUMBNAIL_SIDE:
+        is_thumbnail = grey.shape == self.framing.shape and max(grey.shape) <= _MOST_THUMBNAIL_SIDE
+        if is_thumbnail and is_like_a_crop and not first:
             return [whole._replace(placement=ALREADY_CROPPED)]
         doubtful: list[FramedFace] = []
-        for turns in (0, 1, 3, 2):
+        for turns in dict.fromkeys((first, 0, 1, 3, 2)):
             upright = photo._replace(source=np.ascontiguousarray(np.rot90(image, turns)), eyes=None)
-            sightings = list(
-                self._aligned(upright) if is_aligned else self._cut_out(upright, is_like_a_crop and turns > 0)
+            seen = _apart(
+                self._aligned(upright)
+                if is_aligned
+                else self._cut_out(upright, is_like_a_crop and turns not in (0, first))
             )
-            found = [
-                FramedFace(
-                    each.photo, each.placement, _turned_back(each.box, grey.shape, turns), 90 * turns, each.geometry
-                )
-                for each in sightings
-            ]
-            if any(each.is_sure for each in sightings):
-                # Turning gives a detector three more chances to err, so each turned face must be sure.
-                return [face for face, each in zip(found, sightings, strict=True) if each.is_sure or not turns]
-            doubtful = doubtful if turns else found
+            # Turning gives a detector three more chances to err, so a turned face must be sure.
+            found = [each.framed(grey.shape, turns) for each in seen if each.is_sure or not turns]
+            if any(each.is_sure for each in seen):
+                return found
+            doubtful += found
         return doubtful or ([whole._replace(placement=ASSUMED_CROPPED)] if is_like_a_crop else [])
 
     def whole(self, photo: Photo) -> FramedFace:
@@ -127,11 +135,19 @@ class FaceFinder(NamedTuple):
     def _detector(self) -> str:
         return self.framing.alignment.detector if self.framing.alignment else ""
 
+    def _turns_of_a_crop(self, grey: Array) -> int:
+        """A crop leaves a detector no room to tell which way is up, so its outline does. 0 unless that is clear."""
+        if not self.style.outline:
+            return 0
+        turned = [np.rot90(grey, turns) for turns in range(4)]
+        likeness = [self.style.likeness(each) if self._has_training_shape(each) else 0 for each in turned]
+        return int(np.argmax(likeness)) if max(likeness) > max(likeness[0], 0) + _CLEAR_LIKENESS else 0
+
     def _aligned(self, photo: Photo) -> Iterator[_Sighting]:
         detector = detector_named(self._detector)
         for face in detector(photo.pixels(detector.colour)):
             geometry = Geometry.of(face)
-            yield _Sighting(photo, geometry.placement, face.box, bool(face.eyes), geometry)
+            yield _Sighting(photo, geometry.placement, face.box, face.is_sure and _are_level(face.eyes), geometry)
 
     def _cut_out(self, photo: Photo, looked_right_unturned: bool) -> Iterator[_Sighting]:
         grey, (height, width) = photo.pixels(), self.framing.shape
@@ -165,6 +181,20 @@ def geometry_for(face: FramedFace, detector: str, framing: Framing) -> Geometry:
         return locate(face.photo, finder)
     same = (each for each in finder(face.photo.pixels(finder.colour)) if each.box.overlap(box) > 0.2)
     return Geometry.of(next(same, None))
+
+
+def _apart(sightings: Iterable[_Sighting]) -> list[_Sighting]:
+    """A face inside a more prominent one is a part of it."""
+    kept: list[_Sighting] = []
+    for each in sightings:
+        if not any(other.box.holds_centre_of(each.box) for other in kept):
+            kept.append(each)
+    return kept
+
+
+def _are_level(eyes: Eyes | None) -> bool:
+    """Within an eighth of a turn."""
+    return eyes is not None and abs(eyes[3] - eyes[1]) < eyes[2] - eyes[0]
 
 
 def _turned_back(box: Box, shape: tuple[int, ...], turns: int) -> tuple[int, int, int, int]:

@@ -34,7 +34,7 @@ class Geometry(NamedTuple):
     @classmethod
     def of(cls, face: FoundFace | None, given_eyes: Eyes | None = None) -> Self:
         """Without detected eyes the given ones place the face, without those its box, and else nothing does."""
-        box, eyes, landmarks = face or (None, None, None)
+        box, eyes, landmarks = face[:3] if face else (None, None, None)
         if eyes:
             return cls("detected eyes", box, eyes, landmarks)
         if given_eyes:

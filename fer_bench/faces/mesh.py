@@ -45,6 +45,8 @@ _TILE_OVERLAP = 1 / 3
 _LONGEST_SIDE = 2560
 # Boxes that overlap by more than this show one face.
 _SAME_FACE = 0.3
+# The mesh gives a plain face 20 or more, and under 10 to what it makes of one that is upside down.
+_SURE_LOGIT = 14
 
 
 class _Square(NamedTuple):
@@ -91,26 +93,28 @@ class MeshDetector:
         """The faces in a uint8 grey or RGB image, from large to small. Small ones are sought only when asked for."""
         small = shrunk(image, _LONGEST_SIDE)
         scale = max(image.shape[:2]) / max(small.shape[:2])
-        for found in self._search(_in_colour(small)):
+        for found, logit in self._search(_in_colour(small)):
             landmarks = (found + 0.5) * scale - 0.5
-            yield FoundFace(mesh_points.face_box(landmarks), mesh_points.eye_centres(landmarks), landmarks)
+            yield FoundFace(
+                mesh_points.face_box(landmarks), mesh_points.eye_centres(landmarks), landmarks, logit > _SURE_LOGIT
+            )
 
     def laid_over(self, image: Array) -> Array:
         """The landmarks of an image that is taken to be one face, whether or not it looks like one."""
         return self._fit(_in_colour(image), _whole(image))[0]
 
-    def _search(self, image: Array) -> Iterator[Array]:
-        """Each face's landmarks, from large faces to small ones."""
+    def _search(self, image: Array) -> Iterator[tuple[Array, float]]:
+        """Each face's landmarks and logit, from large faces to small ones."""
         seen: list[Box] = []
         for proposal in self._proposals(image):
             if _is_among(proposal.box(), seen):
                 continue
             landmarks, _ = self._fit(image, proposal)
             # A second pass, on the square that the first one found, settles the points.
-            landmarks, is_face = self._fit(image, _square_around(landmarks))
-            if is_face and not _is_among(box := _square_around(landmarks).box(), seen):
+            landmarks, logit = self._fit(image, _square_around(landmarks))
+            if logit > 0 and not _is_among(box := _square_around(landmarks).box(), seen):
                 seen.append(box)
-                yield landmarks
+                yield landmarks, logit
 
     def _proposals(self, image: Array) -> Iterator[_Square]:
         extent, whole = np.array(image.shape[1::-1]), _whole(image)
@@ -141,14 +145,14 @@ class MeshDetector:
                 faces.append(face)
         return sorted(faces, key=lambda face: -face.side)
 
-    def _fit(self, image: Array, face: _Square) -> tuple[Array, bool]:
-        """The landmarks of the face in that square, and whether there is one."""
+    def _fit(self, image: Array, face: _Square) -> tuple[Array, float]:
+        """The landmarks of the face in that square, and the logit that there is one."""
         square = face._replace(side=face.side * _MESH_ROOM)
         points, logit = _run(self._mesh, _cut(image, square, _MESH_SIDE) / 255)
         points = points.reshape(-1, 3)
         depths = points[:, 2] * square.side / _MESH_SIDE
         landmarks = np.column_stack([square.to_image(points[:, :2], _MESH_SIDE), depths])
-        return landmarks.astype(np.float32), bool(logit[0] > 0)
+        return landmarks.astype(np.float32), float(logit[0])
 
 
 def _in_colour(image: Array) -> Array:

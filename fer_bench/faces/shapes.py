@@ -28,6 +28,10 @@ class Box(NamedTuple):
         level = self.top + EYE_LEVEL * self.side
         return self.left + EYE_INSET * self.side, level, self.left + (1 - EYE_INSET) * self.side, level
 
+    def holds_centre_of(self, other: "Box") -> bool:
+        across, down = other.left + other.side / 2 - self.left, other.top + other.side / 2 - self.top
+        return 0 < across < self.side and 0 < down < self.side
+
     def overlap(self, other: "Box") -> float:
         """Intersection over union."""
         width = min(self.left + self.side, other.left + other.side) - max(self.left, other.left)
@@ -42,6 +46,8 @@ class FoundFace(NamedTuple):
     box: Box
     eyes: Eyes | None = None
     landmarks: Array | None = None
+    # False if the detector only just accepts it, as it may a face that is upside down.
+    is_sure: bool = True
 
 
 def warped(image: Array, transform: Array, size: tuple[int, int]) -> Array:

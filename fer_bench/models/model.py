@@ -211,6 +211,8 @@ def _pixels(image: Image, colour: bool) -> Array:
         _is_an_image(pixels) and pixels.size and pixels.dtype.kind in "iuf" and 0 <= pixels.min() <= pixels.max() <= 255
     ):
         raise InputError("give a file, or levels from 0 to 255 in shape (height, width) or (height, width, 3).")
+    if pixels.dtype.kind == "f" and 0 < pixels.max() <= 1:
+        raise InputError("the levels run from 0 to 1. Multiply them by 255.")
     return pixels.astype(np.uint8)
 
 

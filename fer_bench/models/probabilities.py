@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+from scipy.special import softmax
 
 from fer_bench.core.arrays import Array
 from fer_bench.search.chain import class_scores
@@ -32,11 +32,14 @@ def fit_temperature(folds: list[tuple[Array, Array]]) -> float:
     doubt = 1 / (images + 2)
     unit = float(np.mean([np.ptp(values, axis=1).mean() for values, _ in folds])) or 1.0
 
-    def loss(log_temperature: float) -> float:
+    def brier_score(log_temperature: float) -> float:
+        """Unlike the likelihood, it lets no few confident mistakes flatten all the other probabilities."""
         total = 0.0
         for values, truth in folds:
-            logs = log_softmax(values / (unit * np.exp(log_temperature)), axis=1)
-            total -= (1 - doubt) * logs[np.arange(len(truth)), truth].sum() + doubt * logs.mean(axis=1).sum()
+            target = (1 - doubt) * np.eye(values.shape[1])[truth] + doubt / values.shape[1]
+            total += np.square(softmax(values / (unit * np.exp(log_temperature)), axis=1) - target).sum()
         return total
 
-    return float(unit * np.exp(minimize_scalar(loss, bounds=(-9, 5), method="bounded").x))
+    # The score is flat far from its least, so a coarse look comes first.
+    start = min(np.arange(-9.0, 5.0), key=brier_score)
+    return float(unit * np.exp(minimize_scalar(brier_score, bounds=(start - 1, start + 1), method="bounded").x))

@@ -17,10 +17,13 @@ from fer_bench.models.model import Model, image_marks
 from fer_bench.models.probabilities import evidence, fit_temperature
 from fer_bench.protocols import everything
 from fer_bench.results.job import Component, Feature, Job
-from fer_bench.search.chain import Chain
+from fer_bench.search.chain import Candidate, Chain
 from fer_bench.search.extraction import Extractors, extract, extractors_of, tables_of, view_of
 from fer_bench.search.feature_step import table_key
 from fer_bench.search.job_run import JobRun, library_versions
+
+# A fit on two thirds of a small set is less often right than the model, whose probabilities would then be too low.
+_CALIBRATION_FOLDS, _MANY_IMAGES = 10, 3000
 
 
 def require_exportable(job: Job) -> None:
@@ -46,7 +49,8 @@ def train_model(
         run = JobRun(job, tables, y, everything(faces, split_seed))
         for batch in run.search():
             advance(batch.proposals)
-        temperature = _temperature(run)
+        folds = everything(faces, split_seed, _CALIBRATION_FOLDS if len(faces) < _MANY_IMAGES else None)
+        temperature = _temperature(JobRun(job, tables, y, folds), run.best_params)
         chain = run.refit()
     chosen = _chosen_features(chain, extractors)
     detectors = {view_of(feature, extractor, faces.framing).detector for feature, extractor in chosen}
@@ -69,11 +73,11 @@ def train_model(
     return Model(description, branches, [step.estimator for step in chain.trunk])
 
 
-def _temperature(run: JobRun) -> float:
+def _temperature(run: JobRun, best: Candidate) -> float:
     """From the best candidate's scores on the inner folds, which keep people and copies apart."""
     evaluator, folds = run.evaluator(), []
     for split in range(run.inner_folds):
-        (classifier, rows), (labels, truth) = evaluator.fitted(split, run.best_params), evaluator.labels(split)
+        (classifier, rows), (labels, truth) = evaluator.fitted(split, best), evaluator.labels(split)
         classes, is_known = np.unique(labels), np.isin(truth, labels)
         if is_known.any():
             values = evidence(classifier, rows.test, classifier.predict(rows.test), classes)

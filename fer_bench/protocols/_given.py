@@ -109,12 +109,13 @@ def default(faces: FaceSet, seed: int) -> Protocol:
     return replace(chosen, notes=(reason, *chosen.notes))
 
 
-def everything(faces: FaceSet, seed: int) -> Fold:
+def everything(faces: FaceSet, seed: int, inner_folds: int | None = None) -> Fold:
     """All images for training and none for testing, for a model that will be used and not scored.
 
     Parameters
     ----------
     faces, seed : the set, and the seed of the inner folds.
+    inner_folds : how many, if the set has no validation split.
 
     Examples
     --------
@@ -124,7 +125,7 @@ def everything(faces: FaceSet, seed: int) -> Fold:
     members, (train, validation, _) = np.arange(len(faces)), _official_parts(faces)
     if len(train) and len(fresh := _fresh(faces, validation, train)):
         return Fold(members, members[:0], [Split(train, fresh)])
-    return _nested(faces, Split(members, members[:0]), None, seed)[0]
+    return _nested(faces, Split(members, members[:0]), inner_folds, seed)[0]
 
 
 def _fresh(faces: FaceSet, validation: Array, others: Array) -> Array:

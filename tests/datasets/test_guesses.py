@@ -367,3 +367,13 @@ def test_the_prefixes_of_augmented_copies_are_not_offered_as_people(tmp_path):
 
     assert "subject_pattern" in notes(tmp_path / "a", ["ann", "bob", "cleo", "dan", "eve"])
     assert "subject_pattern" not in notes(tmp_path / "b", ["ann", "bob", "cleo", "aug", "flipped"])
+
+
+@pytest.mark.parametrize("splits", [("train", "test"), (".",)])
+def test_class_folders_numbered_by_codes_are_not_people(tmp_path, splits):
+    for split in splits:
+        for code in range(6):
+            for number in range(3):
+                save(tmp_path / split / str(code) / f"im{number}.png")
+    listing = read_listing(tmp_path, None, {"codes": "fer2013"})
+    assert ({image.subject for image in listing.images}, len({image.label for image in listing.images})) == ({None}, 6)

@@ -17,6 +17,8 @@ def test_scores_are_scikit_learns_on_wide_and_tall_data(width, classes, shrinkag
     ours = ShrinkageLDA(shrinkage).fit(X, y).decision_function(X)
     theirs = LinearDiscriminantAnalysis("lsqr", shrinkage).fit(X, y).decision_function(X)
     if classes > 2:
+        # With an offset for each image, an ROC over all images would be too low.
+        assert np.exp(ours).sum(axis=1) == pytest.approx(1)
         ours, theirs = ours - ours[:, :1], theirs - theirs[:, :1]
     assert ours == pytest.approx(theirs, rel=1e-6, abs=1e-5)
 

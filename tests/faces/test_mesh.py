@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from fer_bench.datasets.images import read_image
 from fer_bench.faces import load_faces, mesh_points
 from fer_bench.faces.detectors import detector_named
-from fer_bench.faces.framing import SettledView
+from fer_bench.faces.finding import CropStyle, FaceFinder
+from fer_bench.faces.framing import Alignment, Framing, SettledView
 from fer_bench.faces.geometry import Geometry
 from fer_bench.faces.landmarks import Landmarks
+from fer_bench.faces.photos import Photo
 from fer_bench.faces.views import mirrored, view_batch
 
 VIEW = SettledView("mesh", True, (128, 128))
@@ -101,3 +103,10 @@ def test_a_set_is_aligned_by_the_mesh(mesh, real_data):
     faces = load_faces(real_data / "london", subset=8, align={"detector": "mesh", "size": 64})
     assert faces.images.shape == (8, 64, 64)
     assert set(faces.placements) == {"detected eyes"}
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_turned_photo_gives_a_model_one_upright_face(mesh, photo, turns):
+    finder = FaceFinder(Framing(alignment=Alignment(detector="mesh"), shape=(48, 48)), CropStyle(), colour=True)
+    (found,) = finder.faces(Photo("turned", np.rot90(photo, -turns), ""))
+    assert found.turned == 90 * turns

@@ -112,3 +112,14 @@ def test_the_temperature_undoes_any_scale_of_scores(scale, classes):
         for each in (temperature, temperature / 5)
     ]
     assert errors[0] < 0.03 < errors[1]
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_sideways_crop_is_turned_upright(models, turns):
+    model, crops = load_model(models / "crops.model"), [face(person, "happiness") for person in range(40, 44)]
+    found = model.predict([np.rot90(each, -turns) for each in crops])
+    assert (found.scores.tolist(), set(found.turned)) == (model.predict(crops).scores.tolist(), {90 * turns})
+
+
+def test_levels_from_0_to_1_are_named_and_not_taken_for_a_blank(models):
+    assert "Multiply" in load_model(models / "crops.model").predict(face() / 255).error[0]

@@ -124,7 +124,7 @@ def test_halving_scores_few_in_full_and_those_as_without_it(labelled):
     candidates = [{"final__C": 8, "final__gamma": 2.0**power} for power in range(-7, 9)]
     raced, whole = (Scorer(evaluator, ACCURACY, 3, each)(candidates) for each in (pruner, None))
     finalists = {at: score.value for at, score in enumerate(raced) if score.state == "complete"}
-    assert 1 <= len(finalists) <= 4
+    assert 1 <= len(finalists) <= 5
     assert finalists == {at: whole[at].value for at in finalists}
     assert max(finalists.values()) > max(score.value for score in whole) - 0.05
 

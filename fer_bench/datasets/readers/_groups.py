@@ -76,7 +76,14 @@ def _other_folders(listing: Listing) -> dict[int, dict[str, str]]:
         for level, name in enumerate(folder.split("/")):
             if name != label and name not in splits:
                 levels[level][folder] = name
-    return {level: levels[level] for level in sorted(levels) if len(set(levels[level].values())) > 1}
+
+    def is_other(name_of: dict[str, str]) -> bool:
+        """Numbered class folders differ from their labels, and still go one to one with them."""
+        pairs = {(name, label_of[folder]) for folder, name in name_of.items()}
+        is_class_level = len(pairs) == len(set(name_of.values())) == len({label for _, label in pairs})
+        return len(set(name_of.values())) > 1 and not is_class_level
+
+    return {level: levels[level] for level in sorted(levels) if is_other(levels[level])}
 
 
 def _are_groups(name_of: dict[str, str]) -> bool:
