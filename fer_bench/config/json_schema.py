@@ -54,7 +54,9 @@ def sweep_schema() -> Schema:
     )
     parts = {kind: _one_or_many(_reference(f"one_{kind}")) for kind in catalog.CATALOG}
     items = {f"one_{kind}": _components(kind) for kind in catalog.CATALOG}
-    ranges = {"anyOf": [_object({key: {} for key in (*RANGE_KINDS, "step")}), {"not": {"type": "object"}}]}
+    ranges = {
+        "anyOf": [_object({key: {} for key in (*RANGE_KINDS, "step", "up_to_rank")}), {"not": {"type": "object"}}]
+    }
     definitions = {
         **SweepSpec.model_json_schema().get("$defs", {}),
         **parts,
