@@ -36,6 +36,7 @@ class ExactPCA(TransformerMixin, BaseEstimator):
     """
 
     prefix_parameter = "n_components"
+    unused_by_prefix_width = ("components_",)
 
     def __init__(self, n_components: Count | Fraction | None = None, whiten: Whitening = 0) -> None:
         self.n_components = n_components

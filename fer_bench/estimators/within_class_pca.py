@@ -28,6 +28,7 @@ class WithinClassPCA(_base.SupervisedTransformer):
     """
 
     prefix_parameter = "n_components"
+    unused_by_prefix_width = ("components_",)
 
     def __init__(self, n_components: Count | None = None) -> None:
         self.n_components = n_components

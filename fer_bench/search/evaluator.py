@@ -3,7 +3,8 @@
 A step is fitted once per split for each setting of it and of the steps before it. Two optional attributes share more:
 
 - A transformer with `prefix_parameter` and `prefix_width(value)` promises that a smaller value's output is
-  the first columns of a larger value's, and that None gives them all.
+  the first columns of a larger value's, and that None gives them all. The fitted attributes that it names
+  in `unused_by_prefix_width` are dropped once its output is known.
 - A final step with `path_parameter` and `predict_path(X, y, X_test, values, remember)` predicts for many
   values of that parameter at once.
 """
@@ -162,11 +163,15 @@ class Evaluator:
         def widest() -> tuple[Any, Sides]:
             largest = self._largest.get(prefix_name)
             try:
-                return self._transform(split, {**candidate, prefix_name: largest}, place)
+                fitted, whole = self._transform(split, {**candidate, prefix_name: largest}, place)
             except ValueError:
                 if largest is None:
                     raise
-                return self._transform(split, {**candidate, prefix_name: None}, place)
+                fitted, whole = self._transform(split, {**candidate, prefix_name: None}, place)
+            # The axes of a wide feature would push the other folds' decompositions out of the memo.
+            for name in getattr(fitted, "unused_by_prefix_width", ()):
+                delattr(fitted, name)
+            return fitted, whole
 
         fitted, whole = self.memo.get((split, place, self._key(candidate, place, prefix_name), "whole"), widest)
         width = fitted.prefix_width(candidate[prefix_name])
