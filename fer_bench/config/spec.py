@@ -130,7 +130,7 @@ class OrderingKeys(_Keys):
     better: str
     worse: str
     measure: OrderingMeasure = "accuracy"
-    dataset: Annotated[list[str], BeforeValidator(one_or_many)]
+    dataset: Annotated[list[str], BeforeValidator(one_or_many, json_schema_input_type=str | list[str])]
     protocol: Any
     margin: Annotated[float, Field(gt=0, le=1)] | None = None
     note: str = ""
