@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from fer_bench.analysis.comparison import Comparison
 from fer_bench.analysis.rows import Row
@@ -28,18 +29,24 @@ def convergence_curves(rows: list[Row], styles: Styles) -> Drawing:
     data = _curves(by_proposal, budgeted, "proposals", styles) + _curves(by_time, rows, "seconds", styles)
     if rows[0] not in budgeted and (best := rows[0].tuning_score) is not None:
         by_proposal.axhline(100 * best, color=styles[rows[0].plan.sampler].colour, linewidth=0.8, linestyle="--")
+    # With room around them, as a search of one batch is a single moment.
+    times = [point["seconds"] for point in data if "seconds" in point]
+    by_time.set_xlim(min(times) / 1.5, max(times) * 1.5)
     logarithmic(by_time.xaxis)
+    by_proposal.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=(1, 2, 5, 10)))
     # The first few guesses are at chance, and would flatten the part that matters.
     finals = [100 * (row.tuning_score or 0) for row in rows]
     reach = max(2.0, max(finals) - min(finals))
+    early = [curve[len(curve) // 6] for curve in (np.asarray(line.get_ydata()) for line in by_proposal.lines)]
     for axes in (by_proposal, by_time):
-        axes.set(ylim=(min(finals) - reach, max(finals) + reach / 5), ylabel=TUNING)
+        axes.set(ylim=(min(min(finals) - reach, min(early) - reach / 5), max(finals) + reach / 5), ylabel=TUNING)
     by_proposal.set_xlabel("Proposals")
     by_time.set_xlabel("Seconds, estimated from a replay" if any(row.is_replayed for row in rows) else "Seconds")
     _legend(figure, by_time, rows, styles)
     caption = (
         "The best tuning score so far, as a mean over the folds. A line is the median run, and its band the middle "
-        f"half of the runs.{' The dashed line is the best of the grid.' * (rows[0] not in budgeted)}"
+        "half of the runs. In time, a score counts when its batch ends, so a search of one batch is a point."
+        f"{' The dashed line is the best of the grid.' * (rows[0] not in budgeted)}"
     )
     return Drawing("convergence", rows[0].plan.pipeline, caption, figure, data, rows[0].plan.pipeline_digest)
 
@@ -88,6 +95,7 @@ def on_target(compared: Comparison, styles: Styles) -> Drawing:
             for mark, share in zip(marks, shares, strict=True)
         ]
     axes.set(xlabel="Proposals", ylabel="Searches on target, %", ylim=(0, 102))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=(1, 2, 5, 10)))
     _legend(figure, axes, [each.row for each in shown], styles)
     reference = compared.reference.row.plan
     caption = (

@@ -11,7 +11,7 @@ from fer_bench.results.schema import RowPlan
 
 # For samplers that the style sheet does not list. The lengths share no factor, so 42 differ in colour or marker.
 _SPARE_COLOURS = ("#E7298A", "#117733", "#AA4499", "#6699CC", "#661100", "#DDAA33", "#004488")
-_SPARE_MARKERS = "*H8+1|"
+_SPARE_MARKERS = "*H8oDs"
 
 
 class Style(NamedTuple):

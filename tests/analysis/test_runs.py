@@ -14,7 +14,8 @@ from fer_bench.analysis.traces import convergence
 from fer_bench.core.errors import InputError
 from fer_bench.metrics.ranks import friedman, signed_ranks
 from fer_bench.reports.comparison import comparison
-from fer_bench.reports.run_figures import alike_groups
+from fer_bench.reports.run_figures import alike_groups, convergence_curves
+from fer_bench.reports.styles import sampler_styles
 from fer_bench.results.job import Trace
 from fer_bench.samplers import GreyWolfSampler
 
@@ -129,6 +130,13 @@ def test_success_expected_cost_and_convergence():
     marks, scores = convergence(row, "proposals")
     assert marks.tolist() == [1, 2, 3, 4]
     assert scores.tolist() == [[0.5, 0.897, 0.897, 0.9], [0.7, 0.7, 0.8, 0.89], [0.9] * 4]
+
+
+def test_a_short_search_is_drawn_whole():
+    row = sampler_row("ssa", [[0.3, 0.4, 0.5, 0.6]], np.ones((1, FOLDS, PEOPLE, IMAGES), bool))
+    by_proposal, by_time = convergence_curves([row], sampler_styles([row.plan])).figure.axes
+    assert by_proposal.get_ylim()[0] < 30 and by_time.get_xlim()[0] < 1
+    assert all(tick == round(tick) for tick in by_proposal.get_xticks())
 
 
 def test_ranks_over_tasks_leave_out_the_grid():
