@@ -29,7 +29,7 @@ _OUTLINE_SHAPE, _OUTLINE_IMAGES = (16, 16), 300
 _MOST_THUMBNAIL_SIDE = 128
 _MOST_STRETCH = 1.4
 # A face much smaller than those of the training images is cut out.
-_LEAST_OF_USUAL_SIDE = 0.75
+_LEAST_OF_USUAL_SIDE = 0.7
 # Random patterns stay below this correlation with a mean face, and crops from another source above it.
 _MOST_LIKENESS_ASKED = 0.25
 # A crop that gains this much by a turn was not upright.

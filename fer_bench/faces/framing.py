@@ -91,7 +91,7 @@ def is_cropped(photos: Sequence[Photo]) -> bool:
 
     A mix of crops and full photos is not, since alignment brings both to one framing.
     """
-    shares = _probed(photos)[:, 3]
+    shares = _face_shares(photos)
     found = shares[~np.isnan(shares)]
     if 4 * (found < _SURELY_UNCROPPED_SHARE).sum() >= len(shares):
         return False
@@ -100,18 +100,25 @@ def is_cropped(photos: Sequence[Photo]) -> bool:
 
 def usual_box(photos: Sequence[Photo]) -> Box | None:
     """The median face box, with its top as a share of the image's height, and the rest as shares of its width."""
-    boxes = _probed(photos)[:, :3]
-    return None if np.isnan(boxes).all() else Box(*np.nanmedian(boxes, axis=0).tolist())
+    boxes = []
+    for photo in _sample(photos):
+        # Without room around a crop, the cascade draws a smaller box than it would around that face in a photo.
+        image = photo.pixels()
+        (height, width), border = image.shape, max(image.shape) // 3
+        for left, top, side in faces_at_any_size(np.pad(image, border, "edge"))[:1]:
+            boxes.append(((left - border) / width, (top - border) / height, side / width))
+    return Box(*np.median(boxes, axis=0).tolist()) if boxes else None
 
 
-def _probed(photos: Sequence[Photo]) -> Array:
-    """For a sample, the box as in `usual_box` and its share of the shorter side; NaN where no face is found."""
-    sample = [photos[at] for at in np.unique(np.linspace(0, len(photos) - 1, _PROBED_IMAGES).astype(int))]
-    cache = RowCache("framing", fingerprint(geometry.REVISION), keys_of(sample))
+def _face_shares(photos: Sequence[Photo]) -> Array:
+    """For a sample, the face box's share of the shorter side; NaN where no face is found."""
+    sample = _sample(photos)
+    cache = RowCache("face_shares", fingerprint(geometry.REVISION), keys_of(sample))
     for position in cache.missing:
-        image, row = sample[position].pixels(), np.full((1, 4), np.nan)
-        if boxes := faces_at_any_size(image):
-            height, width = image.shape
-            row[0] = np.divide([*boxes[0], boxes[0].side], (width, height, width, min(height, width)))
-        cache.add(np.array([position]), row, 0)
+        boxes = faces_at_any_size(image := sample[position].pixels())
+        cache.add(np.array([position]), np.array([boxes[0].side / min(image.shape) if boxes else np.nan]), 0)
     return cache.rows()[:]
+
+
+def _sample(photos: Sequence[Photo]) -> list[Photo]:
+    return [photos[at] for at in np.unique(np.linspace(0, len(photos) - 1, _PROBED_IMAGES).astype(int))]

@@ -16,6 +16,8 @@ from support.pictures import class_folders, face, save
 from support.sweeps import SMALL, run_jobs
 
 from fer_bench import load_model
+from fer_bench.datasets.images import fitted
+from fer_bench.faces.photos import Photo
 from fer_bench.metrics.calibration import expected_calibration_error
 from fer_bench.models.probabilities import fit_temperature
 
@@ -123,3 +125,16 @@ def test_a_sideways_crop_is_turned_upright(models, turns):
 
 def test_levels_from_0_to_1_are_named_and_not_taken_for_a_blank(models):
     assert "Multiply" in load_model(models / "crops.model").predict(face() / 255).error[0]
+
+
+def test_a_face_in_a_photo_is_cut_out_as_the_training_crops_were(models):
+    finder, people = load_model(models / "crops.model").finder, range(40, 46)
+    found = np.mean(
+        [fitted(finder.faces(Photo("", face(each, **PHOTO), ""))[0].photo.pixels(), (48, 48)) for each in people],
+        axis=0,
+    )
+    likeness = {
+        field: np.corrcoef(found.ravel(), np.mean([face(each, field=field) for each in people], axis=0).ravel())[0, 1]
+        for field in (2.0, 2.3, 2.6)
+    }
+    assert max(likeness, key=likeness.get) == 2.3
