@@ -69,6 +69,11 @@ class CatalogEntry:
         return self.about or (inspect.getdoc(self.make) or "").partition("\n")[0]
 
     @property
+    def version(self) -> str:
+        """A built-in component's `source` in a job."""
+        return f"revision {self.revision}" if self.revision else ""
+
+    @property
     def defaults(self) -> dict[str, Any]:
         return {**defaults(self.make), **self.settings}
 

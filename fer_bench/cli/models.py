@@ -32,7 +32,7 @@ def export(
     from fer_bench.core.progress import progress_bars, tracker
     from fer_bench.models.description import Expectation
     from fer_bench.models.files import require_replaceable, save_model
-    from fer_bench.models.training import require_exportable, train_model
+    from fer_bench.models.training import changed_parts, require_exportable, train_model
     from fer_bench.planning.datasets import reload_faces
     from fer_bench.reports import tables
     from fer_bench.reports.best import choice
@@ -45,9 +45,12 @@ def export(
     job = store.record(chosen.jobs[0].id).job
     require_exportable(job)
     accuracy, low, high = selection.scores.accuracy[:3]
-    expected = Expectation(
+    expected: Expectation | None = Expectation(
         accuracy=accuracy, accuracy_low=low, accuracy_high=high, protocol=job.protocol, leaks=chosen.plan.leaks
     )
+    if changed := changed_parts(job):
+        expected = None
+        say(f"The model gets no estimate, because {changed[0]} has changed since the sweep. Run it again for one.")
     with cache_in_use(), progress_bars() as progress:
         faces = reload_faces(chosen.manifest, job.dataset, data, tracker(progress))
         bar = progress.add_task("Tuning", total=chosen.costs.proposals or None)

@@ -60,7 +60,7 @@ class ComponentReader:
         """With what tells this version of the component from others."""
         if (path := catalog.import_path(kind, name)) is None:
             entry = catalog.lookup(kind, name)
-            return entry, f"revision {entry.revision}" if entry.revision else ""
+            return entry, entry.version
         source = self.source(path)
         return catalog.lookup(kind, name), source
 

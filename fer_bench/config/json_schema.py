@@ -89,8 +89,8 @@ def _components(kind: catalog.Kind) -> Schema:
             options = [*(key for key in options if key not in catalog.SAMPLER_CONTEXT), "name"]
         keys = dict.fromkeys(options, _reference("value")) | (branch if kind == "feature" else {})
         built_ins[name] = _object(keys) | {"type": ["object", "null"], "description": entry.summary}
-    entries = built_ins | {name: {} for name in catalog.registered(kind)}
-    with_parameters = _object(entries) | {"patternProperties": {_IMPORT_PATH: {}}}
+    entries: Schema = built_ins | {name: {} for name in catalog.registered(kind)}
+    with_parameters: Schema = _object(entries) | {"patternProperties": {_IMPORT_PATH: {}}}
     return {"anyOf": [{"enum": list(entries)}, {"type": "string", "pattern": _IMPORT_PATH}, with_parameters]}
 
 

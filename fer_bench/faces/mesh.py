@@ -68,7 +68,8 @@ class _Square(NamedTuple):
         return (points - 0.5) @ back[:, :2].T + back[:, 2]
 
     def box(self) -> Box:
-        return Box(*(self.centre - self.side / 2).tolist(), self.side)
+        left, top = (self.centre - self.side / 2).tolist()
+        return Box(left, top, self.side)
 
 
 class MeshDetector:

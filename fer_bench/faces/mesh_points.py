@@ -60,7 +60,8 @@ def eye_centres(landmarks: Array) -> Eyes:
 def face_box(landmarks: Array) -> Box:
     low, high = landmarks[:, :2].min(axis=0), landmarks[:, :2].max(axis=0)
     side = float((high - low).max())
-    return Box(*((low + high - side) / 2).tolist(), side)
+    left, top = ((low + high - side) / 2).tolist()
+    return Box(left, top, side)
 
 
 def levelling(landmarks: Array) -> Array:

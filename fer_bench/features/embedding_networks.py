@@ -1,7 +1,7 @@
 """Running a pretrained network up to its layers, with the library that it was saved for."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
@@ -43,7 +43,12 @@ class Network(Protocol):
 @lru_cache(maxsize=2)
 def network_from(files: NetworkFiles) -> Network:
     """It is built once in a process, however many batches follow."""
-    return {"onnx": _OnnxNetwork, "timm": _TimmNetwork, "transformers": _TransformersNetwork}[files.library](files)
+    kinds: dict[str, Callable[[NetworkFiles], Network]] = {
+        "onnx": _OnnxNetwork,
+        "timm": _TimmNetwork,
+        "transformers": _TransformersNetwork,
+    }
+    return kinds[files.library](files)
 
 
 class _OnnxNetwork:
@@ -145,7 +150,7 @@ class _TransformersNetwork(_TorchNetwork):
         return model
 
     def _run(self, batch: Any, numbers: list[int], with_last: bool) -> dict[str, LayerOutput]:
-        found = {}
+        found: dict[Any, Any] = {}
 
         def keep(block: Any, inputs: Any, output: Any) -> None:
             found[str(numbers[len(found)])] = (output[0] if isinstance(output, tuple) else output).clone()
@@ -173,7 +178,7 @@ class _TimmNetwork(_TorchNetwork):
         # With a prefix such as hf-hub:, timm would fetch another model.
         if (name := config["architecture"]) not in timm.list_models():
             raise InputError(f"timm has no network called '{name}'. Upgrade timm.")
-        options = {key: config[key] for key in ("num_classes", "global_pool") if key in config}
+        options: dict[str, Any] = {key: config[key] for key in ("num_classes", "global_pool") if key in config}
         if name.startswith(("vit_", "deit", "eva")):
             options["dynamic_img_size"] = True
         model = timm.create_model(name, **options | config.get("model_args", {}))

@@ -26,19 +26,33 @@ from fer_bench.search.job_run import JobRun, library_versions
 _CALIBRATION_FOLDS, _MANY_IMAGES = 10, 3000
 
 
-def require_exportable(job: Job) -> None:
+def _parts(job: Job) -> list[tuple[catalog.Kind, Component]]:
     pipeline = job.pipeline
     reducers = [*(each for feature in pipeline.features.values() for each in feature.reducers), *pipeline.reducers]
     parts: list[tuple[catalog.Kind, Component]] = [("feature", each) for each in pipeline.features.values()]
     parts += [("reducer", each) for each in (*reducers, *pipeline.scale)]
-    parts += [("classifier", pipeline.classifier), ("sampler", job.sampler)]
-    for kind, part in parts:
+    return [*parts, ("classifier", pipeline.classifier), ("sampler", job.sampler)]
+
+
+def require_exportable(job: Job) -> None:
+    for kind, part in _parts(job):
         if not catalog.is_exportable(kind, part.name):
             raise InputError(f"a model holds built-in parts only, and {part.name} is not one. Choose another row.")
 
 
+def changed_parts(job: Job) -> list[str]:
+    """The built-in parts that compute something else now than when the job ran, so that its scores no longer hold."""
+    return [
+        part.name
+        for kind, part in _parts(job)
+        if part.name in catalog.CATALOG[kind]
+        and (part.source == "" or part.source.startswith("revision "))
+        and part.source != catalog.lookup(kind, part.name).version
+    ]
+
+
 def train_model(
-    job: Job, faces: Faces, split_seed: int, estimate: Expectation, advance: Callable[[int], None]
+    job: Job, faces: Faces, split_seed: int, estimate: Expectation | None, advance: Callable[[int], None]
 ) -> Model:
     """`advance` is told of the search's proposals."""
     classes, y = np.unique(faces.labels, return_inverse=True)

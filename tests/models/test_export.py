@@ -1,16 +1,19 @@
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 import skops.io
 from sklearn.preprocessing import FunctionTransformer
-from support.commands import finish, output, refusal, rows, start
+from support.commands import fer_bench, finish, output, refusal, rows, start
 from support.pictures import class_folders, face, save
 from support.sweeps import SMALL, run_jobs
 
+from fer_bench import load_model
+from fer_bench.catalog import CATALOG
 from fer_bench.config.files import built_in
 from fer_bench.tracking.destination import Destination
 
@@ -106,3 +109,12 @@ def test_an_mlflow_model_predicts_alike(study, tmp_path, monkeypatch):
     photo = save(tmp_path / "new.png", face(30, "surprise", **HEAD))
     (expected,) = rows("predict", tmp_path / "model", photo)
     assert mlflow.pyfunc.load_model(address).predict([str(photo)])["scores"][0] == expected["scores"]
+
+
+def test_a_model_gets_no_estimate_from_scores_of_a_part_that_has_changed(study, tmp_path, monkeypatch):
+    monkeypatch.setitem(CATALOG["feature"], "gabor", replace(CATALOG["feature"]["gabor"], revision=99))
+    assert "gabor has changed" in fer_bench("export", study / "out", "-o", tmp_path / "model").err
+    assert (
+        load_model(tmp_path / "model").description.estimate,
+        load_model(study / "faces.model").description.estimate is None,
+    ) == (None, False)
