@@ -30,3 +30,12 @@ def distinct(listing, field):
 
 def notes(listing):
     return "\n".join(listing.notes)
+
+
+def folders(root, *names, each=4):
+    return touch(root, *(f"{name}/x{place}y{number}.png" for place, name in enumerate(names) for number in range(each)))
+
+
+def manifest(root, header, *rows):
+    touch(root, *(f"{number}.png" for number in range(len(rows))))
+    return write(root / "manifest.csv", f"path,{header}", *(f"{number}.png,{row}" for number, row in enumerate(rows)))
