@@ -40,7 +40,7 @@ def test_the_weights_are_in_the_job_id_and_the_model(tmp_path, real_data, mesh):
     output("export", tmp_path / "out", "-o", tmp_path / "faces.model")
     photo = read_image(real_data / "london" / "smiling" / "001_08.jpg", colour=True)
     found = load_model(tmp_path / "faces.model").predict([photo, np.zeros_like(photo)])
-    assert found["label"].fillna("none").tolist() == ["happiness", "none"]
+    assert found["label"].fillna("none").tolist() == ["smiling", "none"]
 
     onnx_file(network, 2 * np.eye(3))
     assert "weights" in refusal("predict", tmp_path / "faces.model", real_data / "london" / "smiling" / "001_08.jpg")
