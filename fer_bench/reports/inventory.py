@@ -55,6 +55,7 @@ def _rows() -> list[dict[str, Any]]:
     from fer_bench.core.parameters import defaults
     from fer_bench.core.ranges import Range
     from fer_bench.datasets.layouts import LAYOUTS
+    from fer_bench.datasets.readers import KNOWN
 
     rows: list[dict[str, Any]] = []
 
@@ -77,4 +78,5 @@ def _rows() -> list[dict[str, Any]]:
             add(part, name, f"From {import_path}.")
     for name, reader in LAYOUTS.items():
         add("layout", name, (inspect.getdoc(reader) or "").partition("\n")[0], defaults(reader))
-    return rows
+    citations = {layout.name: layout.citation for layout in KNOWN}
+    return [row | {"citation": citations.get(row["name"])} if row["kind"] == "layout" else row for row in rows]
