@@ -89,7 +89,7 @@ class FunctionRun:
         if isinstance(message, BaseException):
             frames = [each for each in traceback.extract_tb(message.__traceback__) if each.filename != __file__]
             raise InputError(
-                f"{self._name} raised {describe(message)} ({frames[-1].filename}, line {frames[-1].lineno})"
+                f"{self._name} failed: {describe(message)} ({frames[-1].filename}, line {frames[-1].lineno})"
             ) from message
         if message is None:
             self.stop()

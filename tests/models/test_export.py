@@ -9,6 +9,7 @@ import pytest
 import skops.io
 from sklearn.preprocessing import FunctionTransformer
 from support.commands import fer_bench, finish, output, refusal, rows, start
+from support.networks import PRETRAINED, downloaded
 from support.pictures import class_folders, face, save
 from support.sweeps import SMALL, run_jobs
 
@@ -51,7 +52,8 @@ def test_predict_labels_new_photos_and_says_when_there_is_no_face(study, tmp_pat
 @pytest.mark.parametrize(
     "pipeline",
     [
-        *built_in("pipelines"),
+        *(name for name in built_in("pipelines") if name not in PRETRAINED),
+        "deep_fusion",
         *(
             {"features": "hog", "reduce": ["pca", "lda"], "classifier": each}
             for each in ("knn", "softmax", "ridge", "kernel_elm")
@@ -59,7 +61,10 @@ def test_predict_labels_new_photos_and_says_when_there_is_no_face(study, tmp_pat
     ],
     ids=str,
 )
-def test_every_built_in_pipeline_can_be_exported(tmp_path, new_people, pipeline):
+def test_every_built_in_pipeline_can_be_exported(tmp_path, new_people, pipeline, request):
+    if pipeline in PRETRAINED:
+        request.getfixturevalue("mesh")
+        downloaded("facebook/dinov2-small")
     sweep = SMALL | {"features": [], "classifiers": [], "pipelines": [pipeline], "samplers": "default"}
     run_jobs(tmp_path / "out", sweep, {"faces": class_folders(tmp_path / "faces", 36)})
     output("export", tmp_path / "out", "-o", tmp_path / "model")

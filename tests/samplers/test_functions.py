@@ -101,8 +101,8 @@ def test_catching_everything_does_not_outlast_the_budget(caught):
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda objective, lower, upper: [objective(lower), {}["x"]], r"raised KeyError.*test_functions.py, line \d+"),
-        (lambda objective, lower, upper: [objective(lower), sys.exit()], "raised SystemExit"),
+        (lambda objective, lower, upper: [objective(lower), {}["x"]], r"failed: KeyError.*test_functions.py, line \d+"),
+        (lambda objective, lower, upper: [objective(lower), sys.exit()], r"called sys.exit\(\)"),
         (lambda objective, lower, upper: objective(lower[:2]), r"takes 3 numbers.*shape \(2,\).*test_functions.py"),
         (lambda objective, lower, upper: None, "returned without calling its objective"),
         (lambda objective, bounds: None, r"cannot be called as f\(objective, lower, upper"),

@@ -6,6 +6,9 @@ from onnx import TensorProto, helper, numpy_helper
 
 DINOV2, TIMM_RESNET = "facebook/dinov2-small", "timm/resnet18.a1_in1k"
 
+# The named pipelines that need downloads.
+PRETRAINED = ("dinov2", "deep_fusion")
+
 
 def downloaded(name):
     """Skips the test unless torch is installed and the hub client has the model."""

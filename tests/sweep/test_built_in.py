@@ -1,5 +1,6 @@
 import pytest
 from support.commands import rows
+from support.networks import PRETRAINED
 from support.pictures import class_folders, face, save
 from support.sweeps import accuracy, records, run_jobs
 
@@ -11,7 +12,7 @@ FEW_FOLDS = (
 )
 
 
-@pytest.mark.parametrize("name", [name for name in built_in() if name not in ("quickstart", "dinov2", "deep_fusion")])
+@pytest.mark.parametrize("name", [name for name in built_in() if name not in ("quickstart", *PRETRAINED)])
 def test_runs_on_rendered_faces_under_both_protocols(tmp_path, name):
     data = {"ckplus": class_folders(tmp_path / "faces", 40, EXPRESSIONS)}
     assert not run_jobs(tmp_path / "out", name, data, ["budget=15", "seeds=0", FEW_FOLDS]).failures

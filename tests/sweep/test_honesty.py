@@ -1,9 +1,11 @@
-"""What makes a number fit for review, checked on every built-in pipeline."""
+"""What makes a number fit for review, checked on every built-in pipeline that needs no download."""
 
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
+from support.networks import PRETRAINED
 from support.pictures import class_folders
 from support.sweeps import SMALL, accuracy, records, run_jobs
 
@@ -18,7 +20,7 @@ from fer_bench.search.job_run import JobRun
 VARIANTS = [
     each for path in built_in().values() for each in read_yaml(path).get("pipelines", []) if isinstance(each, dict)
 ]
-PIPELINES = {name: name for name in built_in("pipelines")}
+PIPELINES = {name: name for name in built_in("pipelines") if name not in PRETRAINED}
 PIPELINES |= {
     keys["name"]: each for each in VARIANTS for keys in each.values() if isinstance(keys, dict) and "name" in keys
 }
@@ -29,7 +31,7 @@ pytestmark = pytest.mark.parametrize("pipeline", PIPELINES.values(), ids=PIPELIN
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return class_folders(tmp_path_factory.mktemp("faces"), 40)
+    return class_folders(tmp_path_factory.mktemp("faces"), 42)
 
 
 def sweep_of(pipeline, folder):
@@ -43,11 +45,14 @@ def test_shuffled_labels_score_at_chance_and_true_ones_above(tmp_path, monkeypat
 
     def shuffled(*arguments):
         faces = load(*arguments)
-        return replace(faces, labels=np.random.default_rng(0).permutation(faces.labels))
+        # Within each person, and each way equally often, so that no expression goes with a label by luck.
+        classes, expressions = np.unique(faces.labels, return_inverse=True)
+        people, ways = np.unique(faces.subjects, return_inverse=True)[1], np.array(list(permutations(range(3))))
+        return replace(faces, labels=classes[ways[people % len(ways), expressions]])
 
     monkeypatch.setattr(planning, "load_dataset", shuffled)
     run_jobs(tmp_path / "shuffled", sweep_of(pipeline, folder))
-    # Chance is a third, with a deviation of 4.3 points over these 120 images.
+    # Chance is a third, with a deviation of 4.2 points over these 126 images.
     assert accuracy(records(tmp_path / "shuffled")) < 0.45
     assert accuracy(records(tmp_path / "true")) > 0.5
 

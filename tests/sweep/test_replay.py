@@ -161,7 +161,7 @@ def test_a_faulty_optimiser_fails_its_own_jobs_with_its_line(tmp_path):
     broken = from_a_notebook(OPTIMISER.replace("(size, dim)", "(size, dims)"))
     failures = run_jobs(tmp_path / "out", SWEEP | {"samplers": ["gwo", broken], "runs": 1}).failures
     assert len(failures) == 2
-    assert "scatter raised NameError" in failures[0].reason and "line 5)" in failures[0].reason
+    assert "scatter failed: NameError" in failures[0].reason and "line 5)" in failures[0].reason
 
 
 @pytest.mark.parametrize(
