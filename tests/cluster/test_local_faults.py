@@ -39,8 +39,8 @@ def test_a_killed_worker_means_a_retry_and_standard_output_stays_data(slow, tmp_
     assert "another run is using" in refusal("run", slow[0], "--out", tmp_path)
     ended = finish(run)
     assert (ended.status, answers(tmp_path)) == (0, slow[1])
-    assert "This job runs again" in ended.err
-    assert "memory" not in ended.err
+    # Ray may add a line of its own, which lists every cause that it can think of.
+    assert "This job runs again, because its worker crashed or was killed" in ended.err
     assert "A plug-in may print." in ended.err
     assert len(json.loads(ended.out)) == 1
     assert_one_run_a_job(tmp_path, mlflow_runs(tmp_path))

@@ -147,7 +147,7 @@ def test_niapy_searches_as_it_does_alone():
     _, alone = algorithm(population_size=10, seed=3).run(Task(Sphere(3, -5, 5), max_evals=100))
     study = run(algorithm, 100, seed=3, population_size=10)
     assert (len(study.trials), study.best_value) == (100, pytest.approx(alone))
-    with pytest.raises(InputError, match="GreyWolfOptimizer raised"):
+    with pytest.raises(InputError, match="GreyWolfOptimizer failed"):
         run(algorithm, population_size="ten")
 
 
