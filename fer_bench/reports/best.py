@@ -4,6 +4,7 @@ from typing import Any
 
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.selection import Exclusion, Selection, selections
+from fer_bench.core.errors import some
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Printout, Section
 
@@ -69,9 +70,9 @@ def lead(selection: Selection) -> str:
     if not rivals:
         return "It clearly leads the other pipelines."
     if ahead := [other for other in rivals if board.differ_clearly(row, other)]:
-        return f"On the test folds it is clearly behind {tables.some([other.name for other in ahead])}."
+        return f"On the test folds it is clearly behind {some([other.name for other in ahead])}."
     names = dict.fromkeys(other.plan.pipeline for other in rivals)
-    return f"It has no clear lead over {tables.some(list(names))}."
+    return f"It has no clear lead over {some(list(names))}."
 
 
 def _left_out(selection: Selection) -> str:
@@ -81,7 +82,7 @@ def _left_out(selection: Selection) -> str:
         words: [row.name for row, reason in selection.left_out.items() if reason is exclusion]
         for exclusion, words in _EXCLUSIONS.items()
     }
-    return " ".join(f"Left out, {words}: {tables.some(rows)}." for words, rows in names.items() if rows)
+    return " ".join(f"Left out, {words}: {some(rows)}." for words, rows in names.items() if rows)
 
 
 def _values(selection: Selection) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from fer_bench.analysis.boards import Board, MeanRanks, mean_ranks
 from fer_bench.analysis.rows import LEAK_NOTE, Row
 from fer_bench.analysis.selection import select
+from fer_bench.core.errors import some
 from fer_bench.reports import tables
 from fer_bench.reports.best import answer
 from fer_bench.reports.tables import Column, Printout, Section, Values
@@ -130,9 +131,9 @@ def _row_notes(board: Board) -> list[str]:
         short = tables.short_names(list({*row.best_params, *row.on_edge}))
         for parameter in row.on_edge:
             edges[short[parameter]].append(row.name)
-    notes += [f"The best {name} is on its range's edge for {tables.some(rows)}." for name, rows in edges.items()]
+    notes += [f"The best {name} is on its range's edge for {some(rows)}." for name, rows in edges.items()]
     if failing := [row for row in board.rows if row.failure]:
-        names = tables.some([row.name for row in failing])
+        names = some([row.name for row in failing])
         notes.append(f"Some candidates could not be fitted for {names}: {failing[0].failure}.")
     return notes
 

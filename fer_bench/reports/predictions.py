@@ -5,7 +5,7 @@ from typing import Any
 
 from fer_bench.analysis.evaluation import Evaluation
 from fer_bench.analysis.predictions import interval_values
-from fer_bench.core.errors import InputError
+from fer_bench.core.errors import InputError, some
 from fer_bench.core.progress import Track
 from fer_bench.datasets.layouts import require_path
 from fer_bench.datasets.tree import scan
@@ -78,7 +78,7 @@ def caveats(found: Evaluation) -> list[str]:
             f"The model was trained on {found.seen_in_training:,} of these images, so they are no test.{others}"
         )
     if found.left_out:
-        names = tables.some([f"{label} ({count:,})" for label, count in found.left_out.items()])
+        names = some([f"{label} ({count:,})" for label, count in found.left_out.items()])
         notes.append(f"Left out, because the model does not know their class: {names}.")
     if found.without_face:
         notes.append(f"No face was found in {found.without_face:,} images, which were scored whole.")
