@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from fer_bench.core.arrays import Array
+from fer_bench.datasets.duplicates import is_blank
 from fer_bench.datasets.images import fitted
 from fer_bench.datasets.listing import Eyes
 from fer_bench.faces.cascades import find_eyes
@@ -22,8 +23,6 @@ ALREADY_CROPPED = "already cropped"
 # No detector sees a face, but the image is shaped and shaded like the training crops.
 ASSUMED_CROPPED = "not detected, taken as a crop"
 
-# Grey levels between an image's darkest and brightest pixels.
-_BLANK_RANGE = 8
 _OUTLINE_SHAPE, _OUTLINE_IMAGES = (16, 16), 300
 # An image of the training size, up to this, has no room for more than the face.
 _MOST_THUMBNAIL_SIDE = 128
@@ -99,7 +98,7 @@ class FaceFinder(NamedTuple):
         """The most prominent first. A photo with no upright face is tried on its sides and upside down."""
         image, grey = photo.pixels(self.colour), photo.pixels()
         whole, is_aligned = self.whole(photo._replace(source=image)), self.framing.alignment is not None
-        if np.ptp(grey) <= _BLANK_RANGE:
+        if is_blank(grey[None])[0]:
             return []
         if is_aligned and photo.eyes:
             geometry = locate(whole.photo, detector_named(self._detector))
