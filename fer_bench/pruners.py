@@ -26,6 +26,8 @@ class Pruner:
 
     # The best complete candidate so far.
     leader: Score | None = None
+    # How many candidates it likes to judge together, where the sampler leaves a choice.
+    field_size = 1
 
     def subsamples(self, folds: Sequence[Split], y: Array) -> list[Split]:
         """Cheaper splits to score on first. They are numbered after the folds."""
@@ -68,6 +70,9 @@ class HalvingPruner(Pruner):
     Each subsample has `factor` times the images of the one before, and none has fewer than `least_images`.
     On average 1 in `factor` goes on. The first round is cheap and misjudges most, so more pass it, and fewer the last.
     """
+
+    # In a small field the first to come have no rivals, and go all the way.
+    field_size = 256
 
     def __init__(
         self,

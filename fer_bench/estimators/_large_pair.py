@@ -56,7 +56,7 @@ def _optimise_by_working_sets(
     quarter = (min(_WORKING_SET, int(len(scratch) ** 0.5) // _smo.LANES * _smo.LANES)) // 4
     last = np.empty(0, np.intp)
     for _ in range(_MAX_ROUNDS):
-        _, highest, lowest = _smo.extremes(*state)
+        highest, lowest = _smo.extremes(*state)
         if highest - lowest < tol:
             return True
         rising = np.argsort(np.where(beta < upper, margin - y, np.inf), kind="stable")[:quarter]

@@ -5,6 +5,7 @@ A point takes part in classes - 1 pairs, so coefficients are (points, Cs, classe
 """
 
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,14 @@ from fer_bench.estimators._large_pair import PairSolver
 from fer_bench.estimators._smo import compiled, padded, solve_path
 
 
+class Standings(NamedTuple):
+    """How each class fared against its rivals; all are (rows, classes)."""
+
+    votes: Array
+    total_margins: Array
+    least_margins: Array
+
+
 @compiled
 def _pair_limits(starts: Array, weights: Array, a: int, b: int) -> Array:
     first = starts[a + 1] - starts[a]
@@ -21,6 +30,15 @@ def _pair_limits(starts: Array, weights: Array, a: int, b: int) -> Array:
     for t in range(len(limits)):
         limits[t] = weights[a] if t < first else -weights[b]
     return limits
+
+
+@compiled
+def _largest_pair(starts: Array) -> int:
+    first = second = 0
+    for label in range(len(starts) - 1):
+        size = starts[label + 1] - starts[label]
+        first, second = max(first, size), max(second, min(first, size))
+    return first + second
 
 
 @compiled
@@ -40,12 +58,14 @@ def solve_from_table(
     classes = len(weights)
     coefficients = np.empty((len(table), len(Cs), classes - 1))
     intercepts = np.empty((len(Cs), classes * (classes - 1) // 2))
+    largest_pair = _largest_pair(starts)
+    scratch = np.empty(largest_pair * padded(largest_pair), np.float32)
     pair, converged = 0, True
     for a in range(classes):
         for b in range(a + 1, classes):
             limits = _pair_limits(starts, weights, a, b)
             size, first = len(limits), starts[a + 1] - starts[a]
-            kernel = np.empty((size, padded(size)), np.float32)
+            kernel = scratch[: size * padded(size)].reshape(size, padded(size))
             row = np.zeros(padded(size), np.float32)
             for s in range(size):
                 source = table[starts[a] + s if s < first else starts[b] + s - first]
@@ -67,9 +87,10 @@ def solve_from_points(
     points: Array, starts: Array, weights: Array, gamma: float, Cs: Array, tol: float, max_values: int
 ) -> tuple[Array, Array, bool]:
     """As `solve_from_table`, one pair's kernel at a time, and never more than `max_values` of it."""
-    points = cheapest_precision(points, gamma)
+    # Columns of zeros, as from a feature of weight 0, would only cost time.
+    points = cheapest_precision(points, gamma).compress(points.any(axis=0), axis=1)
     sizes, pairs = np.diff(starts), {pair: at for at, pair in enumerate(combinations(range(len(weights)), 2))}
-    largest = int(np.sort(sizes)[-2:].sum())
+    largest = _largest_pair(starts)
     solver = PairSolver(gamma, Cs, tol, min(max_values, largest * padded(largest)))
     coefficients, intercepts = np.empty((len(points), len(Cs), len(weights) - 1)), np.empty((len(Cs), len(pairs)))
     converged, last = True, None
@@ -85,45 +106,54 @@ def solve_from_points(
     return coefficients, intercepts, converged
 
 
-def tally(kernel: Array, starts: Array, coefficients: Array, intercepts: Array) -> tuple[Array, Array]:
-    """Votes and summed decision values, each (Cs, rows, classes), for a (rows, points) kernel."""
-    return _vote(_shares(kernel, starts, coefficients, len(intercepts)), intercepts)
+def winners(kernel: Array, starts: Array, coefficients: Array, intercepts: Array) -> Array:
+    """(Cs, rows): the class with the most votes, for a (rows, points) kernel. Of equals, the first wins."""
+    return _most_voted(_shares(kernel, starts, coefficients), intercepts)
 
 
-def least_margins(kernel: Array, starts: Array, coefficients: Array, intercepts: Array) -> Array:
-    """(rows, classes): each class's decision value against its strongest rival, for a solution with one C."""
-    shares, classes = _shares(kernel, starts, coefficients, 1), len(starts) - 1
-    margins = np.full((len(kernel), classes), np.inf)
-    for pair, (a, b) in enumerate(combinations(range(classes), 2)):
-        decision = shares[a, :, b - 1] + shares[b, :, a] + intercepts[0, pair]
-        margins[:, a], margins[:, b] = np.minimum(margins[:, a], decision), np.minimum(margins[:, b], -decision)
-    return margins
+def standings(kernel: Array, starts: Array, coefficients: Array, intercepts: Array) -> Standings:
+    """For a solution with one C."""
+    shares, shape = _shares(kernel, starts, coefficients)[:, 0], (len(starts) - 1, len(kernel))
+    votes, total, least = np.zeros(shape), np.zeros(shape), np.full(shape, np.inf)
+    for a in range(len(votes) - 1):
+        # Against all later classes at once, whose pairs are numbered in a run.
+        later, first_pair = slice(a + 1, None), a * (2 * len(votes) - a - 1) // 2
+        margins = shares[a, a:] + shares[later, a] + intercepts[0, first_pair:][: len(votes) - a - 1, None]
+        votes[a] += (margins > 0).sum(axis=0)
+        votes[later] += margins <= 0
+        total[a] += margins.sum(axis=0)
+        total[later] -= margins
+        least[a] = np.minimum(least[a], margins.min(axis=0))
+        least[later] = np.minimum(least[later], -margins)
+    return Standings(votes.T, total.T, least.T)
 
 
-def _shares(kernel: Array, starts: Array, coefficients: Array, Cs: int) -> Array:
-    """(classes, rows, Cs x rivals): what each class's points add to its decisions against the others."""
-    values = kernel.astype(np.float64)
-    flat = coefficients.reshape(len(coefficients), Cs * (len(starts) - 2))
-    shares = np.empty((len(starts) - 1, len(kernel), flat.shape[1]))
+def _shares(kernel: Array, starts: Array, coefficients: Array) -> Array:
+    """(classes, Cs, rivals, rows): what each class's points add to its decisions against the others."""
+    points, Cs, rivals = coefficients.shape
+    flat, shares = coefficients.reshape(points, Cs * rivals), np.empty((rivals + 1, Cs * rivals, len(kernel)))
     for share, start, stop in zip(shares, starts, starts[1:], strict=False):
-        np.matmul(values[:, start:stop], flat[start:stop], out=share)
-    return shares
+        np.matmul(flat[start:stop].T, kernel[:, start:stop].astype(np.float64).T, out=share)
+    return shares.reshape(rivals + 1, Cs, rivals, len(kernel))
 
 
 @compiled
-def _vote(shares: Array, intercepts: Array) -> tuple[Array, Array]:
-    classes, rows = shares.shape[:2]
-    votes = np.zeros((len(intercepts), rows, classes))
-    confidence = np.zeros((len(intercepts), rows, classes))
-    for row in range(rows):
-        for position in range(len(intercepts)):
-            pair, offset = 0, position * (classes - 1)
-            for a in range(classes):
-                for b in range(a + 1, classes):
-                    decision = shares[a, row, offset + b - 1] + shares[b, row, offset + a]
-                    decision += intercepts[position, pair]
-                    votes[position, row, a if decision > 0 else b] += 1
-                    confidence[position, row, a] += decision
-                    confidence[position, row, b] -= decision
-                    pair += 1
-    return votes, confidence
+def _most_voted(shares: Array, intercepts: Array) -> Array:
+    classes, Cs, _, rows = shares.shape
+    best = np.zeros((Cs, rows), np.intp)
+    for position in range(Cs):
+        votes, pair = np.zeros((classes, rows), np.intp), 0
+        for a in range(classes):
+            for b in range(a + 1, classes):
+                own, rival, offset = shares[a, position, b - 1], shares[b, position, a], intercepts[position, pair]
+                for row in range(rows):
+                    wins = own[row] + rival[row] + offset > 0
+                    votes[a, row] += wins
+                    votes[b, row] += 1 - wins
+                pair += 1
+        # The first row becomes the most votes so far.
+        for label in range(1, classes):
+            for row in range(rows):
+                best[position, row] = label if votes[label, row] > votes[0, row] else best[position, row]
+                votes[0, row] = max(votes[0, row], votes[label, row])
+    return best

@@ -3,7 +3,8 @@
 The unknowns are the signed multipliers beta = y * alpha, with sum(beta) = 0 and lower <= beta <= upper.
 `margin` is kernel @ beta, and y - margin is the residual. The optimum is reached when no multiplier that
 can rise has a residual more than `tol` above that of one that can fall, which is libsvm's rule.
-Working pairs are chosen with second-order information (Fan, Chen and Lin, 2005).
+Working pairs are chosen with second-order information (Fan, Chen and Lin, 2005). A problem that is slow to settle
+is narrowed to the multipliers that still move, and its steps are over-relaxed.
 
 Kernel rows are padded with finite values to a multiple of LANES, so that no loop needs a scalar tail.
 """
@@ -15,7 +16,12 @@ from fer_bench.core.arrays import Array
 
 LANES = 32
 MAX_STEPS = 10_000_000
-_SPELL = 20
+# Steps a multiplier: in the first spell, which settles most problems, and in each later one.
+_FIRST_SPELL, _SPELL = 1, 20
+# Steps this much too long take about half as many to cross a narrow valley, and more where there is none.
+_OVER_RELAXATION = 1.5
+# Copying the kernel of the moving multipliers pays up to this share of them. The count bounds the copy's memory.
+_MOVING_SHARE, _MOST_MOVING = 0.7, 2048
 
 compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nsz", "nnan"})
 inlined = njit(inline="always", error_model="numpy")
@@ -23,6 +29,7 @@ inlined = njit(inline="always", error_model="numpy")
 # Added to a residual to take it out of a maximum or a minimum without a branch.
 _EXCLUDED = np.float32(1e30)
 _ZERO = np.float32(0)
+_ALL_BUT_SIGN = np.int64(2**63 - 1)
 
 
 @inlined
@@ -41,20 +48,35 @@ def _ranked(value: float, index: int, index_mask: np.int32) -> np.int32:
 
 @compiled
 def _descend(
-    kernel: Array, work: Array, beta: Array, lower: Array, upper: Array, i: int, tol: float, max_steps: int
+    kernel: Array, residuals: Array, beta: Array, lower: Array, upper: Array, tol: float, max_steps: int, stretch: float
 ) -> int:
-    """Take steps, the first from multiplier `i`, until the float32 residuals look optimal."""
+    """Take steps until the float32 residuals look optimal, and return their number.
+
+    The highest of `residuals` that can rise is 0. Each step is `stretch` times as long as the best for its pair.
+    """
+    size, width = len(beta), padded(len(beta))
+    work = np.zeros((4, width), np.float32)
     residual, cannot_rise, cannot_fall, diagonal = work[0], work[1], work[2], work[3]
-    width = padded(len(beta))
+    for t in range(size):
+        residual[t] = residuals[t]
+        cannot_rise[t] = _ZERO if beta[t] < upper[t] else _EXCLUDED
+        cannot_fall[t] = _ZERO if beta[t] > lower[t] else _EXCLUDED
+    for t in range(size):
+        diagonal[t] = kernel[t, t]
+    for t in range(size, width):
+        cannot_rise[t] = cannot_fall[t] = _EXCLUDED
+    i = 0
+    while residuals[i] != 0 or cannot_rise[i]:
+        i += 1
     index_mask = np.int32(LANES - 1)
     while index_mask < width - 1:
         index_mask = np.int32(2 * index_mask + 1)
 
     # Duplicate images have no curvature between them, and rounding noise would then win every selection.
     typical = 0.0
-    for t in range(len(beta)):
+    for t in range(size):
         typical += diagonal[i] + diagonal[t] - 2 * kernel[i, t]
-    least_curvature = np.float32(max(1e-3 * typical / len(beta), 1e-12))
+    least_curvature = np.float32(max(1e-3 * typical / size, 1e-12))
 
     for steps in range(max_steps):
         top, own = residual[i], diagonal[i]
@@ -72,7 +94,7 @@ def _descend(
 
         curvature = max(own + diagonal[j] - kernel[i, j] - kernel[i, j], least_curvature)
         headroom, legroom = upper[i] - beta[i], beta[j] - lower[j]
-        step = min(np.float64(top - residual[j]) / curvature, headroom, legroom)
+        step = min(stretch * np.float64(top - residual[j]) / curvature, headroom, legroom)
         beta[i] = upper[i] if step == headroom else beta[i] + step
         beta[j] = lower[j] if step == legroom else beta[j] - step
         cannot_rise[i], cannot_fall[i] = _EXCLUDED if step == headroom else _ZERO, _ZERO
@@ -106,43 +128,80 @@ def _add_changes(kernel: Array, before: Array, beta: Array, margin: Array) -> No
             margin[t] = margin[t] + p * a[t] + q * b[t] + r * c[t] + u * d[t]
 
 
+@inlined
+def _ordered(bits: np.int64) -> np.int64:
+    """From a float64's bits to an integer in the same order, and back. Compilers vectorise only an integer maximum."""
+    return bits ^ ((bits >> 63) & _ALL_BUT_SIGN)
+
+
 @compiled
-def extremes(y: Array, margin: Array, beta: Array, lower: Array, upper: Array) -> tuple[int, float, float]:
-    """The index of the highest residual that can rise, that residual, and the lowest that can fall."""
-    index, highest, lowest = 0, -1e300, 1e300
+def extremes(y: Array, margin: Array, beta: Array, lower: Array, upper: Array) -> tuple[float, float]:
+    """The highest residual that can rise, and the lowest that can fall."""
+    floor, ceiling = _ordered(np.float64(-1e300).view(np.int64)), _ordered(np.float64(1e300).view(np.int64))
+    highest, lowest = floor, ceiling
     for t in range(len(beta)):
-        residual = y[t] - margin[t]
-        if beta[t] < upper[t] and residual > highest:
-            index, highest = t, residual
-        if beta[t] > lower[t] and residual < lowest:
-            lowest = residual
-    return index, highest, lowest
+        residual = _ordered(np.float64(y[t] - margin[t]).view(np.int64))
+        highest = max(highest, residual if beta[t] < upper[t] else floor)
+        lowest = min(lowest, residual if beta[t] > lower[t] else ceiling)
+    return np.int64(_ordered(highest)).view(np.float64), np.int64(_ordered(lowest)).view(np.float64)
+
+
+@compiled
+def _moving(residuals: Array, beta: Array, lower: Array, upper: Array, gap: float) -> Array:
+    """The multipliers that are free, or that some other could pull off their bound. `gap` is the widest violation."""
+    members, count = np.empty(len(beta), np.uint32), 0
+    for t in range(len(beta)):
+        members[count] = t
+        count += ((beta[t] < upper[t]) & (residuals[t] >= -gap)) | ((beta[t] > lower[t]) & (residuals[t] <= 0))
+    return members[:count]
+
+
+@compiled
+def _descend_among(
+    members: Array, kernel: Array, residuals: Array, beta: Array, lower: Array, upper: Array, tol: float
+) -> int:
+    """As `_descend`, with all but `members` held still."""
+    count = len(members)
+    square, state = np.zeros((count, padded(count)), np.float32), np.empty((4, count))
+    for s, member in enumerate(members):
+        source, row = kernel[member], square[s]
+        for t in range(count):
+            row[t] = source[members[t]]
+        state[0, s], state[1, s] = residuals[member], beta[member]
+        state[2, s], state[3, s] = lower[member], upper[member]
+    steps = _descend(square, state[0], state[1], state[2], state[3], tol, _SPELL * len(beta), _OVER_RELAXATION)
+    for s, member in enumerate(members):
+        beta[member] = state[1, s]
+    return steps
 
 
 @compiled
 def optimise(kernel: Array, y: Array, margin: Array, beta: Array, lower: Array, upper: Array, tol: float) -> bool:
     """Move a feasible `beta` and its `margin` to the optimum, in place. False if the step limit came first.
 
-    Steps run in float32; the verdict comes from float64 margins, so rounding cannot pile up.
+    Steps run in float32, in spells. The verdict after each comes from the float64 margins of all multipliers, so
+    rounding cannot pile up, and none is left out for good.
     """
-    size = len(beta)
-    work = np.zeros((4, padded(size)), np.float32)
-    before = np.empty(size)
-    for t in range(size, padded(size)):
-        work[1, t] = work[2, t] = _EXCLUDED
-    steps_left = MAX_STEPS
-    while steps_left > 0:
-        i, highest, lowest = extremes(y, margin, beta, lower, upper)
+    size, steps = len(beta), 0
+    residuals, before = np.empty(size), np.empty(size)
+    while steps < MAX_STEPS:
+        highest, lowest = extremes(y, margin, beta, lower, upper)
         if highest - lowest < tol:
             return True
         for t in range(size):
-            work[0, t] = y[t] - margin[t] - highest
-            work[1, t] = _ZERO if beta[t] < upper[t] else _EXCLUDED
-            work[2, t] = _ZERO if beta[t] > lower[t] else _EXCLUDED
-            work[3, t] = kernel[t, t]
-            before[t] = beta[t]
-        # In spells, because residuals that have drifted far from 0 are too coarse for a small `tol`.
-        steps_left -= _descend(kernel, work, beta, lower, upper, i, tol, _SPELL * size) + size
+            residuals[t], before[t] = y[t] - margin[t] - highest, beta[t]
+        if steps == 0:
+            steps += _descend(kernel, residuals, beta, lower, upper, tol, _FIRST_SPELL * size, 1.0)
+        else:
+            members = _moving(residuals, beta, lower, upper, highest - lowest)
+            if len(members) <= min(_MOVING_SHARE * size, _MOST_MOVING):
+                steps += _descend_among(members, kernel, residuals, beta, lower, upper, tol)
+            elif steps < 3 * size:
+                steps += _descend(kernel, residuals, beta, lower, upper, tol, size, 1.0)
+            else:
+                steps += _descend(kernel, residuals, beta, lower, upper, tol, _SPELL * size, _OVER_RELAXATION)
+        # A spell costs about as much again, and one that took no step must count too.
+        steps += 1
         _add_changes(kernel, before, beta, margin)
     return False
 
@@ -152,12 +211,12 @@ def intercept(y: Array, margin: Array, beta: Array, lower: Array, upper: Array) 
     """The mean residual of the free multipliers or, with none, the middle of what the others allow."""
     total, free = 0.0, 0
     for t in range(len(beta)):
-        if lower[t] < beta[t] < upper[t]:
-            total += y[t] - margin[t]
-            free += 1
+        is_free = (lower[t] < beta[t]) & (beta[t] < upper[t])
+        total += (y[t] - margin[t]) * is_free
+        free += is_free
     if free:
         return total / free
-    _, highest, lowest = extremes(y, margin, beta, lower, upper)
+    highest, lowest = extremes(y, margin, beta, lower, upper)
     return (highest + lowest) / 2
 
 

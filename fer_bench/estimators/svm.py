@@ -85,20 +85,19 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Array:
-        votes, _ = self._tally(X)
+        votes = self._standings(X).votes
         return self.classes_[votes.argmax(axis=1)]
 
     def decision_function(self, X: Any) -> Array:
         """As `SVC`'s: the margin for two classes, else votes with the margins as a fraction."""
-        votes, confidence = self._tally(X)
+        votes, confidence, _ = self._standings(X)
         if len(self.classes_) == 2:
             return confidence[:, 1]
         return votes + confidence / (3 * (np.abs(confidence) + 1))
 
     def margins(self, X: Any) -> Array:
         """(len(X), classes): each class's margin over its strongest rival. Unlike votes, it shows how sure a win is."""
-        solution = (self.starts_, self.coefficients_, self.intercepts_)
-        return np.concatenate([_one_vs_one.least_margins(kernel, *solution) for kernel in self._kernels_to(X)])
+        return self._standings(X).least_margins
 
     def predict_path(
         self,
@@ -119,8 +118,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         for start in range(0, len(Cs), stride):
             solution = self._solve(data, y, Cs[start : start + stride], remember)
             kernels = self._test_kernels(X_test, data.mean, data.points, gamma, solution[1].size, remember)
-            votes = [_one_vs_one.tally(kernel, data.starts, *solution)[0] for kernel in kernels]
-            winners.append(np.concatenate(votes, axis=1).argmax(axis=2))
+            winners.append(np.hstack([_one_vs_one.winners(kernel, data.starts, *solution) for kernel in kernels]))
         return data.classes[np.concatenate(winners)[positions]]
 
     def unused_parameters(self) -> tuple[str, ...]:
@@ -165,22 +163,17 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         for start in range(0, len(X), stride):
             yield _kernels.kernel((X[start : start + stride] - mean).astype(points.dtype), points, gamma)
 
-    def _kernels_to(self, X: Any) -> Iterator[Array]:
+    def _standings(self, X: Any) -> _one_vs_one.Standings:
         X = _base.fitted_input(self, X)
-        return self._test_kernels(
+        kernels = self._test_kernels(
             X, self.mean_, self.points_, self.gamma_, self.intercepts_.size, _base.remember_nothing
         )
-
-    def _tally(self, X: Any) -> tuple[Array, Array]:
-        parts = [
-            _one_vs_one.tally(each, self.starts_, self.coefficients_, self.intercepts_) for each in self._kernels_to(X)
-        ]
-        votes, confidence = (np.concatenate(each, axis=1)[0] for each in zip(*parts, strict=True))
-        return votes, confidence
+        parts = [_one_vs_one.standings(each, self.starts_, self.coefficients_, self.intercepts_) for each in kernels]
+        return _one_vs_one.Standings(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @cache
 def warm_up() -> None:
     """Compile or load the solver."""
     X, y = np.eye(4), np.arange(4) % 2
-    KernelSVM().fit(X, y).predict(X)
+    KernelSVM().predict_path(X, y, X, [1.0])

@@ -25,6 +25,7 @@ from fer_bench.search.memo import Memo
 
 MEMO_BYTES = 512 * 2**20
 _TRUNK = -1
+_PLAIN = (float, int, str, np.generic, type(None))
 
 
 class Sides(NamedTuple):
@@ -199,4 +200,4 @@ def identity(candidate: Candidate) -> str:
 
 def _spelled(name: str, value: Any) -> str:
     """Objects count by their address, because their repr may be cut short."""
-    return f"{name}={value!r}" if isinstance(value, int | float | str | np.generic | None) else f"{name}@{id(value)}"
+    return f"{name}={value!r}" if isinstance(value, _PLAIN) else f"{name}@{id(value)}"

@@ -94,6 +94,7 @@ class JobRun:
             job.sharing,
             self.chain.unused,
             grid_batches,
+            self._pruner.field_size,
             skipped,
         )
         self.trace = search.trace

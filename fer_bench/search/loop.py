@@ -51,8 +51,9 @@ class Search:
     """With `sharing`, a repeated proposal gets its earlier score without being fitted again.
 
     `unused` names a candidate's parameters that have no effect. A grid is asked for `grid_batches` of its
-    batches at a time, to keep that many cores busy. In a replay, `skipped_seconds` gives the CPU time so far
-    of the fits that were looked up, and the clock is that plus the search's own CPU time.
+    batches at a time, to keep that many cores busy, or for as many as make `grid_points`. In a replay,
+    `skipped_seconds` gives the CPU time so far of the fits that were looked up, and the clock is that plus the
+    search's own CPU time.
     """
 
     def __init__(
@@ -63,13 +64,14 @@ class Search:
         sharing: bool = True,
         unused: Callable[[Candidate], list[str]] = lambda candidate: [],
         grid_batches: int = 1,
+        grid_points: int = 1,
         skipped_seconds: Callable[[], float] | None = None,
     ) -> None:
         self.trace = Trace(params={name: [] for name in space})
         self.clock = Clock()
         self._scorer, self._space, self._sampler = scorer, space, sampler
-        self._sharing, self._unused, self._grid_batches = sharing, unused, grid_batches
-        self._skipped_seconds = skipped_seconds
+        self._sharing, self._unused, self._skipped_seconds = sharing, unused, skipped_seconds
+        self._grid_batches, self._grid_points = grid_batches, grid_points
         self._study = study_for(sampler, distributions(space))
         self._scores: dict[str, Score] = {}
         self._size = math.prod(values.count or math.inf for values in space.values())
@@ -132,7 +134,8 @@ class Search:
 
     def _batch_size(self, number: int) -> int:
         if isinstance(self._sampler, GridSampler):
-            return self._sampler.batch_size(self._study.as_samplers_see_it, number) * self._grid_batches
+            run = self._sampler.batch_size(self._study.as_samplers_see_it, number)
+            return run * max(self._grid_batches, math.ceil(self._grid_points / run))
         if hasattr(self._sampler, "batch_size"):
             return self._sampler.batch_size(self._study.as_samplers_see_it, number)
         return _RANDOM_BATCH if isinstance(self._sampler, RandomSampler) else 1
