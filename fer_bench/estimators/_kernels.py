@@ -64,6 +64,11 @@ def table(rows: Array, columns: Array, linear: bool) -> Array:
     return out
 
 
+def exact_table(rows: Array, columns: Array, linear: bool) -> Array:
+    """`table` from float64, which is precise enough for any gamma."""
+    return table(rows.astype(np.float64, copy=False), columns.astype(np.float64, copy=False), linear)
+
+
 def from_table(values: Array, gamma: float) -> Array:
     out = np.empty_like(values)
     fill_kernel(values.ravel(), gamma, out.ravel())
@@ -97,4 +102,4 @@ def fill_square(points: Array, gamma: float, out: Array, known: int = 0) -> None
 def cheapest_precision(points: Array, gamma: float) -> Array:
     """`points` in float32, unless gamma is so large that rounding in the distances would show."""
     reach = gamma * np.einsum("ij,ij->i", points, points).max()
-    return points.astype(np.float32) if reach < 1e3 else points
+    return points.astype(np.float32 if reach < 1e3 else np.float64, copy=False)

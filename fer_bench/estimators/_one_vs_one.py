@@ -87,8 +87,7 @@ def solve_from_points(
     points: Array, starts: Array, weights: Array, gamma: float, Cs: Array, tol: float, max_values: int
 ) -> tuple[Array, Array, bool]:
     """As `solve_from_table`, one pair's kernel at a time, and never more than `max_values` of it."""
-    # Columns of zeros, as from a feature of weight 0, would only cost time.
-    points = cheapest_precision(points, gamma).compress(points.any(axis=0), axis=1)
+    points, used = cheapest_precision(points, gamma), points.any(axis=0)
     sizes, pairs = np.diff(starts), {pair: at for at, pair in enumerate(combinations(range(len(weights)), 2))}
     largest = _largest_pair(starts)
     solver = PairSolver(gamma, Cs, tol, min(max_values, largest * padded(largest)))
@@ -98,6 +97,8 @@ def solve_from_points(
     for first, second in combinations(np.argsort(-sizes, kind="stable").tolist(), 2):
         a, b = sorted((first, second))
         members = points[np.r_[starts[first] : starts[first + 1], starts[second] : starts[second + 1]]]
+        # Columns of zeros, as from a feature of weight 0, would only cost time.
+        members = members.compress(used, axis=1)
         turn = 0 if first == a else sizes[first]
         limits = np.roll(_pair_limits(starts, weights, a, b), turn)
         betas, intercepts[:, pairs[a, b]], solved = solver.solve(members, limits, sizes[first] * (first == last))

@@ -33,7 +33,7 @@ class _SortedPoints(NamedTuple):
         points = X[np.argsort(codes, kind="stable")].astype(np.float64, copy=False)
         mean, variance = points.mean(axis=0), float(points.var())
         points -= mean
-        return cls(classes, np.r_[0, np.cumsum(np.bincount(codes))], mean, points, variance)
+        return cls(classes, np.r_[0, np.cumsum(np.bincount(codes))], mean, points.astype(np.float32), variance)
 
 
 class KernelSVM(ClassifierMixin, BaseEstimator):
@@ -139,7 +139,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         problem = (data.starts, weights, self._gamma(data), Cs, float(self.tol))
         if len(data.points) ** 2 <= self._max_values() // 8:
             linear = self.kernel == "linear"
-            table = remember(f"{self.kernel} table", lambda: _kernels.table(data.points, data.points, linear))
+            table = remember(f"{self.kernel} table", lambda: _kernels.exact_table(data.points, data.points, linear))
             coefficients, intercepts, converged = _one_vs_one.solve_from_table(table, *problem)
         else:
             coefficients, intercepts, converged = _one_vs_one.solve_from_points(
@@ -156,7 +156,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         """The kernel between `X` and the training points, in blocks of rows."""
         stride, linear = max(1, _CHUNK_VALUES // max(len(points), 2 * decisions)), self.kernel == "linear"
         if len(X) <= stride:
-            table = remember(f"{self.kernel} test table", lambda: _kernels.table(X - mean, points, linear))
+            table = remember(f"{self.kernel} test table", lambda: _kernels.exact_table(X - mean, points, linear))
             yield _kernels.from_table(table, gamma)
             return
         points = _kernels.cheapest_precision(points, gamma)

@@ -143,10 +143,18 @@ class Evaluator:
                 return Sides(*(check_array(side, dtype=[np.float64, np.float32]) for side in data))
             return data
 
-        # Joining is cheap, and what it gives would be kept beside the branches' own outputs.
-        if place.depth == 0 and self.chain.branches and place != self._last:
-            return compute()
-        return self.memo.get((split, place, self._key(candidate, place)), compute)
+        if place == self._last or self._is_fork(candidate, place):
+            return self.memo.get((split, place, self._key(candidate, place)), compute)
+        return compute()
+
+    def _is_fork(self, candidate: Candidate, place: _Place) -> bool:
+        """Whether candidates part ways after `place`. Data from anywhere else is never asked for twice."""
+        if place.depth == 0 and self.chain.branches:
+            # Joining is cheap, so the branches' own outputs are kept instead.
+            return False
+        ends_branch = place.line != _TRUNK and place.depth == len(self._lines[place.line])
+        following = _Place(_TRUNK, min(1, self._last.depth)) if ends_branch else _Place(place.line, place.depth + 1)
+        return self._tuned_before(candidate, following) != self._tuned_before(candidate, place)
 
     def _start(self, split: int, candidate: Candidate, line: int) -> Sides:
         if line != _TRUNK or not self.chain.branches:
@@ -185,12 +193,16 @@ class Evaluator:
 
     def _key(self, candidate: Candidate, place: _Place, leaving_out: str | None = None) -> tuple[str, ...]:
         """What tells apart the data at `place`: the values of the parameters of the steps before it, in their order."""
+        names = self._tuned_before(candidate, place)
+        return tuple(_spelled(name, candidate[name]) for name in names if name != leaving_out)
+
+    def _tuned_before(self, candidate: Candidate, place: _Place) -> list[str]:
         if (known := (place, tuple(candidate))) not in self._influences:
             steps = [step for branch in self.chain.branches for step in branch] if place.line == _TRUNK else []
             steps += self._lines[place.line][: place.depth]
             names = (name for step in steps for name in sorted(candidate) if step.parameter(name))
             self._influences[known] = list(dict.fromkeys(names))
-        return tuple(_spelled(name, candidate[name]) for name in self._influences[known] if name != leaving_out)
+        return self._influences[known]
 
 
 def identity(candidate: Candidate) -> str:

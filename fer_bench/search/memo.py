@@ -30,16 +30,20 @@ class Memo:
         self.bytes = 0
         self._entries: dict[Hashable, _Kept] = {}
         self._age = 0.0
+        self._counted_seconds = 0.0
 
     def get(self, key: Hashable, compute: Callable[[], Any]) -> Any:
         if (kept := self._entries.get(key)) is not None:
             kept.priority = self._age + kept.worth
             return kept.value
-        started = time.perf_counter()
+        started, counted = time.perf_counter(), self._counted_seconds
         value = compute()
         size = _OVERHEAD_BYTES + _size_of(value)
         if size <= self.max_bytes:
-            worth = (time.perf_counter() - started) / size
+            # Less the time of the entries that it was made from, or it would push out those that make it cheap.
+            seconds = time.perf_counter() - started - (self._counted_seconds - counted)
+            self._counted_seconds += seconds
+            worth = seconds / size
             self._entries[key] = _Kept(value, size, worth, self._age + worth)
             self.bytes += size
             while self.bytes > self.max_bytes:
