@@ -31,7 +31,7 @@ def halving(data: Data) -> Iterator[Race]:
         tables = tables_of(job.pipeline, extract(faces, [job.pipeline], plan.extractors[job.dataset]))
         if isinstance(tables, Failure):
             raise SystemExit(tables.reason)
-        run = JobRun(job, tables, np.unique(faces.labels, return_inverse=True)[1], plan.fold(job))
+        run = JobRun(job, tables, faces.class_numbers, plan.fold(job))
         *_, last = run.search()
         found[pruner] = last.clock.cpu_seconds, max(filter(None, run.trace.scores))
     (seconds, score), (peer_seconds, peer_score) = found.values()

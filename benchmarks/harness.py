@@ -52,7 +52,7 @@ class Data:
     def small(self) -> tuple[Array, Array, list[tuple[Array, Array]]]:
         """Gabor features, class numbers and five folds."""
         faces = self.faces(SMALL_IMAGES)
-        y = np.unique(faces.labels, return_inverse=True)[1]
+        y = faces.class_numbers
         return (
             gabor(faces.images).astype(np.float64),
             y,

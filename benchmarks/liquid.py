@@ -37,7 +37,7 @@ def against_liquid_svm(data: Data) -> Iterator[Race]:
         ("5,000 FER2013 images", "fer2013", 6250, _AXIS[::4], 1),
     ):
         faces = data.faces(images, name)
-        X, y = gabor(faces.images), np.unique(faces.labels, return_inverse=True)[1]
+        X, y = gabor(faces.images), faces.class_numbers
         train, test = next(StratifiedKFold(5, shuffle=True, random_state=0).split(y, y))
         X = our_pipeline()[:-1].fit(X[train]).transform(X)
         folds = StratifiedKFold(5, shuffle=True, random_state=0)

@@ -6,7 +6,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-import numpy as np
 from sklearn.svm import SVC
 
 from benchmarks.harness import SMALL_IMAGES, Data, Race, require, scratch
@@ -81,7 +80,7 @@ def _niapy_search(plan: Plan, fold: int, algorithm: str) -> tuple[float, float]:
     job = next(job for job in plan.jobs if job.fold == fold)
     faces = plan.faces[job.dataset]
     tables: Any = tables_of(job.pipeline, extract(faces, [job.pipeline], plan.extractors[job.dataset]))
-    evaluator = JobRun(job, tables, np.unique(faces.labels, return_inverse=True)[1], plan.fold(job)).evaluator()
+    evaluator = JobRun(job, tables, faces.class_numbers, plan.fold(job)).evaluator()
     splits = [(evaluator.fitted(split, {})[1], evaluator.labels(split)) for split in range(len(evaluator.splits))]
 
     class ErrorRate(Problem):

@@ -86,7 +86,7 @@ def large_fit(data: Data) -> Iterator[Race]:
     train, test = (
         (faces.in_split(each) for each in ("train", "test")) if data.folder else np.split(np.arange(len(faces)), [3500])
     )
-    X, y = gabor(faces.images), np.unique(faces.labels, return_inverse=True)[1]
+    X, y = gabor(faces.images), faces.class_numbers
     reducer = Pipeline([("pca", ExactPCA(200)), ("scale", UnitVariance())]).fit(X[train])
     with scratch() as folder:
         np.savez(folder / "fit.npz", X=reducer.transform(X[train]), y=y[train], test=reducer.transform(X[test]))

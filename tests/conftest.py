@@ -50,4 +50,4 @@ def faces():
 @pytest.fixture(scope="session")
 def labelled(faces):
     """Gabor features and class numbers."""
-    return gabor(faces.images, grid=3).astype(np.float64), np.unique(faces.labels, return_inverse=True)[1]
+    return gabor(faces.images, grid=3).astype(np.float64), faces.class_numbers

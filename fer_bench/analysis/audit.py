@@ -10,6 +10,7 @@ from fer_bench.core.errors import InputError
 from fer_bench.datasets.duplicates import mixed, repeated
 from fer_bench.datasets.listing import SPLITS
 from fer_bench.faces import Faces
+from fer_bench.faces.geometry import NO_EYES, NO_FACE
 from fer_bench.features.extractor import View
 from fer_bench.planning.datasets import split_faces
 
@@ -87,8 +88,8 @@ def audit(faces: Faces) -> Audit:
         problem=problem,
         notes=[*faces.notes, *notes],
         blank=faces.names[faces.blank].tolist(),
-        without_eyes=_placed(faces, "face box"),
-        without_face=_placed(faces, "whole image"),
+        without_eyes=_placed(faces, NO_EYES),
+        without_face=_placed(faces, NO_FACE),
         skipped=[each._asdict() for each in faces.skipped],
         conflicting_labels=names(mixed(faces.exact_groups, faces.labels)),
         duplicate_groups=names(exact),

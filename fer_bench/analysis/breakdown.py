@@ -10,7 +10,7 @@ from fer_bench.core.arrays import Array
 from fer_bench.metrics.scores import confusion
 
 
-class ClassScores(NamedTuple):
+class ClassResult(NamedTuple):
     """An image counts once for each seed and repeat that tested it. A share of no predictions is None."""
 
     label: str
@@ -21,14 +21,14 @@ class ClassScores(NamedTuple):
     f1: float | None
 
 
-class SubjectScore(NamedTuple):
+class SubjectResult(NamedTuple):
     subject: str
     tested: int
     correct: int
     accuracy: float
 
 
-class Prediction(NamedTuple):
+class ImageResult(NamedTuple):
     seed: int
     fold: int
     # The file, relative to the set's folder, or the row of a table of pixels.
@@ -46,12 +46,12 @@ def confusion_counts(row: Row) -> Array:
     return confusion(predictions.truth, predictions.predicted, len(predictions.classes))
 
 
-def by_class(row: Row) -> list[ClassScores]:
+def by_class(row: Row) -> list[ClassResult]:
     """Pooled over the folds first, because a fold of few people may lack a class."""
     counts = confusion_counts(row)
     columns = (counts.diagonal().tolist(), counts.sum(axis=1).tolist(), counts.sum(axis=0).tolist())
     return [
-        ClassScores(
+        ClassResult(
             label=label,
             tested=actual,
             correct=hits,
@@ -63,7 +63,7 @@ def by_class(row: Row) -> list[ClassScores]:
     ]
 
 
-def by_subject(row: Row) -> list[SubjectScore]:
+def by_subject(row: Row) -> list[SubjectResult]:
     """The least accurate first. Empty if the set has no subject ids."""
     if (subjects := _subjects(row)) is None:
         return []
@@ -71,19 +71,19 @@ def by_subject(row: Row) -> list[SubjectScore]:
     names, members = np.unique(subjects, return_inverse=True)
     hits, totals = np.bincount(members, predictions.truth == predictions.predicted), np.bincount(members)
     scores = [
-        SubjectScore(str(name), int(total), int(right), float(right / total))
+        SubjectResult(str(name), int(total), int(right), float(right / total))
         for name, right, total in zip(names, hits, totals, strict=True)
     ]
     return sorted(scores, key=lambda each: each.accuracy)
 
 
-def by_image(row: Row) -> Iterator[Prediction]:
+def by_image(row: Row) -> Iterator[ImageResult]:
     """Every prediction, job by job."""
     subjects, classes = iter(_subjects(row) or []), row.classes
     for job in row.jobs:
         tested, copies = job.tested, set(job.tested.seen_in_training)
         for at, (truth, predicted) in enumerate(zip(tested.truth, job.predicted.tolist(), strict=True)):
-            yield Prediction(
+            yield ImageResult(
                 seed=job.seed,
                 fold=job.fold,
                 image=tested.names[at],

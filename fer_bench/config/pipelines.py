@@ -68,8 +68,10 @@ def _read_pipeline(written: Any, reader: ComponentReader, sweep: SweepSpec) -> P
     fused = len(features) > 1
     with located("fuse"):
         if keys.fuse is not None and not fused:
-            raise InputError("it takes n_components and whiten, in a pipeline with several features.")
-        fusion = spelled_out(catalog.CatalogEntry(_fuse), "fuse", keys.fuse or {})
+            raise InputError("it takes n_components, whiten and unit_length, in a pipeline with several features.")
+        fusion = spelled_out(catalog.CatalogEntry(_fuse, added_options=("unit_length",)), "fuse", keys.fuse or {})
+        if "unit_length" in fusion.ranges:
+            raise InputError("unit_length is true or false, and is not tuned.")
     return PipelineSpec(
         name=keys.name or _joined("&".join(features), reducers, catalog.short_name(classifiers[0].name)),
         features=features,
@@ -82,7 +84,7 @@ def _read_pipeline(written: Any, reader: ComponentReader, sweep: SweepSpec) -> P
     )
 
 
-def _fuse(n_components: Count | None = None, whiten: Whitening = 0) -> None:
+def _fuse(n_components: Count | None = None, whiten: Whitening = 0, unit_length: bool = False) -> None:
     """The schema of `fuse`."""
 
 

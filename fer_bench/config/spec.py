@@ -17,6 +17,7 @@ from fer_bench.faces.framing import Alignment
 from fer_bench.results.schema import OrderingMeasure
 from fer_bench.search.loop import MAX_PROPOSALS
 
+MAX_RUNS = 10_000
 _Model = TypeVar("_Model", bound=BaseModel)
 READER_OPTIONS = list(dict.fromkeys(name for reader in LAYOUTS.values() for name in defaults(reader)))
 
@@ -58,8 +59,6 @@ def _seeds(written: Any) -> Any:
         raise InputError(f"it is a list. For {written} runs write runs: {written}; for that one seed, [{written}].")
     return one_or_many(written)
 
-
-MAX_RUNS = 10_000
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Several = Annotated[list[Any], BeforeValidator(one_or_many)]

@@ -10,12 +10,7 @@ _STDOUT, _STDERR = 1, 2
 
 @contextmanager
 def prints_to_stderr() -> Iterator[None]:
-    """Send to standard error what Ray or a user's code prints, be it from Python, native code or a child process.
-
-    Example:
-        with prints_to_stderr():
-            model.fit(X, y)
-    """
+    """Send to standard error what Ray or a user's code prints, be it from Python, native code or a child process."""
     sys.stdout.flush()
     kept = os.dup(_STDOUT)
     os.dup2(_STDERR, _STDOUT)

@@ -38,6 +38,15 @@ class FaceSet:
         return len(self.labels)
 
     @cached_property
+    def classes(self) -> list[str]:
+        return np.unique(self.labels).tolist()
+
+    @cached_property
+    def class_numbers(self) -> Array:
+        """Each image's place in `classes`."""
+        return np.searchsorted(self.classes, self.labels)
+
+    @cached_property
     def is_identity(self) -> bool:
         """Whether the task is to tell who is shown: each class is one person."""
         if self.subjects is None:

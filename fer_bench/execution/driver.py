@@ -4,7 +4,6 @@ import logging
 import secrets
 from typing import NamedTuple
 
-import numpy as np
 from rich.progress import Progress
 
 from fer_bench.core.scores import Failure
@@ -117,7 +116,7 @@ class _Run:
             _note_placements(plan, dataset, placements)
             self.store.write_manifest(plan.manifest(self.store.manifest().folder_id))
         found = preparation.features(list({job.pipeline.name: job.pipeline for job in jobs}.values()))
-        labels = self.workers.share(np.unique(plan.faces[dataset].labels, return_inverse=True)[1])
+        labels = self.workers.share(plan.faces[dataset].class_numbers)
         folds, work = dict[str, Shared](), []
         for job in jobs:
             if isinstance(features := found[job.pipeline.name], Failure):

@@ -22,12 +22,7 @@ class WorkerLostError(Exception):
 def cause_of_loss(error: str) -> str:
     """What the text of a Ray error says about a job that did not come to an end.
 
-    Args:
-        error: The error's text. If it names no known cause, its last line is quoted.
-
-    Example:
-        >>> cause_of_loss("The actor died because its node has died. Node Id: 7f")
-        'its node left the cluster'
+    If it names no known cause, its last line is quoted.
     """
     for phrase, cause in _CAUSES.items():
         if phrase in error:

@@ -14,12 +14,11 @@ from fer_bench.results.store import DamagedFileError, Store
 
 def record_of(plan: Plan, job: Job, outcome: Outcome, feature_seconds: float) -> Record:
     faces, fold = plan.faces[job.dataset], plan.fold(job)
-    classes, truth = np.unique(faces.labels, return_inverse=True)
     tested = Tested(
-        classes=classes.tolist(),
+        classes=faces.classes,
         positions=fold.test.tolist(),
         names=faces.names[fold.test].tolist(),
-        truth=truth[fold.test].tolist(),
+        truth=faces.class_numbers[fold.test].tolist(),
         groups=faces.groups[fold.test].tolist(),
         subjects=None if faces.subjects is None else faces.subjects[fold.test].tolist(),
         seen_in_training=np.flatnonzero(faces.seen_in(fold.train, fold.test)).tolist(),

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
 from rich.progress import Progress
 
 from fer_bench.core.errors import USER_CODE_ERRORS, describe
@@ -62,7 +61,7 @@ def run_replays(
 
 
 def _splits(plan: Plan, job: Job) -> list[tuple[str, SurfaceSplit]]:
-    fold, y = plan.fold(job), np.unique(plan.faces[job.dataset].labels, return_inverse=True)[1]
+    fold, y = plan.fold(job), plan.faces[job.dataset].class_numbers
     splits = [SurfaceSplit(each, is_outer=False) for each in tuning_splits(job, fold, y)]
     splits.append(SurfaceSplit(outer_split(job, fold, y), is_outer=True))
     return [(split.key(job), split) for split in splits]

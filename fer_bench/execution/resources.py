@@ -62,8 +62,7 @@ class Cluster(NamedTuple):
 class Waits:
     """Says once what work is waiting for, when none has started for a while.
 
-    Args:
-        look: Returns the cluster as it is now. It is first called before the sweep has taken any of it.
+    `look` returns the cluster as it is now. It is first called before the sweep has taken any of it.
     """
 
     def __init__(self, look: Callable[[], Cluster]) -> None:

@@ -16,9 +16,9 @@ from fer_bench.faces.detectors import Detector, detector_named
 from fer_bench.faces.photos import Block, Photo, blocks, keys_of
 from fer_bench.faces.shapes import Box, FoundFace
 
-NO_FACE = "whole image"
+NO_EYES, NO_FACE = "face box", "whole image"
 # How a face was placed. Their numbers are cached, so new ones go last.
-PLACEMENTS = ("given eyes", "detected eyes", "face box", NO_FACE)
+PLACEMENTS = ("given eyes", "detected eyes", NO_EYES, NO_FACE)
 # Raise it with any change that moves a face.
 REVISION = 1
 
@@ -39,7 +39,7 @@ class Geometry(NamedTuple):
             return cls("detected eyes", box, eyes, landmarks)
         if given_eyes:
             return cls("given eyes", box, given_eyes, landmarks)
-        return cls("face box", box, box.usual_eyes(), landmarks) if box else cls(NO_FACE)
+        return cls(NO_EYES, box, box.usual_eyes(), landmarks) if box else cls(NO_FACE)
 
     @classmethod
     def from_row(cls, row: np.void) -> Self:

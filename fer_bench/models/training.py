@@ -28,9 +28,8 @@ _CALIBRATION_FOLDS, _MANY_IMAGES = 10, 3000
 
 def _parts(job: Job) -> list[tuple[catalog.Kind, Component]]:
     pipeline = job.pipeline
-    reducers = [*(each for feature in pipeline.features.values() for each in feature.reducers), *pipeline.reducers]
     parts: list[tuple[catalog.Kind, Component]] = [("feature", each) for each in pipeline.features.values()]
-    parts += [("reducer", each) for each in (*reducers, *pipeline.scale)]
+    parts += [("reducer", each) for each in pipeline.all_reducers]
     return [*parts, ("classifier", pipeline.classifier), ("sampler", job.sampler)]
 
 
@@ -55,8 +54,7 @@ def train_model(
     job: Job, faces: Faces, split_seed: int, estimate: Expectation | None, advance: Callable[[int], None]
 ) -> Model:
     """`advance` is told of the search's proposals."""
-    classes, y = np.unique(faces.labels, return_inverse=True)
-    extractors = extractors_of(job.pipeline.features.values())
+    extractors, y = extractors_of(job.pipeline.features.values()), faces.class_numbers
     if isinstance(tables := tables_of(job.pipeline, extract(faces, [job.pipeline], extractors)), Failure):
         raise InputError(tables.reason)
     with as_a_job():
@@ -71,7 +69,7 @@ def train_model(
     description = Description(
         dataset=job.dataset,
         pipeline=job.pipeline.name,
-        classes=classes.tolist(),
+        classes=faces.classes,
         framing=faces.framing,
         crop_style=CropStyle() if faces.framing.alignment else CropStyle.of(faces.photos),
         features=[feature for feature, _ in chosen],

@@ -34,7 +34,7 @@ _START_SECONDS, _START_SECONDS_WITHOUT_RAY = 18, 6
 
 
 @dataclass
-class RowEstimate:
+class RowForecast:
     row: RowPlan
     # Of each of its jobs.
     cost: Cost
@@ -46,8 +46,8 @@ class RowEstimate:
 
 
 @dataclass
-class Estimate:
-    rows: list[RowEstimate]
+class Forecast:
+    rows: list[RowForecast]
     feature_seconds: float
 
     def wall_seconds(self, workers: int, finished: set[str]) -> float:
@@ -60,7 +60,7 @@ class Estimate:
         return start + self.feature_seconds / len(ends) + max(ends) if jobs else 0.0
 
 
-def estimate(plan: Plan, advance: Callable[[], None]) -> Estimate:
+def estimate(plan: Plan, advance: Callable[[], None]) -> Forecast:
     jobs = {job.id: job for job in plan.jobs}
     probes: dict[tuple[str, str, str], _Probe] = {}
     rows = []
@@ -72,7 +72,7 @@ def estimate(plan: Plan, advance: Callable[[], None]) -> Estimate:
         advance()
     # Pipelines and protocols share features, which count once.
     tables = {(key[0], name): seconds for key, probe in probes.items() for name, seconds in probe.table_seconds.items()}
-    return Estimate(rows, sum(tables.values()) + _detection_seconds(plan))
+    return Forecast(rows, sum(tables.values()) + _detection_seconds(plan))
 
 
 def _detection_seconds(plan: Plan) -> float:
@@ -100,7 +100,7 @@ class _Probe:
         except USER_CODE_ERRORS as error:
             self._failures, self._tried = [describe(error)], 1
 
-    def estimate(self, row: RowPlan, job: Job) -> RowEstimate:
+    def estimate(self, row: RowPlan, job: Job) -> RowForecast:
         cost, warnings = job_cost(job, self._fold, self._widths, self._plan.size(job), self._rates), []
         if job.replay and not self._has_surfaces:
             # The surfaces serve all of the pipeline's rows, and the first pays for them.
@@ -112,7 +112,7 @@ class _Probe:
             warnings.append(f"{len(self._failures)} of {self._tried} trial fits failed. {self._failures[0]}")
         if (limit := self._plan.spec.time_limit) and cost.seconds > limit:
             warnings.append(f"a job needs about {cost.seconds:.0f} s, above time_limit.")
-        return RowEstimate(row, cost, warnings)
+        return RowForecast(row, cost, warnings)
 
     def _tables(self, images: Array) -> Tables:
         """Of the images at those rising positions. They are cached, so the sweep will not compute them again."""
@@ -132,7 +132,7 @@ class _Probe:
         train = generator.permutation(split.train)[:large]
         test = generator.permutation(split.test)[: max(10, len(split.test) * large // len(split.train))]
         images = np.union1d(train, test)
-        tables, y = self._tables(images), np.unique(self._faces.labels, return_inverse=True)[1][images]
+        tables, y = self._tables(images), self._faces.class_numbers[images]
 
         def measured(share: float) -> Rates:
             sides = (np.searchsorted(images, side[: max(1, int(share * len(side)))]) for side in (train, test))

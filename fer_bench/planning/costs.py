@@ -115,7 +115,8 @@ def _memory_bytes(job: Job, fold: Fold, widths: list[int], size: SearchSize) -> 
     side = _decomposed_side(pipeline, images, widths)
     # Branches that are reduced by themselves hold their raw features one at a time.
     raw = 4 * images * (max(widths) if _reduces_each_branch(pipeline) else sum(widths))
-    reduced = 8 * images * (_REDUCED_WIDTH * len(widths) if side else sum(widths))
+    kept_width = (pipeline.fusion and pipeline.fusion.options["n_components"]) or _REDUCED_WIDTH
+    reduced = 8 * images * (kept_width * len(widths) if side else sum(widths))
     classifier = catalog.lookup("classifier", pipeline.classifier.name)
     kernel = classifier.kernel_bytes(pipeline.classifier.options, images)
     kept = min(memo_bytes(inner_images), max(1, size.proposals) * (2**20 + 4 * inner_images**2))

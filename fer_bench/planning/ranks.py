@@ -50,7 +50,7 @@ class RankLimits:
     @cached_property
     def _class_sizes(self) -> list[Array]:
         """For each inner training set, the distinct images of each class. An exact copy adds nothing to the rank."""
-        codes, originals = np.unique(self.faces.labels, return_inverse=True)[1], self.faces.exact_groups
+        codes, originals = self.faces.class_numbers, self.faces.exact_groups
         return [
             np.bincount(codes[train][np.unique(originals[train], return_index=True)[1]])
             for fold in self.protocol.folds

@@ -47,7 +47,6 @@ def check_surface_size(size: SearchSize, protocol: Protocol) -> None:
 
 
 def _may_be_random(pipeline: PipelineSpec) -> bool:
-    reducers = [*(step for each in pipeline.features.values() for step in each.reducers), *pipeline.reducers]
-    entries = [catalog.lookup("reducer", step.name) for step in (*reducers, *pipeline.scale)]
+    entries = [catalog.lookup("reducer", step.name) for step in pipeline.all_reducers]
     entries.append(catalog.lookup("classifier", pipeline.classifier.name))
     return any(entry.import_path or "random_state" in entry.defaults for entry in entries)

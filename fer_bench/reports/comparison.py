@@ -39,10 +39,6 @@ def comparison(boards: list[Board], focus: str | None = None, reference: str | N
     return printout
 
 
-def _p_text(p_value: float) -> str:
-    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
-
-
 def friedman_text(ranking: Ranking) -> str:
     return (
         f"Friedman p {'< 0.001' if ranking.p_value < 0.001 else f'= {ranking.p_value:.3f}'}, "
@@ -136,7 +132,7 @@ def _runs_section(
         tables.text("Sampler", "sampler"),
         *_measure_columns("Tuning %", "tuning"),
         *_measure_columns("Accuracy %", "accuracy"),
-        tables.number("People p", "people_p", _p_text),
+        tables.p_value("People p", "people_p"),
     ]
     notes = [
         f"Mean ± standard deviation over {max(row['runs'] for row in rows)} runs, of the best tuning "
@@ -166,7 +162,7 @@ def _measure_columns(title: str, measure: str) -> list[Column]:
         tables.high_first(Column(title, mean_and_std, f"{measure}_mean")),
         tables.minor(tables.high_first(tables.number("Best", f"{measure}_best", percent))),
         tables.minor(tables.high_first(tables.number("Worst", f"{measure}_worst", percent))),
-        tables.number("p", f"{measure}_p", _p_text),
+        tables.p_value("p", f"{measure}_p"),
         tables.number("r", f"{measure}_effect", "{:+.2f}".format),
     ]
 

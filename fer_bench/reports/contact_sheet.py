@@ -7,12 +7,13 @@ from matplotlib.figure import Figure
 
 from fer_bench.core.arrays import Array
 from fer_bench.faces import Faces
+from fer_bench.faces.geometry import NO_EYES, NO_FACE
 from fer_bench.features.extractor import View
 
 MOST_FACES = 96
 _ACROSS = 12
 _MOST_PAIRS = 24
-_MISSES = {"face box": "no eyes", "whole image": "no face"}
+_MISSES = {NO_EYES: "no eyes", NO_FACE: "no face"}
 
 
 def sample_sheet(faces: Faces) -> Figure:

@@ -79,8 +79,8 @@ def differences(board: Board, row: Row) -> Section:
         tables.text("Sampler", "sampler"),
         tables.interval("Difference", "difference", sign="+"),
         tables.share("Other %", "accuracy"),
-        tables.number("p", "p", _p_value),
-        tables.number("Holm p", "corrected_p", _p_value),
+        tables.p_value("p", "p"),
+        tables.p_value("Holm p", "corrected_p"),
     ]
     note = (
         f"Points by which {row.name} ({tables.percent(row.accuracy)}%) is above the other row, on the same test "
@@ -94,10 +94,6 @@ def _section(title: str, row: Row, columns: list[Column], rows: list[dict[str, A
     full_title = f"{title} of {row.name} on {row.plan.dataset}: {row.plan.protocol}"
     notes = [*notes, *unfinished, *row.notes]
     return Section(full_title, columns, rows, notes, row.plan.dataset, is_fitted=True, heading=title)
-
-
-def _p_value(value: float) -> str:
-    return f"{value:.3f}" if value >= 0.001 else "<0.001"
 
 
 def _subject_notes(row: Row) -> list[str]:

@@ -2,12 +2,12 @@
 
 import psutil
 
-from fer_bench.planning.calibration import Estimate
+from fer_bench.planning.calibration import Forecast
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Printout, Section
 
 
-def forecast(estimate: Estimate, workers: int, finished: set[str], is_local: bool) -> Printout:
+def forecast(estimate: Forecast, workers: int, finished: set[str], is_local: bool) -> Printout:
     total = estimate.wall_seconds(workers, finished)
     rows = [
         {

@@ -8,7 +8,7 @@ from pathlib import Path
 from pandas import DataFrame
 
 from fer_bench.analysis.boards import read_boards
-from fer_bench.analysis.breakdown import Prediction, SubjectScore
+from fer_bench.analysis.breakdown import ImageResult, SubjectResult
 from fer_bench.reports.best import best
 from fer_bench.reports.comparison import comparison
 from fer_bench.reports.details import DETAILS
@@ -24,13 +24,15 @@ class SweepResults:
     A frame has the columns of its command's JSON, starting with `dataset`, `protocol`, `leaks`, `pipeline` and
     `sampler`. Scores are shares from 0 to 1.
 
-    Attributes:
-        folder: The first results folder.
-        failures: A row for each failed job, with its `reason`.
+    Attributes
+    ----------
+    folder : the first results folder.
+    failures : a row for each failed job, with its `reason`.
 
-    Example:
-        >>> results = load_results("results/starter")  # doctest: +SKIP
-        >>> results.per_class.pivot_table("recall", "pipeline", "label")  # doctest: +SKIP
+    Examples
+    --------
+    >>> results = load_results("results/starter")  # doctest: +SKIP
+    >>> results.per_class.pivot_table("recall", "pipeline", "label")  # doctest: +SKIP
     """
 
     def __init__(self, stores: Sequence[Store]) -> None:
@@ -82,7 +84,7 @@ class SweepResults:
     @cached_property
     def mistakes(self) -> DataFrame:
         """The `predictions` that are wrong."""
-        return self._detail("mistakes", Prediction._fields)
+        return self._detail("mistakes", ImageResult._fields)
 
     @cached_property
     def per_class(self) -> DataFrame:
@@ -92,7 +94,7 @@ class SweepResults:
     @cached_property
     def per_subject(self) -> DataFrame:
         """The accuracy on each person, for sets with subject ids."""
-        return self._detail("per_subject", SubjectScore._fields)
+        return self._detail("per_subject", SubjectResult._fields)
 
     def _detail(self, name: str, columns_if_empty: Sequence[str] = ()) -> DataFrame:
         rows = [row for board in self._boards for row in board.listed]
@@ -109,16 +111,19 @@ class SweepResults:
 def load_results(folder: str | os.PathLike[str], *others: str | os.PathLike[str]) -> SweepResults:
     """The results of a sweep, finished or not, as pandas frames. Nothing is run, and no image is read.
 
-    Args:
-        folder: A results folder, or a folder of them, from which the sweep last run is taken.
-        others: More results folders. Rows that were tested on the same folds are ranked together.
+    Parameters
+    ----------
+    folder : a results folder, or a folder of them, from which the sweep last run is taken.
+    others : more results folders. Rows that were tested on the same folds are ranked together.
 
-    Returns:
-        The frames `leaderboard`, `best`, `comparison`, `replication`, `orderings`, `jobs`, `candidates`, `predictions`,
-        `mistakes`, `per_class`, `per_subject` and `failures`, as attributes.
+    Returns
+    -------
+    The frames `leaderboard`, `best`, `comparison`, `replication`, `orderings`, `jobs`, `candidates`, `predictions`,
+    `mistakes`, `per_class`, `per_subject` and `failures`, as attributes.
 
-    Example:
-        >>> results = load_results("results/starter")  # doctest: +SKIP
-        >>> results.mistakes.query("label == 'fear'").image  # doctest: +SKIP
+    Examples
+    --------
+    >>> results = load_results("results/starter")  # doctest: +SKIP
+    >>> results.mistakes.query("label == 'fear'").image  # doctest: +SKIP
     """
     return SweepResults([Store.find(Path(each).expanduser()) for each in (folder, *others)])

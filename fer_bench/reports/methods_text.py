@@ -1,7 +1,7 @@
 """The methods paragraph of a report, from what the result files record."""
 
 from fer_bench.analysis.boards import Board
-from fer_bench.results.job import Component, Job
+from fer_bench.results.job import Component, Feature, Job
 
 _RUNS = (
     "Samplers were compared over runs with Wilcoxon's signed-rank test and Holm's correction, and any ranks with "
@@ -58,10 +58,14 @@ def _budget(job: Job) -> str:
 
 def _pipeline(job: Job) -> str:
     spec = job.pipeline
-    features = " and ".join(map(_described, spec.features.values()))
-    *steps, classifier = (_described(part) for label, part in spec.parts.items() if label not in spec.features)
-    chain = ", then ".join([features, *steps, classifier])
+    trunk = filter(None, (spec.fusion, spec.weights, *spec.reducers, *spec.scale, spec.classifier))
+    chain = ", then ".join([" and ".join(map(_branch, spec.features.values())), *map(_described, trunk)])
     return f"{spec.name}: {chain}{'; training images were also mirrored' if spec.mirror else ''}."
+
+
+def _branch(feature: Feature) -> str:
+    view = [f"in a {_described(Component(name='view', options=feature.view))}"] if feature.view else []
+    return " ".join([_described(feature), *view, *(f"through {_described(step)}" for step in feature.reducers)])
 
 
 def _described(part: Component) -> str:

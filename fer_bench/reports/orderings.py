@@ -30,7 +30,7 @@ def orderings(boards: list[Board]) -> Printout:
             tables.text("Claim", "ordering"),
             *([tables.number("Claimed", "claimed_lead", lambda lead: f"{100 * lead:+.1f}")] if has_margins else []),
             Column("Lead", _lead, "lead"),
-            tables.number("p", "p_value", lambda p: "<0.001" if p < 0.001 else f"{p:.3f}"),
+            tables.p_value("p", "p_value"),
             tables.text("Verdict", "verdict"),
         ]
         sections.append(Section(title, columns, shown, _notes(shown, is_first=not sections), is_fitted=True))

@@ -60,7 +60,7 @@ def evaluation(found: Evaluation, about: Description) -> Printout:
         tables.number("Images", "images"),
         tables.interval("Accuracy %", "accuracy"),
         tables.interval("Balanced %", "balanced_accuracy"),
-        tables.interval("Macro F1 %", "macro_f1"),
+        tables.interval("Macro-F1 %", "macro_f1"),
         tables.number("Calibration error", "calibration_error", "{:.3f}".format),
     ]
     counts = [{"true": label, "predicted": each} for label, each in found.confusion.items()]

@@ -109,6 +109,10 @@ def in_words(estimate: Sequence[float]) -> str:
     return f"{value}% [{low}, {high}]"
 
 
+def p_value(title: str, key: str) -> Column:
+    return number(title, key, lambda value: "<0.001" if value < 0.001 else f"{value:.3f}")
+
+
 def seconds(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
 

@@ -70,6 +70,11 @@ class PipelineSpec(Frozen):
         return parts
 
     @property
+    def all_reducers(self) -> list[Component]:
+        """Those of the branches and of the trunk, with the scaling."""
+        return [*(each for feature in self.features.values() for each in feature.reducers), *self.reducers, *self.scale]
+
+    @property
     def digest(self) -> str:
         return fingerprint(self.model_dump(mode="json", exclude_defaults=True))
 

@@ -67,11 +67,6 @@ class RowPlan(Frozen):
     job_ids: list[str]
 
     @property
-    def board(self) -> tuple[str, str, str]:
-        """What rows must share to be ranked together."""
-        return self.dataset, self.protocol, self.folds_digest
-
-    @property
     def is_exhaustive(self) -> bool:
         return self.sampler_role == "exhaustive"
 

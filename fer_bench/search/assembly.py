@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from optuna.samplers import BaseSampler
+from sklearn.preprocessing import Normalizer
 
 from fer_bench import catalog
 from fer_bench.core.errors import InputError
@@ -99,11 +100,14 @@ class _ChainBuilder:
         if fusion is None or weights is None:
             return []
         self._tune("weight", weights)
-        steps = [Step("", UnitVariance()), Step("", Weight(weights.options[label]), {f"weight__{label}": "weight"})]
+        steps = []
         if fusion.options["n_components"] or fusion.ranges:
             self._tune("fuse", fusion)
-            return [Step("fuse", PCAUpToRank(**fusion.options)), *steps]
-        return steps
+            steps.append(Step("fuse", PCAUpToRank(fusion.options["n_components"], fusion.options["whiten"])))
+        steps.append(Step("", UnitVariance()))
+        if fusion.options.get("unit_length"):
+            steps.append(Step("", Normalizer()))
+        return [*steps, Step("", Weight(weights.options[label]), {f"weight__{label}": "weight"})]
 
     def _tune(self, step: str, part: Component) -> None:
         self.space |= {f"{step}__{name}": values for name, values in part.ranges.items()}

@@ -31,7 +31,7 @@ class Contents(NamedTuple):
     milliseconds: int
 
 
-class JobRun(NamedTuple):
+class FinishedRun(NamedTuple):
     """A finished job's run, whole."""
 
     name: str
@@ -53,12 +53,12 @@ def start_of(record: Record) -> int:
     return int(1000 * (record.finished_at - costs.search_seconds - costs.fit_seconds - costs.predict_seconds))
 
 
-def job_run(plan: RowPlan, record: Record, tags: dict[str, str]) -> JobRun:
+def finished_run(plan: RowPlan, record: Record, tags: dict[str, str]) -> FinishedRun:
     job, outcome = record.job, record.outcome
     params = _params(job, outcome.best_params) | {"seed": str(job.seed), "fold": str(job.fold), "host": outcome.host}
     metrics = _metrics(job, JobSummary.of(record).values(), best_so_far(outcome.trace))
     contents = Contents(params, metrics, tags, round(1000 * outcome.costs.search_seconds))
-    return JobRun(run_name(plan, job, is_row=False), start_of(record), contents)
+    return FinishedRun(run_name(plan, job, is_row=False), start_of(record), contents)
 
 
 def row_contents(row: Row, records: list[Record]) -> Contents:

@@ -11,7 +11,7 @@ from mlflow.store.tracking.dbmodels.models import SqlLatestMetric, SqlMetric, Sq
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from sqlalchemy import insert
 
-from fer_bench.tracking.contents import JobRun
+from fer_bench.tracking.contents import FinishedRun
 from fer_bench.tracking.destination import sqlite_uri
 
 
@@ -37,7 +37,7 @@ def follow_move(path: Path, artifacts: str) -> None:
                     )
 
 
-def insert_runs(store: SqlAlchemyStore, experiment: str, runs: list[JobRun]) -> None:
+def insert_runs(store: SqlAlchemyStore, experiment: str, runs: list[FinishedRun]) -> None:
     """What the client's calls would store, in one transaction. The client takes about eight for each run."""
     artifacts = store.get_experiment(experiment).artifact_location
     rows: dict[Any, list[dict[str, Any]]] = defaultdict(list)

@@ -17,7 +17,7 @@ from fer_bench.analysis.rows import Row
 from fer_bench.core.cache import fingerprint
 from fer_bench.results.schema import Manifest, RowPlan
 from fer_bench.results.store import Store
-from fer_bench.tracking.contents import REVISION, Contents, JobRun, job_run, row_contents, run_name, start_of
+from fer_bench.tracking.contents import REVISION, Contents, FinishedRun, finished_run, row_contents, run_name, start_of
 from fer_bench.tracking.database import insert_runs
 from fer_bench.tracking.destination import Destination
 from fer_bench.tracking.views import BOARD_TAG, VIEW_TAG, is_ours, saved_views
@@ -109,7 +109,7 @@ class Experiment:
 
     def _update_jobs(self, source: _Source, jobs: dict[str, tuple[str, str]], parent: str) -> None:
         """`jobs` has each one's id and stamp, by the key of its run."""
-        new: list[JobRun] = []
+        new: list[FinishedRun] = []
         for key, (job_id, stamp) in jobs.items():
             run = self._reusable(key, stamp)
             if run and run.parent != parent:
@@ -117,7 +117,7 @@ class Experiment:
             if run and run.stamp:
                 continue
             tags = {_KEY: key, _PARENT: parent, **_leak_tag(source.plan)}
-            whole = job_run(source.plan, source.store.record(job_id), tags | {_STAMP: stamp})
+            whole = finished_run(source.plan, source.store.record(job_id), tags | {_STAMP: stamp})
             if run is None and self._database:
                 new.append(whole)
             else:

@@ -56,6 +56,18 @@ def test_duplicates_converge(conflicting, cache_size):
     assert_like_svc(np.r_[X, X[:80]], np.r_[y, (y[:80] + conflicting) % 4], X_test, cache_size, C=64, gamma=1)
 
 
+@pytest.mark.parametrize("gamma", [0.03, 0.5])
+def test_slow_problems_reach_the_same_optimum(gamma):
+    """With noisy labels and a large C, most steps are taken among few multipliers, and over-relaxed."""
+    assert_like_svc(*problem(900, 2), C=200, gamma=gamma)
+
+
+def test_columns_that_never_vary_change_nothing():
+    X, y, X_test = problem(600)
+    wider = [np.c_[np.full((len(each), 3), 2.0), each] for each in (X, X_test)]
+    assert_like_svc(wider[0], y, wider[1], 2, C=4, gamma=2)
+
+
 def test_identical_points_give_the_commonest_class():
     assert KernelSVM().fit(np.ones((9, 3)), list("aaaaabbcc")).predict(np.ones((1, 3))) == ["a"]
 

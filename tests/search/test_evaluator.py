@@ -1,3 +1,4 @@
+import time
 from itertools import product
 
 import numpy as np
@@ -84,6 +85,29 @@ def test_any_transformer_runs_once_a_fold(labelled):
     for fold, size in product(range(3), (1, 3, 5)):
         evaluator.predictions(fold, [{"final__n_neighbors": size}])
     assert calls == [112, 56] * 3
+
+
+def test_only_data_from_which_candidates_part_ways_is_kept(labelled):
+    def kept_bytes(idle_steps):
+        idle = [(f"idle{number}", UnitVariance()) for number in range(idle_steps)]
+        model = Pipeline([*idle, *pipeline(KNeighborsClassifier()).steps])
+        evaluator = evaluating(model, *labelled, folds(labelled[1]))
+        evaluator.predictions(0, [{"pca__n_components": size} for size in (3, 10)])
+        return evaluator.memo.bytes
+
+    assert kept_bytes(4) == kept_bytes(1) > 0
+
+
+def test_a_cheap_entry_does_not_push_out_the_dear_one_that_it_is_made_from():
+    memo, fits = Memo(1_500_000), []
+
+    def dear():
+        fits.append(time.sleep(0.2))
+        return np.zeros(120_000)
+
+    for weight in (1, 2):
+        memo.get(weight, lambda: memo.get("dear", dear)[:100_000].copy())
+    assert len(fits) == 1
 
 
 def test_a_candidate_that_cannot_be_fitted_fails_alone_with_its_reason(labelled):

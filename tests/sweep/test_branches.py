@@ -7,11 +7,14 @@ from support.commands import fer_bench, refusal
 from support.pictures import class_folders
 from support.sweeps import SMALL, records, run_jobs, saved
 
+from fer_bench.analysis.boards import read_boards
 from fer_bench.config.spec import load_spec
 from fer_bench.core.errors import InputError
 from fer_bench.core.progress import untracked
 from fer_bench.features import hog, lbp
 from fer_bench.planning.plan import make_plan
+from fer_bench.reports.methods_text import methods
+from fer_bench.results.store import Store
 from fer_bench.search.extraction import extract, tables_of
 from fer_bench.search.job_run import JobRun
 
@@ -26,7 +29,7 @@ def classifier_input(pipeline):
     plan = planned(**NO_GRID | {"pipelines": [pipeline]})
     job, (faces,) = plan.jobs[0], plan.faces.values()
     tables = tables_of(job.pipeline, extract(faces, [job.pipeline], plan.extractors[job.dataset]))
-    run = JobRun(job, tables, np.unique(faces.labels, return_inverse=True)[1], plan.fold(job))
+    run = JobRun(job, tables, faces.class_numbers, plan.fold(job))
     return run.refit().final_input(run.faces(plan.fold(job).train)), faces.images[plan.fold(job).train]
 
 
@@ -36,6 +39,28 @@ def test_each_branch_has_its_own_steps_width_and_weight():
     reduced, whole = PCA(4, svd_solver="full").fit_transform(hog(images).astype(float)), lbp(images).astype(float)
     unit = [(block - block.mean(axis=0)) / np.sqrt(block.var(axis=0).sum()) for block in (reduced, whole)]
     assert found == pytest.approx(np.hstack([2 * unit[0], unit[1]]), abs=1e-5)
+
+
+def test_unit_length_gives_each_face_the_same_say_in_each_branch():
+    features, fuse = [{"hog": {"weight": 2}}, "lbp"], {"n_components": 5, "unit_length": True}
+    found, _ = classifier_input({"features": features, "fuse": fuse, "scale": "none", "classifier": "ridge"})
+    assert np.linalg.norm(found.reshape(-1, 2, 5), axis=2) == pytest.approx(np.tile([2, 1], (len(found), 1)))
+
+
+def test_the_methods_paragraph_keeps_a_view_and_a_step_with_their_feature(tmp_path):
+    features = [{"hog": {"reduce": {"pca": {"n_components": 4}}, "view": {"size": 32}}}, "lbp"]
+    run_jobs(tmp_path, NO_GRID | {"pipelines": [{"features": features, "classifier": {"ridge": {}}}]})
+    words = methods(read_boards([Store(tmp_path)]))[1]
+    assert ") in a view (size 32) through pca (n_components 4, whiten 0) and lbp (" in words
+
+
+def test_halving_races_a_whole_grid_at_once(tmp_path):
+    """The first gamma is hopeless, and would have had no rival if its path came alone."""
+    svm = {"svm": {"C": [1, 4], "gamma": [4096, 0.25, 0.5, 1]}}
+    pruner = {"halving": {"factor": 2, "rounds": 1, "least_images": 14}}
+    changes = {"features": "hog", "classifiers": svm, "samplers": "grid", "pruner": pruner}
+    run_jobs(tmp_path, SMALL | changes, settings=["datasets.faces.synthetic.people=24"])
+    assert all({0, 1} <= set(record.outcome.trace.stopped) for record in records(tmp_path))
 
 
 def test_scaling_can_be_replaced_or_left_out():

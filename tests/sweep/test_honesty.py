@@ -61,7 +61,7 @@ def test_no_learned_step_sees_the_test_images(folder, pipeline):
     """With the test images' features and labels ruined, the search and the fitted pipeline stay as they were."""
     plan = planning.make_plan(load_spec(sweep_of(pipeline, folder), {})[0], untracked)
     job, (faces,) = plan.jobs[0], plan.faces.values()
-    fold, y = plan.fold(job), np.unique(faces.labels, return_inverse=True)[1]
+    fold, y = plan.fold(job), faces.class_numbers
     tables = tables_of(job.pipeline, extract(faces, [job.pipeline], plan.extractors[job.dataset]))
     is_test = np.isin(range(len(y)), fold.test)
     ruined = {key: [np.where(is_test[:, None], np.nan, side[:]) for side in sides] for key, sides in tables.items()}
