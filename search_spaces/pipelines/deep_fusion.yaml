@@ -5,6 +5,8 @@ features:
   # Pose and the face's outline take most of the landmarks' variance, and whitening lets the expression count.
   - landmarks: {reduce: {pca: {n_components: 0.999999, whiten: 0.6}}, weight: 1.4}
   - embedding: {model: facebook/dinov2-small, layers: 5, pooling: 4, size: 112, weight: 1.6}
-fuse: {n_components: 250}
+  # The set's own framing is steadier than the mesh on small posed crops, and only adds noise on wild ones.
+  - sift: {weight: [0, 3]}
+fuse: {n_components: 500, unit_length: true}
 mirror: true
 classifier: lda_or_svm
