@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from compileall import compile_dir
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -30,7 +32,8 @@ class _Shown(NamedTuple):
 
 
 def whole_commands(data: Data) -> Iterator[Race]:
-    """Wall times, in turns, with compiled code and cached features. A sweep gets a new folder each time."""
+    """Wall times, in turns, with compiled code. A sweep gets a new folder each time, and the quickstart a new cache."""
+    compile_dir(HERE / "fer_bench", quiet=1)
     with scratch() as folder:
         (folder / "one.yaml").write_text(json.dumps(_ONE_JOB))
         trees = {"ours": HERE, "release": unpack_release(folder)}
@@ -46,6 +49,8 @@ def whole_commands(data: Data) -> Iterator[Race]:
             runs: dict[str, list[_Shown]] = {name: [] for name in trees}
             for repeat in range(_REPEATS):
                 for name, tree in trees.items():
+                    if "quickstart" in arguments:
+                        shutil.rmtree(folder / name / "cache")
                     runs[name].append(_command(tree, folder / name, *(str(each).format(repeat) for each in arguments)))
             ours, theirs = (
                 median(run.first_seconds if until_shown else run.seconds for run in runs[name]) for name in trees

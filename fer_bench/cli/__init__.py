@@ -1,6 +1,8 @@
 """The `fer-bench` command. Each command imports what it needs when it runs, so that --help is instant."""
 
+import atexit
 import errno
+import gc
 import io
 import logging
 import os
@@ -51,6 +53,8 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     # A scheduler ends a job with SIGTERM, which should clean up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The interpreter's last search for garbage would take half a second, and free what the system frees anyway.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="fer-bench")
     except InputError as error:

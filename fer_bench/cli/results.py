@@ -11,6 +11,7 @@ import typer
 
 from fer_bench.cli.shared import Folder, Folders, Form, Format, find_stores, say, show
 from fer_bench.core.errors import InputError
+from fer_bench.core.imports import lasting_imports
 
 if TYPE_CHECKING:
     from fer_bench.results.store import Store
@@ -91,12 +92,13 @@ def update_mlflow(store: "Store") -> None:
 
     if not is_behind(store):
         return
-    from fer_bench.reports.row_figures import plot_row
-
     sys.stdout.flush()
     try:
         with progress_bars() as progress:
             progress.add_task("Updating MLflow", total=None)
+            with lasting_imports():
+                import fer_bench.tracking.experiment  # noqa: F401
+                from fer_bench.reports.row_figures import plot_row
             catch_up(store, plot_row)
     except KeyboardInterrupt:
         say("The results are complete. `fer-bench ui` brings MLflow up to date.")

@@ -11,6 +11,7 @@ import typer
 from fer_bench.cli.results import show_sweep, update_mlflow
 from fer_bench.cli.shared import Form, Format, say, show
 from fer_bench.core.errors import InputError
+from fer_bench.core.imports import lasting_imports
 from fer_bench.core.streams import prints_to_stderr
 
 if TYPE_CHECKING:
@@ -42,10 +43,11 @@ def run(
     form: Format = Form.table,
 ) -> None:
     """Run a sweep and print its leaderboard. Running it again resumes it."""
-    from fer_bench.api import execute, planned
-    from fer_bench.execution.pool import Pool
-    from fer_bench.reports.settled import settled
-    from fer_bench.results.store import Store
+    with lasting_imports():
+        from fer_bench.api import execute, planned
+        from fer_bench.execution.pool import Pool
+        from fer_bench.reports.settled import settled
+        from fer_bench.results.store import Store
 
     pool = Pool.chosen(workers, address)
     try:

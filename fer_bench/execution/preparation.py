@@ -1,4 +1,4 @@
-"""The work before the jobs: finding the faces and computing the features, on the workers."""
+"""The work before the jobs: finding the faces and computing the features, on the workers unless they are few."""
 
 import logging
 from collections import Counter
@@ -9,13 +9,17 @@ from typing import NamedTuple
 from rich.progress import Progress, TaskID
 
 from fer_bench.core.errors import InputError, describe, some
+from fer_bench.core.mapping import map_here
 from fer_bench.core.row_cache import Rows
 from fer_bench.core.scores import Failure
 from fer_bench.execution.workers import Shared, Workers
 from fer_bench.faces.geometry import NO_FACE, locate_all, placements_of
+from fer_bench.features.extractor import BatchFunction
 from fer_bench.planning.plan import Plan
 from fer_bench.results.job import PipelineSpec
 from fer_bench.search.extraction import TableName, extract, table_names, tables_of, widths_of
+
+_FEW_ROWS = 2000
 
 logger = logging.getLogger(__name__)
 
@@ -67,11 +71,9 @@ class Preparation:
         return features
 
     def _extracted(self, pipelines: list[PipelineSpec]) -> dict[TableName, Rows | Failure]:
-        plan = self._plan
+        plan, mapper = self._plan, map_here if self._is_light(pipelines) else self._workers.map
         try:
-            return extract(
-                self._faces, pipelines, plan.extractors[self._dataset], plan.code, self._workers.map, self._announce
-            )
+            return extract(self._faces, pipelines, plan.extractors[self._dataset], plan.code, mapper, self._announce)
         except (InputError, OSError):
             raise
         except Exception as error:
@@ -85,6 +87,14 @@ class Preparation:
             computed = {name: rows for name, rows in found.items() if isinstance(rows, Rows)}
             found |= self._extracted([pipeline]) | computed
         return found
+
+    def _is_light(self, pipelines: list[PipelineSpec]) -> bool:
+        """Whether the features are done here before a worker has started. Built-in ones cannot take the driver down."""
+        tables = {name: feature for pipeline in pipelines for name, feature in table_names(pipeline).items()}
+        extractors = self._plan.extractors[self._dataset]
+        return len(self._faces) * len(tables) <= _FEW_ROWS and all(
+            isinstance(extractors[name.key], BatchFunction) and not feature.view for name, feature in tables.items()
+        )
 
     def _announce(self, step: str, images: int) -> Callable[[int], None]:
         self._end_step()

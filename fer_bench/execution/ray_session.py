@@ -9,6 +9,7 @@ import site
 import socket
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -41,6 +42,9 @@ _LOCAL = {
     # Other users of the machine can reach loopback. Ray reads the token once per process.
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(32),
+    # Tune's actors cannot use the workers that Ray would start ahead.
+    "RAY_prestart_worker_first_driver": "0",
+    "RAY_enable_worker_prestart": "0",
 }
 # Ray's socket paths must stay under about 103 bytes.
 _LONGEST_TEMP_PATH = 20
@@ -196,4 +200,13 @@ def _stop(started: list[psutil.Process]) -> None:
     for process in family:
         with suppress(psutil.Error):
             process.kill()
-    psutil.wait_procs(family, timeout=1)
+    deadline = time.monotonic() + 1
+    while any(map(_is_alive, family)) and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    """An orphan that has ended stays a zombie until the system gets round to it."""
+    with suppress(psutil.Error):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False

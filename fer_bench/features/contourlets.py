@@ -12,7 +12,6 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 from pydantic import Field
 from scipy.fft import irfft2, rfft2
-from scipy.signal import convolve2d
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError, unknown
@@ -159,6 +158,8 @@ def directional_taps(stage: int, parent: int, half: int) -> tuple[Array, Array, 
 @cache
 def _diamond_filters() -> tuple[Array, Array]:
     """The pkva ladder pair (Phoong, Kim, Vaidyanathan and Ansari, 1995)."""
+    from scipy.signal import convolve2d
+
     ladder = np.r_[_PKVA[::-1], _PKVA]
     i, j = np.indices((len(ladder), len(ladder)))
     quincunx = np.zeros((23, 23))

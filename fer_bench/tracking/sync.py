@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from fer_bench.tracking.experiment import Experiment, Plotter
 
 # A sweep that ends sooner is synced only then.
-_LEAST_PAUSE_SECONDS = 20.0
+_LEAST_PAUSE_SECONDS = 30.0
 # After a sync in the background comes a pause of this many times its CPU time.
 _PAUSE_FACTOR = 25
 _LOWEST_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 19)
