@@ -63,7 +63,7 @@ def test_a_local_run_is_quiet(tmp_path):
                 addresses |= {end for each in process.net_connections() for end in (each.laddr, each.raddr) if end}
         time.sleep(0.5)
     assert finish(run).status == 0
-    assert "dashboard" in (tmp_path / "hooked").read_text()
+    assert "default_worker" in (tmp_path / "hooked").read_text()
     assert not (tmp_path / "attempts").exists(), (tmp_path / "attempts").read_text()
     assert addresses
     assert [each for each in addresses if not is_loopback(each)] == []

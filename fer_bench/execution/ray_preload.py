@@ -1,0 +1,6 @@
+"""What each worker of a local Ray imports as it starts."""
+
+from fer_bench.core.imports import lasting_imports
+
+with lasting_imports():
+    import fer_bench.execution.ray_runner  # noqa: F401
