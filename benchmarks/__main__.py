@@ -14,6 +14,7 @@ OTHERS = (
     halving.halving,
     commands.whole_commands,
     sweeps.more_images,
+    sweeps.fusion_memory,
     sweeps.more_candidates,
     sweeps.more_jobs,
     tracking.first_sync,

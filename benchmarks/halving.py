@@ -35,6 +35,6 @@ def halving(data: Data) -> Iterator[Race]:
         *_, last = run.search()
         found[pruner] = last.clock.cpu_seconds, max(filter(None, run.trace.scores))
     (seconds, score), (peer_seconds, peer_score) = found.values()
-    check = closeness(np.array(score), np.array(peer_score), 0.01, f"validation scores ({peer_score:.2%})")
+    check = closeness(np.array(score), np.array(peer_score), 0.003, f"validation scores ({peer_score:.2%})")
     work = f"48 settings of C, gamma and PCA size on {len(faces):,} images, with `pruner: halving`"
     yield Race(work, "no pruner", seconds, peer_seconds, 4, check)

@@ -31,29 +31,26 @@ def against_liquid_svm(data: Data) -> Iterator[Race]:
         print("liquidSVM is not installed.", file=sys.stderr)
         return
     warm_up()
-    # The peer needs many minutes for the large set, so there both take every fourth gamma, once.
-    for title, name, images, gammas, repeats in (
-        ("CK+", "CK+48", None, _AXIS, 3),
-        ("5,000 FER2013 images", "fer2013", 6250, _AXIS[::4], 1),
-    ):
+    # The peer needs minutes for the large set, which is therefore timed once.
+    for title, name, images, repeats in (("CK+", "CK+48", None, 5), ("5,000 FER2013 images", "fer2013", 6250, 1)):
         faces = data.faces(images, name)
         X, y = gabor(faces.images), faces.class_numbers
         train, test = next(StratifiedKFold(5, shuffle=True, random_state=0).split(y, y))
         X = our_pipeline()[:-1].fit(X[train]).transform(X)
         folds = StratifiedKFold(5, shuffle=True, random_state=0)
-        search = SearchCV(KernelSVM(), {"C": _AXIS, "gamma": gammas}, cv=folds)
+        search = SearchCV(KernelSVM(), {"C": _AXIS, "gamma": _AXIS}, cv=folds)
         seconds, _ = timed(partial(search.fit, X[train], y[train]), repeats)
-        peer_seconds, peer = timed(partial(_liquid_search, X[train], y[train], gammas), repeats)
+        peer_seconds, peer = timed(partial(_liquid_search, X[train], y[train]), repeats)
         peer_accuracy = np.mean(np.reshape(peer.predict(X[test]), (len(test), -1))[:, 0] == y[test])
         check = closeness(np.array(search.score(X[test], y[test])), peer_accuracy, 0.04, "held-out accuracies")
-        yield Race(f"33 x {len(gammas)} grid on {title}", "liquidSVM 1.0.1", seconds, peer_seconds, 5, check)
+        yield Race(f"33 x 33 grid on {title}", "liquidSVM 1.0.1", seconds, peer_seconds, 5, check)
 
 
-def _liquid_search(X: Any, y: Any, gammas: list[float]) -> Any:
+def _liquid_search(X: Any, y: Any) -> Any:
     # It was written for Python 3.6.
     sysconfig.get_config_vars()["SO"] = sysconfig.get_config_var("EXT_SUFFIX")
     sys.modules.setdefault("pkg_resources", ModuleType("pkg_resources"))
     from liquidSVM import mcSVM
 
-    widths = sorted(gamma**-0.5 for gamma in gammas)
+    widths = sorted(gamma**-0.5 for gamma in _AXIS)
     return mcSVM(X, y, mcType="AvA_hinge", threads=1, folds=5, scale=False, gammas=widths, c_values=_AXIS)

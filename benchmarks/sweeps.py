@@ -78,7 +78,7 @@ def two_workers(data: Data) -> Iterator[Race]:
                 found.append((fmean(ends[-workers:]) - fmean(ends[:workers])) / (len(ends) - workers) * len(ends))
                 predicted[workers] = [record.outcome.predicted for record in records]
     check = agreement(predicted[2], predicted[1], least=1)
-    yield Race("30 jobs on 2 workers, start-up apart", "1 worker", median(times[2]), median(times[1]), 1.8, check)
+    yield Race("30 jobs on 2 workers, start-up apart", "1 worker", median(times[2]), median(times[1]), 1.85, check)
 
 
 def more_images(data: Data) -> Iterator[dict[str, str]]:
@@ -100,6 +100,15 @@ def more_images(data: Data) -> Iterator[dict[str, str]]:
             "Refit": readable(record.outcome.costs.fit_seconds),
             "Peak memory": _gigabytes(max(usage.memory)),
         }
+
+
+def fusion_memory(data: Data) -> Iterator[dict[str, str]]:
+    """The pipeline `fusion` on the whole set, in one process with an empty cache."""
+    protocol = "official" if data.folder else {"holdout": {"repeats": 1}}
+    sweep = {"datasets": {"faces": data.keys()}, "protocol": protocol, "pipelines": "fusion", "samplers": "grid"}
+    with scratch() as folder:
+        usage, _ = run(folder, sweep, 0, "out")
+    yield {"Whole command": readable(usage.seconds), "Peak memory": _gigabytes(max(usage.memory))}
 
 
 def more_candidates(data: Data) -> Iterator[dict[str, str]]:

@@ -42,6 +42,8 @@ class CatalogEntry:
     file_options: tuple[str, ...] = ()
     # Options that hold a name or a path. A path is made absolute, so that an exported model finds it from anywhere.
     path_options: tuple[str, ...] = ()
+    # Optional packages that it may run on, whose versions a result records.
+    libraries: tuple[str, ...] = ()
 
     # Classifiers: the bytes of kernel that a fit holds, from its options and the number of training images.
     kernel_bytes: Callable[[Mapping[str, Any], int], int] = lambda options, images: 0

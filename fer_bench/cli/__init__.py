@@ -8,6 +8,8 @@ import logging
 import os
 import signal
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -42,6 +44,20 @@ app.command("list")(sweeps.list_names)
 app.command()(sweeps.schema)
 app.command()(launchers.launchers)
 app.add_typer(data.app, name="data")
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(version("fer_bench"))
+        raise typer.Exit
+
+
+Version = Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")]
+
+
+@app.callback()
+def _options(_: Version = False) -> None:
+    """Those that come before a command."""
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any
 
@@ -103,6 +103,8 @@ def _branch(name: str, parameters: Any, reader: ComponentReader, is_fused: bool)
     if isinstance(parameters, Mapping):
         own = inspect.signature(reader.entry("feature", name)[0].make).parameters
         branch_keys = [key for key in _BRANCH_KEYS if (is_fused if key == "weight" else key not in own)]
+        with located(name):
+            _refuse_misplaced(parameters, own, branch_keys)
         keys = {key: parameters[key] for key in branch_keys if key in parameters}
         parameters = {key: value for key, value in parameters.items() if key not in keys}
     component = reader.component("feature", name, parameters)
@@ -118,6 +120,17 @@ def _branch(name: str, parameters: Any, reader: ComponentReader, is_fused: bool)
             Feature(**dict(component), view=view.model_dump(exclude_unset=True), reducers=reducers),
             spelled_out(catalog.CatalogEntry(_weight), "weight", weight),
         )
+
+
+def _refuse_misplaced(written: Iterable[str], own: Mapping[str, inspect.Parameter], branch_keys: list[str]) -> None:
+    """The feature's own check of its parameters knows nothing of a branch's keys."""
+    if any(each.kind is each.VAR_KEYWORD for each in own.values()):
+        return
+    for key in (key for key in written if key not in (*own, *branch_keys)):
+        if key == "weight":
+            raise InputError("a weight is for a pipeline with two features or more.")
+        options = [name for name, each in own.items() if each.default is not each.empty]
+        raise unknown("parameter", key, [*options, *branch_keys])
 
 
 def _weighted_features(written: list[Any], reader: ComponentReader) -> tuple[dict[str, Feature], Component]:

@@ -141,8 +141,8 @@ class Range(BaseModel):
         if not all(map(_is_number, values)) or (self.count or 3) < 3:
             return False
         if math.isclose(value, min(values)):
-            # No count is below 1, be it of neighbours or of components.
-            return not (value == 1 and self.kind == "int")
+            # No count is below 1, be it of neighbours or of components, and no weight or penalty is below 0.
+            return not (value == 0 or (value == 1 and self.kind == "int"))
         return math.isclose(value, max(values)) and not self.ends_at_rank
 
 

@@ -23,7 +23,7 @@ MAX_BYTES = 8 * 2**30
 _CONFIG, _PREPROCESSING, _WEIGHTS = "config.json", "preprocessor_config.json", "model*.safetensors"
 _HUB_NAME = r"\w[\w.-]*/\w[\w.-]*"
 _SHA256 = "[0-9a-f]{64}"
-_GET_DEEP = "Install the extra `deep`: in fer_bench's folder, run pip install '.[deep]'."
+_GET_DEEP = "Install the extra `deep`, or run pip install torch transformers."
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ from fer_bench.results.job import Component, Feature, Job
 from fer_bench.search.chain import Candidate, Chain
 from fer_bench.search.extraction import Extractors, extract, extractors_of, tables_of, view_of
 from fer_bench.search.feature_step import table_key
-from fer_bench.search.job_run import JobRun, library_versions
+from fer_bench.search.job_run import JobRun, versions_for
 
 # A fit on two thirds of a small set is less often right than the model, whose probabilities would then be too low.
 _CALIBRATION_FOLDS, _MANY_IMAGES = 10, 3000
@@ -79,7 +79,7 @@ def train_model(
         estimate=estimate,
         notes=list(dict.fromkeys(extractor.note for _, extractor in chosen if extractor.note)),
         training_images=sorted(set(image_marks(faces))),
-        versions=library_versions(),
+        versions=versions_for(job),
     )
     branches = [[step.estimator for step in branch[1:]] for branch in chain.branches]
     return Model(description, branches, [step.estimator for step in chain.trunk])

@@ -1,7 +1,7 @@
 """The methods paragraph of a report, from what the result files record."""
 
 from fer_bench.analysis.boards import Board
-from fer_bench.results.job import Component, Feature, Job
+from fer_bench.results.job import NO_PRUNER, Component, Feature, Job
 
 _RUNS = (
     "Samplers were compared over runs with Wilcoxon's signed-rank test and Holm's correction, and any ranks with "
@@ -27,7 +27,7 @@ def methods(boards: list[Board]) -> list[str]:
         f"{', aligned' if each.data.placements else ''}; {each.plan.protocol})"
         for each in rows
     )
-    samplers = dict.fromkeys(f"{_sampler(record.job)}{_budget(record.job)}" for record in records)
+    samplers = dict.fromkeys(f"{_sampler(record.job)}{_effort(record.job)}" for record in records)
     is_replayed = any(each.is_replayed for each in rows)
     has_runs = len(seeds) > 1 and len(samplers) > 1
     return [
@@ -50,29 +50,41 @@ def _sampler(job: Job) -> str:
     return _described(job.sampler.model_copy(update={"name": name or job.sampler.name}))
 
 
-def _budget(job: Job) -> str:
-    return (
-        f", {job.budget_seconds:g} seconds" if job.budget_seconds else f", {job.budget} proposals" if job.budget else ""
-    )
+def _effort(job: Job) -> str:
+    budget = f"{job.budget_seconds:g} seconds" if job.budget_seconds else job.budget and f"{job.budget} proposals"
+    pruner = job.pruner.name != NO_PRUNER.name and f"stopping poor ones early by {_described(job.pruner)}"
+    return "".join(f", {words}" for words in (budget, f"for {job.metric.replace('_', ' ')}", pruner) if words)
 
 
 def _pipeline(job: Job) -> str:
     spec = job.pipeline
-    trunk = filter(None, (spec.fusion, spec.weights, *spec.reducers, *spec.scale, spec.classifier))
-    chain = ", then ".join([" and ".join(map(_branch, spec.features.values())), *map(_described, trunk)])
+    steps = [" and ".join(_branch(label, feature) for label, feature in spec.features.items())]
+    if spec.fusion and spec.weights:
+        steps += [_fusion(spec.fusion), _described(spec.weights)]
+    chain = ", then ".join([*steps, *map(_described, (*spec.reducers, *spec.scale, spec.classifier))])
     return f"{spec.name}: {chain}{'; training images were also mirrored' if spec.mirror else ''}."
 
 
-def _branch(feature: Feature) -> str:
+def _fusion(fusion: Component) -> str:
+    options = {key: value for key, value in fusion.options.items() if key != "unit_length"}
+    pca = fusion.model_copy(update={"name": "a PCA", "options": options})
+    reduced = f"reduced by {_described(pca)} and " if options["n_components"] or fusion.ranges else ""
+    return f"each {reduced}brought to unit {'length' if fusion.options.get('unit_length') else 'variance'}"
+
+
+def _branch(label: str, feature: Feature) -> str:
     view = [f"in a {_described(Component(name='view', options=feature.view))}"] if feature.view else []
-    return " ".join([_described(feature), *view, *(f"through {_described(step)}" for step in feature.reducers)])
+    steps = [f"through {_described(step)}" for step in feature.reducers]
+    return " ".join([*([] if label == feature.name else [f"{label} ="]), _described(feature), *view, *steps])
 
 
 def _described(part: Component) -> str:
     settings = [
-        f"{key} {f'{value:.4g}' if isinstance(value, float) else value}"
+        f"{key} {f'{value:.8g}' if isinstance(value, float) else value}"
         for key, value in part.options.items()
         if key not in part.ranges and value is not None
     ]
-    settings += [f"{key} tuned over {values}" for key, values in part.ranges.items()]
+    settings += [
+        f"{key} tuned {'among' if values.kind == 'choice' else 'over'} {values}" for key, values in part.ranges.items()
+    ]
     return f"{part.name} ({', '.join(settings)})" if settings else part.name

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -139,7 +140,7 @@ class JobRun:
             ),
             workers=1 + len(self._helpers),
             host=platform.node(),
-            versions=library_versions(),
+            versions=versions_for(self.job),
         )
 
     def _outer_result(self) -> OuterResult:
@@ -200,8 +201,14 @@ def warm_up(job: Job) -> None:
 
 
 @cache
-def library_versions() -> dict[str, str]:
-    return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
+def library_versions(*optional: str) -> dict[str, str]:
+    names = (*_LIBRARIES, *filter(find_spec, optional))
+    return {"python": platform.python_version(), **{name: version(name) for name in names}}
+
+
+def versions_for(job: Job) -> dict[str, str]:
+    built_in = (catalog.CATALOG["feature"].get(feature.name) for feature in job.pipeline.features.values())
+    return library_versions(*(name for entry in built_in if entry for name in entry.libraries))
 
 
 def _timed(function: Any, *arguments: Any) -> tuple[Any, float]:

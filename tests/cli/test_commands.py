@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -16,6 +17,10 @@ def test_help_imports_nothing_heavy():
     }
     assert "typer" in imported
     assert imported.isdisjoint({"ray", "mlflow", "numba", "numpy", "sklearn"})
+
+
+def test_the_version_is_the_installed_one():
+    assert output("--version").strip() == version("fer_bench")
 
 
 def test_list_names_every_kind():

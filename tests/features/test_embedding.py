@@ -68,7 +68,7 @@ def test_an_onnx_file_may_take_grey_bytes_and_its_faults_are_named(tmp_path):
 
 def test_without_torch_the_message_says_what_to_install(monkeypatch):
     monkeypatch.setattr(embedding_files, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"needs torch and transformers.*pip install '\.\[deep\]'"):
+    with pytest.raises(InputError, match=r"needs torch and transformers.*pip install torch transformers"):
         rows(DINOV2)
 
 

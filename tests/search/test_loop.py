@@ -65,6 +65,11 @@ def test_a_budget_in_seconds_ends_at_the_first_batch_past_it():
     assert len(list(search.run(1000, seconds=1e-9))) == 1
 
 
+@pytest.mark.parametrize(("choices", "edges"), [([0, 1, 2], [2]), ([1, 2, 4], [1, 4]), ([1, 2], [])])
+def test_an_edge_is_where_a_better_value_could_lie_outside(choices, edges):
+    assert list(filter(Range.parse(choices).is_edge, choices)) == edges
+
+
 def test_of_equal_scores_the_first_wins():
     assert Trace(scores=[None, 0.5, 0.7, 0.7]).best_position() == 2
 

@@ -48,10 +48,14 @@ def test_unit_length_gives_each_face_the_same_say_in_each_branch():
 
 
 def test_the_methods_paragraph_keeps_a_view_and_a_step_with_their_feature(tmp_path):
-    features = [{"hog": {"reduce": {"pca": {"n_components": 4}}, "view": {"size": 32}}}, "lbp"]
-    run_jobs(tmp_path, NO_GRID | {"pipelines": [{"features": features, "classifier": {"ridge": {}}}]})
-    words = methods(read_boards([Store(tmp_path)]))[1]
-    assert ") in a view (size 32) through pca (n_components 4, whiten 0) and lbp (" in words
+    features = [{"hog": {"reduce": {"pca": {"n_components": 0.999999}}, "view": {"size": 32}}}, "hog"]
+    pipeline = {"features": features, "fuse": {"n_components": 5}, "classifier": {"ridge": {"alpha": [1, 2]}}}
+    run_jobs(tmp_path, NO_GRID | {"pipelines": [pipeline], "pruner": "folds"})
+    search, words = methods(read_boards([Store(tmp_path)]))
+    assert "30 proposals, for accuracy, stopping poor ones early by folds (margin 0.04)" in search
+    assert ") in a view (size 32) through pca (n_components 0.999999, whiten 0) and hog2 = hog (" in words
+    assert "each reduced by a PCA (n_components 5, whiten 0) and brought to unit variance" in words
+    assert "alpha tuned among [1.0, 2.0]" in words
 
 
 def test_halving_races_a_whole_grid_at_once(tmp_path):
@@ -93,6 +97,8 @@ def test_every_width_of_a_tuned_feature_reaches_its_channels_whole(tmp_path):
         (["adaptive_gabor", "window_lbp"], "channel_pca", "cannot follow adaptive_gabor and window_lbp"),
         ({"hog": {"view": {"colour": True}}}, [], "cannot be in colour"),
         ({"hog": {"view": {"color": True}}}, [], "Did you mean 'colour'"),
+        (["hog", {"lbp": {"wieght": 2}}], [], "Did you mean 'weight'"),
+        ({"hog": {"weight": 2}}, [], "a weight is for a pipeline with two features"),
     ],
 )
 def test_parts_that_do_not_fit_are_refused(features, reduce, message):
