@@ -73,8 +73,9 @@ def show_table(
 
 def show_sweep(store: "Store", form: Form) -> None:
     """What `run` ends with. A sweep that cites a paper also gets its report."""
-    from fer_bench.analysis.boards import read_boards
-    from fer_bench.reports.summaries import after_run
+    with lasting_imports():
+        from fer_bench.analysis.boards import read_boards
+        from fer_bench.reports.summaries import after_run
 
     boards = read_boards([store])
     show(after_run(boards, brief=form is Form.table), form)

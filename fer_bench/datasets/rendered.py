@@ -1,6 +1,7 @@
 """Synthetic faces, drawn from a seed: distinct people, seven expressions, lighting and pose noise."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 import cv2
@@ -43,6 +44,7 @@ class _Person:
     blotches: Array
 
     @classmethod
+    @lru_cache(maxsize=1)
     def numbered(cls, number: int, seed: int) -> "_Person":
         generator = np.random.default_rng([seed, number])
         blotches = cv2.resize(generator.normal(0, 5, (28, 28)), (_CANVAS, _CANVAS), interpolation=cv2.INTER_CUBIC)
@@ -97,12 +99,13 @@ def _draw(who: _Person, muscles: _Muscles) -> tuple[Array, Array]:
     skin = 175 + 30 * tone
     canvas = np.full((_CANVAS, _CANVAS), 105, np.float32)
     sweep = np.linspace(-1, 1, 25)
+    cosines, sines = np.cos(np.pi * sweep), np.sin(np.pi * sweep)
 
     def pixels(x: Array, y: Array) -> list[Array]:
         return [np.rint((_CENTRE + _UNIT * np.column_stack([x, y])) * 16).astype(np.int32)]
 
     def oval(x: float, y: float, width: float, height: float, shade: float) -> None:
-        outline = pixels(x + width * np.cos(np.pi * sweep), y + height * np.sin(np.pi * sweep))
+        outline = pixels(x + width * cosines, y + height * sines)
         cv2.fillPoly(canvas, outline, shade, shift=4)
 
     def stroke(x: Array, y: Array, thickness: float, shade: float) -> None:
