@@ -69,9 +69,9 @@ def _read_pipeline(written: Any, reader: ComponentReader, sweep: SweepSpec) -> P
     with located("fuse"):
         if keys.fuse is not None and not fused:
             raise InputError("it takes n_components, whiten and unit_length, in a pipeline with several features.")
-        fusion = spelled_out(catalog.CatalogEntry(_fuse, added_options=("unit_length",)), "fuse", keys.fuse or {})
-        if "unit_length" in fusion.ranges:
-            raise InputError("unit_length is true or false, and is not tuned.")
+        fusion = _read_fusion(keys.fuse or {})
+    if not (weights.ranges or any(weights.options.values())):
+        raise InputError("every feature has a weight of 0, which leaves the classifier nothing to see.")
     return PipelineSpec(
         name=keys.name or _joined("&".join(features), reducers, catalog.short_name(classifiers[0].name)),
         features=features,
@@ -82,6 +82,16 @@ def _read_pipeline(written: Any, reader: ComponentReader, sweep: SweepSpec) -> P
         classifier=classifiers[0],
         mirror=sweep.mirror if keys.mirror is None else keys.mirror,
     )
+
+
+def _read_fusion(written: Mapping[str, Any]) -> Component:
+    fusion = spelled_out(catalog.CatalogEntry(_fuse, added_options=("unit_length",)), "fuse", written)
+    in_use = {*fusion.ranges, *(key for key, value in fusion.options.items() if value)}
+    if "unit_length" in fusion.ranges:
+        raise InputError("unit_length is true or false, and is not tuned.")
+    if "whiten" in in_use and "n_components" not in in_use:
+        raise InputError("whiten acts on each feature's PCA, so give n_components too.")
+    return fusion
 
 
 def _fuse(n_components: Count | None = None, whiten: Whitening = 0, unit_length: bool = False) -> None:

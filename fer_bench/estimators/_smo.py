@@ -66,7 +66,7 @@ def _descend(
     for t in range(size, width):
         cannot_rise[t] = cannot_fall[t] = _EXCLUDED
     i = 0
-    while residuals[i] != 0 or cannot_rise[i]:
+    while i < size - 1 and (residuals[i] != 0 or cannot_rise[i]):
         i += 1
     index_mask = np.int32(LANES - 1)
     while index_mask < width - 1:
@@ -182,15 +182,16 @@ def optimise(kernel: Array, y: Array, margin: Array, beta: Array, lower: Array, 
     Steps run in float32, in spells. The verdict after each comes from the float64 margins of all multipliers, so
     rounding cannot pile up, and none is left out for good.
     """
-    size, steps = len(beta), 0
+    size, steps, spells = len(beta), 0, 0
     residuals, before = np.empty(size), np.empty(size)
-    while steps < MAX_STEPS:
+    # The verdict costs as much as many steps, so a problem that stalls, and takes none, meets the limit too.
+    while steps + spells * size < MAX_STEPS:
         highest, lowest = extremes(y, margin, beta, lower, upper)
         if highest - lowest < tol:
             return True
         for t in range(size):
             residuals[t], before[t] = y[t] - margin[t] - highest, beta[t]
-        if steps == 0:
+        if spells == 0:
             steps += _descend(kernel, residuals, beta, lower, upper, tol, _FIRST_SPELL * size, 1.0)
         else:
             members = _moving(residuals, beta, lower, upper, highest - lowest)
@@ -200,8 +201,7 @@ def optimise(kernel: Array, y: Array, margin: Array, beta: Array, lower: Array, 
                 steps += _descend(kernel, residuals, beta, lower, upper, tol, size, 1.0)
             else:
                 steps += _descend(kernel, residuals, beta, lower, upper, tol, _SPELL * size, _OVER_RELAXATION)
-        # A spell costs about as much again, and one that took no step must count too.
-        steps += 1
+        spells += 1
         _add_changes(kernel, before, beta, margin)
     return False
 

@@ -99,11 +99,19 @@ def test_every_width_of_a_tuned_feature_reaches_its_channels_whole(tmp_path):
         ({"hog": {"view": {"color": True}}}, [], "Did you mean 'colour'"),
         (["hog", {"lbp": {"wieght": 2}}], [], "Did you mean 'weight'"),
         ({"hog": {"weight": 2}}, [], "a weight is for a pipeline with two features"),
+        ([{"hog": {"weight": 0}}, {"lbp": {"weight": 0}}], [], "every feature has a weight of 0"),
     ],
 )
 def test_parts_that_do_not_fit_are_refused(features, reduce, message):
     with pytest.raises(InputError, match=message):
         planned(**NO_GRID | {"pipelines": [{"features": features, "reduce": reduce, "classifier": "ridge"}]})
+
+
+@pytest.mark.parametrize("whiten", [0.5, [0, 1]])
+def test_whitening_is_refused_where_there_is_no_pca(whiten):
+    pipeline = {"features": ["hog", "lbp"], "fuse": {"whiten": whiten}, "classifier": "ridge"}
+    with pytest.raises(InputError, match="fuse: whiten acts on each feature's PCA"):
+        planned(**NO_GRID | {"pipelines": [pipeline]})
 
 
 def test_a_parameter_without_effect_is_neither_fitted_nor_on_an_edge(tmp_path):
