@@ -17,7 +17,7 @@ TWO_FOLDS = {"subject_kfold": {"folds": 2, "inner_folds": 2}}
 
 def test_deep_fusion_and_dinov2_on_ray_workers_that_have_no_files(tmp_path, monkeypatch, real_data, mesh):
     downloaded(DINOV2)
-    london = {"path": str(real_data / "london"), "subset": 24, "protocol": TWO_FOLDS}
+    london = {"path": str(real_data / "london"), "subset": 60, "protocol": TWO_FOLDS}
     small_probe = {"dinov2": {"features": {"embedding": {"size": 56, "layers": 6, "pooling": 2}}}}
     sweep = {"datasets": {"london": london}, "pipelines": ["deep_fusion", small_probe], "samplers": "grid"}
     assert not run_jobs(tmp_path / "here", sweep).failures
