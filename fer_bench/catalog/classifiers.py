@@ -27,7 +27,12 @@ CLASSIFIERS = {
         # Room for the kernel of FER2013's two largest classes with their mirror images.
         settings={"cache_size": 2300},
         # A smaller gamma would make the SVM nearly linear, where LDA is the better of the two.
-        ranges={"method": ["lda", "svm"], "shrinkage": _SHRINKAGE, "C": [1, 4, 16], "gamma": [0.5, 1, 2, 4]},
+        ranges={
+            "method": ["lda", "svm"],
+            "shrinkage": _SHRINKAGE,
+            "C": [0.25, 1, 4, 16, 64],
+            "gamma": [0.5, 1, 2, 4],
+        },
         kernel_bytes=_svm_kernel_bytes,
         warm_up=svm.warm_up,
     ),
