@@ -1,9 +1,9 @@
-"""The support vector classifier."""
+"""The support vector classifier. Its solver is imported on use, so that commands which fit nothing skip numba."""
 
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +12,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Positive, check_attributes
-from fer_bench.estimators import _base, _kernels, _one_vs_one
+from fer_bench.estimators import _base
+
+if TYPE_CHECKING:
+    from fer_bench.estimators._one_vs_one import Standings
 
 # The most values in one temporary array of coefficients or of test kernel rows.
 _CHUNK_VALUES = 2**23
@@ -108,6 +111,8 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         remember: _base.Remember = _base.remember_nothing,
     ) -> Array:
         """Predictions (len(values), len(X_test)) for each C, solved in rising order from warm starts."""
+        from fer_bench.estimators import _one_vs_one
+
         check_attributes(self)
         Cs, positions = np.unique(np.asarray(values, np.float64), return_inverse=True)
         if not (Cs[0] > 0 and np.isfinite(Cs[-1])):
@@ -125,8 +130,10 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         return ("gamma",) if self.kernel == "linear" else ()
 
     def _gamma(self, data: _SortedPoints) -> float:
+        from fer_bench.estimators._kernels import LINEAR
+
         if self.kernel == "linear":
-            return _kernels.LINEAR
+            return LINEAR
         if self.gamma == "scale":
             return 1 / (len(data.mean) * data.variance) if data.variance else 1.0
         return 1 / len(data.mean) if self.gamma == "auto" else float(self.gamma)
@@ -135,6 +142,8 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         return int(self.cache_size * 2**20 / 4)
 
     def _solve(self, data: _SortedPoints, y: Array, Cs: Array, remember: _base.Remember) -> tuple[Array, Array]:
+        from fer_bench.estimators import _kernels, _one_vs_one
+
         weights = _base.class_weights(self.class_weight, data.classes, y)
         problem = (data.starts, weights, self._gamma(data), Cs, float(self.tol))
         if len(data.points) ** 2 <= self._max_values() // 8:
@@ -154,6 +163,8 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         self, X: Array, mean: Array, points: Array, gamma: float, decisions: int, remember: _base.Remember
     ) -> Iterator[Array]:
         """The kernel between `X` and the training points, in blocks of rows."""
+        from fer_bench.estimators import _kernels
+
         stride, linear = max(1, _CHUNK_VALUES // max(len(points), 2 * decisions)), self.kernel == "linear"
         if len(X) <= stride:
             table = remember(f"{self.kernel} test table", lambda: _kernels.exact_table(X - mean, points, linear))
@@ -163,7 +174,9 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         for start in range(0, len(X), stride):
             yield _kernels.kernel((X[start : start + stride] - mean).astype(points.dtype), points, gamma)
 
-    def _standings(self, X: Any) -> _one_vs_one.Standings:
+    def _standings(self, X: Any) -> "Standings":
+        from fer_bench.estimators import _one_vs_one
+
         X = _base.fitted_input(self, X)
         kernels = self._test_kernels(
             X, self.mean_, self.points_, self.gamma_, self.intercepts_.size, _base.remember_nothing

@@ -47,6 +47,9 @@ _LOCAL = {
     "RAY_enable_worker_prestart": "0",
     "RAY_preload_python_modules": "fer_bench.execution.ray_preload",
 }
+# The dashboard's, the autoscaler's and the log relay's. They serve nothing here, take seconds to start and to stop,
+# and `ray.init` has no option that leaves them out.
+_UNUSED_PROCESSES = ("start_api_server", "start_monitor", "start_log_monitor")
 # Ray's socket paths must stay under about 103 bytes.
 _LONGEST_TEMP_PATH = 20
 _JOIN_ATTEMPTS = 3
@@ -114,11 +117,11 @@ def local_ray(workers: int) -> Iterator[bool]:
             return
         # Ray reads that switch on import, which a notebook may have done already.
         stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
-        # With no dashboard, that process would only gather statistics, and Ray waits seconds for it.
-        stack.enter_context(patch("ray._private.node.Node.start_api_server", create=True))
+        for starter in _UNUSED_PROCESSES:
+            stack.enter_context(patch(f"ray._private.node.Node.{starter}", create=True))
         short = None if len(gettempdir()) <= _LONGEST_TEMP_PATH or sys.platform == "win32" else "/tmp"
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="fb", dir=short, ignore_cleanup_errors=True)))
-        # Should it start all the same, it asks cloud metadata addresses who hosts it, unless this file in HOME says.
+        # If the dashboard starts, it asks cloud metadata addresses who hosts it, unless this file in HOME says.
         (scratch / "ray_bootstrap_config.yaml").write_text("provider:\n  type: local\n")
         started: list[psutil.Process] = []
         stack.callback(_stop, started)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
+from unittest.mock import patch
 
 import ray
 from ray import tune
@@ -144,7 +145,9 @@ class RayWorkers:
         bundles = [self._bundles(each, len(work), cluster) for each in work]
         collector = _Collector(work, bundles, ledger, self._waits)
         shared = ray.put((work, [ledger.journal(each.job) for each in work], self._versions))
-        with TemporaryDirectory(prefix="fer_bench_") as scratch:
+        # Tune would import MLflow and every other tracker, only to count callbacks for statistics that are off.
+        no_statistics = patch("ray.air._internal.usage.tag_callbacks", create=True)
+        with TemporaryDirectory(prefix="fer_bench_") as scratch, no_statistics:
             trials = {"position": tune.grid_search(list(range(len(work))))}
             experiment: Any = Experiment(
                 "sweep", JobRunner.serving(shared, bundles), config=trials, storage_path=scratch

@@ -16,7 +16,6 @@ from pydantic import Field
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Positive
 from fer_bench.features._images import Size, cell_of, flattened, resized, standardised
-from fer_bench.features._large_gabor import filter_face
 from fer_bench.features.regions import Region, rows_of
 
 Envelope: TypeAlias = Annotated[float, Field(ge=0.5, le=50)]
@@ -90,6 +89,9 @@ def magnitudes(faces: Array, waves: Sequence[float], orientations: int, sigma: f
 
 
 def _directly(faces: Array, waves: Sequence[float], orientations: int, sigma: float) -> Iterator[Array]:
+    # Here, because it brings numba, which most commands can do without.
+    from fer_bench.features._large_gabor import filter_face
+
     for wave in waves:
         downs, acrosses = _half_taps(wave, orientations, sigma)
         found, border = np.empty((len(faces), orientations, *faces.shape[1:]), np.float32), downs.shape[2]

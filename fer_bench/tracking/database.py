@@ -4,15 +4,17 @@ import sqlite3
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from mlflow.store.tracking.dbmodels.models import SqlLatestMetric, SqlMetric, SqlParam, SqlRun, SqlTag
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from sqlalchemy import insert
 
-from fer_bench.tracking.contents import FinishedRun
 from fer_bench.tracking.destination import sqlite_uri
+
+if TYPE_CHECKING:
+    from fer_bench.tracking.contents import FinishedRun
 
 
 def create(path: Path, artifacts: str) -> None:
@@ -37,7 +39,7 @@ def follow_move(path: Path, artifacts: str) -> None:
                     )
 
 
-def insert_runs(store: SqlAlchemyStore, experiment: str, runs: list[FinishedRun]) -> None:
+def insert_runs(store: SqlAlchemyStore, experiment: str, runs: list["FinishedRun"]) -> None:
     """What the client's calls would store, in one transaction. The client takes about eight for each run."""
     artifacts = store.get_experiment(experiment).artifact_location
     rows: dict[Any, list[dict[str, Any]]] = defaultdict(list)

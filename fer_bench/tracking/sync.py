@@ -69,15 +69,19 @@ def following(store: Store) -> Iterator[None]:
 
     Leaving kills it at once, which is safe: the next sync goes on from wherever one was cut short.
     """
-    stop, environment = Event(), dict(os.environ)
-    command = [sys.executable, "-P", "-m", "fer_bench", "sync", str(store.folder.resolve())]
+    stop, environment, destination = Event(), dict(os.environ), Destination.of(store.folder)
+    python, folder = [sys.executable, "-P", "-m"], str(destination.folder)
 
     def follow() -> None:
         synced, pause = store.finished_ids(), _LEAST_PAUSE_SECONDS
+        if destination.database and not destination.database.exists():
+            # Making a store takes seconds, and cores stand idle while the workers start.
+            with suppress(OSError):
+                _run_gently([*python, "fer_bench.tracking", folder], environment, stop)
         while not stop.wait(pause):
             if (finished := store.finished_ids()) != synced:
                 with suppress(OSError):
-                    status, cpu_seconds = _run_gently(command, environment, stop)
+                    status, cpu_seconds = _run_gently([*python, "fer_bench", "sync", folder], environment, stop)
                     synced = synced if status else finished
                     pause = max(_LEAST_PAUSE_SECONDS, _PAUSE_FACTOR * cpu_seconds)
 

@@ -113,14 +113,22 @@ def test_two_sweeps_create_one_sqlite_store_at_once(tmp_path, monkeypatch):
 
 
 def test_the_leaderboard_is_printed_before_mlflow_is_loaded_and_a_finished_sweep_never_loads_it(tmp_path, empty_store):
-    command = [sys.executable, "-X", "importtime", "-m", "fer_bench", "run", saved(tmp_path), "--workers", "0"]
+    command = [sys.executable, "-X", "importtime", "-m", "fer_bench", "run", saved(tmp_path), "--workers", "1"]
     command += ["--out", empty_store(tmp_path / "out")]
     first, again = (subprocess.check_output(command, stderr=subprocess.STDOUT, text=True) for _ in range(2))
     assert first.index("Accuracy %") < first.index(" mlflow\n")
-    assert "Accuracy %" in again and " mlflow\n" not in again
+    assert "Accuracy %" in again and not any(f" {library}\n" in again for library in ("mlflow", "numba", "ray"))
     assert_one_run_a_job(tmp_path / "out", mlflow_runs(tmp_path / "out"))
     (tmp_path / "out" / "mlflow.db").unlink()
     assert sync.is_behind(Store(tmp_path / "out"))
+
+
+def test_the_store_is_made_before_any_job_ends(tmp_path, monkeypatch):
+    store = Store(written(tmp_path, [(invented_row("a", RIGHT, [1, 1])[0], [])]))
+    monkeypatch.setattr(sync, "_LOWEST_PRIORITY", psutil.Process().nice())
+    with sync.following(store):
+        wait_for((tmp_path / "mlflow.db").exists)
+    assert mlflow_runs(tmp_path) == []
 
 
 def test_mlflow_fills_while_jobs_finish_from_a_process_that_gives_way(tmp_path, empty_store, monkeypatch):
