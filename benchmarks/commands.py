@@ -75,10 +75,15 @@ def _command(tree: Path, folder: Path, *arguments: str | Path) -> _Shown:
         "PYTHONUNBUFFERED": "1",
     }
     command, started = [sys.executable, "-P", "-m", "fer_bench", *arguments, "--format", "json"], time.perf_counter()
-    with subprocess.Popen(
-        command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as child:
+    log = folder / "stderr.txt"
+    with (
+        log.open("wb") as errors,
+        subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=errors) as child,
+    ):
         assert child.stdout is not None
         first, first_seconds = child.stdout.read(1), time.perf_counter() - started
-        rows = json.loads(first + child.stdout.read())
-    return _Shown(first_seconds, time.perf_counter() - started, rows)
+        printed = first + child.stdout.read()
+    seconds = time.perf_counter() - started
+    if child.returncode:
+        raise SystemExit(f"`{arguments[0]}` failed in {tree}:\n{log.read_text(errors='replace')}")
+    return _Shown(first_seconds, seconds, json.loads(printed))
