@@ -20,6 +20,8 @@ _UNWINDING_SECONDS = 5.0
 _MOST_STOPS = 10_000
 # There is one pair of global generators, so optimisers take turns.
 _GENERATORS_LOCK = Lock()
+# Stopped runs. Unwinding can draw random numbers, so it is left to whoever has the turn.
+_TO_UNWIND: "SimpleQueue[FunctionRun]" = SimpleQueue()
 
 
 class BudgetSpent(BaseException):
@@ -67,18 +69,33 @@ class FunctionRun:
                 raise
             finally:
                 self._generators = _GlobalGenerators.current()
+                self._unwind_stopped_runs()
                 callers.restore()
 
     def stop(self) -> None:
-        """Unwind the optimiser from its present or next call of the objective."""
+        """Unwind the optimiser from its present or next call of the objective: now, or when the present turn ends."""
+        _TO_UNWIND.put(self)
+        # The garbage collector can call this on any thread, even one that has the turn, so it must not wait for it.
+        if _GENERATORS_LOCK.acquire(blocking=False):
+            callers = _GlobalGenerators.current()
+            try:
+                self._unwind_stopped_runs()
+            finally:
+                callers.restore()
+                _GENERATORS_LOCK.release()
+
+    @staticmethod
+    def _unwind_stopped_runs() -> None:
+        while not _TO_UNWIND.empty():
+            _TO_UNWIND.get()._unwind()
+
+    def _unwind(self) -> None:
         if self._stopped or self._thread.ident is None:
             return
-        callers, self._stopped = _GlobalGenerators.current(), True
+        self._stopped = True
         self._to_optimiser.put(None)
-        # The garbage collector can call this on any thread.
         if current_thread() is not self._thread:
             self._at_rest.wait(_UNWINDING_SECONDS)
-            callers.restore()
 
     def _exchange(self, losses: Array | None) -> Array | None:
         if losses is None:

@@ -128,6 +128,44 @@ def test_an_unfinished_run_ends_when_it_is_closed_or_dropped(end):
     assert not thread.is_alive()
 
 
+def test_a_run_that_another_thread_drops_leaves_this_search_alone():
+    unwinding, computing = threading.Event(), threading.Event()
+
+    def lingering(objective, lower, upper):
+        try:
+            one_by_one(objective, lower, upper)
+        finally:
+            unwinding.set()
+            computing.wait(0.3)
+            np.random.randn()
+
+    def overlapping(objective, lower, upper):
+        computing.set()
+        collector.join()
+        one_by_one(objective, lower, upper)
+
+    held = [searched(FunctionSampler(lingering), sphere, 5)]
+    collector = threading.Thread(target=lambda: (held.clear(), gc.collect()))
+    collector.start()
+    assert unwinding.wait(30)
+    assert points(run(overlapping)) == points(run(one_by_one))
+
+
+def test_a_run_that_is_dropped_while_another_computes_ends_and_leaves_it_alone():
+    before = set(threading.enumerate())
+    held = [searched(FunctionSampler(one_by_one), sphere, 5)]
+    (thread,) = set(threading.enumerate()) - before
+
+    def collecting(objective, lower, upper):
+        held.clear()
+        gc.collect()
+        one_by_one(objective, lower, upper)
+
+    assert points(run(collecting)) == points(run(one_by_one))
+    thread.join(10)
+    assert not thread.is_alive()
+
+
 def test_scipy_runs_unchanged():
     def evolve(objective, lower, upper, seed):
         differential_evolution(objective, np.c_[lower, upper], popsize=4, rng=seed)
