@@ -45,13 +45,15 @@ class CropStyle(BaseModel):
     # Their mean outline, and how alike an image must be to pass for one of them when no detector finds its face.
     outline: list[float] = []
     least_likeness: float = -1
+    # See `Faces.resolution`.
+    resolution: int | None = None
 
     @classmethod
-    def of(cls, photos: Sequence[Photo]) -> Self:
+    def of(cls, photos: Sequence[Photo], resolution: int) -> Self:
         outlines = np.array([_outline(photo.pixels()) for photo in photos[:: 1 + len(photos) // _OUTLINE_IMAGES]])
         mean = _unit(outlines.mean(axis=0))
         least = min(float(np.quantile(outlines @ mean, 0.02)), _MOST_LIKENESS_ASKED)
-        return cls(box=usual_box(photos), outline=mean.round(4).tolist(), least_likeness=least)
+        return cls(box=usual_box(photos), outline=mean.round(4).tolist(), least_likeness=least, resolution=resolution)
 
     def resembles(self, image: Array) -> bool:
         return not self.outline or self.likeness(image) >= self.least_likeness

@@ -39,6 +39,8 @@ class Faces(FaceSet):
 
     photos: list[Photo]
     framing: Framing
+    # The most pixels that any image has along its shorter side.
+    resolution: int
     # Whether the user said to leave the images as they are.
     is_left_whole: bool = False
     # Keeps the files that were unpacked from archives.
@@ -141,6 +143,7 @@ def faces_of(listing: Listing, align: Align = "auto", track: Track = untracked) 
         notes=notes,
         photos=photos,
         framing=Framing(alignment=alignment, shape=max(shapes, key=lambda shape: (shapes[shape], shape))),
+        resolution=int(facts["shape"].min(axis=1).max()),
         is_left_whole=is_left_whole,
         unpacked=listing.unpacked,
     )
@@ -164,6 +167,7 @@ def joined(train: Faces, test: Faces) -> tuple[Faces, list[Array]]:
         **columns,
         photos=[side.photos[at] for side, positions in zip((train, test), kept, strict=True) for at in positions],
         framing=Framing(alignment=alignment, shape=train.framing.shape),
+        resolution=max(train.resolution, test.resolution),
         unpacked=(train.unpacked, test.unpacked),
     )
     return faces, kept

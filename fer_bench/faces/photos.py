@@ -11,7 +11,7 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, located
 from fer_bench.core.row_cache import KEY
-from fer_bench.datasets.images import converted, decoded
+from fer_bench.datasets.images import converted, decoded, shrunk
 from fer_bench.datasets.listing import Eyes, ListedImage
 
 _BLOCK_IMAGES, _BLOCK_BYTES = 64, 32 * 2**20
@@ -52,6 +52,21 @@ class Photo(NamedTuple):
         source = self.packed().source
         with located(self.name):
             return decoded(source, colour) if isinstance(source, bytes) else converted(np.asarray(source), colour)
+
+    def is_grey(self) -> bool:
+        """By its pixels, since grey pictures are often saved as RGB."""
+        image = self.pixels(colour=True)
+        return bool((image == image[..., :1]).all())
+
+    def no_finer_than(self, resolution: int, colour: bool) -> "Photo":
+        """With at most that many pixels along its shorter side."""
+        image = self.pixels(colour)
+        scale = resolution / min(image.shape[:2])
+        if scale >= 1:
+            return self
+        # Pixels shrink around their corners, and eyes are given from their centres.
+        eyes = self.eyes and tuple((np.add(self.eyes, 0.5) * scale - 0.5).tolist())
+        return self._replace(source=shrunk(image, round(max(image.shape[:2]) * scale)), eyes=eyes)
 
 
 class Block(NamedTuple):

@@ -26,6 +26,8 @@ class Description(Frozen):
     classes: list[str]
     framing: Framing
     crop_style: CropStyle = CropStyle()
+    # Whether no training image had colour.
+    is_grey: bool = False
     # With their tuned options, and with the digest of any weights as their `source`.
     features: list[Feature]
     # By detector, the digest of its weights.

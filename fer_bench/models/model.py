@@ -99,6 +99,9 @@ class Model:
         if not faces:
             return []
         about, classifier = self.description, self.trunk[-1]
+        # A network takes detail that its training crops lacked for a difference between faces.
+        if resolution := about.crop_style.resolution:
+            faces = [face._replace(photo=face.photo.no_finer_than(resolution, self.finder.colour)) for face in faces]
         with as_a_job():
             rows = self._chain.final_input(_NewFaces(self, faces))
             predicted = classifier.predict(rows)
@@ -120,7 +123,7 @@ class Model:
             _require_weights(f"the detector {name}", detector_named(name).digest, digest)
         colour = any(view.colour or (view.detector and detector_named(view.detector).colour) for view in views)
         enlargement = max(1, *(view.shape[0] / about.framing.shape[0] for view in views))
-        return FaceFinder(about.framing, about.crop_style, colour, enlargement)
+        return FaceFinder(about.framing, about.crop_style, colour and not about.is_grey, enlargement)
 
     @cached_property
     def extractors(self) -> dict[str, tuple[Extractor, SettledView]]:

@@ -12,11 +12,12 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.special import softmax
 from support.commands import fer_bench, output, refusal, rows
+from support.networks import onnx_file
 from support.pictures import class_folders, face, save
 from support.sweeps import SMALL, run_jobs
 
 from fer_bench import load_model
-from fer_bench.datasets.images import fitted
+from fer_bench.datasets.images import converted, fitted
 from fer_bench.faces.photos import Photo
 from fer_bench.metrics.calibration import expected_calibration_error
 from fer_bench.models.probabilities import fit_temperature
@@ -48,6 +49,43 @@ def test_crops_are_labelled_alike_at_any_size(models):
         found = model.predict([cv2.resize(each, (side, side), interpolation=cv2.INTER_CUBIC) for each in crops])
         assert found.label.tolist() == expected.label.tolist()
         assert "face box" not in set(found.face)
+
+
+def network_model(folder, training_image):
+    """Its network passes on the colours of a 56 x 56 picture."""
+    for person, expression in product(range(16), EXPRESSIONS):
+        save(folder / "faces" / expression / f"s{person:02}_1.png", training_image(person, expression))
+    embedding = {"model": str(onnx_file(folder / "net.onnx", np.eye(3))), "layers": "map", "pooling": 28}
+    run_jobs(folder / "out", SWEEP | {"features": {"embedding": embedding}}, {"faces": folder / "faces"})
+    output("export", folder / "out", "-o", folder / "faces.model")
+    return load_model(folder / "faces.model")
+
+
+def tinted(grey):
+    return (grey[..., None] * [1, 0.7, 0.5]).astype(np.uint8)
+
+
+def test_a_network_gets_no_colour_or_detail_that_its_training_faces_lacked(tmp_path):
+    model = network_model(tmp_path, lambda person, expression: np.dstack([face(person, expression, size=32)] * 3))
+    sharp = [tinted(face(40, expression, size=128)) for expression in EXPRESSIONS]
+    like_training = [fitted(converted(each, colour=False), (32, 32)) for each in sharp]
+    assert model.predict(sharp).scores.tolist() == model.predict(like_training).scores.tolist()
+
+
+def test_a_network_keeps_the_colour_and_detail_that_its_training_faces_had(tmp_path):
+    model = network_model(tmp_path, lambda person, expression: tinted(face(person, expression, size=32 + 8 * person)))
+    sharp = [tinted(face(40, expression, size=128)) for expression in EXPRESSIONS]
+    scores = model.predict(sharp).scores.tolist()
+    assert scores != model.predict([converted(each, colour=False) for each in sharp]).scores.tolist()
+    assert model.description.crop_style.resolution == 152
+
+
+def test_given_eyes_follow_a_photo_that_is_made_coarser():
+    image = np.zeros((120, 90), np.uint8)
+    image[30:33, 15:18] = image[33:36, 60:63] = 255
+    coarse = Photo("", image, "", eyes=(16, 31, 61, 34)).no_finer_than(30, colour=False)
+    assert coarse.pixels().shape == (40, 30)
+    assert coarse.eyes == pytest.approx(np.argwhere(coarse.pixels())[:, ::-1].ravel())
 
 
 def test_each_face_gets_its_label_and_box(model):
