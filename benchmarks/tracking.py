@@ -67,5 +67,9 @@ def _race(folder: Path, sweep: dict[str, Any], command: str) -> tuple[float, flo
 
 
 def _accuracies(folder: Path) -> dict[str, float]:
-    runs = Destination(folder, None).client().search_runs(["1"], max_results=5000)
-    return {run.data.tags["fer_bench.key"]: run.data.metrics["accuracy"] for run in runs}
+    """A job's by its id, and a row's by its pipeline, since a row's key differs from release to release."""
+    found = {}
+    for run in Destination(folder, None).client().search_runs(["1"], max_results=5000):
+        is_job = "mlflow.parentRunId" in run.data.tags
+        found[run.data.tags["fer_bench.key"] if is_job else run.data.params["pipeline"]] = run.data.metrics["accuracy"]
+    return found
