@@ -99,7 +99,7 @@ class Model:
         if not faces:
             return []
         about, classifier = self.description, self.trunk[-1]
-        # A network takes detail that its training crops lacked for a difference between faces.
+        # Detail that the training crops lacked would mislead a network.
         if resolution := about.crop_style.resolution:
             faces = [face._replace(photo=face.photo.no_finer_than(resolution, self.finder.colour)) for face in faces]
         with as_a_job():
