@@ -104,7 +104,7 @@ def _agreement(live: list[Record], replayed: list[Record]) -> str:
         gaps += [abs(first[point] - second[point]) for point in first.keys() & second.keys()]
         same_choice.append(pair[0].outcome.best_params == pair[1].outcome.best_params)
     require(fmean(gaps) < 1e-4, f"replayed scores are {fmean(gaps):.2g} from live ones on average")
-    estimated, measured = (sum(each.outcome.costs.search_cpu_seconds for each in side) for side in (replayed, live))
+    estimated, measured = (sum(each.outcome.costs.search_seconds for each in side) for side in (replayed, live))
     return (
         f"{fmean(gap == 0 for gap in gaps):.1%} of scores equal live ones, all within {100 * max(gaps):.2f} points; "
         f"{fmean(same_choice):.0%} of choices equal; estimated times {estimated / measured:.2f} of live ones"

@@ -109,7 +109,7 @@ def _compared(board: Board, rivals: list[Row], focus: Row | None, reference: Row
     tests = against_focus(focus, runs)
 
     def seconds(row: Row) -> float:
-        return row.costs.search_cpu_seconds if in_cpu_time else row.costs.search_seconds
+        return row.costs.search_seconds
 
     results = {
         row: SamplerResult(

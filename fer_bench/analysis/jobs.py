@@ -18,7 +18,6 @@ class Improvement(NamedTuple):
 
     score: float
     seconds: float
-    cpu_seconds: float
     evaluations: int
     proposals: int
 
@@ -49,7 +48,7 @@ class JobSummary:
             fold=record.job.fold,
             tuning_score=outcome.tuning_score,
             best_params=outcome.best_params,
-            improvements=_improvements(outcome.trace, outcome.costs),
+            improvements=_improvements(outcome.trace),
             costs=outcome.costs,
             feature_seconds=record.feature_seconds,
             workers=outcome.workers,
@@ -79,10 +78,9 @@ def best_so_far(trace: Trace) -> Array:
     return np.fmax.accumulate(np.array(trace.scores, float))
 
 
-def _improvements(trace: Trace, costs: Costs) -> list[Improvement]:
+def _improvements(trace: Trace) -> list[Improvement]:
     curve = np.nan_to_num(best_so_far(trace), nan=-1e300)
-    busy = costs.search_cpu_seconds / (costs.search_seconds or 1)
     return [
-        Improvement(float(curve[at]), trace.seconds[at], trace.seconds[at] * busy, trace.evaluations[at], int(at) + 1)
+        Improvement(float(curve[at]), trace.seconds[at], trace.evaluations[at], int(at) + 1)
         for at in np.flatnonzero(np.diff(curve, prepend=-1e300) > 0)
     ]

@@ -86,7 +86,7 @@ def _pairs(ordering: Ordering, board: Board) -> Iterator[tuple[Row, Row]]:
 def _lead(ordering: Ordering, better: Row, worse: Row) -> Difference:
     if ordering.measure == "accuracy":
         return difference(better.tally, worse.tally)
-    field = "search_cpu_seconds" if ordering.measure == "search_time" else "fit_seconds"
+    field = "search_seconds" if ordering.measure == "search_time" else "fit_seconds"
     return mean_difference(_log_seconds(worse, field), _log_seconds(better, field))
 
 

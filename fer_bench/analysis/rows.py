@@ -24,7 +24,7 @@ class MeanCosts:
     """Means per job. `results.job.Costs` explains most of them."""
 
     search_seconds: float
-    search_cpu_seconds: float
+    search_wall_seconds: float
     sampler_seconds: float
     alone_seconds: float
     fit_seconds: float

@@ -10,8 +10,8 @@ from fer_bench.analysis.rows import Row
 
 NEAR = 0.005
 
-Cost: TypeAlias = Literal["proposals", "evaluations", "seconds", "cpu_seconds"]
-_WHOLE_SEARCH = {"seconds": "search_seconds", "cpu_seconds": "search_cpu_seconds"}
+Cost: TypeAlias = Literal["proposals", "evaluations", "seconds"]
+_WHOLE_SEARCH = {"seconds": "search_seconds"}
 
 
 @dataclass(frozen=True)

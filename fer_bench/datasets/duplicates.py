@@ -76,8 +76,8 @@ def _cached_copies(thumbnails: Array, sittings: Sittings | None) -> Array:
     # The whole answer is one row, since what an image is joined to depends on all the others.
     cache = RowCache("copies", digest, np.array([digest]))
     if len(cache.missing):
-        started = time.perf_counter()
+        started = time.process_time()
         with single_threaded():
             leaders = find_copies(thumbnails, sittings)
-        cache.add(cache.missing, leaders[None], time.perf_counter() - started)
+        cache.add(cache.missing, leaders[None], time.process_time() - started)
     return cache.rows()[:][0]

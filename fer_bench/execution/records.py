@@ -8,7 +8,7 @@ import numpy as np
 from fer_bench.planning.datasets import is_as_described
 from fer_bench.planning.plan import Plan
 from fer_bench.results.job import Job, Outcome
-from fer_bench.results.schema import FORMAT, Manifest, Record, Tested
+from fer_bench.results.schema import Manifest, Record, Tested
 from fer_bench.results.store import DamagedFileError, Store
 
 
@@ -33,7 +33,7 @@ def adopt_results(plan: Plan, store: Store, earlier: Manifest) -> None:
     same_sets = {
         name
         for name, data in earlier.datasets.items()
-        if data.digest_format < FORMAT and name in plan.faces and is_as_described(plan.faces[name], data)
+        if data.digest_format == 1 and name in plan.faces and is_as_described(plan.faces[name], data)
     }
     wanted = {job.id for job in plan.jobs} - store.finished_ids() if same_sets else set()
     for job_id in (job_id for row in earlier.rows if row.dataset in same_sets for job_id in row.job_ids):

@@ -90,9 +90,9 @@ def placements_of(geometry: Rows) -> Array:
 
 def _locate_block(detector: Detector, block: Block) -> tuple[Array, Array, float]:
     columns = [("placement", "u1"), ("box", "f8", 3), ("eyes", "f8", 4), ("landmarks", "f4", (detector.points, 3))]
-    started, rows = time.perf_counter(), np.empty(len(block.photos), columns)
+    started, rows = time.process_time(), np.empty(len(block.photos), columns)
     with as_a_job():
         for number, photo in enumerate(block.photos):
             placement, *shapes = locate(photo, detector)
             rows[number] = (PLACEMENTS.index(placement), *(np.nan if each is None else each for each in shapes))
-    return block.positions, rows, time.perf_counter() - started
+    return block.positions, rows, time.process_time() - started

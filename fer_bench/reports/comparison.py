@@ -48,8 +48,8 @@ def friedman_text(ranking: Ranking) -> str:
 
 def _cost_values(result: SamplerResult, compared: Comparison) -> dict[str, Any]:
     row, numbers, arrivals = result.row, result.row.numbers(), result.arrivals
-    shown = ("proposals", "evaluations", "search_seconds", "search_cpu_seconds", "alone_seconds", "tuning_accuracy")
-    clock: Cost = "cpu_seconds" if compared.in_cpu_time else "seconds"
+    shown = ("proposals", "evaluations", "search_seconds", "search_wall_seconds", "alone_seconds", "tuning_accuracy")
+    clock: Cost = "seconds"
     return {
         **row.names(),
         "reference": compared.reference.row.plan.sampler,

@@ -112,8 +112,10 @@ class Job(Frozen):
 class Clock(NamedTuple):
     """A search's times so far. They run on across a resume."""
 
-    seconds: float = 0.0
+    # What a budget in seconds is held to.
+    wall_seconds: float = 0.0
     cpu_seconds: float = 0.0
+    # The part of the CPU time that was not spent on scoring.
     sampler_seconds: float = 0.0
 
 
@@ -136,7 +138,7 @@ class Trace(BaseModel):
     unused: dict[int, list[str]] = {}
     # The mean over the inner folds; None where the candidate failed or was stopped early.
     scores: list[float | None] = []
-    # The search clock, and the count of distinct candidates, when the proposal's score was known.
+    # The search's CPU time, and the count of distinct candidates, when the proposal's score was known.
     seconds: list[float] = []
     evaluations: list[int] = []
     failures: dict[int, str] = {}
@@ -153,8 +155,10 @@ class Trace(BaseModel):
 
 
 class Costs(Frozen):
+    """Times are CPU seconds, which other programs on the machine do not change, unless their name says `wall`."""
+
     search_seconds: float
-    search_cpu_seconds: float
+    search_wall_seconds: float
     sampler_seconds: float
     # What the search would take if every proposal's classifier were fitted by itself.
     alone_seconds: float

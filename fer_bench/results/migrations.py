@@ -12,6 +12,9 @@ from fer_bench.results.schema import FORMAT, Manifest, Record
 
 Content: TypeAlias = dict[str, Any]
 
+# A job that had this share of a core ran on a quiet machine, where wall time is CPU time.
+_QUIET_SHARE = 0.9
+
 
 def upgraded(content: Content, model: type[BaseModel]) -> Content:
     for written in range(content["format"], FORMAT):
@@ -51,6 +54,19 @@ def _manifest_from_1(content: Content) -> None:
             keys["align"] = bool(dataset["placements"])
 
 
+def _record_from_2(content: Content) -> None:
+    """Only the whole search had a CPU time. The other times are scaled by the share of a core that the search got."""
+    job, trace, costs = content["job"], content["outcome"]["trace"], content["outcome"]["costs"]
+    wall, cpu = costs["search_seconds"], costs.pop("search_cpu_seconds")
+    costs |= {"search_seconds": cpu, "search_wall_seconds": wall}
+    share = cpu / wall if wall else 1.0
+    trace["seconds"] = [each * share for each in trace["seconds"]]
+    if share < _QUIET_SHARE:
+        estimated = ["alone_seconds"] if job.get("sharing", True) else []
+        for name in ("sampler_seconds", "fit_seconds", "predict_seconds", "warm_up_seconds", *estimated):
+            costs[name] *= share
+
+
 def _parsed_protocol(name: str) -> tuple[str, Content]:
     """Format 1 had only the printed name, such as `holdout (80:20 x 5, leaks subjects)`, or the start of it."""
     kind, _, details = name.partition(" (")
@@ -68,5 +84,6 @@ def _parsed_protocol(name: str) -> tuple[str, Content]:
 
 # By the format that they start from.
 _MIGRATIONS: dict[int, dict[type[BaseModel], Callable[[Content], None]]] = {
-    1: {Record: _record_from_1, Manifest: _manifest_from_1}
+    1: {Record: _record_from_1, Manifest: _manifest_from_1},
+    2: {Record: _record_from_2},
 }

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from fer_bench.results.job import Frozen, Job, Outcome
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Tested(Frozen):

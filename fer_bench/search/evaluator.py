@@ -83,12 +83,12 @@ class Evaluator:
         return [results[position] for position in range(len(candidates))]
 
     def seconds_alone(self, split: int, candidate: Candidate) -> float:
-        """How long the final step takes to fit and predict by itself, on features already reduced."""
+        """The CPU time that the final step takes to fit and predict by itself, on features already reduced."""
         data = self._data(split, candidate, self._last)
-        started = time.perf_counter()
+        started = time.process_time()
         final, own = self._fit_final(split, candidate, data)
         final.predict(own.test)
-        return time.perf_counter() - started
+        return time.process_time() - started
 
     def fitted(self, split: int, candidate: Candidate) -> tuple[Any, Sides]:
         """The fitted final step, and the rows as it expects them."""

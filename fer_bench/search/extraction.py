@@ -190,10 +190,10 @@ def _extract_block(order: _Order, piece: _Piece) -> tuple[dict[TableName, _Made 
         images = (photo.pixels(order.view.colour) for photo in photos)
         batch = view_batch(zip(images, shapes, strict=True), order.view, piece.block.positions)
         for name, which in piece.wanted.items():
-            started, faces = time.perf_counter(), _part(batch, which)
+            started, faces = time.process_time(), _part(batch, which)
             try:
                 rows = order.extractors[name](mirrored(faces) if name.is_mirrored else faces)
-                made[name] = _Made(piece.block.positions[which], rows, time.perf_counter() - started)
+                made[name] = _Made(piece.block.positions[which], rows, time.process_time() - started)
             except USER_CODE_ERRORS as error:
                 made[name] = Failure(describe(error))
     return made, len(photos)

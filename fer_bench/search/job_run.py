@@ -128,8 +128,8 @@ class JobRun:
             class_scores=self._stored(scores, classes) if scores else None,
             score_kind=scores.kind if scores else None,
             costs=Costs(
-                search_seconds=self._clock.seconds,
-                search_cpu_seconds=self._clock.cpu_seconds,
+                search_seconds=self._clock.cpu_seconds,
+                search_wall_seconds=self._clock.wall_seconds,
                 sampler_seconds=self._clock.sampler_seconds,
                 alone_seconds=self._alone_seconds,
                 fit_seconds=fit_seconds,
@@ -145,10 +145,10 @@ class JobRun:
 
     def _outer_result(self) -> OuterResult:
         classes, (chain, fit_seconds) = np.unique(self._y[self._fold.train]), _timed(self.refit)
-        started = time.perf_counter()
+        started = time.process_time()
         rows = chain.final_input(self.faces(self._fold.test))
         predicted = checked_predictions(chain.final.predict(guarded(chain.final, rows)), classes, len(self._fold.test))
-        predict_seconds = time.perf_counter() - started
+        predict_seconds = time.process_time() - started
         return OuterResult(predicted, class_scores(chain.final, rows, len(classes)), fit_seconds, predict_seconds)
 
     def _stored(self, scores: ClassScores, classes: Array) -> list[list[float | None]]:
@@ -165,7 +165,7 @@ class JobRun:
             # One that was stopped early may not fit every fold, but it did fit the first, or a part of it.
             fold = 0 if scores[position] is None else len(times) % folds
             times.append(evaluator.seconds_alone(fold, self.trace.candidate(position)))
-            if sum(times) > max(0.1, self._clock.seconds / 10) and (len(times) > 3 or sum(times) > 1):
+            if sum(times) > max(0.1, self._clock.cpu_seconds / 10) and (len(times) > 3 or sum(times) > 1):
                 break
         # One pause, as for garbage collection, would otherwise be multiplied by every proposal.
         capped = np.minimum(times, 4 * np.median(times))
@@ -212,5 +212,5 @@ def versions_for(job: Job) -> dict[str, str]:
 
 
 def _timed(function: Any, *arguments: Any) -> tuple[Any, float]:
-    started = time.perf_counter()
-    return function(*arguments), time.perf_counter() - started
+    started = time.process_time()
+    return function(*arguments), time.process_time() - started

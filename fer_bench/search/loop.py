@@ -52,8 +52,8 @@ class Search:
 
     `unused` names a candidate's parameters that have no effect. A grid is asked for `grid_batches` of its
     batches at a time, to keep that many cores busy, or for as many as make `grid_points`. In a replay,
-    `skipped_seconds` gives the CPU time so far of the fits that were looked up, and the clock is that plus the
-    search's own CPU time.
+    `skipped_seconds` gives the CPU time so far of the fits that were looked up, and both clocks are that plus
+    the search's own CPU time.
     """
 
     def __init__(
@@ -90,7 +90,7 @@ class Search:
 
     def _batches(self, proposals: int, seconds: float | None, recorded: Iterator[Batch]) -> Iterator[Batch]:
         while (asked := len(self.trace.scores)) < proposals and not self._out_of_time(seconds):
-            started, cpu_started = self._seconds(), self._cpu_seconds()
+            wall_started, cpu_started = self._wall_seconds(), self._cpu_seconds()
             earlier = next(recorded, None)
             size = earlier.proposals if earlier else self._batch_size(asked)
             if size == 0:
@@ -98,31 +98,31 @@ class Search:
             batch = [self._proposal(self._study.ask()) for _ in range(min(size, proposals - asked))]
             digest, fresh = fingerprint([each.point for each in batch]), self._to_score(batch)
 
-            scoring_started = self._seconds()
+            scoring_started = self._cpu_seconds()
             if earlier and earlier.digest == digest:
                 scores = earlier.scores
             else:
                 # A sampler with no seed proposes others this time, and the rest of the journal is void.
                 earlier, recorded = None, iter(())
                 scores = self._scorer([each.candidate for each in fresh])
-            scoring_seconds = self._seconds() - scoring_started
+            scoring_seconds = self._cpu_seconds() - scoring_started
 
             self._record(batch, dict(zip((each.key for each in fresh), scores, strict=True)))
-            spent = self._seconds() - started
+            spent = self._cpu_seconds() - cpu_started
             self.clock = (
                 earlier.clock
                 if earlier
                 else Clock(
-                    self.clock.seconds + spent,
-                    self.clock.cpu_seconds + self._cpu_seconds() - cpu_started,
+                    self.clock.wall_seconds + self._wall_seconds() - wall_started,
+                    self.clock.cpu_seconds + spent,
                     self.clock.sampler_seconds + spent - scoring_seconds,
                 )
             )
-            self.trace.seconds += [round(self.clock.seconds, 6)] * len(batch)
+            self.trace.seconds += [round(self.clock.cpu_seconds, 6)] * len(batch)
             if not earlier:
                 yield Batch(start=asked, proposals=len(batch), digest=digest, scores=scores, clock=self.clock)
 
-    def _seconds(self) -> float:
+    def _wall_seconds(self) -> float:
         return self._cpu_seconds() if self._skipped_seconds else time.perf_counter()
 
     def _cpu_seconds(self) -> float:
@@ -130,7 +130,7 @@ class Search:
         return time.process_time() + self._scorer.helper_seconds + skipped
 
     def _out_of_time(self, seconds: float | None) -> bool:
-        return seconds is not None and (self.clock.seconds >= seconds or self.evaluations >= self._size)
+        return seconds is not None and (self.clock.wall_seconds >= seconds or self.evaluations >= self._size)
 
     def _batch_size(self, number: int) -> int:
         if isinstance(self._sampler, GridSampler):

@@ -36,12 +36,12 @@ class Memo:
         if (kept := self._entries.get(key)) is not None:
             kept.priority = self._age + kept.worth
             return kept.value
-        started, counted = time.perf_counter(), self._counted_seconds
+        started, counted = time.process_time(), self._counted_seconds
         value = compute()
         size = _OVERHEAD_BYTES + _size_of(value)
         if size <= self.max_bytes:
             # Less the time of the entries that it was made from, or it would push out those that make it cheap.
-            seconds = time.perf_counter() - started - (self._counted_seconds - counted)
+            seconds = time.process_time() - started - (self._counted_seconds - counted)
             self._counted_seconds += seconds
             worth = seconds / size
             self._entries[key] = _Kept(value, size, worth, self._age + worth)

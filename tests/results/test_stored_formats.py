@@ -3,10 +3,11 @@
 import gzip
 import json
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 from support.commands import output, refusal, rows
-from support.sweeps import answers, run_jobs
+from support.sweeps import answers, records, run_jobs
 
 STORED = sorted(Path(__file__).parent.glob("format_*"))
 
@@ -24,9 +25,20 @@ def unpacked(stored, folder, change=lambda content: content):
 def test_stored_results_and_models_give_the_same_answers(stored, tmp_path):
     expected = json.loads((stored / "expected.json").read_text())
     (row,) = rows("leaderboard", unpacked(stored, tmp_path))
-    assert {key: row[key] for key in expected["row"]} == pytest.approx(expected["row"])
+    # What those releases showed as the search's time was its wall time.
+    as_shown_then = row | {"search_seconds": row["search_wall_seconds"]}
+    assert {key: as_shown_then[key] for key in expected["row"]} == pytest.approx(expected["row"])
     (prediction,) = rows("predict", stored / "faces.model", STORED[0] / "rendered.png")
     assert prediction["scores"] == pytest.approx(expected["scores"], abs=1e-3)
+
+
+@pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
+def test_stored_results_show_the_cpu_time_that_they_hold(stored, tmp_path):
+    jobs = [json.loads(path.read_text()) for path in (stored / "results/jobs").iterdir()]
+    (row,) = rows("leaderboard", unpacked(stored, tmp_path))
+    assert row["search_seconds"] == pytest.approx(fmean(job["outcome"]["costs"]["search_cpu_seconds"] for job in jobs))
+    for record in records(tmp_path):
+        assert record.outcome.trace.seconds[-1] == pytest.approx(record.outcome.costs.search_seconds, abs=1e-5)
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):

@@ -49,7 +49,7 @@ def test_samplers_meet_the_same_folds_and_the_same_surface(tmp_path):
 def test_without_sharing_the_time_alone_is_measured(tmp_path):
     run_jobs(tmp_path, settings=["sharing=false"])
     assert all(
-        each.outcome.costs.alone_seconds == each.outcome.costs.search_cpu_seconds > 0 for each in records(tmp_path)
+        each.outcome.costs.alone_seconds == each.outcome.costs.search_seconds > 0 for each in records(tmp_path)
     )
 
 
@@ -143,7 +143,7 @@ def test_a_job_past_its_time_limit_goes_on_from_there(tmp_path, monkeypatch):
     monkeypatch.setattr(workers, "JOURNAL_SECONDS", 0)
     run_jobs(tmp_path / "cut")
     assert answers(tmp_path / "cut") == answers(tmp_path / "whole")
-    assert records(tmp_path / "cut")[0].outcome.trace.seconds[0] == round(batch.clock.seconds, 6)
+    assert records(tmp_path / "cut")[0].outcome.trace.seconds[0] == round(batch.clock.cpu_seconds, 6)
 
 
 def test_a_second_run_on_one_folder_is_refused(tmp_path):
