@@ -14,6 +14,15 @@ Eyes: TypeAlias = tuple[float, float, float, float]
 SPLITS = ("train", "validation", "test")
 
 
+class Box(NamedTuple):
+    """Where in a photo the face that is meant lies, in pixels from the photo's top left corner."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+
+
 class ListedImage(NamedTuple):
     name: str
     source: Path | Array
@@ -23,6 +32,7 @@ class ListedImage(NamedTuple):
     eyes: Eyes | None = None
     # The line of the manifest that lists it.
     row: int | None = None
+    box: Box | None = None
 
     @property
     def place(self) -> str:

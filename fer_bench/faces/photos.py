@@ -12,7 +12,7 @@ from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, located
 from fer_bench.core.row_cache import KEY
 from fer_bench.datasets.images import converted, decoded, shrunk
-from fer_bench.datasets.listing import Eyes, ListedImage
+from fer_bench.datasets.listing import Box, Eyes, ListedImage
 
 _BLOCK_IMAGES, _BLOCK_BYTES = 64, 32 * 2**20
 
@@ -25,6 +25,7 @@ class Photo(NamedTuple):
     eyes: Eyes | None = None
     # Whether the given eyes count only if none are detected.
     eyes_are_fallback: bool = False
+    box: Box | None = None
 
     @classmethod
     def of(cls, image: ListedImage, eyes_are_fallback: bool = False) -> Self:
@@ -32,12 +33,13 @@ class Photo(NamedTuple):
             content = image.source.read_bytes() if isinstance(image.source, Path) else image.source
         except OSError as error:
             raise InputError(f"{image.name}: {error.strerror}. Copy it again or remove it.") from None
-        return cls(image.name, image.source, _digest(content), image.eyes, eyes_are_fallback)
+        return cls(image.name, image.source, _digest(content), image.eyes, eyes_are_fallback, image.box)
 
     @property
     def key(self) -> str:
         """A hash of all that its geometry and views depend on."""
-        return fingerprint(self.content_digest, self.eyes, self.eyes_are_fallback) if self.eyes else self.content_digest
+        key = fingerprint(self.content_digest, self.eyes, self.eyes_are_fallback) if self.eyes else self.content_digest
+        return fingerprint(key, self.box) if self.box else key
 
     def packed(self) -> "Photo":
         """With its file's bytes in place of the path, which a worker may not have."""
@@ -66,7 +68,8 @@ class Photo(NamedTuple):
             return self
         # Pixels shrink around their corners, and eyes are given from their centres.
         eyes = self.eyes and tuple((np.add(self.eyes, 0.5) * scale - 0.5).tolist())
-        return self._replace(source=shrunk(image, round(max(image.shape[:2]) * scale)), eyes=eyes)
+        box = self.box and Box(*(length * scale for length in self.box))
+        return self._replace(source=shrunk(image, round(max(image.shape[:2]) * scale)), eyes=eyes, box=box)
 
 
 class Block(NamedTuple):
