@@ -22,6 +22,15 @@ class Box(NamedTuple):
     width: float
     height: float
 
+    def holds(self, x: float, y: float) -> bool:
+        return 0 <= x - self.left <= self.width and 0 <= y - self.top <= self.height
+
+    def fits(self, width: int, height: int) -> bool:
+        """Whether it could have been drawn on a photo of this size, whose edge may cut off part of a face."""
+        across = min(self.left + self.width, width) - max(self.left, 0)
+        down = min(self.top + self.height, height) - max(self.top, 0)
+        return across > 0 and 2 * across * down >= self.width * self.height
+
 
 class ListedImage(NamedTuple):
     name: str
@@ -53,10 +62,15 @@ class Listing:
     cropped: bool | None = None
     # Sentences for the user on what was decided.
     notes: list[str] = field(default_factory=list)
+    # Notes that count images, which wait until it is known which are used. Each goes on from "12 images", and has
+    # the names of the images that it is about, with what to say of each as an example.
+    counted_notes: dict[str, dict[str, str]] = field(default_factory=dict)
     # Guesses that could make a result wrong, each with its way out. A listing with any is refused.
     doubts: list[str] = field(default_factory=list)
     # Whether the labels look like people, whom an identity task can then use for want of subject ids.
     labels_are_people: bool = False
+    # Whether the subjects are only folders that looked like people or clips, which the pixels must confirm.
+    subjects_are_guessed: bool = False
     layout: str = ""
     # Shared by the forms of one data set, whose subject ids mean the same people. None for a user's own set.
     family: str | None = None

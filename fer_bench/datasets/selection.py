@@ -46,10 +46,24 @@ def select(
             raise InputError("task: identity needs subject ids, and the set has none.")
         people = [image.subject or image.label for image in chosen.images]
         chosen.images = [each._replace(label=who, subject=who) for each, who in zip(chosen.images, people, strict=True)]
-    chosen.notes += split_notes(chosen)
+    elif not (chosen.family or chosen.labels_are_people) and _is_a_person_a_class(chosen):
+        raise InputError(
+            "each class is one person, so a model would learn who is shown, not what they show. "
+            "Add other people to each class. To tell the people apart, set task: identity."
+        )
     if subset and subset < len(chosen.images):
         _keep_subset(chosen, subset, seed)
+    chosen.notes += split_notes(chosen)
+    for sentence, examples in chosen.counted_notes.items():
+        if used := [examples[image.name] for image in chosen.images if image.name in examples]:
+            chosen.notes.append(f"{len(used):,} images {sentence} The first is {used[0]}.")
     return chosen
+
+
+def _is_a_person_a_class(listing: Listing) -> bool:
+    pairs = {(image.label, image.subject) for image in listing.images}
+    labels, subjects = map(set, zip(*pairs, strict=True))
+    return 1 < len(pairs) == len(labels) == len(subjects) < len(listing.images)
 
 
 def _keep_classes(listing: Listing, classes: Sequence[str | int]) -> None:

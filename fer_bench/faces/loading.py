@@ -14,13 +14,13 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, some
 from fer_bench.core.progress import Track, untracked
-from fer_bench.core.row_cache import KEY, RowCache
-from fer_bench.datasets import duplicates, face_set
+from fer_bench.datasets import face_set
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.datasets.images import shrunk_shape
 from fer_bench.datasets.layouts import read_listing
-from fer_bench.datasets.listing import ListedImage, Listing
+from fer_bench.datasets.listing import Box, ListedImage, Listing, Skipped
 from fer_bench.datasets.selection import select
+from fer_bench.faces.first_look import first_look
 from fer_bench.faces.framing import Alignment, Framing, is_cropped
 from fer_bench.faces.geometry import Geometry, locate_all, placements_of
 from fer_bench.faces.photos import Photo, keys_of
@@ -31,6 +31,7 @@ Align: TypeAlias = bool | Literal["auto"] | Mapping[str, Any] | Alignment
 
 # How far the classes may differ in their share of images with given eyes.
 _MOST_EYES_IMBALANCE = 0.25
+_UNREADABLE = "damaged or unreadable"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -102,7 +103,7 @@ def load_faces(
     subset : how many images to keep, drawn with `seed`.
     task : "identity" makes the subjects the labels.
     track : wraps the loop over the images, to show its progress.
-    **options : the layout's own, such as `subject_pattern`.
+    **options : the layout's own, such as `subject_pattern`, `columns` and `codes`.
 
     Examples
     --------
@@ -114,10 +115,11 @@ def load_faces(
 
 
 def faces_of(listing: Listing, align: Align = "auto", track: Track = untracked) -> Faces:
-    images, notes = listing.images, list(listing.notes)
-    eyes_are_fallback = _eyes_betray_class(images)
-    photos = [Photo.of(image, eyes_are_fallback) for image in track(images, "Listing")]
-    facts = _facts(photos, track)
+    notes = list(listing.notes)
+    eyes_are_fallback = _eyes_betray_class(listing.images)
+    images, photos, facts, unreadable = first_look(listing.images, eyes_are_fallback, track)
+    if unreadable:
+        notes.append(f"Left out ({_UNREADABLE}): {some(unreadable, 10)}.")
     is_left_whole = align is False
     if align == "auto":
         align = not (is_cropped(photos) if listing.cropped is None else listing.cropped)
@@ -139,7 +141,7 @@ def faces_of(listing: Listing, align: Align = "auto", track: Track = untracked) 
         splits=np.array([image.split for image in images]) if images[0].split else None,
         layout=listing.layout,
         family=listing.family,
-        skipped=listing.skipped,
+        skipped=[*listing.skipped, *(Skipped(name, _UNREADABLE) for name in unreadable)],
         notes=notes,
         photos=photos,
         framing=Framing(alignment=alignment, shape=max(shapes, key=lambda shape: (shapes[shape], shape))),
@@ -173,32 +175,12 @@ def joined(train: Faces, test: Faces) -> tuple[Faces, list[Array]]:
     return faces, kept
 
 
-def _facts(photos: list[Photo], track: Track) -> Array:
-    """Each image's size, thumbnail and digest of its pixels. Every damaged file is found here, before any work."""
-    contents = np.array([photo.content_digest for photo in photos], KEY)
-    cache, damaged = RowCache("thumbnails", fingerprint(duplicates.THUMBNAIL_REVISION), contents), {}
-    for position in track(cache.missing.tolist(), "Reading"):
-        try:
-            image = photos[position].pixels()
-        except InputError as error:
-            damaged[photos[position].name] = str(error)
-            continue
-        thumbnail = duplicates.thumbnail(image)
-        columns = [("shape", "i4", 2), ("pixel_digest", KEY), ("thumbnail", "u1", thumbnail.shape)]
-        cache.add(np.array([position]), np.array([(image.shape, fingerprint(image), thumbnail)], columns), 0)
-    cache.save()
-    if damaged:
-        first, *others = damaged
-        raise InputError(damaged[first] + (f" Also unreadable: {some(others, 10)}." if others else ""))
-    return cache.rows()[:]
-
-
 def _require_eyes_inside(photos: list[Photo], shapes: Array) -> None:
     for photo, (height, width) in zip(photos, shapes.tolist(), strict=True):
-        if photo.eyes and not all(0 <= at <= end for at, end in zip(photo.eyes, (width, height) * 2, strict=True)):
-            raise InputError(
-                f"{photo.name}: its eyes {photo.eyes} are outside the {width} x {height} image. Correct them."
-            )
+        area = photo.box or Box(0, 0, width, height)
+        if photo.eyes and not (area.holds(*photo.eyes[:2]) and area.holds(*photo.eyes[2:])):
+            place = f"its {photo.box}" if photo.box else f"the {width} x {height} image"
+            raise InputError(f"{photo.name}: its eyes {photo.eyes} are outside {place}. Correct them.")
 
 
 def _eyes_betray_class(images: list[ListedImage]) -> bool:

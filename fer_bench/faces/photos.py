@@ -1,5 +1,6 @@
 """An image's source, which a face keeps so that any view can be made from it, here or on a worker."""
 
+import math
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
@@ -54,6 +55,18 @@ class Photo(NamedTuple):
         source = self.packed().source
         with located(self.name):
             return decoded(source, colour) if isinstance(source, bytes) else converted(np.asarray(source), colour)
+
+    def frame(self, shape: tuple[int, ...]) -> Box:
+        """The whole pixels that its box covers in an image of that shape, or the whole image if it has none."""
+        box = self.box or Box(0, 0, shape[1], shape[0])
+        left, right = max(math.floor(box.left), 0), min(math.ceil(box.left + box.width), shape[1])
+        top, bottom = max(math.floor(box.top), 0), min(math.ceil(box.top + box.height), shape[0])
+        return Box(left, top, right - left, bottom - top)
+
+    def boxed(self, pixels: Array) -> Array:
+        """The part of the photo's `pixels` that lies in its frame."""
+        left, top, width, height = map(int, self.frame(pixels.shape))
+        return pixels[top : top + height, left : left + width]
 
     def is_grey(self) -> bool:
         """By its pixels, since grey pictures are often saved as RGB."""

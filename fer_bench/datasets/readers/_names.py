@@ -79,14 +79,12 @@ def follow_sorting(listing: Listing) -> None:
             f"The file names give the labels, so {some(others)} would not be among the classes. "
             "To take the classes from the folders, set layout: class_folders."
         )
-    moved = []
+    moved = listing.counted_notes["take their folder's label, not their name's."] = {}
     for position, image in enumerate(listing.images):
         label = vocabulary.expression(classes.get(folder_of(image.name), ""))
         if label and label != vocabulary.expression(image.label):
             listing.images[position] = image._replace(label=label)
-            moved.append(image.name)
-    if moved:
-        listing.notes.append(f"{len(moved)} images, such as {moved[0]}, take their folder's label, not their name's.")
+            moved[image.name] = image.name
 
 
 def _regrouped(listing: Listing) -> set[str]:
@@ -123,5 +121,6 @@ def keep_view(listing: Listing, is_frontal: Callable[[str], bool], frontal: bool
     """For sets shot from several angles: keep the frontal view if asked, or else say that there are others."""
     if frontal:
         listing.skip(lambda image: not is_frontal(image.name), "not the frontal view")
-    elif turned := sum(not is_frontal(image.name) for image in listing.images):
-        listing.notes.append(f"{turned:,} images show the head from the side. To leave them out, set frontal: true.")
+    else:
+        turned = {image.name: image.name for image in listing.images if not is_frontal(image.name)}
+        listing.counted_notes["show the head from the side. To leave them out, set frontal: true."] = turned
