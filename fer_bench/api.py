@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from rich.progress import Progress
 
-from fer_bench.config.spec import load_spec
+from fer_bench.config.spec import SweepSpec, load_spec
 from fer_bench.core.cache_size import cache_in_use
 from fer_bench.core.errors import InputError
-from fer_bench.core.progress import progress_bars, tracker
+from fer_bench.core.progress import progress_bars, step, tracker
 from fer_bench.execution import driver
 from fer_bench.execution.pool import Pool
 from fer_bench.planning.plan import Plan, make_plan
@@ -56,11 +56,10 @@ def run_sweep(
     from fer_bench.reports.row_figures import plot_row
 
     pool = Pool.chosen(workers, address)
-    with planned(sweep, data or {}, settings) as (plan, progress):
+    with begun(sweep, data or {}, settings, out) as (plan, store, progress):
         for dataset in plan.faces:
             for remark in remarks(plan, dataset):
                 logger.warning("%s: %s", dataset, remark)
-        store = Store.of_sweep(plan.spec.name, out)
         failures = execute(plan, store, pool, progress).failures
     catch_up(store, plot_row)
     if len(failures) == len(plan.jobs):
@@ -72,16 +71,36 @@ def run_sweep(
 
 @contextmanager
 def planned(sweep: Sweep, data: Mapping[str, Any], settings: Iterable[str]) -> Iterator[tuple[Plan, Progress]]:
-    spec, left_out = load_spec(sweep, data, settings)
-    if left_out:
-        logger.warning("Left out, because --data gave no path: %s.", ", ".join(left_out))
+    spec = _loaded(sweep, data, settings)
     with cache_in_use(), progress_bars() as progress:
-        yield make_plan(spec, tracker(progress)), progress
+        yield _plan(spec, progress), progress
+
+
+@contextmanager
+def begun(
+    sweep: Sweep, data: Mapping[str, Any], settings: Iterable[str], out: str | os.PathLike[str] | None
+) -> Iterator[tuple[Plan, Store, Progress]]:
+    """As `planned`, but the results folder is held from the start, so that `status` can follow the reading too."""
+    spec = _loaded(sweep, data, settings)
+    store = Store.of_sweep(spec.name, out)
+    with store.running(), cache_in_use(), progress_bars(store.note_step) as progress:
+        yield _plan(spec, progress), store, progress
 
 
 def execute(plan: Plan, store: Store, pool: Pool, progress: Progress) -> driver.Summary:
-    """Run the missing jobs. MLflow may be behind afterwards, so that the results can be shown first."""
-    with store.running():
-        driver.begin(plan, store)
-        with following(store):
-            return driver.run_jobs(plan, store, pool, progress)
+    """Run the missing jobs, inside `begun`. MLflow may be behind afterwards, so that the results can be shown first."""
+    driver.begin(plan, store)
+    with following(store):
+        return driver.run_jobs(plan, store, pool, progress)
+
+
+def _loaded(sweep: Sweep, data: Mapping[str, Any], settings: Iterable[str]) -> SweepSpec:
+    spec, left_out = load_spec(sweep, data, settings)
+    if left_out:
+        logger.warning("Left out, because --data gave no path: %s.", ", ".join(left_out))
+    return spec
+
+
+def _plan(spec: SweepSpec, progress: Progress) -> Plan:
+    with step("Reading the data and drawing the folds"):
+        return make_plan(spec, tracker(progress))

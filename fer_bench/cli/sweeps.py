@@ -2,13 +2,14 @@
 
 import json
 import shlex
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fer_bench.cli.results import show_sweep, update_mlflow
+from fer_bench.cli.results import show_sweep
 from fer_bench.cli.shared import Form, Format, say, show
 from fer_bench.core.errors import InputError
 from fer_bench.core.imports import lasting_imports
@@ -44,15 +45,13 @@ def run(
 ) -> None:
     """Run a sweep and print its leaderboard. Running it again resumes it."""
     with lasting_imports():
-        from fer_bench.api import execute, planned
+        from fer_bench.api import begun, execute
         from fer_bench.execution.pool import Pool
         from fer_bench.reports.settled import settled
-        from fer_bench.results.store import Store
 
     pool = Pool.chosen(workers, address)
     try:
-        with prints_to_stderr(), planned(sweep, _paths(data), settings or []) as (plan, progress):
-            store = Store.of_sweep(plan.spec.name, out)
+        with prints_to_stderr(), begun(sweep, _paths(data), settings or [], out) as (plan, store, progress):
             for line in settled(plan):
                 say(line)
             say(f"{plan.spec.name}: {len(plan.jobs):,} jobs, with results in {store.folder}")
@@ -65,7 +64,7 @@ def run(
     _sum_up(summary, store)
     if sweep == "quickstart":
         say("Now try your own faces: fer-bench run starter --data mine=PATH")
-    update_mlflow(store)
+    _update_mlflow(store)
     if summary.failures:
         raise typer.Exit(1)
 
@@ -116,6 +115,29 @@ def _paths(data: list[str] | None) -> dict[str, str]:
         if paths.setdefault(name, path) != path:
             raise InputError(f"--data gives '{name}' twice. Give each set a name of its own.")
     return paths
+
+
+def _update_mlflow(store: "Store") -> None:
+    """What `run` does last, when the results are on the screen."""
+    from fer_bench.core.progress import progress_bars, step
+    from fer_bench.tracking.sync import TrackingError, catch_up, importing_mlflow, is_behind
+
+    if not is_behind(store):
+        return
+    sys.stdout.flush()
+    try:
+        with progress_bars(), step("Updating MLflow"):
+            with lasting_imports():
+                from fer_bench.reports.row_figures import plot_row
+
+                with importing_mlflow():
+                    import fer_bench.tracking.experiment  # noqa: F401
+            catch_up(store, plot_row)
+    except TrackingError as error:
+        say(str(error))
+    except KeyboardInterrupt:
+        say("The results are complete. `fer-bench ui` brings MLflow up to date.")
+        raise typer.Exit(130) from None
 
 
 def _sum_up(summary: "Summary", store: "Store") -> None:

@@ -1,5 +1,6 @@
 """Reading a sweep file, and changing it from the command line."""
 
+import re
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,10 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from fer_bench.core.errors import InputError, located, unknown
+from fer_bench.core.parameters import BareNone
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 32
@@ -46,10 +49,16 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def parse_yaml(text: str) -> Any:
     """YAML 1.2, in which `1e-3` is a number. Aliases come back as copies."""
+    # Parsing this many would take seconds.
+    if len(re.findall(r"[,\n]\s*", text)) > MAX_VALUES:
+        raise _too_many()
     parser = YAML(typ="safe", pure=True)
     parser.max_depth = MAX_DEPTH
     try:
-        return _expanded(parser.load(text), 0, [MAX_VALUES])
+        if (document := parser.compose(text)) is None:
+            return None
+        _check_and_mark(document)
+        return _copied(parser.constructor.construct_document(document))
     except MaxDepthExceededError:
         raise _too_deep() from None
     except InputError:
@@ -60,6 +69,10 @@ def parse_yaml(text: str) -> Any:
 
 def _too_deep() -> InputError:
     return InputError(f"it is nested deeper than the limit of {MAX_DEPTH} levels.")
+
+
+def _too_many() -> InputError:
+    return InputError(f"it holds more than the limit of {MAX_VALUES:,} values, with its aliases written out.")
 
 
 def _explained(error: Exception) -> str:
@@ -73,16 +86,32 @@ def _explained(error: Exception) -> str:
     return f"{f'line {mark.line + 1}: ' if mark else ''}not valid YAML: {problem.splitlines()[0]}."
 
 
-def _expanded(value: Any, depth: int, values_left: list[int]) -> Any:
-    values_left[0] -= 1
-    if depth > MAX_DEPTH:
-        raise _too_deep()
-    if values_left[0] < 0:
-        raise InputError(f"it holds more than the limit of {MAX_VALUES:,} values.")
+def _check_and_mark(document: Node) -> None:
+    """Apply the limits before any value is made, since a few aliases and merge keys can stand for billions."""
+    pending, values, characters = [(document, 0)], 1, 0
+    while pending:
+        node, depth = pending.pop()
+        if depth > MAX_DEPTH:
+            raise _too_deep()
+        if isinstance(node, ScalarNode):
+            characters += len(node.value)
+            if node.value == "None" and not node.style:
+                node.value = BareNone(node.value)
+        else:
+            inside = [each for pair in node.value for each in pair] if isinstance(node, MappingNode) else node.value
+            pending += [(each, depth + 1) for each in inside]
+            values += len(node.value)
+        if values > MAX_VALUES:
+            raise _too_many()
+        if characters > MAX_BYTES:
+            raise InputError(f"it is above the limit of {MAX_BYTES // 2**20} MiB, with its aliases written out.")
+
+
+def _copied(value: Any) -> Any:
     if isinstance(value, dict):
-        return {str(key): _expanded(each, depth + 1, values_left) for key, each in value.items()}
+        return {str(key): _copied(each) for key, each in value.items()}
     if isinstance(value, list):
-        return [_expanded(each, depth + 1, values_left) for each in value]
+        return [_copied(each) for each in value]
     return value if isinstance(value, str | int | float | None) else str(value)
 
 

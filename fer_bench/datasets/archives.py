@@ -18,6 +18,7 @@ from fer_bench.core.errors import InputError, located
 MAX_BYTES = 20 * 2**30
 # AffectNet's small release has five files for each of its 290,000 images.
 MAX_FILES = 2_000_000
+MAX_FOLDER_DEPTH = 64
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
 # Known for archives, so that the user hears what to do with them.
 _UNREAD_SUFFIXES = (".rar", ".7z")
@@ -58,6 +59,15 @@ def archive_stem(path: PurePath) -> str | None:
     return next((path.name[: -len(each)] for each in (*SUFFIXES, *_UNREAD_SUFFIXES) if name.endswith(each)), None)
 
 
+def require_shallow(folder: PurePosixPath) -> None:
+    """`folder` is relative to the data set's root."""
+    if len(folder.parts) > MAX_FOLDER_DEPTH:
+        raise InputError(
+            f"the folders in {folder.parts[0]} are nested deeper than the limit of {MAX_FOLDER_DEPTH} levels. "
+            "Give the data set's own folder."
+        )
+
+
 def unpack(archive: Path, folder: Path, allowance: Allowance) -> None:
     if archive.suffix.lower() in _UNREAD_SUFFIXES:
         raise InputError(f"{archive.name} is neither a zip nor a tar archive. Unpack it yourself and give the folder.")
@@ -79,6 +89,7 @@ def _inside(name: str) -> PurePosixPath:
     path = PurePosixPath(name.replace("\\", "/"))
     if path.is_absolute() or ".." in path.parts or PureWindowsPath(name).drive:
         raise InputError(f"the member '{name}' points outside the archive, so the archive is refused.")
+    require_shallow(path.parent)
     return path
 
 

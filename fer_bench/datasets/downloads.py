@@ -1,6 +1,7 @@
 """Fetching the data sets that may be downloaded, and saying where to apply for the others."""
 
 import hashlib
+from functools import partial
 from http.client import HTTPException
 from io import BytesIO
 from pathlib import Path
@@ -11,8 +12,11 @@ import numpy as np
 from PIL import Image
 from scipy.io import loadmat
 
-from fer_bench.core.errors import InputError, unknown
+from fer_bench.core.arrays import Array
+from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.files import replacing
+from fer_bench.core.own_files import require_ours
+from fer_bench.datasets.images import read_image
 
 MAX_BYTES = 200 * 2**20
 
@@ -82,6 +86,13 @@ def _as_orl(content: bytes, folder: Path) -> Path:
     """The file has a column for each face, ten a person, in column-major order."""
     faces = loadmat(BytesIO(content))["faces"].T.reshape(-1, 64, 64).transpose(0, 2, 1)
     for number, face in enumerate(faces.astype(np.uint8)):
-        with replacing(folder / f"s{number // 10 + 1}" / f"{number % 10 + 1}.png") as file:
+        path = folder / f"s{number // 10 + 1}" / f"{number % 10 + 1}.png"
+        require_ours(path, partial(_shows, face), "Move it away, or give another --out.")
+        with replacing(path) as file:
             Image.fromarray(face).save(file, "PNG")
     return folder
+
+
+def _shows(face: Array, path: Path) -> bool:
+    with located(path):
+        return np.array_equal(read_image(path), face)

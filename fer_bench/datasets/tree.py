@@ -10,7 +10,9 @@ from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from fer_bench.core.errors import InputError
-from fer_bench.datasets.archives import MAX_FILES, Allowance, Scratch, archive_stem, unpack
+from fer_bench.core.own_files import is_our_file, is_our_folder, is_our_table
+from fer_bench.core.progress import step
+from fer_bench.datasets.archives import MAX_FILES, Allowance, Scratch, archive_stem, require_shallow, unpack
 from fer_bench.datasets.images import is_image
 from fer_bench.datasets.listing import Skipped
 from fer_bench.datasets.tables import CsvFile, open_table
@@ -120,6 +122,7 @@ def natural_key(name: object) -> tuple[list[str | int], str]:
     return [int(piece) if position % 2 else piece for position, piece in enumerate(pieces)], str(name)
 
 
+@step("Listing the files")
 def open_tree(path: Path, scratch: Scratch) -> Tree:
     """The tree at `path`. Archives, and folders that hold nothing else, are unpacked under `scratch`."""
     if path.is_dir():
@@ -151,7 +154,9 @@ def scan(root: Path) -> Tree:
     tree = Tree(root)
     for name in sorted(_walk(tree), key=natural_key):
         suffix = name.suffix.lower()
-        if suffix in TABLE_SUFFIXES:
+        if suffix in TABLE_SUFFIXES and name.stem.lower() != "manifest" and is_our_table(root / name):
+            tree.others.append(Skipped(str(name), "printed by fer-bench; to use it, name it manifest.csv"))
+        elif suffix in TABLE_SUFFIXES:
             tree.tables.append(name)
         elif archive_stem(name) is not None:
             tree.archives.append(name)
@@ -163,25 +168,36 @@ def scan(root: Path) -> Tree:
 
 
 def _walk(tree: Tree) -> list[PurePosixPath]:
-    """The files. Folders, and what is neither, are recorded on the tree."""
-    root, skipped = tree.root, tree.others
+    """The files. Folders, and what is neither, are recorded on the tree. What we wrote is left out without a trace."""
+    root, skipped = tree.root.resolve(), tree.others
     files: list[PurePosixPath] = []
-    pending, visited = [PurePosixPath()], {root.resolve()}
+    ours: list[str] = []
+    # A link to a folder above the root leads back to it, by way of everything else that is there.
+    pending, visited = [PurePosixPath()], {root, *root.parents}
     while pending:
-        folder = pending.pop()
+        require_shallow(folder := pending.pop())
         with os.scandir(root / folder) as children:
             for child in sorted(children, key=lambda each: each.name):
-                name = folder / child.name
-                if child.name.startswith(".") or child.name.lower() in _SYSTEM_NAMES:
+                name, path = folder / child.name, Path(child)
+                # A broken link is listed, so that it is reported as an image that cannot be read.
+                is_file = (path.is_file() or not path.exists()) if child.is_symlink() else child.is_file()
+                if is_file and is_our_file(path):
+                    ours.append(str(name))
+                elif child.name.startswith(".") or child.name.lower() in _SYSTEM_NAMES:
                     skipped.append(Skipped(str(name), _SYSTEM_FILE))
-                elif child.is_file() or not Path(child).exists():
+                elif is_file:
                     files.append(name)
-                elif child.is_dir() and (real := Path(child).resolve()) not in visited:
+                elif not child.is_dir() or (real := path.resolve()) in visited:
+                    skipped.append(Skipped(str(name), "a second link to one folder, or not a plain file"))
+                elif is_our_folder(path):
+                    ours.append(str(name))
+                else:
                     visited.add(real)
                     pending.append(name)
                     tree.folders.append(str(name))
-                else:
-                    skipped.append(Skipped(str(name), "a second link to one folder, or not a plain file"))
-        if len(files) > MAX_FILES:
+        if len(files) + len(tree.folders) > MAX_FILES:
             raise InputError(f"it holds more than the limit of {MAX_FILES:,} files. Give the data set's own folder.")
+    if ours:
+        only_ours = folders_above(ours) - folders_above(map(str, files))
+        tree.folders = [each for each in tree.folders if each not in only_ours]
     return files

@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from contextlib import suppress
 from typing import NamedTuple
 
 from rich.progress import Progress
@@ -33,9 +34,10 @@ class Summary(NamedTuple):
 
 def begin(plan: Plan, store: Store) -> None:
     """Make the plan the folder's sweep. From here on, results of any earlier one are out of sight."""
-    try:
-        earlier = store.manifest()
-    except (FileNotFoundError, DamagedFileError):
+    earlier = None
+    with suppress(DamagedFileError):
+        earlier = store.manifest() if store.has_manifest() else None
+    if earlier is None:
         store.write_manifest(plan.manifest(secrets.token_hex(8)))
         return
     adopt_results(plan, store, earlier)
@@ -92,6 +94,8 @@ class _Run:
         # By data set and pipeline.
         self._features: dict[tuple[str, str], Features] = {}
         self._expected_seconds: dict[str, float] = {}
+        # By the id of each running job, its proposals in this attempt.
+        self._proposals: dict[str, int] = {}
 
     def run(self, jobs: list[Job]) -> None:
         work = [
@@ -101,9 +105,9 @@ class _Run:
         ]
         # The bar counts expected seconds, because the longest jobs go first and would skew the time left.
         self._expected_seconds = {each.job.id: each.cost.seconds for each in work}
-        self._bar = self.progress.add_task("", total=sum(self._expected_seconds.values()))
+        self._bar = self.progress.add_task("", total=sum(self._expected_seconds.values()), counts=False)
         self._jobs = len(work)
-        self._advance(None)
+        self._show()
         if replayed := [each for each in work if each.job.replay]:
             run_replays(replayed, self.plan, self.store, self.workers, self, self.progress)
         live = [each for each in work if not each.job.replay]
@@ -136,11 +140,15 @@ class _Run:
 
     def started(self, job: Job) -> None:
         self.store.mark_running(job.id, True)
+        self._proposals[job.id] = 0
+        self._show()
 
     def reported(self, job: Job, report: Report) -> None:
         if report.batches:
             self.store.journal(job.id).append(report.batches)
         if report.end is None:
+            self._proposals[job.id] += sum(batch.proposals for batch in report.batches)
+            self._show()
             return
         if isinstance(report.end, Failure):
             self._fail(job, report.end)
@@ -148,12 +156,15 @@ class _Run:
             features = self._features[job.dataset, job.pipeline.name]
             self.store.write_record(record_of(self.plan, job, report.end, features.seconds))
         self.store.mark_running(job.id, False)
-        self._advance(job)
+        self._proposals.pop(job.id, None)
+        self.progress.advance(self._bar, self._expected_seconds.pop(job.id))
+        self._show()
 
-    def _advance(self, job: Job | None) -> None:
-        seconds = self._expected_seconds.pop(job.id) if job else 0
-        done = self._jobs - len(self._expected_seconds)
-        self.progress.update(self._bar, advance=seconds, description=f"{done} of {self._jobs} jobs")
+    def _show(self) -> None:
+        words = f"{self._jobs - len(self._expected_seconds):,} of {self._jobs:,} jobs done"
+        if self._proposals:
+            words += f", {len(self._proposals):,} running with {sum(self._proposals.values()):,} proposals so far"
+        self.progress.update(self._bar, description=words)
 
     def _fail(self, job: Job, failure: Failure) -> None:
         self.store.write_failure(FailedJob(id=job.id, title=job.title, reason=failure.reason))

@@ -7,18 +7,21 @@ import secrets
 import signal
 import site
 import socket
+import subprocess
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
+from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import psutil
 
+from fer_bench.core.children import mortal_group
 from fer_bench.core.errors import InputError
 
 _ALWAYS = {
@@ -123,10 +126,11 @@ def local_ray(workers: int) -> Iterator[bool]:
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="fb", dir=short, ignore_cleanup_errors=True)))
         # If the dashboard starts, it asks cloud metadata addresses who hosts it, unless this file in HOME says.
         (scratch / "ray_bootstrap_config.yaml").write_text("provider:\n  type: local\n")
+        group = stack.enter_context(mortal_group())
         started: list[psutil.Process] = []
         stack.callback(_stop, started)
         earlier = set(psutil.Process().children())
-        with _environment(_moved_home(scratch)), _sigterm_handler_kept():
+        with _environment(_moved_home(scratch)), _started_in(group), _sigterm_handler_kept():
             try:
                 ray.init(
                     address="local",
@@ -139,6 +143,19 @@ def local_ray(workers: int) -> Iterator[bool]:
             finally:
                 started += set(psutil.Process().children()) - earlier
         yield True
+
+
+@contextmanager
+def _started_in(group: int | None) -> Iterator[None]:
+    """Put Ray's processes in that process group. By themselves, its agents outlive a killed driver by a minute."""
+    from ray._private.services import ConsolePopen
+
+    def start(*arguments: Any, stdin: int | None, **options: Any) -> ConsolePopen:
+        # Outside the terminal's own group, a process that read from the terminal would stop all of them.
+        return ConsolePopen(*arguments, stdin=stdin or subprocess.DEVNULL, process_group=group, **options)
+
+    with patch("ray._private.services.ConsolePopen", start) if group else nullcontext():
+        yield
 
 
 @contextmanager

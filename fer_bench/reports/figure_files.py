@@ -12,10 +12,10 @@ from fer_bench.analysis.boards import Board
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import printable
 from fer_bench.core.files import replacing
+from fer_bench.core.own_files import FIGURE_LEDGER
 from fer_bench.reports.drawing import PRINT_DPI, Drawing, encoded
 from fer_bench.reports.formats import as_csv
 
-_LEDGER = ".written.json"
 # File systems allow 255 for the whole name.
 _NAME_PART_BYTES = 48
 
@@ -34,6 +34,9 @@ class FigureFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._checksums: dict[str, str] = {}
+        if not (path / FIGURE_LEDGER).exists():
+            # By its ledger the folder is known to hold no data, even if the report is cut short.
+            self._write_ledger()
 
     def save(self, drawing: Drawing, board: Board | None) -> SavedFigure:
         """As PDF, PNG and CSV. `board` is None for a figure of several."""
@@ -58,12 +61,15 @@ class FigureFolder:
         """Delete what an earlier report wrote and this one did not, unless it was changed since."""
         earlier = {}
         with suppress(FileNotFoundError, ValueError, TypeError):
-            earlier = dict(json.loads((self.path / _LEDGER).read_bytes()))
+            earlier = dict(json.loads((self.path / FIGURE_LEDGER).read_bytes()))
         for path in self.path.glob("*"):
             is_stale = path.name in earlier and path.name not in self._checksums and path.is_file()
             if is_stale and sha256(path.read_bytes()).hexdigest() == earlier[path.name]:
                 path.unlink()
-        with replacing(self.path / _LEDGER) as file:
+        self._write_ledger()
+
+    def _write_ledger(self) -> None:
+        with replacing(self.path / FIGURE_LEDGER) as file:
             file.write(json.dumps(self._checksums, indent=1).encode())
 
 

@@ -11,6 +11,10 @@ _STATES = ("done", "running", "failed", "waiting")
 
 
 def status(store: Store) -> Printout:
+    step = store.step()
+    if step and not store.has_manifest():
+        title = f"The sweep in {store.folder} is running, and has no jobs yet. {step}"
+        return Printout([Section(title, [], [])], [{"step": step}])
     manifest, finished, running = store.manifest(), store.finished_ids(), store.running_since()
     failures = {failure.id: failure for failure in store.failures()}
 
@@ -26,7 +30,7 @@ def status(store: Store) -> Printout:
     for plan in manifest.rows:
         states = list(map(state, plan.job_ids))
         reasons = list(dict.fromkeys(failures[job_id].reason for job_id in plan.job_ids if job_id in failures))
-        rows.append(plan.names | {each: states.count(each) for each in _STATES} | {"reasons": reasons})
+        rows.append(plan.names | {each: states.count(each) for each in _STATES} | {"reasons": reasons, "step": step})
         active += [
             {
                 "job": f"{plan.title}, job {position + 1} of {len(states)}",
@@ -38,10 +42,13 @@ def status(store: Store) -> Printout:
         ]
 
     totals = {each: sum(row[each] for row in rows) for each in _STATES}
-    life = "running" if store.is_running() else "finished" if totals["done"] == sum(totals.values()) else "stopped"
+    life = "running" if step else "finished" if totals["done"] == sum(totals.values()) else "stopped"
     columns = [*tables.row_names(), *(tables.number(each.title(), each) for each in _STATES)]
-    title = f"{manifest.name} is {life}: {', '.join(f'{count:,} {each}' for each, count in totals.items())}"
-    sections = [Section(title, columns, rows, ["Run the sweep again to finish it."] if life == "stopped" else [])]
+    # Before the jobs, and while they are replayed, a run is busy though no job is.
+    told = {each: count for each, count in totals.items() if count or each != "running" or not step}
+    title = f"{manifest.name} is {life}: {', '.join(f'{count:,} {each}' for each, count in told.items())}"
+    notes = [f"Now: {step}"] if step else ["Run the sweep again to finish it."] if life == "stopped" else []
+    sections = [Section(title, columns, rows, notes)]
     if active:
         columns = [
             tables.text("Job", "job"),

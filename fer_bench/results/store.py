@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import os
 import re
 import zlib
@@ -15,6 +16,7 @@ from pydantic import BaseModel
 
 from fer_bench.core.errors import InputError
 from fer_bench.core.files import replacing
+from fer_bench.core.own_files import HASH, require_ours
 from fer_bench.results.journal import Journal
 from fer_bench.results.migrations import upgraded
 from fer_bench.results.schema import FORMAT, FailedJob, Manifest, Record
@@ -22,6 +24,9 @@ from fer_bench.results.schema import FORMAT, FailedJob, Manifest, Record
 DEFAULT_PARENT = Path("results")
 
 _MANIFEST = "sweep.json.gz"
+_RUN_LOCK = "run.lock"
+# What the live run is doing, in words.
+_STEP = "running/.step"
 _SUFFIX = ".json.gz"
 _Model = TypeVar("_Model", bound=BaseModel)
 
@@ -45,42 +50,83 @@ class Store:
     @classmethod
     def find(cls, folder: Path) -> "Store":
         """The results in `folder` or, if it holds several sweeps' folders, the one last run."""
-        if (folder / _MANIFEST).is_file():
+        if cls(folder)._last_begun():
             return cls(folder)
-        inside = sorted(folder.glob(f"*/{_MANIFEST}"), key=lambda path: path.stat().st_mtime)
-        if not inside:
+        inside = [cls(path.parent) for path in folder.glob(f"*/{_MANIFEST}")]
+        inside += [cls(path.parent.parent) for path in folder.glob(f"*/{_STEP}")]
+        if not (latest := max(inside, key=cls._last_begun, default=None)) or not latest._last_begun():
             raise InputError(f"there are no results in {folder}. Give the folder that `fer-bench run` wrote.")
-        return cls(inside[-1].parent)
+        return latest
+
+    def _last_begun(self) -> float:
+        """When a run last wrote its sweep here; later than that for a first run that has not got so far; else 0."""
+        if self.has_manifest():
+            return 1 + (self.folder / _MANIFEST).stat().st_mtime
+        return math.inf if self.is_running() else 0
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Hold the folder for one run. The system frees the lock if the process is killed."""
+        self._require_no_clash()
+        markers = self.folder / "running"
+        new_folders = [each for each in (markers, *markers.parents) if not each.exists()]
         self.folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.folder / "run.lock")
+        lock = FileLock(self.folder / _RUN_LOCK)
         try:
             lock.acquire(timeout=0.5)
         except Timeout:
             raise InputError(f"another run is using {self.folder}. Wait for it, or give another --out.") from None
         try:
             self._clear_running()
+            self.note_step("Starting")
             yield
         finally:
             self._clear_running()
             lock.release()
+            if not self.has_manifest():
+                # A sweep that is refused leaves nothing behind.
+                with suppress(OSError):
+                    (self.folder / _RUN_LOCK).unlink(missing_ok=True)
+                    for folder in new_folders:
+                        folder.rmdir()
+
+    def _require_no_clash(self) -> None:
+        """The folder may be the user's own, with a file that has the name of one of ours."""
+        remedy = "Move it away, or give another --out."
+        for name in (_RUN_LOCK, "sync.lock"):
+            # Taking a lock may empty its file. Ours hold nothing.
+            require_ours(self.folder / name, lambda path: False, remedy)
+        require_ours(self.folder / _MANIFEST, self._is_our_manifest, remedy)
+
+    def _is_our_manifest(self, path: Path) -> bool:
+        """One that cannot be read is ours, and damaged, if our results lie beside it."""
+        with suppress(DamagedFileError):
+            return bool(self.finished_ids() or self._ids("failures") or _read(path, Manifest))
+        return False
 
     def is_running(self) -> bool:
-        if not (self.folder / "running").is_dir():
+        if not (self.folder / _STEP).is_file():
             return False
         try:
-            with FileLock(self.folder / "run.lock", timeout=0):
+            with FileLock(self.folder / _RUN_LOCK, timeout=0):
                 return False
         except Timeout:
             return True
 
+    def note_step(self, doing: str) -> None:
+        with replacing(self.folder / _STEP) as file:
+            file.write(doing.encode(errors="backslashreplace"))
+
+    def step(self) -> str | None:
+        """What the run is doing, if there is one."""
+        with suppress(FileNotFoundError):
+            return (self.folder / _STEP).read_text("utf-8") if self.is_running() else None
+        return None
+
     def running_since(self) -> dict[str, float]:
         """When each running job started."""
         started = {}
-        for path in (self.folder / "running").glob("*") if self.is_running() else ():
+        for path in self._markers() if self.is_running() else ():
             with suppress(FileNotFoundError):
                 started[path.name] = path.stat().st_mtime
         return started
@@ -92,10 +138,14 @@ class Store:
         else:
             marker.unlink(missing_ok=True)
 
+    def _markers(self) -> list[Path]:
+        return [path for path in (self.folder / "running").glob("*") if re.fullmatch(HASH, path.name)]
+
     def _clear_running(self) -> None:
-        (self.folder / "running").mkdir(exist_ok=True)
-        for path in (self.folder / "running").iterdir():
-            path.unlink()
+        (self.folder / _STEP).unlink(missing_ok=True)
+        for path in self._markers():
+            if path.is_file() and path.stat().st_size == 0:
+                path.unlink()
 
     def journal(self, job_id: str) -> Journal:
         return Journal(self.folder / "journals" / f"{job_id}.jsonl")
@@ -103,7 +153,12 @@ class Store:
     def surface_path(self, key: str) -> Path:
         return self.folder / "surfaces" / f"{key}.npz"
 
+    def has_manifest(self) -> bool:
+        return (self.folder / _MANIFEST).is_file()
+
     def manifest(self) -> Manifest:
+        if not self.has_manifest() and self.is_running():
+            raise InputError(f"the run in {self.folder} is still reading its data, so there are no results yet.")
         return _read(self.folder / _MANIFEST, Manifest)
 
     def write_manifest(self, manifest: Manifest) -> None:
@@ -149,7 +204,8 @@ class Store:
         return self.folder / kind / f"{job_id}{_SUFFIX}"
 
     def _ids(self, kind: str) -> set[str]:
-        return {path.name.removesuffix(_SUFFIX) for path in (self.folder / kind).glob(f"*{_SUFFIX}")}
+        names = (path.name.removesuffix(_SUFFIX) for path in (self.folder / kind).glob(f"*{_SUFFIX}"))
+        return {name for name in names if re.fullmatch(HASH, name)}
 
 
 def _write(path: Path, model: BaseModel) -> None:

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import psutil
 
 from fer_bench.core.cache import fingerprint
-from fer_bench.core.errors import InputError
+from fer_bench.core.children import mortal_group
+from fer_bench.core.errors import USER_CODE_ERRORS, InputError
 from fer_bench.core.files import replacing
 from fer_bench.results.store import Store
 from fer_bench.tracking.contents import REVISION
@@ -34,6 +35,19 @@ logger = logging.getLogger(__name__)
 
 class TrackingError(InputError):
     pass
+
+
+@contextmanager
+def importing_mlflow() -> Iterator[None]:
+    """Around the import of a module that imports MLflow, which a clash among its many dependencies can break."""
+    try:
+        yield
+    except USER_CODE_ERRORS as error:
+        reason = f"{type(error).__name__}: {error}".partition("\n")[0][:200]
+        raise TrackingError(
+            f"MLflow could not be updated, because it cannot be imported ({reason}). The results are safe. "
+            "Reinstall MLflow, then run `fer-bench sync` on the results folder."
+        ) from None
 
 
 def sync(stores: Sequence[Store], plot: "Plotter") -> "Experiment":
@@ -97,7 +111,12 @@ def following(store: Store) -> Iterator[None]:
 def _run_gently(command: list[str], environment: dict[str, str], stop: Event) -> tuple[int, float]:
     """Until it ends or `stop` is set. Returns its status and CPU time."""
     nowhere, cpu_seconds = subprocess.DEVNULL, 0.0
-    with subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere, env=environment) as child:
+    with (
+        mortal_group() as group,
+        subprocess.Popen(
+            command, stdin=nowhere, stdout=nowhere, stderr=nowhere, env=environment, process_group=group
+        ) as child,
+    ):
         with suppress(psutil.Error):
             process = psutil.Process(child.pid)
             process.nice(_LOWEST_PRIORITY)
@@ -108,7 +127,8 @@ def _run_gently(command: list[str], environment: dict[str, str], stop: Event) ->
 
 
 def _update(stores: Sequence[Store], plot: "Plotter") -> "Experiment":
-    from fer_bench.tracking.experiment import Experiment
+    with importing_mlflow():
+        from fer_bench.tracking.experiment import Experiment
 
     destination = Destination.of(stores[0].folder)
     try:

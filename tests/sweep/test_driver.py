@@ -48,9 +48,7 @@ def test_samplers_meet_the_same_folds_and_the_same_surface(tmp_path):
 
 def test_without_sharing_the_time_alone_is_measured(tmp_path):
     run_jobs(tmp_path, settings=["sharing=false"])
-    assert all(
-        each.outcome.costs.alone_seconds == each.outcome.costs.search_seconds > 0 for each in records(tmp_path)
-    )
+    assert all(each.outcome.costs.alone_seconds == each.outcome.costs.search_seconds > 0 for each in records(tmp_path))
 
 
 def test_a_budget_in_seconds(tmp_path):
