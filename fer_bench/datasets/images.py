@@ -2,13 +2,13 @@
 
 import re
 import warnings
+from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
-from pillow_heif import register_heif_opener
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
@@ -17,10 +17,19 @@ MAX_PIXELS = 128_000_000
 # Features work at far less than this, so larger faces would only cost memory.
 MAX_SIDE = 256
 
-register_heif_opener()
+_FORMATS = ["JPEG", "PNG", "PPM", "TIFF", "BMP", "GIF", "WEBP", "AVIF", "JPEG2000"]
+# It is an extra, because its wheels hold a library under the GPL.
+if find_spec("pillow_heif"):
+    from pillow_heif import register_heif_opener
 
-_FORMATS = ("JPEG", "PNG", "PPM", "TIFF", "BMP", "GIF", "WEBP", "AVIF", "JPEG2000", "HEIF")
+    register_heif_opener()
+    _FORMATS.append("HEIF")
+
+# HEIC photos count as images without it too, so that they are not passed over in silence.
 _SUFFIXES = {suffix for suffix, name in Image.registered_extensions().items() if name in _FORMATS}
+_SUFFIXES |= {".heic", ".heics", ".heif", ".heifs", ".hif"}
+_HEIC_START = re.compile(b"....ftyp(he[iv][cxms]|m[is]f1)", re.DOTALL)
+_NEEDS_HEIC = "HEIC photos need the extra `heic`. Run pip install pillow-heif, or save them as JPEG."
 _TOO_LARGE = f"the image is above the limit of {MAX_PIXELS:,} pixels. Scale it down."
 
 
@@ -59,6 +68,8 @@ def decoded(content: bytes, colour: bool = False) -> Array:
     except Image.DecompressionBombError:
         raise InputError(_TOO_LARGE) from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        if "HEIF" not in _FORMATS and _HEIC_START.match(content):
+            raise InputError(_NEEDS_HEIC) from None
         reason = "not an image" if isinstance(error, UnidentifiedImageError) else error
         raise InputError(f"the image is damaged or cut short ({reason}). Copy it again or remove it.") from None
 
