@@ -23,7 +23,12 @@ FEATURES = {
     "window_lbp": CatalogEntry(features.window_lbp, gives=lambda options: "windows"),
     "nsct": CatalogEntry(features.contourlets),
     "landmarks": CatalogEntry(Landmarks),
-    "embedding": CatalogEntry(Embedding, path_options=("model",), libraries=("torch", "transformers", "timm")),
+    "embedding": CatalogEntry(
+        Embedding,
+        added_options=("channels", "revision", "gpu", "processor"),
+        path_options=("model",),
+        libraries=("torch", "transformers", "timm"),
+    ),
     "precomputed": CatalogEntry(
         Precomputed, gives=lambda options: "unknown", is_computed=False, file_options=("path", "manifest")
     ),

@@ -1,35 +1,44 @@
 """A pretrained network's layers as a feature. The network is not trained further."""
 
+import os
 import re
-from collections.abc import Mapping
 from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 from pydantic import Field
 
 from fer_bench.core.arrays import Array
+from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
 from fer_bench.core.parameters import Count
 from fer_bench.features.embedding_files import NetworkFiles, network_files
+from fer_bench.features.embedding_input import (
+    NAMED_LEVELS,
+    USUAL_SIDE,
+    NetworkInput,
+    configured_input,
+    own_input,
+    stated_input,
+    written_levels,
+)
 from fer_bench.features.embedding_networks import LAST, LayerOutput, network_from
 from fer_bench.features.extractor import Extractor, FaceBatch, Side, View
 
 # A list would be a range to tune, so several layers are joined, as in "6+8+last".
 Layers: TypeAlias = Count | Annotated[str, Field(pattern=r"[^\s,+]")]
 Pooling: TypeAlias = Literal["class", "mean"] | Annotated[int, Field(ge=1, le=32)]
-Levels: TypeAlias = Literal["imagenet", "signed", "unit", "bytes"]
+Name: TypeAlias = Annotated[str, Field(min_length=1)]
 
-# The mean and the deviation by which levels from 0 to 1 are standardised.
-_LEVELS = {
-    "imagenet": ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
-    "signed": (0.5, 0.5),
-    "unit": (0, 1),
-    "bytes": (0, 1 / 255),
-}
-_USUAL_SIDE = 224
+_GPU_SHARE = 0.25
+_GIVE_LEVELS = (
+    "Give `levels`: imagenet, signed (-1 to 1), unit (0 to 1), bytes (0 to 255), or as in "
+    "'mean 131.1 103.9 91.5 std 1'. Give `channels: bgr` too if it takes blue first."
+)
 # The pixels in one pass through the network, which bounds its memory.
-_BATCH_PIXELS = 4 * _USUAL_SIDE**2
+_BATCH_PIXELS = 4 * USUAL_SIDE**2
 # By a pattern in the model's name.
 _TRAINING_DATA = {
     "dinov2": "LVD-142M, 142 million unlabelled images mostly from the web",
@@ -48,8 +57,13 @@ class Embedding(Extractor):
     pooling : `class` is the class token, or the mean if there is none; `mean` averages over the face; a number
         averages in a grid of that many cells a side.
     size : the side of the network's input. By default it is the model's own, or 224.
-    levels : the range of the input. By default it is the model's own, or `imagenet`. `signed` is -1 to 1,
-        `unit` 0 to 1 and `bytes` 0 to 255.
+    levels : the range of the input: `imagenet`, `signed` (-1 to 1), `unit` (0 to 1), `bytes` (0 to 255), or as in
+        "mean 131.1 103.9 91.5 std 1". By default it is the model's own, and it must be given if the files do not say.
+    channels : the order of the colours. By default it is the model's own, or `rgb`.
+    revision : a hub model's branch, tag or commit.
+    gpu : whether to use a GPU where there is one. By default it does if this machine's torch is built for one.
+    processor : False takes only the size, mean and deviation that the files state, or else 224 and `imagenet`.
+        Models stored in format 2 were fitted on that input.
 
     Examples
     --------
@@ -57,68 +71,105 @@ class Embedding(Extractor):
     (64, 6144)
     """
 
-    gpus = 0.25
+    seconds_an_image = 0.1
 
     def __init__(
         self,
-        model: Annotated[str, Field(min_length=1)] = "facebook/dinov2-small",
+        model: Name = "facebook/dinov2-small",
         layers: Layers = LAST,
         pooling: Pooling = "class",
         size: Side | None = None,
-        levels: Levels | None = None,
+        levels: Name | None = None,
+        channels: Literal["rgb", "bgr"] | None = None,
+        revision: Name | None = None,
+        gpu: bool | None = None,
+        processor: bool = True,
     ) -> None:
-        self.model, self.pooling, self.size, self.levels = model, pooling, size, levels
+        self.model, self.revision, self.pooling, self.processor = model, revision, pooling, processor
         self.layers = re.findall(r"[^\s,+]+", str(layers))
+        self.size, self.levels, self.channels = size, written_levels(levels) if levels else None, channels
+        self.gpu = _can_use_a_gpu() if gpu is None else gpu
 
     @cached_property
     def files(self) -> NetworkFiles:
-        return network_files(self.model)
+        return network_files(self.model, self.revision)
+
+    @cached_property
+    def input(self) -> NetworkInput:
+        """The network's own, with the options in place of what they name."""
+        own = self._own_input() if self.processor else self._plain_input()
+        found = self._with_options(own)
+        if found.levels is None:
+            lacks = "does not say" if self.files.library == "onnx" else "has no preprocessor_config.json to say"
+            raise InputError(f"{self.model} {lacks} what levels it was trained on. {_GIVE_LEVELS}")
+        if self.files.config.get("takes_bytes") and not found.levels.is_like(NAMED_LEVELS["bytes"]):
+            raise InputError(f"{self.model} takes bytes, so its levels cannot be others. Leave them out.")
+        if not 16 <= found.side <= 1024:
+            raise InputError(f"{self.model} takes {found.side} pixels a side. Give a size from 16 to 1024.")
+        return found._replace(channels=self.channels) if self.channels and own.channels != "grey" else found
 
     def __getstate__(self) -> dict[str, Any]:
-        """The files travel with it."""
-        return vars(self) | {"files": self.files}
+        """The files travel with it, and so does what they said of the input."""
+        return vars(self) | {"files": self.files, "input": self.input}
 
     @property
     def digest(self) -> str:
-        return self.files.digest
+        """The files' digest covers the input that they state. Any other input is added to it."""
+        is_as_stated = self.input == self._with_options(self._plain_input())
+        return self.files.digest if is_as_stated else fingerprint(self.files.digest, self.input)
+
+    @property
+    def pinned_options(self) -> dict[str, Any]:
+        return {"revision": self.files.commit} if self.files.commit else {}
+
+    @property
+    def gpus(self) -> float:  # type: ignore[override]
+        """OpenCV runs ONNX files on the CPU alone."""
+        return _GPU_SHARE if self.gpu and self.files.library != "onnx" else 0
 
     @property
     def view(self) -> View:  # type: ignore[override]
-        own = self.files.preprocessing
-        return View(size=self.size or _own_side(own), colour=not own.get("is_grey"))
+        return View(size=self.input.side, colour=self.input.channels != "grey")
 
     @property
     def note(self) -> str:
         known = (data for pattern, data in _TRAINING_DATA.items() if re.search(pattern, self.model))
         data = next(known, "the data that its maker states")
-        return f"{self.model} was pretrained on {data}, which may hold these faces."
+        revision = f" (revision {self.files.commit})" if self.files.commit else ""
+        return f"{self.model}{revision} was pretrained on {data}, which may hold these faces."
 
     def __call__(self, batch: FaceBatch) -> Array:
-        network, stride = network_from(self.files), max(1, _BATCH_PIXELS // batch.images.shape[1] ** 2)
+        network, stride = network_from(self.files, self.gpu), max(1, _BATCH_PIXELS // batch.images.shape[1] ** 2)
         rows = []
         for images in np.split(batch.images, range(stride, len(batch), stride)):
-            outputs = network(self._pictures(images), self.layers)
+            outputs = network(self.input.pictures(images), self.layers)
             rows.append(np.hstack([_pooled(output, self.pooling) for output in outputs]))
         if not all(np.isfinite(each).all() for each in rows):
             raise InputError(f"{self.model} gave NaN or infinity. Check its size and levels.")
         return np.concatenate(rows, dtype=np.float32)
 
-    def _pictures(self, images: Array) -> Array:
-        """float32 (images, 3, height, width)."""
-        own = self.files.preprocessing
-        if self.levels is None and own.get("image_mean") and own.get("image_std"):
-            mean, deviation = own["image_mean"], own["image_std"]
-        else:
-            mean, deviation = _LEVELS[self.levels or "imagenet"]
-        if images.ndim == 3:
-            images = np.stack([images] * 3, axis=-1)
-        return np.ascontiguousarray(((images / 255 - mean) / deviation).transpose(0, 3, 1, 2), np.float32)
+    def _own_input(self) -> NetworkInput:
+        files = self.files
+        try:
+            return own_input(files)
+        except InputError as error:
+            if self.levels and self.size:
+                return configured_input(files)
+            raise InputError(f"{self.model}: {error} To do without the processor, give `size` and `levels`.") from None
+
+    def _plain_input(self) -> NetworkInput:
+        stated = stated_input(self.files.preprocessing)
+        return stated._replace(levels=stated.levels or NAMED_LEVELS["imagenet"])
+
+    def _with_options(self, own: NetworkInput) -> NetworkInput:
+        return own._replace(side=self.size or own.side, levels=self.levels or own.levels)
 
 
-def _own_side(preprocessing: Mapping[str, Any]) -> int:
-    """A size is stated as a number, as a height and a width, or as a shortest edge."""
-    size = preprocessing.get("crop_size") or preprocessing.get("size") or _USUAL_SIDE
-    return int(min(filter(None, size.values())) if isinstance(size, Mapping) else size)
+def _can_use_a_gpu() -> bool:
+    """Whether torch is built for CUDA or ROCm, as it is not on a Mac. Importing it to ask would take seconds."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not (torch := find_spec("torch")) or not torch.origin:
+        return False
+    return any(re.search("torch_(cuda|hip)", path.name) for path in Path(torch.origin).parent.glob("lib/*"))
 
 
 def _pooled(output: LayerOutput, pooling: Pooling) -> Array:

@@ -1,7 +1,8 @@
 """Running a pretrained network up to its layers, with the library that it was saved for."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
@@ -37,18 +38,15 @@ class LayerOutput(NamedTuple):
 
 class Network(Protocol):
     def __call__(self, pictures: Array, layers: Sequence[str]) -> list[LayerOutput]:
-        """For float32 pictures (images, 3, height, width)."""
+        """For float32 pictures (images, channels, height, width)."""
 
 
 @lru_cache(maxsize=2)
-def network_from(files: NetworkFiles) -> Network:
+def network_from(files: NetworkFiles, may_use_gpu: bool) -> Network:
     """It is built once in a process, however many batches follow."""
-    kinds: dict[str, Callable[[NetworkFiles], Network]] = {
-        "onnx": _OnnxNetwork,
-        "timm": _TimmNetwork,
-        "transformers": _TransformersNetwork,
-    }
-    return kinds[files.library](files)
+    if files.library == "onnx":
+        return _OnnxNetwork(files)
+    return (_TimmNetwork if files.library == "timm" else _TransformersNetwork)(files, may_use_gpu)
 
 
 class _OnnxNetwork:
@@ -59,7 +57,7 @@ class _OnnxNetwork:
             self._network = cv2.dnn.readNetFromONNX(files.weights[0])
         except cv2.error as error:
             raise InputError(f"OpenCV cannot read the ONNX file: {error.err}") from None
-        self._declared = files.preprocessing
+        self._declared, self._takes_bytes = files.preprocessing, files.config["takes_bytes"]
         self._outputs = list(self._network.getUnconnectedOutLayersNames())
 
     def __call__(self, pictures: Array, layers: Sequence[str]) -> list[LayerOutput]:
@@ -69,8 +67,8 @@ class _OnnxNetwork:
         side, channels_last = self._declared["size"], self._declared["channels_last"]
         if self._declared["is_fixed"] and pictures.shape[-1] != side:
             raise InputError(f"the ONNX file takes {side} pixels a side, not {pictures.shape[-1]}. Leave its size out.")
-        if self._declared["is_grey"]:
-            pictures = pictures.mean(axis=1, keepdims=True)
+        if self._takes_bytes:
+            pictures = np.rint(pictures).astype(np.uint8)
         if channels_last:
             pictures = np.ascontiguousarray(pictures.transpose(0, 2, 3, 1))
         by_picture = [self._forward(picture, names) for picture in pictures]
@@ -86,11 +84,11 @@ class _OnnxNetwork:
 
 
 class _TorchNetwork:
-    """Its layers are numbered from 1. It runs in float32, on a GPU if this process has been given one."""
+    """Its layers are numbered from 1. It runs in float32, on a GPU if it may and this process has one."""
 
     _depth: int
 
-    def __init__(self, files: NetworkFiles) -> None:
+    def __init__(self, files: NetworkFiles, may_use_gpu: bool) -> None:
         import safetensors.torch
         import torch
 
@@ -100,7 +98,7 @@ class _TorchNetwork:
             }
         except safetensors.SafetensorError as error:
             raise InputError(f"the network's weights are damaged ({error}). Get them again.") from None
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        self._device = "cuda" if may_use_gpu and torch.cuda.is_available() else "cpu"
         with _exact_and_single_threaded():
             self._model = self._build(dict(files.config), weights).float().eval().to(self._device)
 
@@ -111,7 +109,13 @@ class _TorchNetwork:
             raise InputError(f"the network has no layer {wrong[0]}. Its layers are 1 to {self._depth}, and {LAST}.")
         with _exact_and_single_threaded(), torch.inference_mode():
             batch = torch.from_numpy(pictures).to(self._device)
-            found = self._run(batch, sorted({int(each) for each in layers if each != LAST}), LAST in layers)
+            numbers, chance = sorted({int(each) for each in layers if each != LAST}), torch.get_rng_state()
+            found = self._run(batch, numbers, LAST in layers)
+            # Some networks draw numbers that they use only in training, so a second pass decides.
+            if not torch.equal(chance, torch.get_rng_state()):
+                again = self._run(batch, numbers, LAST in layers)
+                if not all(np.array_equal(found[each].cells, again[each].cells, equal_nan=True) for each in found):
+                    raise InputError("the network draws random numbers, so a face would get other features each time.")
         return [found[layer] for layer in layers]
 
     def _build(self, config: dict[str, Any], weights: dict[str, Any]) -> Any:
@@ -133,17 +137,22 @@ class _TransformersNetwork(_TorchNetwork):
         kind = config.get("model_type")
         if kind not in transformers.CONFIG_MAPPING:
             raise InputError(f"transformers has no network of the type '{kind}', and a model's own code is never run.")
-        settings = transformers.CONFIG_MAPPING[kind].from_dict(config)
-        with _quiet_transformers():
+        if transformers.CONFIG_MAPPING[kind] not in transformers.MODEL_MAPPING:
+            raise InputError(f"a network of the type '{kind}' is not one image encoder. Save its encoder alone.")
+        with quiet_transformers():
+            settings = transformers.CONFIG_MAPPING[kind].from_dict(config)
             model, report = transformers.MODEL_MAPPING[type(settings)].from_pretrained(
                 None, config=settings, state_dict=weights, output_loading_info=True
             )
-        # What is missing would be drawn at random. Classifiers are saved without the pooler, which is not used.
-        if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
-            raise InputError(f"the network's weights lack {some(missing, 3)}. Get them again.")
+        # What is missing would be drawn at random. Classifiers are saved without a text model or a pooler, which
+        # are not used.
+        used = r"vision_model\.(?!head\.)" if hasattr(model, "vision_model") else r"(?!head\.)"
+        missing = sorted(name for name in report["missing_keys"] if re.match(used, name) and "pooler" not in name)
         model = getattr(model, "vision_model", model)
         if model.main_input_name != "pixel_values":
             raise InputError(f"a network of the type '{kind}' does not take images.")
+        if missing:
+            raise InputError(f"the network's weights lack {some(missing, 3)}. Get them again.")
         # The blocks of a transformer, or the stages of a convolutional network.
         self._blocks = next(each for each in model.modules() if isinstance(each, torch.nn.ModuleList))
         self._depth = len(self._blocks)
@@ -160,13 +169,32 @@ class _TransformersNetwork(_TorchNetwork):
         hooks = [self._blocks[number - 1].register_forward_hook(keep) for number in numbers]
         try:
             with suppress(_DeepEnough):
-                found[LAST] = self._model(pixel_values=batch, interpolate_pos_encoding=True).last_hidden_state
+                found[LAST] = self._model(**self._arguments(batch)).last_hidden_state
         finally:
             for hook in hooks:
                 hook.remove()
         patch = getattr(self._model.config, "patch_size", None)
         most_side = math.ceil(batch.shape[-1] / patch) if isinstance(patch, int) else None
         return {layer: LayerOutput.of(values.cpu().numpy(), most_side) for layer, values in found.items()}
+
+    def _arguments(self, batch: Any) -> dict[str, Any]:
+        import torch
+
+        config, (count, channels, side, _) = self._model.config, batch.shape
+        if config.model_type == "siglip2_vision_model":
+            # It takes a list of patches, each with its channels last.
+            patch, across = config.patch_size, side // config.patch_size
+            patches = batch.unfold(2, patch, patch).unfold(3, patch, patch).permute(0, 2, 3, 4, 5, 1)
+            return {
+                "pixel_values": patches.reshape(count, across**2, patch**2 * channels),
+                "pixel_attention_mask": batch.new_ones(count, across**2, dtype=torch.int32),
+                "spatial_shapes": torch.full((count, 2), across),
+            }
+        arguments = {"pixel_values": batch, "interpolate_pos_encoding": True}
+        if not getattr(config, "shuffles_patches", True):
+            # ViT-MAE sorts its patches by `noise`, even when it masks none.
+            arguments["noise"] = torch.arange((side // config.patch_size) ** 2).to(batch).expand(count, -1)
+        return arguments
 
 
 class _TimmNetwork(_TorchNetwork):
@@ -218,7 +246,7 @@ def _exact_and_single_threaded() -> Iterator[None]:
 
 
 @contextmanager
-def _quiet_transformers() -> Iterator[None]:
+def quiet_transformers() -> Iterator[None]:
     """Each worker would draw a bar, and list the weights of the classifier that is not used."""
     from transformers.utils import logging
 

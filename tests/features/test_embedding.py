@@ -34,6 +34,8 @@ def tiny(tmp_path):
     config = transformers.ResNetConfig(embedding_size=4, hidden_sizes=[8, 12], depths=[1, 1], layer_type="basic")
     model = transformers.ResNetForImageClassification(config).eval()
     model.save_pretrained(tmp_path / "tiny")
+    levels = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
+    transformers.ConvNextImageProcessorPil(size={"shortest_edge": 56}, **levels).save_pretrained(tmp_path / "tiny")
     return tmp_path / "tiny", model
 
 
@@ -41,9 +43,9 @@ def test_an_onnx_file_needs_no_torch_and_travels_with_its_extractor(tmp_path, mo
     monkeypatch.setitem(sys.modules, "torch", None)
     mixing = np.arange(12).reshape(4, 3)
     path, maps = onnx_file(tmp_path / "mine.ONNX", mixing), np.einsum("oc,nchw->nohw", mixing, STANDARD)
-    assert rows(path) == pytest.approx(maps.mean(axis=(2, 3)), abs=1e-3)
-    sent = pickle.dumps(Embedding(str(path), layers="map", pooling=2))
-    other = Embedding(str(onnx_file(tmp_path / "other.onnx", mixing + 1)))
+    assert rows(path, levels="imagenet") == pytest.approx(maps.mean(axis=(2, 3)), abs=1e-3)
+    sent = pickle.dumps(Embedding(str(path), layers="map", pooling=2, levels="imagenet"))
+    other = Embedding(str(onnx_file(tmp_path / "other.onnx", mixing + 1)), levels="imagenet")
     path.unlink()
     assert pickle.loads(sent)(FaceBatch(IMAGES)) == pytest.approx(quarters(maps), abs=1e-3)
     assert pickle.loads(sent).digest != other.digest

@@ -9,6 +9,8 @@ DINOV2, TIMM_RESNET = "facebook/dinov2-small", "timm/resnet18.a1_in1k"
 # The named pipelines that need downloads.
 PRETRAINED = ("dinov2", "deep_fusion")
 
+SIGNED = {"Image.NominalPixelRange": "Normalized_1_1"}
+
 
 def downloaded(name):
     """Skips the test unless torch is installed and the hub client has the model."""
@@ -18,16 +20,21 @@ def downloaded(name):
     return name
 
 
-def onnx_file(path, mixing):
-    """Mixes each pixel's channels. Its outputs are that map, and its mean."""
+def onnx_file(path, mixing, metadata=SIGNED, lengths=(1, 56, 56), kind=TensorProto.FLOAT):
+    """Mixes each pixel's channels. Its outputs are that map, and its mean. `lengths` are a batch's and a picture's."""
     nodes = [
-        helper.make_node("Conv", ["picture", "mixing"], ["map"]),
+        helper.make_node("Cast", ["picture"], ["floats"], to=TensorProto.FLOAT),
+        helper.make_node("Conv", ["floats", "mixing"], ["map"]),
         helper.make_node("GlobalAveragePool", ["map"], ["pooled"]),
         helper.make_node("Flatten", ["pooled"], ["vector"]),
     ]
-    shapes = {"picture": (1, mixing.shape[1], 56, 56), "vector": (1, len(mixing)), "map": (1, len(mixing), 56, 56)}
-    picture, *outputs = (helper.make_tensor_value_info(name, TensorProto.FLOAT, each) for name, each in shapes.items())
+    count, *sides = lengths
+    picture = helper.make_tensor_value_info("picture", kind, (count, mixing.shape[1], *sides))
+    shapes = {"vector": (count, len(mixing)), "map": (count, len(mixing), *sides)}
+    outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, each) for name, each in shapes.items()]
     weights = numpy_helper.from_array(mixing.astype(np.float32)[..., None, None], "mixing")
     graph = helper.make_graph(nodes, "mix", [picture], outputs, [weights])
-    path.write_bytes(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString())
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])
+    helper.set_model_props(model, metadata)
+    path.write_bytes(model.SerializeToString())
     return path
