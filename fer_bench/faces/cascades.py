@@ -23,7 +23,7 @@ _IRIS_REACH = 6
 _MOST_TILT = math.radians(25)
 
 
-class _Detection(NamedTuple):
+class Detection(NamedTuple):
     box: Box
     votes: int
 
@@ -44,11 +44,11 @@ def find_faces(image: Array) -> list[Box]:
     return []
 
 
-def _detections(image: Array, longest: int, cascade: str, equalise: bool) -> list[_Detection]:
+def _detections(image: Array, longest: int, cascade: str, equalise: bool) -> list[Detection]:
     small = shrunk(image, longest)
     least = max(24, min(small.shape) // 16)
-    found = _scan(cv2.equalizeHist(small) if equalise else small, cascade, least)
-    return [_Detection(box.scaled(image.shape[1] / small.shape[1]), votes) for box, votes in found]
+    found = scan(cv2.equalizeHist(small) if equalise else small, cascade, least)
+    return [Detection(box.scaled(image.shape[1] / small.shape[1]), votes) for box, votes in found]
 
 
 def _close_up(image: Array) -> Box | None:
@@ -58,15 +58,16 @@ def _close_up(image: Array) -> Box | None:
         return None
     small = cv2.equalizeHist(fitted(image, tuple(round(side * scale) for side in image.shape)))
     padded = cv2.copyMakeBorder(small, border, border, border, border, cv2.BORDER_REPLICATE)
-    for box, votes in _scan(padded, "alt2", round(0.75 * _CLOSE_UP_SIDE)):
+    for box, votes in scan(padded, "alt2", round(0.75 * _CLOSE_UP_SIDE)):
         if votes >= _CLOSE_UP_VOTES:
             return Box(box.left - border, box.top - border, box.side).scaled(1 / scale)
     return None
 
 
-def _scan(image: Array, cascade: str, least_side: int) -> list[_Detection]:
+def scan(image: Array, cascade: str, least_side: int) -> list[Detection]:
+    """What one of the frontal cascades sees in the image as it is, the most prominent first."""
     boxes, votes = _cascade(f"frontalface_{cascade}").detectMultiScale2(image, 1.1, 4, minSize=(least_side, least_side))
-    found = [_Detection(Box(*box[:3].tolist()), int(count)) for box, count in zip(boxes, votes, strict=True)]
+    found = [Detection(Box(*box[:3].tolist()), int(count)) for box, count in zip(boxes, votes, strict=True)]
     # Threads return the boxes in any order, so ties go by position.
     return sorted(found, key=lambda each: (each.votes * each.box.side, each.box), reverse=True)
 

@@ -8,7 +8,8 @@ from typing import Protocol
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import unknown
 from fer_bench.faces.cascades import find_eyes, find_faces
-from fer_bench.faces.mesh import MeshDetector
+from fer_bench.faces.crowds import all_faces
+from fer_bench.faces.mesh import MeshDetector, UnboundedMesh
 from fer_bench.faces.shapes import Box, FoundFace
 from fer_bench.faces.window_detectors import WindowDetector, gabor_bp_detector, hog_detector
 
@@ -18,7 +19,7 @@ class Detector(Protocol):
 
     @property
     def digest(self) -> str:
-        """A hash of its weights, if it has any."""
+        """A hash of its weights and its revision, if it has any."""
 
     @property
     def points(self) -> int:
@@ -29,7 +30,10 @@ class Detector(Protocol):
         """Whether it wants RGB images."""
 
     def __call__(self, image: Array) -> Iterable[FoundFace]:
-        """The faces, the most prominent first."""
+        """The faces that a quick search finds, the most prominent first. It may mark some as doubtful."""
+
+    def everyone(self, image: Array) -> Iterable[FoundFace]:
+        """Every face that is not doubtful, small ones too. Those that follow the first are sought only if asked for."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,9 @@ class BoxDetector:
 
     def __call__(self, image: Array) -> Iterator[FoundFace]:
         return (FoundFace(box, find_eyes(image, box)) for box in self.find_boxes(image))
+
+    def everyone(self, image: Array) -> Iterator[FoundFace]:
+        return (FoundFace(box, find_eyes(image, box)) for box in all_faces(image, self.find_boxes(image)))
 
 
 def _one_window(trained: Callable[[], WindowDetector], image: Array) -> list[Box]:
@@ -66,3 +73,9 @@ def known_detector(name: str) -> str:
 @cache
 def detector_named(name: str) -> Detector:
     return DETECTORS[known_detector(name)]()
+
+
+@cache
+def stored_detector(name: str, digest: str | None) -> Detector:
+    """The detector as it was when a model stored this digest of it."""
+    return UnboundedMesh() if digest == UnboundedMesh.digest else detector_named(name)

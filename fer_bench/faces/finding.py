@@ -1,7 +1,8 @@
 """The faces in a new photo, each framed as a model's training images were."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple, Self
 
 import cv2
@@ -12,12 +13,14 @@ from fer_bench.core.arrays import Array
 from fer_bench.datasets.duplicates import is_blank
 from fer_bench.datasets.images import fitted
 from fer_bench.datasets.listing import Eyes
+from fer_bench.faces.boxes import faces_in_box
 from fer_bench.faces.cascades import find_eyes
-from fer_bench.faces.detectors import detector_named
+from fer_bench.faces.crowds import all_faces
+from fer_bench.faces.detectors import Detector, detector_named, stored_detector
 from fer_bench.faces.framing import MOST_UNCROPPED_SHARE, Framing, faces_at_any_size, usual_box
-from fer_bench.faces.geometry import NO_FACE, Geometry, locate
+from fer_bench.faces.geometry import GIVEN_BOX, NO_EYES, NO_FACE, Geometry, locate
 from fer_bench.faces.photos import Photo
-from fer_bench.faces.shapes import Box, warped
+from fer_bench.faces.shapes import Box, surroundings, warped
 
 ALREADY_CROPPED = "already cropped"
 # No detector sees a face, but the image is shaped and shaded like the training crops.
@@ -33,6 +36,8 @@ _LEAST_OF_USUAL_SIDE = 0.7
 _MOST_LIKENESS_ASKED = 0.25
 # A crop that gains this much by a turn was not upright.
 _CLEAR_LIKENESS = 0.3
+# Further faces that are smaller than this share of the photo take only their surroundings with them.
+_SMALL_SHARE = 0.1
 
 
 class CropStyle(BaseModel):
@@ -50,7 +55,8 @@ class CropStyle(BaseModel):
 
     @classmethod
     def of(cls, photos: Sequence[Photo], resolution: int) -> Self:
-        outlines = np.array([_outline(photo.pixels()) for photo in photos[:: 1 + len(photos) // _OUTLINE_IMAGES]])
+        sample = photos[:: 1 + len(photos) // _OUTLINE_IMAGES]
+        outlines = np.array([_outline(photo.boxed(photo.pixels())) for photo in sample])
         mean = _unit(outlines.mean(axis=0))
         least = min(float(np.quantile(outlines @ mean, 0.02)), _MOST_LIKENESS_ASKED)
         return cls(box=usual_box(photos), outline=mean.round(4).tolist(), least_likeness=least, resolution=resolution)
@@ -63,7 +69,7 @@ class CropStyle(BaseModel):
 
 
 class FramedFace(NamedTuple):
-    """`photo` stands where a training image would: the whole upright photo, or a cut-out for a set of crops."""
+    """`photo` stands where a training image would: the upright photo, a part of it, or a cut-out like a crop."""
 
     photo: Photo
     placement: str
@@ -95,18 +101,49 @@ class FaceFinder(NamedTuple):
     style: CropStyle
     colour: bool = False
     enlargement: float = 1
+    # By detector, the digest that the model was trained with.
+    digests: Mapping[str, str] = MappingProxyType({})
 
     def faces(self, photo: Photo) -> list[FramedFace]:
-        """The most prominent first. A photo with no upright face is tried on its sides and upside down."""
+        """The most prominent first. If the photo has a box, only the face in that."""
+        return self._faces(photo, wants_all=True)
+
+    def main_face(self, photo: Photo) -> FramedFace:
+        """The first of `faces`, found sooner. Without one, the photo as a sweep would use it."""
+        return (self._faces(photo, wants_all=False) or [self.whole(photo)])[0]
+
+    def whole(self, photo: Photo) -> FramedFace:
+        """As a training image in which no face was found would be used."""
+        image = photo.pixels(self.colour)
+        left, top, width, height = map(int, photo.frame(image.shape))
+        return FramedFace(photo._replace(source=image), NO_FACE, (left, top, width, height), 0, Geometry(NO_FACE))
+
+    def detector(self, name: str) -> Detector:
+        return stored_detector(name, self.digests.get(name))
+
+    def geometry(self, face: FramedFace, name: str) -> Geometry:
+        """By a view's detector, which must take the same face as the set's."""
+        if face.geometry and self.framing.alignment and self.framing.alignment.detector == name:
+            return face.geometry
+        detector = self.detector(name)
+        if face.photo.box or face.geometry is None or (box := face.geometry.box) is None:
+            return locate(face.photo, detector)
+        found = detector(face.photo.pixels(detector.colour))
+        return Geometry.of(next((each for each in found if not each.is_doubtful and each.box.overlap(box) > 0.2), None))
+
+    def _faces(self, photo: Photo, wants_all: bool) -> list[FramedFace]:
+        """A photo with no upright face is tried on its sides and upside down."""
         image, grey = photo.pixels(self.colour), photo.pixels()
-        whole, is_aligned = self.whole(photo._replace(source=image)), self.framing.alignment is not None
+        whole, alignment = self.whole(photo._replace(source=image)), self.framing.alignment
         if is_blank(grey[None])[0]:
             return []
-        if is_aligned and photo.eyes:
-            geometry = locate(whole.photo, detector_named(self._detector))
+        if alignment and (photo.eyes or photo.box):
+            geometry = locate(whole.photo, self.detector(alignment.detector))
             return [whole._replace(placement=geometry.placement, geometry=geometry)]
+        if photo.box:
+            return [self._crop_in_box(whole, grey)]
         first = self._turns_of_a_crop(grey)
-        is_like_a_crop = not is_aligned and self._is_like_a_crop(grey)
+        is_like_a_crop = not alignment and self._is_like_a_crop(grey)
         is_thumbnail = grey.shape == self.framing.shape and max(grey.shape) <= _MOST_THUMBNAIL_SIDE
         if is_thumbnail and is_like_a_crop and not first:
             return [whole._replace(placement=ALREADY_CROPPED)]
@@ -114,9 +151,10 @@ class FaceFinder(NamedTuple):
         for turns in dict.fromkeys((first, 0, 1, 3, 2)):
             upright = photo._replace(source=np.ascontiguousarray(np.rot90(image, turns)), eyes=None)
             seen = _apart(
-                self._aligned(upright)
-                if is_aligned
-                else self._cut_out(upright, is_like_a_crop and turns not in (0, first))
+                self._aligned(upright, self.detector(alignment.detector))
+                if alignment
+                else self._crops(upright, is_like_a_crop and turns not in (0, first)),
+                wants_all,
             )
             # Turning gives a detector three more chances to err, so a turned face must be sure.
             found = [each.framed(grey.shape, turns) for each in seen if each.is_sure or not turns]
@@ -124,17 +162,6 @@ class FaceFinder(NamedTuple):
                 return found
             doubtful += found
         return doubtful or ([whole._replace(placement=ASSUMED_CROPPED)] if is_like_a_crop else [])
-
-    def whole(self, photo: Photo) -> FramedFace:
-        """As a training image in which no face was found would be used."""
-        image = photo.pixels(self.colour)
-        return FramedFace(
-            photo._replace(source=image), NO_FACE, (0, 0, image.shape[1], image.shape[0]), 0, Geometry(NO_FACE)
-        )
-
-    @property
-    def _detector(self) -> str:
-        return self.framing.alignment.detector if self.framing.alignment else ""
 
     def _turns_of_a_crop(self, grey: Array) -> int:
         """A crop leaves a detector no room to tell which way is up, so its outline does. 0 unless that is clear."""
@@ -144,26 +171,45 @@ class FaceFinder(NamedTuple):
         likeness = [self.style.likeness(each) if self._has_training_shape(each) else 0 for each in turned]
         return int(np.argmax(likeness)) if max(likeness) > max(likeness[0], 0) + _CLEAR_LIKENESS else 0
 
-    def _aligned(self, photo: Photo) -> Iterator[_Sighting]:
-        detector = detector_named(self._detector)
-        for face in detector(photo.pixels(detector.colour)):
-            geometry = Geometry.of(face)
-            yield _Sighting(photo, geometry.placement, face.box, face.is_sure and _are_level(face.eyes), geometry)
+    def _aligned(self, photo: Photo, detector: Detector) -> Iterator[_Sighting]:
+        image = photo.pixels(self.colour)
+        for number, face in enumerate(detector.everyone(photo.pixels(detector.colour))):
+            part, corner = image, np.zeros(2)
+            # Otherwise every view of every face in a crowd would work through the whole photo.
+            if number and face.box.side < _SMALL_SHARE * max(image.shape[:2]):
+                part, corner = surroundings(image, face.box, room=1)
+            geometry, is_sure = Geometry.of(face.moved(1, -corner)), face.is_sure and _are_level(face.eyes)
+            yield _Sighting(photo._replace(source=part), geometry.placement, face.box, is_sure, geometry)
 
-    def _cut_out(self, photo: Photo, looked_right_unturned: bool) -> Iterator[_Sighting]:
+    def _crops(self, photo: Photo, looked_right_unturned: bool) -> Iterator[_Sighting]:
         grey, (height, width) = photo.pixels(), self.framing.shape
-        boxes = faces_at_any_size(grey)
-        usual = self.style.box or Box(0, (1 - width / height) / 2, 1)
-        least_share = min(MOST_UNCROPPED_SHARE, _LEAST_OF_USUAL_SIDE * usual.side * width / min(height, width))
-        if boxes and boxes[0].side > least_share * min(grey.shape) and self._has_training_shape(grey):
-            yield _Sighting(photo, ALREADY_CROPPED, boxes[0], not looked_right_unturned)
-            return
-        width, height = round(width * self.enlargement), round(height * self.enlargement)
-        for box in boxes:
-            scale = usual.side * width / box.side
-            shift = (usual.left * width - box.left * scale, usual.top * height - box.top * scale)
-            cut_out = warped(photo.pixels(self.colour), np.column_stack([scale * np.eye(2), shift]), (width, height))
-            yield _Sighting(photo._replace(source=cut_out), "face box", box, bool(find_eyes(grey, box)))
+        least_share = min(MOST_UNCROPPED_SHARE, _LEAST_OF_USUAL_SIDE * self._usual.side * width / min(height, width))
+        for number, box in enumerate(all_faces(grey, faces_at_any_size(grey))):
+            if not number and box.side > least_share * min(grey.shape) and self._has_training_shape(grey):
+                yield _Sighting(photo, ALREADY_CROPPED, box, not looked_right_unturned)
+                return
+            yield _Sighting(self._cut_out(photo, box), NO_EYES, box, bool(find_eyes(grey, box)))
+
+    def _crop_in_box(self, whole: FramedFace, grey: Array) -> FramedFace:
+        """The box itself is the crop, if no face is found in it."""
+        photo = whole.photo
+        if found := faces_in_box(grey, photo.frame(grey.shape), detector_named("cascade")):
+            return FramedFace(self._cut_out(photo, found[0].box), NO_EYES, whole.box)
+        crop = photo._replace(source=photo.boxed(photo.pixels(self.colour)), eyes=None, box=None)
+        return FramedFace(crop, GIVEN_BOX, whole.box)
+
+    def _cut_out(self, photo: Photo, box: Box) -> Photo:
+        """With the face where the training crops have theirs."""
+        usual, (height, width) = self._usual, (round(side * self.enlargement) for side in self.framing.shape)
+        scale = usual.side * width / box.side
+        shift = (usual.left * width - box.left * scale, usual.top * height - box.top * scale)
+        cut_out = warped(photo.pixels(self.colour), np.column_stack([scale * np.eye(2), shift]), (width, height))
+        return photo._replace(source=cut_out, eyes=None, box=None)
+
+    @property
+    def _usual(self) -> Box:
+        height, width = self.framing.shape
+        return self.style.box or Box(0, (1 - width / height) / 2, 1)
 
     def _is_like_a_crop(self, grey: Array) -> bool:
         return self._has_training_shape(grey) and self.style.resembles(grey)
@@ -173,23 +219,14 @@ class FaceFinder(NamedTuple):
         return abs(math.log(height / width * usual_width / usual_height)) < math.log(_MOST_STRETCH)
 
 
-def geometry_for(face: FramedFace, detector: str, framing: Framing) -> Geometry:
-    """A view may have a detector of its own, which must take the same face as the set's."""
-    if face.geometry and framing.alignment and framing.alignment.detector == detector:
-        return face.geometry
-    finder = detector_named(detector)
-    if face.geometry is None or (box := face.geometry.box) is None:
-        return locate(face.photo, finder)
-    same = (each for each in finder(face.photo.pixels(finder.colour)) if each.box.overlap(box) > 0.2)
-    return Geometry.of(next(same, None))
-
-
-def _apart(sightings: Iterable[_Sighting]) -> list[_Sighting]:
-    """A face inside a more prominent one is a part of it."""
+def _apart(sightings: Iterable[_Sighting], wants_all: bool) -> list[_Sighting]:
+    """A face inside a more prominent one is a part of it. Unless all are wanted, a sure one ends the search."""
     kept: list[_Sighting] = []
     for each in sightings:
         if not any(other.box.holds_centre_of(each.box) for other in kept):
             kept.append(each)
+            if each.is_sure and not wants_all:
+                break
     return kept
 
 

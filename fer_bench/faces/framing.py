@@ -32,6 +32,8 @@ class Alignment(BaseModel):
     detector: Annotated[str, AfterValidator(known_detector)] = "cascade"
     size: Annotated[int, Field(ge=16, le=512)] = 128
     intensity: Intensity = "equalize"
+    # Whether to align even a set in which too many faces are missed; see `suitability`.
+    always: bool = Field(default=False, exclude_if=lambda always: not always)
 
 
 class SettledView(NamedTuple):
@@ -54,6 +56,12 @@ class Framing(BaseModel):
     alignment: Alignment | None
     # The height and width to which unaligned images are brought.
     shape: tuple[int, int]
+    # The alignment that was asked for, if it would have done harm. Unset keys are not stored, and change no digest.
+    declined: Alignment | None = Field(default=None, exclude_if=lambda declined: declined is None)
+
+    @property
+    def asked(self) -> Alignment | None:
+        return self.alignment or self.declined
 
     def __str__(self) -> str:
         if self.alignment is None:
@@ -66,7 +74,7 @@ class Framing(BaseModel):
         align = view.align
         if align is None:
             align = bool(self.alignment or view.detector or view.region != "face")
-        usual = self.alignment or Alignment()
+        usual = self.asked or Alignment()
         size = view.size or (usual.size if align else None)
         return SettledView(
             detector=view.detector or (usual.detector if align else None),
@@ -103,7 +111,7 @@ def usual_box(photos: Sequence[Photo]) -> Box | None:
     boxes = []
     for photo in _sample(photos):
         # Without room around a crop, the cascade draws a smaller box than it would around that face in a photo.
-        image = photo.pixels()
+        image = photo.boxed(photo.pixels())
         (height, width), border = image.shape, max(image.shape) // 3
         for left, top, side in faces_at_any_size(np.pad(image, border, "edge"))[:1]:
             boxes.append(((left - border) / width, (top - border) / height, side / width))

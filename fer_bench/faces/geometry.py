@@ -1,7 +1,7 @@
 """Where the face is in each photo. It is found once for each detector, and cached."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,13 +12,17 @@ from fer_bench.core.mapping import Mapper, map_here
 from fer_bench.core.row_cache import RowCache, Rows
 from fer_bench.core.threads import as_a_job
 from fer_bench.datasets.listing import Eyes
+from fer_bench.faces.boxes import faces_in_box, square_of
 from fer_bench.faces.detectors import Detector, detector_named
 from fer_bench.faces.photos import Block, Photo, blocks, keys_of
 from fer_bench.faces.shapes import Box, FoundFace
 
 NO_EYES, NO_FACE = "face box", "whole image"
+DOUBTFUL, GIVEN_BOX = "whole image (doubtful fit)", "given box"
 # How a face was placed. Their numbers are cached, so new ones go last.
-PLACEMENTS = ("given eyes", "detected eyes", NO_EYES, NO_FACE)
+PLACEMENTS = ("given eyes", "detected eyes", NO_EYES, NO_FACE, DOUBTFUL, GIVEN_BOX)
+# Those in which the detector found nothing to go by.
+UNPLACED = (NO_FACE, DOUBTFUL, GIVEN_BOX)
 # Raise it with any change that moves a face.
 REVISION = 1
 
@@ -30,13 +34,15 @@ class Geometry(NamedTuple):
     box: Box | None = None
     eyes: Eyes | None = None
     landmarks: Array | None = None
+    # See `FoundFace`. Only stored models need it, so it is not cached.
+    is_unbounded: bool = False
 
     @classmethod
     def of(cls, face: FoundFace | None, given_eyes: Eyes | None = None) -> Self:
         """Without detected eyes the given ones place the face, without those its box, and else nothing does."""
         box, eyes, landmarks = face[:3] if face else (None, None, None)
-        if eyes:
-            return cls("detected eyes", box, eyes, landmarks)
+        if face and eyes:
+            return cls("detected eyes", box, eyes, landmarks, face.is_unbounded)
         if given_eyes:
             return cls("given eyes", box, given_eyes, landmarks)
         return cls(NO_EYES, box, box.usual_eyes(), landmarks) if box else cls(NO_FACE)
@@ -56,10 +62,26 @@ class Geometry(NamedTuple):
 
 
 def locate(photo: Photo, detector: Detector) -> Geometry:
-    """The most prominent face. Given eyes replace detection, unless landmarks are wanted."""
+    """The face in the photo's box, or else the most prominent.
+
+    Given eyes replace detection, unless landmarks are wanted.
+    """
     if photo.eyes and not photo.eyes_are_fallback and not detector.points:
         return Geometry.of(None, photo.eyes)
-    return Geometry.of(next(iter(detector(photo.pixels(detector.colour))), None), photo.eyes)
+    image, placement = photo.pixels(detector.colour), NO_FACE
+    faces: Iterable[FoundFace] = (
+        faces_in_box(image, photo.frame(image.shape), detector) if photo.box else detector(image)
+    )
+    for face in faces:
+        if not face.is_doubtful:
+            return Geometry.of(face, photo.eyes)
+        placement = DOUBTFUL
+    if photo.eyes:
+        return Geometry.of(None, photo.eyes)
+    if photo.box:
+        square = square_of(photo.box)
+        return Geometry(GIVEN_BOX, square, square.usual_eyes())
+    return Geometry(placement)
 
 
 def geometry_recipe(detector: str) -> str:
@@ -93,6 +115,7 @@ def _locate_block(detector: Detector, block: Block) -> tuple[Array, Array, float
     started, rows = time.process_time(), np.empty(len(block.photos), columns)
     with as_a_job():
         for number, photo in enumerate(block.photos):
-            placement, *shapes = locate(photo, detector)
-            rows[number] = (PLACEMENTS.index(placement), *(np.nan if each is None else each for each in shapes))
+            found = locate(photo, detector)
+            shapes = (np.nan if each is None else each for each in (found.box, found.eyes, found.landmarks))
+            rows[number] = (PLACEMENTS.index(found.placement), *shapes)
     return block.positions, rows, time.process_time() - started

@@ -7,7 +7,7 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.faces import mesh_points
-from fer_bench.faces.mesh import MeshDetector
+from fer_bench.faces.mesh import WEIGHTS_DIGEST, MeshDetector
 from fer_bench.features.extractor import Extractor, FaceBatch, View
 
 
@@ -27,7 +27,7 @@ class Landmarks(Extractor):
     """
 
     view = View(detector="mesh", size=128, intensity="equalize")
-    digest = MeshDetector.digest
+    digest = WEIGHTS_DIGEST
     note = "The face mesh was trained on Google's own photos, which are not public."
 
     def __init__(self, depth: bool = True) -> None:

@@ -24,7 +24,8 @@ from fer_bench.faces.first_look import first_look
 from fer_bench.faces.framing import Alignment, Framing, is_cropped
 from fer_bench.faces.geometry import Geometry, locate_all, placements_of
 from fer_bench.faces.photos import Photo, keys_of
-from fer_bench.faces.views import face_in_view
+from fer_bench.faces.suitability import LEFT_WHOLE, harm_of_view, suited_framing
+from fer_bench.faces.views import photos_in_view
 from fer_bench.features.extractor import View
 
 Align: TypeAlias = bool | Literal["auto"] | Mapping[str, Any] | Alignment
@@ -69,15 +70,14 @@ class Faces(FaceSet):
 
     def in_view(self, view: View, positions: Array | None = None) -> Array:
         """The faces, or those at `positions`, as a feature that asks for `view` gets them."""
+        if harm_of_view(view, self.framing, self.photos):
+            view = view.model_copy(update={"align": False})
         settled = self.framing.settled(view)
         photos = self.photos if positions is None else [self.photos[position] for position in positions]
-        rows = locate_all(photos, settled.detector)[:] if settled.detector else None
-        return np.stack(
-            [
-                face_in_view(photo.pixels(view.colour), None if rows is None else Geometry.from_row(rows[at]), settled)
-                for at, photo in enumerate(photos)
-            ]
-        )
+        geometries: Sequence[Geometry | None] = [None] * len(photos)
+        if settled.detector:
+            geometries = [Geometry.from_row(row) for row in locate_all(photos, settled.detector)[:]]
+        return photos_in_view(photos, geometries, settled).images
 
 
 def load_faces(
@@ -132,6 +132,8 @@ def faces_of(listing: Listing, align: Align = "auto", track: Track = untracked) 
                 "from the crops. So given eyes are used only where none are detected."
             )
     shapes = Counter(map(shrunk_shape, facts["shape"].tolist()))
+    shape = max(shapes, key=lambda shape: (shapes[shape], shape))
+    framing, framing_notes = suited_framing(Framing(alignment=alignment, shape=shape), photos)
     return Faces(
         thumbnails=np.ascontiguousarray(facts["thumbnail"]),
         pixel_digests=facts["pixel_digest"].copy(),
@@ -142,9 +144,9 @@ def faces_of(listing: Listing, align: Align = "auto", track: Track = untracked) 
         layout=listing.layout,
         family=listing.family,
         skipped=[*listing.skipped, *(Skipped(name, _UNREADABLE) for name in unreadable)],
-        notes=notes,
+        notes=notes + framing_notes,
         photos=photos,
-        framing=Framing(alignment=alignment, shape=max(shapes, key=lambda shape: (shapes[shape], shape))),
+        framing=framing,
         resolution=int(facts["shape"].min(axis=1).max()),
         is_left_whole=is_left_whole,
         unpacked=listing.unpacked,
@@ -152,27 +154,38 @@ def faces_of(listing: Listing, align: Align = "auto", track: Track = untracked) 
 
 
 def joined(train: Faces, test: Faces) -> tuple[Faces, list[Array]]:
-    """One set whose official split is the two, in one framing; and the positions taken from each.
-
-    Two sets of crops are seldom cropped alike, so both are aligned, unless neither is and the user left one whole.
-    """
+    """One set whose official split is the two, in one framing; and the positions taken from each."""
     both, kept = face_set.joined(train, test)
-    alignment = train.framing.alignment or test.framing.alignment
-    if alignment is None and not (train.is_left_whole or test.is_left_whole):
-        alignment = Alignment()
+    framing = _joint_framing(train, test)
     columns: dict[str, Any] = {column.name: getattr(both, column.name) for column in fields(FaceSet)}
     notes = [*train.notes, *test.notes, *both.notes]
-    if not train.framing.alignment == test.framing.alignment == alignment:
-        notes.append("Both sets are aligned alike, so that they are compared in one framing.")
+    if not train.framing.alignment == test.framing.alignment == framing.alignment:
+        alike = "aligned alike" if framing.alignment else "used as they came"
+        notes = [note for note in notes if not (framing.alignment and note.endswith(LEFT_WHOLE))]
+        notes.append(f"Both sets are {alike}, so that they are compared in one framing.")
     columns["notes"] = list(dict.fromkeys(notes))
     faces = Faces(
         **columns,
         photos=[side.photos[at] for side, positions in zip((train, test), kept, strict=True) for at in positions],
-        framing=Framing(alignment=alignment, shape=train.framing.shape),
+        framing=framing,
         resolution=max(train.resolution, test.resolution),
         unpacked=(train.unpacked, test.unpacked),
     )
     return faces, kept
+
+
+def _joint_framing(train: Faces, test: Faces) -> Framing:
+    """Two sets of crops are seldom cropped alike, so both are aligned, unless neither is and the user left one whole.
+
+    Neither is aligned if that would harm both, or would harm one of two sets whose images have the same size.
+    """
+    one, other = train.framing, test.framing
+    if (one.declined and other.declined) or ((one.declined or other.declined) and one.shape == other.shape):
+        return Framing(alignment=None, shape=one.shape, declined=one.declined or other.declined)
+    alignment = one.asked or other.asked
+    if alignment is None and not (train.is_left_whole or test.is_left_whole):
+        alignment = Alignment()
+    return Framing(alignment=alignment, shape=one.shape)
 
 
 def _require_eyes_inside(photos: list[Photo], shapes: Array) -> None:

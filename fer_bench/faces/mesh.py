@@ -5,7 +5,7 @@ places its landmarks. Both are Google's, under the Apache License 2.0.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from fer_bench.core.cache import fingerprint
 from fer_bench.core.weights import WeightsFile, read_weights
 from fer_bench.datasets.images import shrunk
 from fer_bench.faces import mesh_points
-from fer_bench.faces.shapes import Box, FoundFace, warped
+from fer_bench.faces.shapes import Box, FoundFace, surroundings, warped
 
 _ASSETS = "https://storage.googleapis.com/mediapipe-assets"
 DETECTOR_FILE = WeightsFile(
@@ -34,19 +34,26 @@ MESH_FILE = WeightsFile(
     "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814",
 )
 
+WEIGHTS_DIGEST = fingerprint(DETECTOR_FILE.sha256, MESH_FILE.sha256)
+# Raise it with any change that moves a face that the mesh places, so that no cached row or result is reused.
+_REVISION = 2
+
 # The sides of the two networks' inputs.
 _DETECTOR_SIDE, _MESH_SIDE = 128, 192
 # The mesh expects a square this much larger than the face.
 _MESH_ROOM = 1.5
 # The detector sees faces down to a sixth of its input. Tiles of these shares of the photo show it smaller ones.
 _TILE_SHARES = (1 / 2, 1 / 4, 1 / 8)
+_CROWD_TILE_SHARES = (*_TILE_SHARES, 1 / 16)
 _TILE_OVERLAP = 1 / 3
-# Larger photos are shrunk first, which still leaves a face in the smallest tiles 50 pixels.
+# Larger photos are shrunk first, which still leaves the smallest tiles more pixels than the detector takes.
 _LONGEST_SIDE = 2560
 # Boxes that overlap by more than this show one face.
 _SAME_FACE = 0.3
 # The mesh gives a plain face 20 or more, and under 10 to what it makes of one that is upside down.
 _SURE_LOGIT = 14
+# On an ear or a pattern, the fits to an image and to its mirror image lie further apart than this share of the face.
+_MOST_MIRROR_GAP = 0.045
 
 
 class _Square(NamedTuple):
@@ -85,44 +92,54 @@ class MeshDetector:
 
     points = mesh_points.POINTS
     colour = True
-    digest = fingerprint(DETECTOR_FILE.sha256, MESH_FILE.sha256)
+    digest = fingerprint(WEIGHTS_DIGEST, _REVISION)
 
     def __init__(self) -> None:
         self._detector, self._mesh = read_weights(DETECTOR_FILE), read_weights(MESH_FILE)
 
     def __call__(self, image: Array) -> Iterator[FoundFace]:
         """The faces in a uint8 grey or RGB image, from large to small. Small ones are sought only when asked for."""
-        small = shrunk(image, _LONGEST_SIDE)
-        scale = max(image.shape[:2]) / max(small.shape[:2])
-        for found, logit in self._search(_in_colour(small)):
-            landmarks = (found + 0.5) * scale - 0.5
-            yield FoundFace(
-                mesh_points.face_box(landmarks), mesh_points.eye_centres(landmarks), landmarks, logit > _SURE_LOGIT
-            )
+        return self._faces(image, _TILE_SHARES)
+
+    def everyone(self, image: Array) -> Iterator[FoundFace]:
+        return (face for face in self._faces(image, _CROWD_TILE_SHARES) if not face.is_doubtful)
 
     def laid_over(self, image: Array) -> Array:
         """The landmarks of an image that is taken to be one face, whether or not it looks like one."""
         return self._fit(_in_colour(image), _whole(image))[0]
 
-    def _search(self, image: Array) -> Iterator[tuple[Array, float]]:
-        """Each face's landmarks and logit, from large faces to small ones."""
-        seen: list[Box] = []
-        for proposal in self._proposals(image):
+    def _faces(self, image: Array, tile_shares: Sequence[float]) -> Iterator[FoundFace]:
+        small = _in_colour(shrunk(image, _LONGEST_SIDE))
+        scale, seen = max(image.shape[:2]) / max(small.shape[:2]), list[Box]()
+        for proposal in self._proposals(small, tile_shares):
             if _is_among(proposal.box(), seen):
                 continue
-            landmarks, _ = self._fit(image, proposal)
+            found, _ = self._fit(small, proposal)
             # A second pass, on the square that the first one found, settles the points.
-            landmarks, logit = self._fit(image, _square_around(landmarks))
-            if logit > 0 and not _is_among(box := _square_around(landmarks).box(), seen):
-                seen.append(box)
-                yield landmarks, logit
+            found, logit = self._fit(small, _square_around(found))
+            if logit > 0 and not _is_among(box := _square_around(found).box(), seen):
+                is_sure, landmarks = logit > _SURE_LOGIT, (found + 0.5) * scale - 0.5
+                # A later proposal may give a better fit to a doubtful face.
+                if not (is_doubtful := not is_sure and self._is_doubtful(small, found)):
+                    seen.append(box)
+                box, eyes = mesh_points.face_box(landmarks), mesh_points.eye_centres(landmarks)
+                yield FoundFace(box, eyes, landmarks, is_sure, is_doubtful)
 
-    def _proposals(self, image: Array) -> Iterator[_Square]:
+    def _is_doubtful(self, image: Array, landmarks: Array) -> bool:
+        """Whether the mesh fails to find the same face in the mirror image."""
+        part, corner = surroundings(image, mesh_points.face_box(landmarks), room=1)
+        expected = mesh_points.mirrored(landmarks - (*corner, 0), part.shape[1])
+        square = _square_around(expected)
+        found, logit = self._fit(np.ascontiguousarray(part[:, ::-1]), square)
+        gap = float(np.linalg.norm((found - expected)[:, :2], axis=1).mean())
+        return logit <= 0 or gap > _MOST_MIRROR_GAP * square.side
+
+    def _proposals(self, image: Array, tile_shares: Sequence[float]) -> Iterator[_Square]:
         extent, whole = np.array(image.shape[1::-1]), _whole(image)
         yield from self._detect(image, [whole])
         # The detector misses some faces that fill the image, unless they have room around them.
         yield from self._detect(image, [whole._replace(side=2 * whole.side)])
-        for share in _TILE_SHARES:
+        for share in tile_shares:
             if (side := share * whole.side) >= _DETECTOR_SIDE / 2:
                 small = shrunk(image, round(_DETECTOR_SIDE / share))
                 scale = max(image.shape[:2]) / max(small.shape[:2])
@@ -154,6 +171,18 @@ class MeshDetector:
         depths = points[:, 2] * square.side / _MESH_SIDE
         landmarks = np.column_stack([square.to_image(points[:, :2], _MESH_SIDE), depths])
         return landmarks.astype(np.float32), float(logit[0])
+
+
+class UnboundedMesh(MeshDetector):
+    """The mesh as the models of format 2 were trained with it: it doubts no fit, and bounds no warp."""
+
+    digest = WEIGHTS_DIGEST
+
+    def _faces(self, image: Array, tile_shares: Sequence[float]) -> Iterator[FoundFace]:
+        return (face._replace(is_unbounded=True) for face in super()._faces(image, tile_shares))
+
+    def _is_doubtful(self, image: Array, landmarks: Array) -> bool:
+        return False
 
 
 def _in_colour(image: Array) -> Array:

@@ -25,23 +25,6 @@ MIRROR_ORDER = _mirror_order()
 # The corners of the eye, and the middle of each lid.
 _LEFT_EYE = [33, 133, 159, 145]
 
-# Points that expressions hardly move, where the mean London Set face has them: in eye distances, across and
-# down from the middle between the eyes. The right half mirrors the left.
-_RIGID_LEFT = {
-    33: (-0.706, 0.001),  # The eye's corners.
-    133: (-0.275, 0.02),
-    127: (-1.085, 0.122),  # The cheek's edge.
-    234: (-1.072, 0.354),
-    93: (-1.057, 0.585),
-    168: (0, -0.088),  # Down the nose.
-    6: (0, 0.023),
-    197: (0, 0.128),
-    195: (0, 0.228),
-    5: (0, 0.335),
-    4: (0, 0.469),
-}
-_RIGID = _RIGID_LEFT | {int(MIRROR_ORDER[point]): (-across, down) for point, (across, down) in _RIGID_LEFT.items()}
-
 # The left half of each region's outline.
 _REGIONS = {
     "brows": [70, 63, 105, 66, 107, 55, 65, 52, 53, 46],
@@ -62,12 +45,6 @@ def face_box(landmarks: Array) -> Box:
     side = float((high - low).max())
     left, top = ((low + high - side) / 2).tolist()
     return Box(left, top, side)
-
-
-def levelling(landmarks: Array) -> Array:
-    """The (2, 3) affine map that best takes the rigid points to the mean face's, whose eyes are at (±0.5, 0)."""
-    points = np.column_stack([landmarks[list(_RIGID), :2], np.ones(len(_RIGID))])
-    return np.linalg.lstsq(points, np.array(list(_RIGID.values())))[0].T
 
 
 def moved(landmarks: Array, transform: Array) -> Array:

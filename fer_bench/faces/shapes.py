@@ -21,6 +21,10 @@ class Box(NamedTuple):
     top: float
     side: float
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.left + self.side / 2, self.top + self.side / 2
+
     def scaled(self, factor: float) -> "Box":
         return Box(self.left * factor, self.top * factor, self.side * factor)
 
@@ -29,8 +33,8 @@ class Box(NamedTuple):
         return self.left + EYE_INSET * self.side, level, self.left + (1 - EYE_INSET) * self.side, level
 
     def holds_centre_of(self, other: "Box") -> bool:
-        across, down = other.left + other.side / 2 - self.left, other.top + other.side / 2 - self.top
-        return 0 < across < self.side and 0 < down < self.side
+        x, y = other.centre
+        return 0 < x - self.left < self.side and 0 < y - self.top < self.side
 
     def overlap(self, other: "Box") -> float:
         """Intersection over union."""
@@ -48,6 +52,28 @@ class FoundFace(NamedTuple):
     landmarks: Array | None = None
     # False if the detector only just accepts it, as it may a face that is upside down.
     is_sure: bool = True
+    # True if its landmarks cannot be trusted, as when they lie on an ear.
+    is_doubtful: bool = False
+    # Whether its crop may be stretched and sheared without limit; see `mesh.UnboundedMesh`.
+    is_unbounded: bool = False
+
+    def moved(self, scale: float, shift: Array) -> "FoundFace":
+        """In an image that is `scale` times as large, and whose top left corner is at `shift`."""
+        # Images grow from their corners, and points are given from the middle of the first pixel.
+        offset = shift + (scale - 1) / 2
+        left, top = (np.multiply(self.box[:2], scale) + shift).tolist()
+        eyes = self.eyes and tuple((np.multiply(self.eyes, scale) + np.tile(offset, 2)).tolist())
+        landmarks = None if self.landmarks is None else (self.landmarks * scale + (*offset, 0)).astype(np.float32)
+        return self._replace(box=Box(left, top, self.box.side * scale), eyes=eyes, landmarks=landmarks)
+
+
+def surroundings(image: Array, box: Box, room: float) -> tuple[Array, Array]:
+    """The part of the image that is within `room` sides of the box, and that part's top left corner."""
+    reach = (0.5 + room) * box.side
+    last = np.array(image.shape[1::-1]) - 1
+    left, top = corner = np.floor(np.subtract(box.centre, reach)).astype(int).clip(0, last)
+    right, bottom = np.ceil(np.add(box.centre, reach)).astype(int).clip(0, last)
+    return np.ascontiguousarray(image[top : bottom + 1, left : right + 1]), corner
 
 
 def warped(image: Array, transform: Array, size: tuple[int, int]) -> Array:

@@ -1,22 +1,30 @@
 """From a photo and its geometry to the pixels that a feature asked for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.datasets.images import MAX_SIDE, fitted, shrunk
-from fer_bench.datasets.listing import Eyes
-from fer_bench.faces import mesh_points
+from fer_bench.faces import levelling, mesh_points
 from fer_bench.faces.framing import SettledView
 from fer_bench.faces.geometry import Geometry
+from fer_bench.faces.photos import Photo
 from fer_bench.faces.shapes import warped
 from fer_bench.features.extractor import FaceBatch, Intensity
 from fer_bench.features.regions import band_of
 
 # The crop, in eye distances.
 _WIDTH, _ABOVE, _BELOW = 1.8, 0.6, 1.6
+
+
+def photos_in_view(
+    photos: Sequence[Photo], geometries: Sequence[Geometry | None], view: SettledView, positions: Array | None = None
+) -> FaceBatch:
+    """The photos are decoded one at a time. Each has its geometry if the view has a detector."""
+    faces = (_source(photo, geometry, view) for photo, geometry in zip(photos, geometries, strict=True))
+    return view_batch(faces, view, positions)
 
 
 def view_batch(
@@ -35,16 +43,23 @@ def mirrored(batch: FaceBatch) -> FaceBatch:
     return FaceBatch(batch.images[:, :, ::-1], landmarks, batch.positions)
 
 
-def face_in_view(image: Array, geometry: Geometry | None, view: SettledView) -> Array:
-    """If no face was found, the whole image stands in for it."""
-    return _viewed(image, geometry, view)[0]
+def _source(photo: Photo, geometry: Geometry | None, view: SettledView) -> tuple[Array, Geometry | None]:
+    """What a view is made from. Unless it is aligned, a photo's box stands for the whole photo."""
+    image = photo.pixels(view.colour)
+    if view.align or photo.box is None:
+        return image, geometry
+    if geometry is not None and geometry.landmarks is not None:
+        frame = photo.frame(image.shape)
+        geometry = Geometry(geometry.placement, landmarks=geometry.landmarks - (frame.left, frame.top, 0))
+    return photo.boxed(image), geometry
 
 
 def _viewed(image: Array, geometry: Geometry | None, view: SettledView) -> tuple[Array, Array | None]:
-    """The face's pixels, and its landmarks among them."""
+    """The face's pixels, and its landmarks among them. If no face was found, the whole image stands in for it."""
     landmarks = None if geometry is None else geometry.landmarks
     if view.align and geometry is not None and geometry.eyes is not None:
-        level = _eye_levelling(geometry.eyes) if landmarks is None else mesh_points.levelling(landmarks)
+        fit = levelling.flat_fit if geometry.is_unbounded else levelling.by_landmarks
+        level = levelling.by_eyes(geometry.eyes) if landmarks is None else fit(landmarks)
         corner, extent = _bounds(view.region, None if landmarks is None else mesh_points.moved(landmarks, level))
         transform = _filling(level, corner - view.margin * extent, extent * (1 + 2 * view.margin), view.shape)
         face = warped(image, transform, view.shape[::-1])
@@ -52,14 +67,6 @@ def _viewed(image: Array, geometry: Geometry | None, view: SettledView) -> tuple
         transform = _filling(np.eye(2, 3), np.full(2, -0.5), np.array(image.shape[1::-1]), view.shape)
         face = fitted(image if view.align else shrunk(image, max(MAX_SIDE, *view.shape)), view.shape)
     return _normalised(face, view.intensity), None if landmarks is None else mesh_points.moved(landmarks, transform)
-
-
-def _eye_levelling(eyes: Eyes) -> Array:
-    """The (2, 3) transform that turns and scales the eyes to (±0.5, 0)."""
-    left, right = np.reshape(eyes, (2, 2))
-    across, down = (right - left) / np.sum((right - left) ** 2)
-    linear = np.array([[across, down], [-down, across]])
-    return np.column_stack([linear, -linear @ (left + right) / 2])
 
 
 def _bounds(region: str, landmarks: Array | None) -> tuple[Array, Array]:

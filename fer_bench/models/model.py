@@ -16,11 +16,11 @@ from fer_bench.core.errors import InputError
 from fer_bench.core.threads import as_a_job
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.datasets.images import read_image
-from fer_bench.faces.detectors import detector_named
-from fer_bench.faces.finding import FaceFinder, FramedFace, geometry_for
+from fer_bench.faces.detectors import stored_detector
+from fer_bench.faces.finding import FaceFinder, FramedFace
 from fer_bench.faces.framing import SettledView
 from fer_bench.faces.photos import Photo
-from fer_bench.faces.views import view_batch
+from fer_bench.faces.views import photos_in_view
 from fer_bench.features.extractor import Extractor, FaceBatch
 from fer_bench.models.description import Description
 from fer_bench.models.probabilities import evidence
@@ -119,11 +119,12 @@ class Model:
     @cached_property
     def finder(self) -> FaceFinder:
         about, views = self.description, [view for _, view in self.extractors.values()]
-        for name, digest in about.detectors.items():
-            _require_weights(f"the detector {name}", detector_named(name).digest, digest)
-        colour = any(view.colour or (view.detector and detector_named(view.detector).colour) for view in views)
+        detectors = {name: stored_detector(name, digest) for name, digest in about.detectors.items()}
+        for name, detector in detectors.items():
+            _require_weights(f"the detector {name}", detector.digest, about.detectors[name])
+        colour = any(each.colour for each in (*views, *detectors.values()))
         enlargement = max(1, *(view.shape[0] / about.framing.shape[0] for view in views))
-        return FaceFinder(about.framing, about.crop_style, colour and not about.is_grey, enlargement)
+        return FaceFinder(about.framing, about.crop_style, colour and not about.is_grey, enlargement, about.detectors)
 
     @cached_property
     def extractors(self) -> dict[str, tuple[Extractor, SettledView]]:
@@ -175,17 +176,12 @@ class _NewFaces:
 
     @cached_property
     def _batches(self) -> dict[SettledView, FaceBatch]:
-        views, framing = {view for _, view in self.model.extractors.values()}, self.model.description.framing
-        geometry = {
-            detector: [geometry_for(face, detector, framing) if detector else None for face in self.faces]
+        views, photos = {view for _, view in self.model.extractors.values()}, [face.photo for face in self.faces]
+        geometries = {
+            detector: [self.model.finder.geometry(face, detector) if detector else None for face in self.faces]
             for detector in {view.detector for view in views}
         }
-        return {
-            view: view_batch(
-                zip((face.photo.pixels(view.colour) for face in self.faces), geometry[view.detector], strict=True), view
-            )
-            for view in views
-        }
+        return {view: photos_in_view(photos, geometries[view.detector], view) for view in views}
 
 
 def in_batches(items: Iterable[tuple[Any, FramedFace | None]]) -> Iterator[list[tuple[Any, Any]]]:

@@ -14,7 +14,7 @@ from fer_bench.faces import detectors
 from fer_bench.faces.detectors import detector_named
 from fer_bench.faces.framing import Alignment, Framing, SettledView
 from fer_bench.faces.geometry import Geometry
-from fer_bench.faces.views import face_in_view
+from fer_bench.faces.views import view_batch
 from fer_bench.features.extractor import View
 
 ALIGNED = Framing(alignment=Alignment(), shape=(48, 48)).settled(View())
@@ -22,6 +22,10 @@ ALIGNED = Framing(alignment=Alignment(), shape=(48, 48)).settled(View())
 
 def located(image, detector="cascade"):
     return Geometry.of(next(iter(detector_named(detector)(image)), None))
+
+
+def face_in_view(image, geometry, view):
+    return view_batch([(image, geometry)], view).images[0]
 
 
 def eye_error(found, true):

@@ -1,0 +1,96 @@
+"""Whether aligning a set does more good than harm.
+
+A face that the detector cannot place is used whole. Among faces that are cut out it teaches a classifier nothing,
+and is classified by chance. What aligning gains on the other faces depends on how much they move about in the frame.
+So a posed set in which many faces are missed, such as one of profiles, is better left as it came.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fer_bench.faces.framing import MOST_UNCROPPED_SHARE, Framing
+from fer_bench.faces.geometry import UNPLACED, Geometry, locate_all
+from fer_bench.faces.photos import Photo
+from fer_bench.features.extractor import View
+
+LEFT_WHOLE = "so no face is aligned. To align them anyway, add `always: true` to the set's `align`."
+
+# Most sets are settled by the first sample, in which no face is missed.
+_SAMPLES = (32, 160)
+# Fewer misses than this say nothing of a set.
+_LEAST_MISSES = 4
+# The share of misses that is borne, by how far faces stray from their usual place and size, in sides of a face.
+_STRAYING, _MISSES_BORNE = (0.15, 0.6), (0.1, 0.5)
+# A crop that is left whole still looks much like those that are cut out.
+_MISSES_BORNE_IN_CROPS = 0.2
+
+
+class Survey(NamedTuple):
+    """What a detector makes of a sample of a set."""
+
+    detector: str
+    looked_at: int
+    missed: int
+    misses_borne: float
+
+    @classmethod
+    def of(cls, photos: Sequence[Photo], detector: str) -> Self:
+        # In the order of their hashes, so that neither their names nor a cycle of poses decides the sample.
+        shuffled = sorted(photos, key=lambda photo: photo.key)
+        for size in _SAMPLES:
+            sample = shuffled[:size]
+            found = [Geometry.from_row(row) for row in locate_all(sample, detector)[:]]
+            if not (missed := sum(each.placement in UNPLACED for each in found)):
+                return cls(detector, len(sample), 0, 0)
+        return cls(detector, len(sample), missed, _misses_borne(sample, found))
+
+    @property
+    def does_harm(self) -> bool:
+        return self.missed >= _LEAST_MISSES and self.missed > self.misses_borne * self.looked_at
+
+    def __str__(self) -> str:
+        return (
+            f"The {self.detector} detector could not place {self.missed} of {self.looked_at} faces that it tried, "
+            "as happens with turned heads. Cutting out only the others would do more harm than good"
+        )
+
+
+def suited_framing(framing: Framing, photos: Sequence[Photo]) -> tuple[Framing, list[str]]:
+    """The framing, without its alignment if that would do harm; and a note if so."""
+    alignment = framing.alignment
+    if alignment and not alignment.always and (survey := Survey.of(photos, alignment.detector)).does_harm:
+        return Framing(alignment=None, shape=framing.shape, declined=alignment), [f"{survey}, {LEFT_WHOLE}"]
+    return framing, []
+
+
+def harm_of_view(view: View, framing: Framing, photos: Sequence[Photo]) -> Survey | None:
+    """The survey, if it shows that a view's own alignment would do harm.
+
+    A region is always aligned, since no part of an unaligned image could stand in for it.
+    """
+    settled = framing.settled(view)
+    if not (settled.align and settled.detector) or settled.region != "face" or (framing.asked and framing.asked.always):
+        return None
+    if framing.alignment and framing.alignment.detector == settled.detector:
+        return None
+    survey = Survey.of(photos, settled.detector)
+    return survey if survey.does_harm else None
+
+
+def _misses_borne(photos: Sequence[Photo], found: Sequence[Geometry]) -> float:
+    levels, sizes, fills = [], [], []
+    for photo, geometry in zip(photos, found, strict=True):
+        if geometry.box and geometry.placement not in UNPLACED:
+            frame = photo.frame(photo.pixels().shape)
+            # Only the height counts as a place, since a face moves sideways as the head turns.
+            levels.append((geometry.box.centre[1] - frame.top) / frame.height)
+            sizes.append(geometry.box.side / frame.height)
+            fills.append(geometry.box.side / min(frame.width, frame.height))
+    if not sizes:
+        return _MISSES_BORNE[1]
+    usual_size = np.median(sizes)
+    strays = np.hypot((levels - np.median(levels)) / usual_size, np.log(sizes / usual_size))
+    borne = float(np.interp(np.quantile(strays, 0.75), _STRAYING, _MISSES_BORNE))
+    return max(borne, _MISSES_BORNE_IN_CROPS) if np.median(fills) > MOST_UNCROPPED_SHARE else borne
