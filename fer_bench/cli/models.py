@@ -32,7 +32,8 @@ def export(
     from fer_bench.core.progress import progress_bars, tracker
     from fer_bench.models.description import Expectation
     from fer_bench.models.files import require_replaceable, save_model
-    from fer_bench.models.training import changed_parts, require_exportable, train_model
+    from fer_bench.models.identity import has_own_sampler, require_exportable
+    from fer_bench.models.training import train_model
     from fer_bench.planning.datasets import reload_faces
     from fer_bench.reports import tables
     from fer_bench.reports.best import choice
@@ -45,16 +46,16 @@ def export(
     job = store.record(chosen.jobs[0].id).job
     require_exportable(job)
     accuracy, low, high = selection.scores.accuracy[:3]
-    expected: Expectation | None = Expectation(
+    expected = Expectation(
         accuracy=accuracy, accuracy_low=low, accuracy_high=high, protocol=job.protocol, leaks=chosen.plan.leaks
     )
-    if changed := changed_parts(job):
-        expected = None
-        say(f"The model gets no estimate, because {changed[0]} has changed since the sweep. Run it again for one.")
+    settings = [each.best_params for each in chosen.jobs]
+    if has_own_sampler(job):
+        say(f"{job.sampler_name} is not run again: of the settings that it chose, the best on all the images is taken.")
     with cache_in_use(), progress_bars() as progress:
         faces = reload_faces(chosen.manifest, job.dataset, data, tracker(progress))
         bar = progress.add_task("Tuning", total=chosen.costs.proposals or None)
-        model = train_model(job, faces, chosen.manifest.split_seed, expected, partial(progress.advance, bar))
+        model = train_model(job, faces, chosen.manifest.split_seed, expected, settings, partial(progress.advance, bar))
     save_model(model, out)
     chosen_params = tables.parameters(model.description.best_params)
     say(f"Wrote {out}: {chosen.name} on all {len(faces):,} images of {job.dataset}. {chosen_params}")
@@ -62,8 +63,10 @@ def export(
     if mlflow:
         from fer_bench.reports.row_figures import plot_row
         from fer_bench.tracking.destination import Destination
-        from fer_bench.tracking.models import log_model
-        from fer_bench.tracking.sync import sync
+        from fer_bench.tracking.sync import importing_mlflow, sync
+
+        with importing_mlflow():
+            from fer_bench.tracking.models import log_model
 
         experiment, version = sync([store], plot_row), model.description.versions["fer_bench"]
         print(log_model(out, Destination.of(store.folder), experiment.id, chosen.name, version))

@@ -4,16 +4,16 @@ import inspect
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 from fer_bench import catalog
 from fer_bench.core import plugins
 from fer_bench.core.errors import InputError, located, unknown
-from fer_bench.core.parameters import checked_value
-from fer_bench.core.plugins import LocalCode
+from fer_bench.core.objects import import_path_of, packed
+from fer_bench.core.parameters import checked_value, meant_value
 from fer_bench.core.ranges import Range
+from fer_bench.core.user_code import CodeFinder, UserCode
 from fer_bench.results.job import Component, Feature
 
 MAX_FEATURE_SETTINGS = 256
@@ -22,12 +22,13 @@ _TUNABLE_KINDS = ("feature", "reducer", "classifier")
 _Part = TypeVar("_Part", bound=Component)
 
 
-@dataclass
 class ComponentReader:
-    """Import paths are looked for in `folder` first. `code` collects the local modules that workers need."""
+    """Of one run. Import paths are looked for in `folder` first, and `code` collects what is behind each."""
 
-    folder: Path
-    code: dict[str, LocalCode] = field(default_factory=dict)
+    def __init__(self, folder: Path) -> None:
+        plugins.end_run()
+        self.folder, self._finder = folder, CodeFinder(folder)
+        self.code: dict[str, UserCode] = {}
 
     def read(self, kind: catalog.Kind, written: list[Any]) -> list[Component]:
         return [self.component(kind, name, parameters) for name, parameters in listed(kind, written)]
@@ -61,17 +62,18 @@ class ComponentReader:
         if (path := catalog.import_path(kind, name)) is None:
             entry = catalog.lookup(kind, name)
             return entry, entry.version
-        source = self.source(path)
-        return catalog.lookup(kind, name), source
+        if path not in self.code:
+            self.code[path] = self._finder.code(plugins.module_of(path))
+        plugins.activate(self.code[path])
+        return catalog.lookup(kind, name), self.code[path].source
 
-    def source(self, path: str) -> str:
-        """What tells this version of the code at an import path from others. Local code is imported and collected."""
-        found = plugins.locate(path, self.folder)
-        if isinstance(found, str):
-            return found
-        plugins.activate(found)
-        self.code[found.module] = found
-        return found.digest
+    def path_to(self, value: Any) -> str:
+        """An import path for a function or class. One that has none, as in a notebook, is given a module."""
+        if path := import_path_of(value):
+            return path
+        package = packed(value)
+        self.code[package.path] = package.code(self._finder)
+        return package.path
 
 
 def listed(kind: str, written: list[Any]) -> list[tuple[str, Any]]:
@@ -112,7 +114,7 @@ def _checked(entry: catalog.CatalogEntry, key: str, value: Any) -> Any:
         each.kind is each.VAR_KEYWORD for each in parameters.values()
     ):
         raise unknown("parameter", key, parameters)
-    return value
+    return meant_value(entry.make, key, value)
 
 
 def _as_stored(value: Any) -> Any:

@@ -6,10 +6,7 @@ from typing import Any
 from optuna.samplers import BaseSampler
 
 from fer_bench.config.components import ComponentReader, listed, named
-from fer_bench.core import plugins
-from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
-from fer_bench.core.objects import import_path_of, packed
 from fer_bench.results.job import Component
 
 MAX_NAME_LENGTH = 60
@@ -46,9 +43,4 @@ def _component(sampler: Any, parameters: Any, reader: ComponentReader) -> Compon
         raise InputError(f"give the class {type(sampler).__name__} and its options, so that each run has its own seed.")
     if not callable(sampler):
         return reader.component("sampler", str(sampler), parameters)
-    if path := import_path_of(sampler):
-        return reader.component("sampler", path, parameters)
-    package = packed(sampler)
-    sources = [reader.source(f"{module}:_") for module in package.modules]
-    plugins.activate(package.code)
-    return reader.component("sampler", package.path, parameters).model_copy(update={"source": fingerprint(sources)})
+    return reader.component("sampler", reader.path_to(sampler), parameters)

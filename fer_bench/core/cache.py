@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 from platformdirs import user_cache_path
 
+# The kind of those cached rows that no later run may use.
+ONE_RUN = "one_run"
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("FER_BENCH_CACHE") or user_cache_path("fer_bench")).expanduser().absolute()

@@ -5,7 +5,6 @@ the oldest lease began is kept.
 """
 
 import os
-import re
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,13 +14,11 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
-from fer_bench.core.cache import cache_folder
+from fer_bench.core.cache import ONE_RUN, cache_folder
 from fer_bench.core.errors import InputError
+from fer_bench.core.own_files import CACHED
 
 DEFAULT_SIZE = "20GB"
-
-# FER_BENCH_CACHE may name a folder that holds other files too. Ours are named by a fingerprint, under their kind.
-_OURS = re.compile(r"[a-z_]+/([0-9a-f]{24}/)?[0-9a-f]{24}(-[0-9a-f]{8})?(\.[a-z]+)+")
 
 
 class CachedFile(NamedTuple):
@@ -44,7 +41,7 @@ def cached_files() -> list[CachedFile]:
     """The least recently used first."""
     root, found = cache_folder(), []
     for path in (*root.glob("*/*"), *root.glob("*/*/*")):
-        if _OURS.fullmatch(name := path.relative_to(root).as_posix()):
+        if CACHED.fullmatch(name := path.relative_to(root).as_posix()):
             with suppress(FileNotFoundError):
                 status = path.stat()
                 found.append(CachedFile(status.st_mtime, status.st_size, name.partition("/")[0], path))
@@ -52,19 +49,25 @@ def cached_files() -> list[CachedFile]:
 
 
 def prune(limit: int) -> list[CachedFile]:
-    """Drop files until the rest fit in `limit` bytes, or all are in use. Returns those dropped."""
-    if sum(file.size for file in cached_files()) <= limit:
+    """Drop files until the rest fit in `limit` bytes, or all are in use. Returns those dropped.
+
+    Rows that held for one run are dropped whatever the size.
+    """
+    files = cached_files()
+    if sum(file.size for file in files) <= limit and all(file.kind != ONE_RUN for file in files):
         return []
     dropped = []
     with _lock():
         files, in_use_since = cached_files(), _oldest_lease()
         excess = sum(file.size for file in files) - limit
-        for file in files:
-            if excess <= 0 or file.last_used >= in_use_since:
-                break
-            file.path.unlink(missing_ok=True)
-            excess -= file.size
-            dropped.append(file)
+        for file in sorted(files, key=lambda file: file.kind != ONE_RUN):
+            if (excess > 0 or file.kind == ONE_RUN) and file.last_used < in_use_since:
+                file.path.unlink(missing_ok=True)
+                excess -= file.size
+                dropped.append(file)
+        for folder in {file.path.parent for file in dropped if file.kind == ONE_RUN}:
+            with suppress(OSError):
+                folder.rmdir()
     return dropped
 
 

@@ -1,8 +1,10 @@
 """Giving a function or class from a notebook or script an import path, by which workers can have it too."""
 
+import dis
 import pickle
 import re
 import sys
+from collections.abc import Iterator
 from io import BytesIO
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -11,15 +13,28 @@ import cloudpickle
 
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, describe
-from fer_bench.core.plugins import LocalCode
+from fer_bench.core.user_code import CodeFinder, SourceFile, UserCode
 
 
 class PackedObject(NamedTuple):
     # A module that holds the object's pickle. Its name changes only with the object's code and the values that it uses.
-    code: LocalCode
+    module: str
+    content: bytes
     path: str
-    # The modules that the object refers to, which are not in the pickle.
+    # The modules that the object refers to, which are not in the pickle; those that the code in the pickle was
+    # written in; and the names that this code uses.
     modules: list[str]
+    homes: set[str]
+    names: set[str]
+
+    def code(self, finder: CodeFinder) -> UserCode:
+        """The pickle is no part of its `source`, since it holds line numbers. The module's name stands for it."""
+        code = finder.code(self.module, self.modules)
+        code.files[self.module] = SourceFile("", f"{self.module}.py", self.content)
+        code.source = code.source or fingerprint(code.packages)
+        code.names |= self.names
+        code.owners |= {str(home).partition(".")[0] for home in self.homes}
+        return code
 
 
 class _CodePickler(cloudpickle.Pickler):
@@ -27,7 +42,7 @@ class _CodePickler(cloudpickle.Pickler):
 
     def __init__(self, file: BytesIO) -> None:
         super().__init__(file)
-        self.modules: set[str] = set()
+        self.modules, self.homes, self.names = set[str](), set[str](), set[str]()
 
     def persistent_id(self, value: Any) -> int | None:
         """Text as a number, because a pickle would also tell whether equal strings are one object."""
@@ -35,13 +50,25 @@ class _CodePickler(cloudpickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):
+            self.modules.update(_imports(value))
+            self.names.update(value.co_names)
             return tuple, ((value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_argcount),)
         reduced = super().reducer_override(value)
         if isinstance(value, ModuleType):
             self.modules.add(value.__name__)
-        elif isinstance(value, FunctionType | type) and reduced is NotImplemented:
-            self.modules.add(value.__module__)
+        elif isinstance(value, FunctionType | type):
+            (self.modules if reduced is NotImplemented else self.homes).add(value.__module__)
         return reduced
+
+
+def _imports(code: CodeType) -> Iterator[str]:
+    """What a function imports as it runs."""
+    module = ""
+    for step in dis.get_instructions(code):
+        if step.opname == "IMPORT_NAME":
+            yield (module := step.argval)
+        elif step.opname == "IMPORT_FROM":
+            yield f"{module}.{step.argval}"
 
 
 def import_path_of(value: Any) -> str | None:
@@ -63,5 +90,5 @@ def packed(value: Any) -> PackedObject:
         raise InputError(f"{name} cannot be sent to workers. {describe(error)}") from None
     module = f"python_object_{fingerprint(essence.getvalue().hex())[:12]}"
     source = f"import pickle\nglobals()[{name!r}] = pickle.loads({content!r})\n"
-    code = LocalCode(module, "", {f"{module}.py": source.encode()})
-    return PackedObject(code, f"{module}:{name}", sorted(pickler.modules - {"__main__", "cloudpickle.cloudpickle"}))
+    modules = sorted(pickler.modules - {"__main__", "cloudpickle.cloudpickle"})
+    return PackedObject(module, source.encode(), f"{module}:{name}", modules, pickler.homes, pickler.names)

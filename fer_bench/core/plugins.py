@@ -1,41 +1,37 @@
-"""The user's own code: importing it, telling when it has changed, and carrying it to workers."""
+"""Importing the user's own code, here and on workers, exactly as the run found it."""
 
-import ast
 import importlib
-import importlib.util
 import pkgutil
 import sys
-from collections.abc import Iterator
-from functools import cache
-from importlib.metadata import packages_distributions, version
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import spec_from_file_location
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
-from unittest.mock import patch
+from types import CodeType, ModuleType
+from typing import Any
 
-from fer_bench.core.cache import fingerprint
+from fer_bench.core import reads
 from fer_bench.core.errors import USER_CODE_ERRORS, InputError, describe
+from fer_bench.core.user_code import SourceFile, UserCode
 
-_INSTALL_FOLDERS = {"site-packages", "dist-packages"}
-# The digest of each local module as this process last imported it.
+# The run for which this process last imported each part's module.
 _imported: dict[str, str] = {}
-_copies: list[TemporaryDirectory[str]] = []
-
-
-class LocalCode(NamedTuple):
-    """A module that is not installed, with the local modules that it imports, by path under `root`."""
-
-    module: str
-    root: str
-    files: dict[str, bytes]
-
-    @property
-    def digest(self) -> str:
-        return fingerprint({name: source.hex() for name, source in self.files.items()})
 
 
 def is_import_path(name: str) -> bool:
     return ":" in name or "." in name
+
+
+def module_of(path: str) -> str:
+    module = path.partition(":")[0] if ":" in path else path.rpartition(".")[0]
+    if module.partition(".")[0] == "__main__":
+        raise InputError(f"workers cannot import '{path}'. Move it into a .py file of its own.")
+    if not all(part.isidentifier() for part in module.split(".")):
+        raise InputError(f"'{path}' is not an import path. Write module:name, without folders or .py.")
+    return module
 
 
 def resolve(path: str) -> Any:
@@ -49,81 +45,102 @@ def resolve(path: str) -> Any:
     return found
 
 
-def locate(path: str, folder: Path) -> LocalCode | str:
-    """The source behind an import path, looked for in `folder` first; if installed, its version."""
-    module = path.partition(":")[0] if ":" in path else path.rpartition(".")[0]
-    top = module.partition(".")[0]
-    if top == "__main__":
-        raise InputError(f"workers cannot import '{path}'. Move it into a .py file of its own.")
-    if not all(part.isidentifier() for part in module.split(".")):
-        raise InputError(f"'{path}' is not an import path. Write module:name, without folders or .py.")
-    if top == "fer_bench" or top in sys.stdlib_module_names:
-        return ""
-    roots = [folder.absolute()]
-    if (spec := importlib.util.find_spec(top)) and spec.origin and not _INSTALL_FOLDERS & {*Path(spec.origin).parts}:
-        roots.append(Path(spec.origin).parents[bool(spec.submodule_search_locations)])
-    for root in roots:
-        if _source_of(module, root):
-            files: dict[str, bytes] = {}
-            _collect(module, root, files)
-            return LocalCode(module, str(root), files)
-    return " ".join(version(name) for name in _distributions().get(top, []))
-
-
-def activate(code: LocalCode) -> None:
-    """Import exactly this source: from its own folder if that is here and unchanged, else from a copy."""
-    if _imported.get(code.module) == code.digest:
+def activate(code: UserCode) -> None:
+    """Import the code, and watch what it reads. Each run imports it afresh, since a module may keep what it read."""
+    if _importer.run != code.run:
+        end_run()
+        _importer.run = code.run
+    if _imported.get(code.module) == code.run:
         return
-    root = Path(code.root)
-    if not all((root / name).is_file() and (root / name).read_bytes() == data for name, data in code.files.items()):
-        _copies.append(TemporaryDirectory(prefix="fer_bench_"))
-        root = Path(_copies[-1].name)
-        for name, data in code.files.items():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).write_bytes(data)
-    for name in code.files:
-        sys.modules.pop(name.removesuffix(".py").removesuffix("/__init__").replace("/", "."), None)
-    sys.path[:] = [str(root), *(each for each in sys.path if each != str(root))]
-    importlib.invalidate_caches()
-    # Bytecode is trusted by its file's size and second, so it can hide a quick edit.
-    with patch.object(sys, "dont_write_bytecode", True):
+    if not code.is_sealed:
+        reads.watch(code.owners)
+    if code.files:
+        _importer.add(code)
         try:
             importlib.import_module(code.module)
         except USER_CODE_ERRORS as error:
             raise InputError(f"the module {code.module} cannot be imported. {describe(error)}") from None
-    _imported[code.module] = code.digest
+    _imported[code.module] = code.run
 
 
-@cache
-def _distributions() -> Any:
-    return packages_distributions()
+def end_run() -> None:
+    """Give the process its own modules back, and drop those that the user's code imported by a computed name."""
+    global _importer
+    opened = {name for inputs in reads.so_far().values() for name in inputs if name.endswith(".py")}
+    for name, module in list(sys.modules.items()) if opened else ():
+        if name != "__main__" and getattr(module, "__dict__", {}).get("__file__") in opened:
+            del sys.modules[name]
+    _importer.remove()
+    _importer = _Importer()
+    _imported.clear()
+    reads.restart()
+    importlib.invalidate_caches()
 
 
-def _source_of(module: str, root: Path) -> Path | None:
-    base = root.joinpath(*module.split("."))
-    return next((each for each in (base / "__init__.py", base.with_suffix(".py")) if each.is_file()), None)
+class _Loader(SourceFileLoader):
+    """It runs the source that the run found, whatever the file or its bytecode hold by now."""
+
+    def __init__(self, module: str, path: Path, content: bytes) -> None:
+        super().__init__(module, str(path))
+        self._content = content
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self._content, self.path)
 
 
-def _collect(module: str, root: Path, files: dict[str, bytes]) -> None:
-    if "." in module:
-        _collect(module.rpartition(".")[0], root, files)
-    path = _source_of(module, root)
-    if path is None or module == "fer_bench" or module.startswith("fer_bench."):
-        return
-    if (name := path.relative_to(root).as_posix()) not in files:
-        files[name] = path.read_bytes()
-        for imported in _imports(path, list(path.relative_to(root).parent.parts)):
-            _collect(imported, root, files)
+@dataclass(eq=False)
+class _Importer:
+    """Serves one run's modules, also those that are imported late, from inside a function."""
+
+    run: str = ""
+    _files: dict[str, SourceFile] = field(default_factory=dict)
+    _displaced: dict[str, ModuleType] = field(default_factory=dict)
+    _folders: list[str] = field(default_factory=list)
+    # Holds the files that this machine lacks.
+    _copies: TemporaryDirectory[str] | None = None
+
+    def add(self, code: UserCode) -> None:
+        if self not in sys.meta_path:
+            sys.meta_path.insert(0, self)
+        self._look_in(code.folder)
+        for module, file in code.files.items():
+            if module in self._files:
+                continue
+            self._files[module] = file if file.root and Path(file.root, file.path).is_file() else self._copied(file)
+            if file.path.endswith(".py") and module in sys.modules:
+                self._displaced[module] = sys.modules.pop(module)
+                # `from package import module` would find it there.
+                parent, _, name = module.rpartition(".")
+                if parent in sys.modules and parent not in code.files:
+                    vars(sys.modules[parent]).pop(name, None)
+            self._look_in(self._files[module].root, is_first=False)
+        importlib.invalidate_caches()
+
+    def remove(self) -> None:
+        sys.modules.update(self._displaced)
+        sys.meta_path[:] = [each for each in sys.meta_path if each is not self]
+        for folder in self._folders:
+            with suppress(ValueError):
+                sys.path.remove(folder)
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        """`target` is given by `importlib.reload`, which wants the file as it is."""
+        if target or (file := self._files.get(name)) is None or not file.path.endswith(".py"):
+            return None
+        place = Path(file.root, file.path)
+        return spec_from_file_location(name, place, loader=_Loader(name, place, file.content))
+
+    def _look_in(self, folder: str, is_first: bool = True) -> None:
+        if folder not in self._folders and (is_first or folder not in sys.path):
+            sys.path.insert(0 if is_first else len(sys.path), folder)
+            self._folders.append(folder)
+
+    def _copied(self, file: SourceFile) -> SourceFile:
+        self._copies = self._copies or TemporaryDirectory(prefix="fer_bench_")
+        path = Path(self._copies.name, file.path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(file.content)
+        return file._replace(root=self._copies.name)
 
 
-def _imports(path: Path, package: list[str]) -> Iterator[str]:
-    try:
-        tree = ast.parse(path.read_bytes(), path.name)
-    except SyntaxError as error:
-        raise InputError(f"{path} cannot be imported. {describe(error)}") from None
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            parent = package[: len(package) - node.level + 1] if node.level else []
-            yield from (".".join(filter(None, [*parent, node.module, alias.name])) for alias in node.names)
+_importer = _Importer()

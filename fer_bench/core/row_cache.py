@@ -6,6 +6,7 @@ Rows are written in packs, one for each batch of new images, so a large set is a
 
 import errno
 import logging
+import warnings
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
@@ -46,6 +47,11 @@ class Rows:
     @property
     def shape(self) -> tuple[int, ...]:
         return len(self), *self.row_type.shape
+
+    @property
+    def digest(self) -> str:
+        step = max(1, PACK_BYTES // self.row_type.itemsize)
+        return fingerprint([fingerprint(self[start : start + step]) for start in range(0, len(self), step)])
 
     def __getitem__(self, positions: Array | slice) -> Array:
         pack_numbers, offsets = self.pack_numbers[positions], self.offsets[positions]
@@ -97,7 +103,7 @@ class RowCache:
         if not self._unsaved:
             return
         table, self._unsaved, self.unsaved_bytes = np.concatenate(self._unsaved), [], 0
-        path = self._folder / f"{fingerprint(table['key'])}-{_checksum(table)}.npy"
+        path = self._folder / _file_name(table)
         try:
             with replacing(path) as file:
                 np.save(file, table)
@@ -117,12 +123,13 @@ class RowCache:
         return Rows(self._packs, self._pack_numbers, self._offsets, row_type, float(self._seconds.sum()))
 
     def _read(self, path: Path) -> None:
-        with suppress(ValueError, EOFError, IndexError, SyntaxError):
+        # NumPy reads a header as Python source, so a damaged one can raise anything, or warn.
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
             table = _opened(path)
             if not np.isin(table["key"], self._keys[self._pack_numbers < 0]).any():
                 return
             mark_used(path)
-            if path.stem.endswith(_checksum(table)):
+            if path.name == _file_name(table):
                 self._use(path, table)
                 return
         logger.warning("The cache file %s is damaged; computing it again.", path)
@@ -144,8 +151,9 @@ def _opened(pack: Pack) -> Array:
     return np.load(pack, mmap_mode="r") if isinstance(pack, Path) else pack
 
 
-def _checksum(table: Array) -> str:
-    return f"{zlib.crc32(table.view(np.uint8).data, zlib.crc32(str(table.dtype).encode())):08x}"
+def _file_name(table: Array) -> str:
+    checksum = zlib.crc32(table.view(np.uint8).data, zlib.crc32(str(table.dtype).encode()))
+    return f"{fingerprint(table['key'])}-{checksum:08x}.npy"
 
 
 @cache

@@ -2,21 +2,25 @@
 
 import logging
 import secrets
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import cache
 from typing import NamedTuple
 
 from rich.progress import Progress
 
+from fer_bench.core.reads import Reads
 from fer_bench.core.scores import Failure
+from fer_bench.execution.own_rows import know_by_rows
 from fer_bench.execution.pool import Pool
 from fer_bench.execution.preparation import Features, Preparation
-from fer_bench.execution.records import adopt_results, record_of
+from fer_bench.execution.records import Records
 from fer_bench.execution.replays import run_replays
 from fer_bench.execution.workers import Report, Shared, Work, Workers
 from fer_bench.planning.costs import job_cost
+from fer_bench.planning.inputs import awaits_rows, note_reads, recall_reads
 from fer_bench.planning.plan import Plan
 from fer_bench.results.job import Batch, Job
-from fer_bench.results.schema import FailedJob
+from fer_bench.results.schema import FailedJob, Manifest
 from fer_bench.results.store import DamagedFileError, Store
 
 logger = logging.getLogger(__name__)
@@ -33,14 +37,26 @@ class Summary(NamedTuple):
 
 
 def begin(plan: Plan, store: Store) -> None:
-    """Make the plan the folder's sweep. From here on, results of any earlier one are out of sight."""
+    """Make the plan the folder's sweep: now or, if it awaits rows, once `run_jobs` has them."""
+    earlier = recall(plan, store)
+    if earlier is None:
+        store.write_manifest(plan.manifest(secrets.token_hex(8)))
+    elif not awaits_rows(plan):
+        _replace_sweep(plan, store, earlier)
+
+
+def recall(plan: Plan, store: Store) -> Manifest | None:
+    """Tell the plan what the user's parts read in the folder's earlier runs, and return the last of those."""
     earlier = None
     with suppress(DamagedFileError):
         earlier = store.manifest() if store.has_manifest() else None
-    if earlier is None:
-        store.write_manifest(plan.manifest(secrets.token_hex(8)))
-        return
-    adopt_results(plan, store, earlier)
+    recall_reads(plan, earlier, has_results=store.has_manifest() or bool(store.finished_ids()))
+    return earlier
+
+
+def _replace_sweep(plan: Plan, store: Store, earlier: Manifest) -> None:
+    """From here on, results of the earlier sweep are out of sight."""
+    Records(plan, store).adopt(earlier)
     for name, data in earlier.datasets.items():
         if name in plan.faces and plan.faces[name].framing.alignment:
             _note_placements(plan, name, data.placements)
@@ -53,13 +69,22 @@ def _note_placements(plan: Plan, dataset: str, placements: dict[str, int]) -> No
 
 
 def run_jobs(plan: Plan, store: Store, pool: Pool, progress: Progress) -> Summary:
-    if missing := _missing_jobs(plan, store):
-        if pool.is_default and _is_one_small_job(plan):
-            pool = Pool(0, None)
-        bar = progress.add_task("Starting the workers", total=None)
-        with pool.started(plan.spec.spread) as workers:
+    with ExitStack() as stack:
+
+        @cache
+        def workers() -> Workers:
+            """They are started when they are first needed."""
+            chosen = Pool(0, None) if pool.is_default and _is_one_small_job(plan) else pool
+            bar = progress.add_task("Starting the workers", total=None)
+            started = stack.enter_context(chosen.started(plan.spec.spread))
             progress.remove_task(bar)
-            _Run(plan, store, workers, progress).run(missing)
+            return started
+
+        if awaits_rows(plan):
+            know_by_rows(plan, workers(), progress)
+            _replace_sweep(plan, store, store.manifest())
+        if missing := _missing_jobs(plan, store):
+            _Run(plan, store, workers(), progress).run(missing)
     return Summary(len(missing), len(plan.jobs) - len(missing), store.failures())
 
 
@@ -74,10 +99,11 @@ def _is_one_small_job(plan: Plan) -> bool:
 
 
 def _missing_jobs(plan: Plan, store: Store) -> list[Job]:
-    finished, missing = store.finished_ids(), []
+    finished, records, missing = store.finished_ids(), Records(plan, store), []
     for job in plan.jobs:
         try:
-            if job.id in finished and store.record(job.id):
+            if job.id in finished:
+                records.bring_up_to_date(job)
                 continue
         except DamagedFileError:
             logger.warning("A result was damaged, so its job runs again. The file is now %s.", store.set_aside(job.id))
@@ -91,6 +117,8 @@ class _Run:
 
     def __init__(self, plan: Plan, store: Store, workers: Workers, progress: Progress) -> None:
         self.plan, self.store, self.workers, self.progress = plan, store, workers, progress
+        self._records = Records(plan, store)
+        self._last_seen: Reads | None = None
         # By data set and pipeline.
         self._features: dict[tuple[str, str], Features] = {}
         self._expected_seconds: dict[str, float] = {}
@@ -118,7 +146,7 @@ class _Run:
         plan, preparation = self.plan, Preparation(self.plan, dataset, self.workers, self.progress)
         if placements := preparation.placements():
             _note_placements(plan, dataset, placements)
-            self.store.write_manifest(plan.manifest(self.store.manifest().folder_id))
+            self._write_manifest()
         found = preparation.features(list({job.pipeline.name: job.pipeline for job in jobs}.values()))
         labels = self.workers.share(plan.faces[dataset].class_numbers)
         folds, work = dict[str, Shared](), []
@@ -144,6 +172,7 @@ class _Run:
         self._show()
 
     def reported(self, job: Job, report: Report) -> None:
+        self.saw(report.reads)
         if report.batches:
             self.store.journal(job.id).append(report.batches)
         if report.end is None:
@@ -154,11 +183,19 @@ class _Run:
             self._fail(job, report.end)
         else:
             features = self._features[job.dataset, job.pipeline.name]
-            self.store.write_record(record_of(self.plan, job, report.end, features.seconds))
+            self._records.write(job, report.end, features.seconds)
         self.store.mark_running(job.id, False)
         self._proposals.pop(job.id, None)
         self.progress.advance(self._bar, self._expected_seconds.pop(job.id))
         self._show()
+
+    def saw(self, seen: Reads | None) -> None:
+        if seen and seen != self._last_seen and note_reads(self.plan, seen):
+            self._write_manifest()
+        self._last_seen = seen
+
+    def _write_manifest(self) -> None:
+        self.store.write_manifest(self.plan.manifest(self.store.manifest().folder_id))
 
     def _show(self) -> None:
         words = f"{self._jobs - len(self._expected_seconds):,} of {self._jobs:,} jobs done"

@@ -55,7 +55,7 @@ class Preparation:
 
     def features(self, pipelines: list[PipelineSpec]) -> dict[str, Features | Failure]:
         """By the pipeline's name. Each table is computed and shared once, however many pipelines use it."""
-        found, shared = self._extracted(pipelines), dict[TableName, Shared]()
+        found, shared = self.extracted(pipelines), dict[TableName, Shared]()
         features: dict[str, Features | Failure] = {}
         for pipeline in pipelines:
             if isinstance(tables := tables_of(pipeline, found), Failure):
@@ -70,7 +70,7 @@ class Preparation:
             features[pipeline.name] = Features(references, widths_of(pipeline, tables), seconds)
         return features
 
-    def _extracted(self, pipelines: list[PipelineSpec]) -> dict[TableName, Rows | Failure]:
+    def extracted(self, pipelines: list[PipelineSpec]) -> dict[TableName, Rows | Failure]:
         plan, mapper = self._plan, map_here if self._is_light(pipelines) else self._workers.map
         try:
             return extract(self._faces, pipelines, plan.extractors[self._dataset], plan.code, mapper, self._announce)
@@ -85,7 +85,7 @@ class Preparation:
         found: dict[TableName, Rows | Failure] = {}
         for pipeline in pipelines:
             computed = {name: rows for name, rows in found.items() if isinstance(rows, Rows)}
-            found |= self._extracted([pipeline]) | computed
+            found |= self.extracted([pipeline]) | computed
         return found
 
     def _is_light(self, pipelines: list[PipelineSpec]) -> bool:

@@ -1,50 +1,90 @@
-"""Making a finished job's record, and taking over those of jobs that finished under format 1."""
+"""Making a finished job's record, keeping its names up to date, and taking over those of earlier formats."""
 
 import time
+from collections import defaultdict
 from contextlib import suppress
 
 import numpy as np
 
+from fer_bench import catalog
 from fer_bench.planning.datasets import is_as_described
+from fer_bench.planning.inputs import named_files
 from fer_bench.planning.plan import Plan
-from fer_bench.results.job import Job, Outcome
-from fer_bench.results.schema import Manifest, Record, Tested
+from fer_bench.results.job import Component, Job, Outcome
+from fer_bench.results.schema import FORMAT, Manifest, Record, Tested
 from fer_bench.results.store import DamagedFileError, Store
 
 
-def record_of(plan: Plan, job: Job, outcome: Outcome, feature_seconds: float) -> Record:
-    faces, fold = plan.faces[job.dataset], plan.fold(job)
-    tested = Tested(
-        classes=faces.classes,
-        positions=fold.test.tolist(),
-        names=faces.names[fold.test].tolist(),
-        truth=faces.class_numbers[fold.test].tolist(),
-        groups=faces.groups[fold.test].tolist(),
-        subjects=None if faces.subjects is None else faces.subjects[fold.test].tolist(),
-        seen_in_training=np.flatnonzero(faces.seen_in(fold.train, fold.test)).tolist(),
-    )
-    return Record(
-        id=job.id, job=job, outcome=outcome, tested=tested, feature_seconds=feature_seconds, finished_at=time.time()
-    )
+class Records:
+    """A plan's records in a folder."""
+
+    def __init__(self, plan: Plan, store: Store) -> None:
+        self._plan, self._store = plan, store
+        # By data set, protocol and fold.
+        self._tested: dict[tuple[str, str, int], Tested] = {}
+
+    def write(self, job: Job, outcome: Outcome, feature_seconds: float) -> None:
+        tested, now = self._tested_in(job), time.time()
+        self._store.write_record(
+            Record(id=job.id, job=job, outcome=outcome, tested=tested, feature_seconds=feature_seconds, finished_at=now)
+        )
+
+    def bring_up_to_date(self, job: Job) -> None:
+        """Give a finished job's record today's names, of its row and of its images."""
+        record = self._store.record(job.id)
+        if record.job.names != job.names or record.tested != self._tested_in(job):
+            self._take_over(record, job)
+
+    def adopt(self, earlier: Manifest) -> None:
+        """Earlier formats gave jobs other ids. Those that are the same job, and cannot be stale, are kept."""
+        if all(data.digest_format == FORMAT for data in earlier.datasets.values()):
+            return
+        plan, finished, wanted = self._plan, self._store.finished_ids(), defaultdict(list)
+        for job in plan.jobs:
+            if job.id not in finished:
+                wanted[job.with_parts(self._as_known_before).but(twin=0).id].append(job)
+        # Format 1 knew a set by another digest.
+        digests = {
+            data.digest: faces.digest
+            for data in earlier.datasets.values()
+            for faces in plan.faces.values()
+            if data.digest_format == 1 and is_as_described(faces, data)
+        }
+        for job_id in sorted(finished) if wanted else ():
+            with suppress(DamagedFileError):
+                record = self._store.record(job_id)
+                old, digest = record.job, digests.get(record.job.data_digest)
+                if record.id != old.id and (digest is None or _format_1_holds(record)):
+                    for job in wanted.pop(old.but(data_digest=digest or old.data_digest).id, ()):
+                        self._take_over(record, job)
+
+    def _as_known_before(self, kind: catalog.Kind, part: Component) -> Component:
+        """Local code was known by its files alone, which is enough only if it can read nothing."""
+        code = self._plan.own_code.get(catalog.import_path(kind, part.name) or "")
+        if code is None or not (code.files or named_files(part)):
+            return part
+        source = part.source.replace(code.source, code.files_digest) if code.is_sealed else "what it read is not known"
+        return part.model_copy(update={"source": source})
+
+    def _take_over(self, record: Record, job: Job) -> None:
+        self._store.write_record(record.model_copy(update={"id": job.id, "job": job, "tested": self._tested_in(job)}))
+
+    def _tested_in(self, job: Job) -> Tested:
+        if (key := (job.dataset, job.protocol, job.fold)) not in self._tested:
+            faces, fold = self._plan.faces[job.dataset], self._plan.fold(job)
+            self._tested[key] = Tested(
+                classes=faces.classes,
+                positions=fold.test.tolist(),
+                names=faces.names[fold.test].tolist(),
+                truth=faces.class_numbers[fold.test].tolist(),
+                groups=faces.groups[fold.test].tolist(),
+                subjects=None if faces.subjects is None else faces.subjects[fold.test].tolist(),
+                seen_in_training=np.flatnonzero(faces.seen_in(fold.train, fold.test)).tolist(),
+            )
+        return self._tested[key]
 
 
-def adopt_results(plan: Plan, store: Store, earlier: Manifest) -> None:
-    """Format 1 knew a set by another digest, so its jobs have other ids. Those that are the same job are kept."""
-    same_sets = {
-        name
-        for name, data in earlier.datasets.items()
-        if data.digest_format == 1 and name in plan.faces and is_as_described(plan.faces[name], data)
-    }
-    wanted = {job.id for job in plan.jobs} - store.finished_ids() if same_sets else set()
-    for job_id in (job_id for row in earlier.rows if row.dataset in same_sets for job_id in row.job_ids):
-        with suppress(FileNotFoundError, DamagedFileError):
-            record = store.record(job_id)
-            job = Job.model_validate(dict(record.job) | {"data_digest": plan.faces[record.job.dataset].digest})
-            if job.id in wanted and _still_holds(record):
-                store.write_record(record_of(plan, job, record.outcome, record.feature_seconds))
-
-
-def _still_holds(record: Record) -> bool:
+def _format_1_holds(record: Record) -> bool:
     """Format 1 padded tuned features, let the user's steps alter shared folds, and did not score untuned jobs."""
     pipeline = record.job.pipeline
     return (

@@ -7,13 +7,15 @@ from typing import Any, NamedTuple, TypeAlias
 
 from rich.progress import Progress
 
+from fer_bench.core import reads
 from fer_bench.core.errors import USER_CODE_ERRORS, describe
+from fer_bench.core.reads import Reads
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
 from fer_bench.execution.losses import WorkerLostError
 from fer_bench.execution.workers import Ledger, Report, Work, Workers, attempt
 from fer_bench.planning.plan import Plan
-from fer_bench.results.job import Job, Outcome
+from fer_bench.results.job import Job
 from fer_bench.results.store import DamagedFileError, Store
 from fer_bench.results.surfaces import Surface
 from fer_bench.search.job_run import outer_split, tuning_splits
@@ -40,7 +42,7 @@ def run_replays(
     for each in work:
         by_fold[each.job.dataset, each.job.protocol, each.job.pipeline.name, each.job.fold].append(each)
     folds = [_FoldWork(group, _splits(plan, group[0].job)) for group in by_fold.values()]
-    failed = _score_missing(folds, store, workers, progress)
+    failed = _score_missing(folds, store, workers, ledger, progress)
 
     def tasks() -> Iterator[list[Work]]:
         for fold in folds:
@@ -57,7 +59,7 @@ def run_replays(
 
     for task, ends in _despite_losses(workers, _replay, tasks()):
         for at, each in enumerate(task):
-            ledger.reported(each.job, Report([], ends if isinstance(ends, Failure) else ends[at]))
+            ledger.reported(each.job, Report([], ends) if isinstance(ends, Failure) else ends[at]._replace(batches=[]))
 
 
 def _splits(plan: Plan, job: Job) -> list[tuple[str, SurfaceSplit]]:
@@ -67,15 +69,19 @@ def _splits(plan: Plan, job: Job) -> list[tuple[str, SurfaceSplit]]:
     return [(split.key(job), split) for split in splits]
 
 
-def _score_missing(folds: list[_FoldWork], store: Store, workers: Workers, progress: Progress) -> dict[str, Failure]:
+def _score_missing(
+    folds: list[_FoldWork], store: Store, workers: Workers, ledger: Ledger, progress: Progress
+) -> dict[str, Failure]:
     """Each surface is stored as it comes, so a run that is stopped keeps them. Returns those that failed, by key."""
     wanted = {key: (key, fold.work[0], split) for fold in folds for key, split in fold.splits}
     missing = [task for key, task in wanted.items() if Surface.read(store.surface_path(key)) is None]
     bar, failed = progress.add_task("Scoring every point, to replay", total=len(missing)), {}
-    for (key, _, _), surface in _despite_losses(workers, _score, missing):
-        if isinstance(surface, Failure):
-            failed[key] = surface
+    for (key, _, _), scored in _despite_losses(workers, _score, missing):
+        if isinstance(scored, Failure):
+            failed[key] = scored
         else:
+            surface, seen = scored
+            ledger.saw(seen)
             surface.write(store.surface_path(key))
         progress.advance(bar)
     progress.remove_task(bar)
@@ -109,14 +115,14 @@ def _despite_losses(
             yield sent.popleft(), Failure(f"it was cut short on every attempt, last because {cause}.")
 
 
-def _score(fetch: Fetch, task: tuple[str, Work, SurfaceSplit]) -> Surface | Failure:
+def _score(fetch: Fetch, task: tuple[str, Work, SurfaceSplit]) -> tuple[Surface, Reads] | Failure:
     _, work, split = task
     try:
         with as_a_job():
-            return score_surface(work.opened(fetch), split, work.time_limit)
+            return score_surface(work.opened(fetch), split, work.time_limit), reads.so_far()
     except USER_CODE_ERRORS as error:
         return Failure(describe(error))
 
 
-def _replay(fetch: Fetch, task: list[Work]) -> list[Outcome | Failure | None]:
-    return [list(attempt(work, fetch, []))[-1].end for work in task]
+def _replay(fetch: Fetch, task: list[Work]) -> list[Report]:
+    return [list(attempt(work, fetch, []))[-1] for work in task]

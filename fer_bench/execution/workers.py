@@ -4,13 +4,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from fer_bench.core import plugins
+from fer_bench.core import plugins, reads
 from fer_bench.core.errors import USER_CODE_ERRORS, describe
 from fer_bench.core.mapping import map_here
-from fer_bench.core.plugins import LocalCode
+from fer_bench.core.reads import Reads
 from fer_bench.core.row_cache import Rows
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
+from fer_bench.core.user_code import UserCode
 from fer_bench.planning.costs import Cost
 from fer_bench.results.job import Batch, Job, Outcome
 from fer_bench.search.job_run import JobRun
@@ -31,7 +32,7 @@ class Work(NamedTuple):
     tables: dict[str, list[Shared]]
     labels: Shared
     fold: Shared
-    code: list[LocalCode]
+    code: list[UserCode]
     cost: Cost
     time_limit: float | None
     # A replayed job's `FoldSurfaces`, once they are scored.
@@ -56,6 +57,8 @@ class Report(NamedTuple):
 
     batches: list[Batch]
     end: Outcome | Failure | None = None
+    # What the user's code has read in the job's process.
+    reads: Reads | None = None
 
 
 class Ledger(Protocol):
@@ -66,6 +69,9 @@ class Ledger(Protocol):
     def started(self, job: Job) -> None: ...
 
     def reported(self, job: Job, report: Report) -> None: ...
+
+    def saw(self, seen: Reads | None) -> None:
+        """Told before anything is stored that was made from those reads."""
 
 
 class Workers(Protocol):
@@ -124,15 +130,15 @@ def attempt(
                     end = work.out_of_time()
                     break
                 if time.monotonic() - reported > JOURNAL_SECONDS:
-                    yield Report(batches)
+                    yield Report(batches, reads=reads.so_far())
                     batches, reported = [], time.monotonic()
             else:
                 if batches and time.monotonic() - started > JOURNAL_SECONDS:
-                    yield Report(batches)
+                    yield Report(batches, reads=reads.so_far())
                     batches = []
                 end = run.outcome()
     except lost:
         raise
     except USER_CODE_ERRORS as error:
         end = Failure(describe(error))
-    yield Report(batches if isinstance(end, Failure) else [], end)
+    yield Report(batches if isinstance(end, Failure) else [], end, reads.so_far())

@@ -59,6 +59,10 @@ class Extractor(ABC):
     view: View = View()
     # The share of a GPU that a batch would use, if the cluster has any.
     gpus: float = 0
+    # About how many CPU seconds an image takes, by which a sweep is judged too small for workers.
+    seconds_an_image: float = 2e-3
+    # The one run that its rows hold for, if `digest` cannot tell all that they depend on.
+    only_run: str = ""
 
     @abstractmethod
     def __call__(self, batch: FaceBatch) -> Array:
@@ -73,6 +77,11 @@ class Extractor(ABC):
     def note(self) -> str:
         """What a reader of its scores must know, such as what a network was trained on."""
         return ""
+
+    @property
+    def pinned_options(self) -> dict[str, Any]:
+        """Options that make an exported model find the same files later, such as a hub model's commit."""
+        return {}
 
     def known_width(self) -> int | None:
         """The length of its rows, if that can be told without running a network or the user's code."""
@@ -107,6 +116,7 @@ class ImageFunction(Extractor):
 
     import_path: str
     options: Mapping[str, Any]
+    only_run: str = ""
 
     def __call__(self, batch: FaceBatch) -> Array:
         function = plugins.resolve(self.import_path)

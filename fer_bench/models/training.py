@@ -1,10 +1,12 @@
 """Tuning a job's pipeline on all of a set's images, and refitting it as a model."""
 
-from collections.abc import Callable
+import json
+import logging
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fer_bench import catalog
 from fer_bench.core.errors import InputError
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
@@ -13,6 +15,7 @@ from fer_bench.faces.detectors import detector_named
 from fer_bench.faces.finding import CropStyle
 from fer_bench.features.extractor import Extractor
 from fer_bench.models.description import Description, Expectation
+from fer_bench.models.identity import has_own_sampler, upgraded_parts
 from fer_bench.models.model import Model, image_marks
 from fer_bench.models.probabilities import evidence, fit_temperature
 from fer_bench.protocols import everything
@@ -20,50 +23,41 @@ from fer_bench.results.job import Component, Feature, Job
 from fer_bench.search.chain import Candidate, Chain
 from fer_bench.search.extraction import Extractors, extract, extractors_of, tables_of, view_of
 from fer_bench.search.feature_step import table_key
-from fer_bench.search.job_run import JobRun, versions_for
+from fer_bench.search.job_run import JobRun, outer_split, versions_for
+from fer_bench.search.scorer import Scorer
 
 # A fit on two thirds of a small set is less often right than the model, whose probabilities would then be too low.
 _CALIBRATION_FOLDS, _MANY_IMAGES = 10, 3000
+_MOST_SETTINGS = 100
 
-
-def _parts(job: Job) -> list[tuple[catalog.Kind, Component]]:
-    pipeline = job.pipeline
-    parts: list[tuple[catalog.Kind, Component]] = [("feature", each) for each in pipeline.features.values()]
-    parts += [("reducer", each) for each in pipeline.all_reducers]
-    return [*parts, ("classifier", pipeline.classifier), ("sampler", job.sampler)]
-
-
-def require_exportable(job: Job) -> None:
-    for kind, part in _parts(job):
-        if not catalog.is_exportable(kind, part.name):
-            raise InputError(f"a model holds built-in parts only, and {part.name} is not one. Choose another row.")
-
-
-def changed_parts(job: Job) -> list[str]:
-    """The built-in parts that compute something else now than when the job ran, so that its scores no longer hold."""
-    return [
-        part.name
-        for kind, part in _parts(job)
-        if part.name in catalog.CATALOG[kind]
-        and (part.source == "" or part.source.startswith("revision "))
-        and part.source != catalog.lookup(kind, part.name).version
-    ]
+logger = logging.getLogger(__name__)
 
 
 def train_model(
-    job: Job, faces: Faces, split_seed: int, estimate: Expectation | None, advance: Callable[[int], None]
+    job: Job,
+    faces: Faces,
+    split_seed: int,
+    estimate: Expectation | None,
+    settings: Sequence[Candidate],
+    advance: Callable[[int], None],
 ) -> Model:
-    """`advance` is told of the search's proposals."""
+    """`settings` are those that the row's searches chose. `advance` is told of the search's proposals."""
     extractors, y = extractors_of(job.pipeline.features.values()), faces.class_numbers
+    if upgraded := upgraded_parts(job, extractors, faces.framing):
+        estimate, message = None, "The model gets no estimate, because %s has changed since the sweep. Run it again."
+        logger.warning(message, upgraded[0])
+    if is_own := has_own_sampler(job):
+        job = job.but(sampler=Component(name="default"))
     if isinstance(tables := tables_of(job.pipeline, extract(faces, [job.pipeline], extractors)), Failure):
         raise InputError(tables.reason)
     with as_a_job():
-        run = JobRun(job, tables, y, everything(faces, split_seed))
-        for batch in run.search():
-            advance(batch.proposals)
+        whole = everything(faces, split_seed)
+        run = JobRun(job, tables, y, whole)
+        best = _best_of(run, settings) if is_own else _searched(run, advance)
         folds = everything(faces, split_seed, _CALIBRATION_FOLDS if len(faces) < _MANY_IMAGES else None)
-        temperature = _temperature(JobRun(job, tables, y, folds), run.best_params)
-        chain = run.refit()
+        temperature = _temperature(JobRun(job, tables, y, folds), best)
+        training = outer_split(job, whole, y)[0]
+        chain = run.chain.fitted(best, run.faces(training), np.tile(y, 2)[training])
     chosen = _chosen_features(chain, extractors)
     detectors = {view_of(feature, extractor, faces.framing).detector for feature, extractor in chosen}
     description = Description(
@@ -75,7 +69,7 @@ def train_model(
         is_grey=all(photo.is_grey() for photo in faces.photos),
         features=[feature for feature, _ in chosen],
         detectors={name: detector_named(name).digest for name in sorted(filter(None, detectors))},
-        best_params=run.best_params,
+        best_params=dict(best),
         temperature=temperature,
         estimate=estimate,
         notes=list(dict.fromkeys(extractor.note for _, extractor in chosen if extractor.note)),
@@ -84,6 +78,23 @@ def train_model(
     )
     branches = [[step.estimator for step in branch[1:]] for branch in chain.branches]
     return Model(description, branches, [step.estimator for step in chain.trunk])
+
+
+def _searched(run: JobRun, advance: Callable[[int], None]) -> Candidate:
+    for batch in run.search():
+        advance(batch.proposals)
+    return run.best_params
+
+
+def _best_of(run: JobRun, settings: Sequence[Candidate]) -> Candidate:
+    """By its score on the inner folds of all the images. Of equals, the one that was chosen most often."""
+    counts = Counter(json.dumps(each, sort_keys=True) for each in settings)
+    candidates = [json.loads(each) for each, _ in counts.most_common(_MOST_SETTINGS)]
+    scores = Scorer(run.evaluator(), run.measure, run.inner_folds)(candidates)
+    fitted = [(score.value, each) for score, each in zip(scores, candidates, strict=True) if score.value is not None]
+    if not fitted:
+        raise InputError(f"no setting that the searches chose can be fitted on all the images. {scores[0].reason}")
+    return max(fitted, key=lambda pair: pair[0])[1]
 
 
 def _temperature(run: JobRun, best: Candidate) -> float:
@@ -102,6 +113,7 @@ def _chosen_features(chain: Chain, extractors: Extractors) -> list[tuple[Feature
     chosen = []
     for step in (branch[0].estimator for branch in chain.branches):
         extractor = extractors[table_key(step.feature, step.options)]
-        stored = Feature(name=step.feature.name, options=step.options, view=step.feature.view, source=extractor.digest)
+        options = {**step.options, **extractor.pinned_options}
+        stored = Feature(name=step.feature.name, options=options, view=step.feature.view, source=extractor.digest)
         chosen.append((stored, extractor))
     return chosen

@@ -1,6 +1,7 @@
 """Checking that a pipeline's parts fit together, and tying its features to a data set."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,10 +10,12 @@ import numpy as np
 from fer_bench import catalog
 from fer_bench.catalog.entry import Structure
 from fer_bench.core.arrays import Array
-from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, located
-from fer_bench.features.extractor import BatchFunction, Extractor, FaceBatch
+from fer_bench.core.user_code import UserCode
+from fer_bench.faces.framing import Framing
+from fer_bench.features.extractor import BatchFunction, Extractor, FaceBatch, ImageFunction
 from fer_bench.results.job import Component, Feature, PipelineSpec
+from fer_bench.search.extraction import detectors_of, source_of
 from fer_bench.search.feature_step import table_key
 
 _NEEDS: dict[Structure, str] = {
@@ -47,26 +50,33 @@ def check_pipeline(pipeline: PipelineSpec) -> None:
     _after([*pipeline.reducers, *pipeline.scale], {"vector"} if pipeline.fusion else structures, source)
 
 
-def bound(pipeline: PipelineSpec, names: Mapping[str, Array], folder: Path) -> BoundPipeline:
-    """`names` are the images' names, by the data set that they come from."""
+def bound(
+    pipeline: PipelineSpec, names: Mapping[str, Array], framing: Framing, folder: Path, code: Mapping[str, UserCode]
+) -> BoundPipeline:
+    """`names` are the images' names, by the data set that they come from. `code` is by import path."""
     features, extractors = dict[str, Feature](), dict[str, Extractor]()
     for label, feature in pipeline.features.items():
         with located(feature.name):
             made = [catalog.extractor(feature.name, options).for_set(names, folder) for options in feature.settings()]
-            if any(digests := [each.digest for each in made]):
-                feature = _known_by(feature, digests)
-        features[label] = feature
-        extractors |= {
-            table_key(feature, options): each for options, each in zip(feature.settings(), made, strict=True)
-        }
-    return BoundPipeline(pipeline.model_copy(update={"features": features}), extractors)
+            features[label] = feature = _known_by(feature, made)
+        for options, each in zip(feature.settings(), made, strict=True):
+            extractors[table_key(feature, options)] = _within_reach(each, code)
+    spec = pipeline.model_copy(update={"features": features})
+    return BoundPipeline(spec.model_copy(update={"detectors": detectors_of(spec, extractors, framing)}), extractors)
 
 
-def _known_by(feature: Feature, digests: list[str]) -> Feature:
+def _within_reach(extractor: Extractor, code: Mapping[str, UserCode]) -> Extractor:
+    """What the user's feature reads cannot be known, unless it can read nothing."""
+    if isinstance(extractor, ImageFunction) and not (own := code[extractor.import_path]).is_sealed:
+        return replace(extractor, only_run=own.run)
+    return extractor
+
+
+def _known_by(feature: Feature, extractors: list[Extractor]) -> Feature:
     """Files count by their content, and not by their place."""
     places = catalog.lookup("feature", feature.name).file_options
     options = {name: value for name, value in feature.options.items() if name not in places}
-    return feature.model_copy(update={"options": options, "source": fingerprint(feature.source, digests)})
+    return feature.model_copy(update={"options": options, "source": source_of(feature.source, extractors)})
 
 
 def _try_options(feature: Feature) -> None:

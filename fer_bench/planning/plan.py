@@ -11,8 +11,8 @@ from fer_bench.config.samplers import read_samplers
 from fer_bench.config.spec import Budget, SweepSpec
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, located, unknown
-from fer_bench.core.plugins import LocalCode
 from fer_bench.core.progress import Track
+from fer_bench.core.user_code import UserCode
 from fer_bench.faces.loading import Faces, joined
 from fer_bench.features.extractor import Extractor
 from fer_bench.planning.costs import SearchSize, search_size
@@ -22,7 +22,7 @@ from fer_bench.planning.ranks import RankLimits
 from fer_bench.planning.runs import check_replayable, check_surface_size, seeds_of
 from fer_bench.protocols import Fold, Protocol
 from fer_bench.results.job import ENGINE_REVISION, NO_PRUNER, Component, Job, PipelineSpec
-from fer_bench.results.schema import Claim, DatasetInfo, Manifest, Ordering, RowPlan
+from fer_bench.results.schema import Claim, DatasetInfo, Manifest, Ordering, PartReads, RowPlan
 from fer_bench.search.loop import MAX_PROPOSALS
 
 MAX_JOBS = 200_000
@@ -31,7 +31,8 @@ MAX_JOBS = 200_000
 @dataclass
 class Plan:
     spec: SweepSpec
-    code: list[LocalCode]
+    # The code behind the user's parts, by import path.
+    own_code: dict[str, UserCode]
     claims: list[Claim]
     orderings: list[Ordering]
     # By the names of the pipeline and the sampler.
@@ -42,8 +43,34 @@ class Plan:
     extractors: dict[str, dict[str, Extractor]] = field(default_factory=dict)
     # By the names of the data set and the protocol.
     protocols: dict[tuple[str, str], Protocol] = field(default_factory=dict)
-    jobs: list[Job] = field(default_factory=list)
     rows: list[RowPlan] = field(default_factory=list)
+    # As `Manifest.reads`.
+    reads: dict[str, PartReads] = field(default_factory=dict)
+    # By id, in the order of the rows.
+    _jobs: dict[str, Job] = field(default_factory=dict)
+
+    @property
+    def jobs(self) -> list[Job]:
+        return list(self._jobs.values())
+
+    @property
+    def code(self) -> list[UserCode]:
+        return list(self.own_code.values())
+
+    def first_job(self, row: RowPlan) -> Job:
+        return self._jobs[row.job_ids[0]]
+
+    def add_row(self, row: RowPlan, jobs: list[Job]) -> None:
+        while any(job.id in self._jobs for job in jobs):
+            jobs = [job.but(twin=job.twin + 1) for job in jobs]
+        self._jobs |= {job.id: job for job in jobs}
+        self.rows.append(row.model_copy(update={"job_ids": [job.id for job in jobs]}))
+
+    def take_rows(self) -> list[tuple[RowPlan, list[Job]]]:
+        """Remove the rows, so that they can be added again with other ids."""
+        taken = [(row, [self._jobs[job_id] for job_id in row.job_ids]) for row in self.rows]
+        self.rows, self._jobs = [], {}
+        return taken
 
     def fold(self, job: Job) -> Fold:
         return self.protocols[job.dataset, job.protocol].folds[job.fold]
@@ -62,6 +89,7 @@ class Plan:
             orderings=self.orderings,
             datasets=self.datasets,
             rows=self.rows,
+            reads=self.reads,
         )
 
 
@@ -86,7 +114,7 @@ def make_plan(spec: SweepSpec, track: Track) -> Plan:
             for protocol in wanted[name]:
                 _test_sets(spec, name, protocol)
 
-    plan = Plan(spec, list(reader.code.values()), read_claims(spec.claims), read_orderings(spec.orderings), sizes)
+    plan = Plan(spec, reader.code, read_claims(spec.claims), read_orderings(spec.orderings), sizes)
     planner = _Planner(plan, pipelines, samplers, pruner)
     for name, dataset in spec.datasets.items():
         with located(f"datasets.{name}"):
@@ -152,7 +180,10 @@ class _Planner:
         protocol = split_faces(plan.faces[label], plan.spec.split_seed, wanted)
         if label not in self.bound:
             plan.datasets[label] = described(faces, None if test else plan.spec.datasets[name])
-            self.bound[label] = [bound(each, origins, plan.spec.folder) for each in self.pipelines]
+            self.bound[label] = [
+                bound(each, origins, plan.faces[label].framing, plan.spec.folder, plan.own_code)
+                for each in self.pipelines
+            ]
             plan.extractors[label] = {key: made for each in self.bound[label] for key, made in each.extractors.items()}
         if plan.protocols.setdefault((label, protocol.name), protocol) is protocol:
             self._add_rows(label, protocol, wanted)
@@ -172,9 +203,7 @@ class _Planner:
         limits = RankLimits(plan.faces[dataset], protocol)
         for pipeline, sampler_name in product(self.bound[dataset], self.samplers):
             within_rank = limits.applied(pipeline.spec, pipeline.extractors)
-            jobs = self._jobs(dataset, protocol, digests, within_rank, sampler_name)
-            plan.jobs += jobs
-            plan.rows.append(
+            plan.add_row(
                 RowPlan(
                     dataset=dataset,
                     protocol=protocol.name,
@@ -189,8 +218,9 @@ class _Planner:
                     sampler_kind=self.samplers[sampler_name].name,
                     sampler_role=catalog.lookup("sampler", self.samplers[sampler_name].name).role,
                     folds_digest=fingerprint(plan.faces[dataset].digest, digests),
-                    job_ids=[job.id for job in jobs],
-                )
+                    job_ids=[],
+                ),
+                self._jobs(dataset, protocol, digests, within_rank, sampler_name),
             )
 
     def _jobs(

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field
 
+from fer_bench.core.cache import fingerprint
 from fer_bench.results.job import Frozen, Job, Outcome
 
 FORMAT = 3
@@ -65,6 +66,13 @@ class RowPlan(Frozen):
     # A hash of the images and their folds.
     folds_digest: str
     job_ids: list[str]
+    # A hash of what the user's parts were seen to read, which two folders' rows may differ in alone.
+    reads_digest: str = ""
+
+    @property
+    def key(self) -> str:
+        """Equal for two folders' rows if they are the same row."""
+        return fingerprint(self.names, self.job_ids, self.reads_digest)
 
     @property
     def is_exhaustive(self) -> bool:
@@ -136,6 +144,17 @@ class Ordering(Frozen):
         return row.dataset in self.dataset and row.follows(self.protocol, self.protocol_options)
 
 
+class PartReads(Frozen):
+    """What one of the user's parts read, in all of a folder's jobs of this edition."""
+
+    # It is part of their ids. A run that finds an input changed starts another.
+    edition: str = ""
+    # The folder that its code was in.
+    place: str = ""
+    # The state of each file and variable; see `core.reads`.
+    inputs: dict[str, str] = {}
+
+
 class Manifest(Frozen):
     """The sweep as last run in a folder. Results that it does not list are stale and are not shown."""
 
@@ -149,6 +168,8 @@ class Manifest(Frozen):
     orderings: list[Ordering] = []
     datasets: dict[str, DatasetInfo]
     rows: list[RowPlan]
+    # By `Component.code_key`; also for parts of earlier sweeps, whose results are still in the folder.
+    reads: dict[str, PartReads] = {}
 
     @property
     def job_ids(self) -> list[str]:

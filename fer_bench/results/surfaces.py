@@ -1,9 +1,7 @@
 """What replayed jobs read from: every point of a space, scored on one split. A file holds each."""
 
-import zlib
 from pathlib import Path
 from typing import NamedTuple
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -36,5 +34,6 @@ class Surface(NamedTuple):
         try:
             with path.open("rb") as file, np.load(file) as arrays:
                 return cls(*(arrays[name][()] for name in cls._fields))
-        except (FileNotFoundError, BadZipFile, EOFError, zlib.error, ValueError, KeyError):
+        except Exception:
+            # Damage can make zipfile, zlib or NumPy's reader of headers raise almost anything.
             return None

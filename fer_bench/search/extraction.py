@@ -10,14 +10,15 @@ import numpy as np
 from fer_bench import catalog
 from fer_bench.core import plugins
 from fer_bench.core.arrays import Array
-from fer_bench.core.cache import fingerprint
+from fer_bench.core.cache import ONE_RUN, fingerprint
 from fer_bench.core.errors import USER_CODE_ERRORS, describe
 from fer_bench.core.mapping import Mapper, map_here
-from fer_bench.core.plugins import LocalCode
 from fer_bench.core.row_cache import PACK_BYTES, RowCache, Rows
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
+from fer_bench.core.user_code import UserCode
 from fer_bench.faces import Faces
+from fer_bench.faces.detectors import detector_named
 from fer_bench.faces.framing import Framing, SettledView
 from fer_bench.faces.geometry import Geometry, geometry_recipe, locate_all
 from fer_bench.faces.photos import Block, blocks
@@ -44,7 +45,7 @@ class _Order(NamedTuple):
 
     view: SettledView
     extractors: dict[TableName, Extractor]
-    code: Sequence[LocalCode]
+    code: Sequence[UserCode]
 
 
 class _Piece(NamedTuple):
@@ -70,6 +71,18 @@ def extractors_of(features: Iterable[Feature]) -> dict[str, Extractor]:
 
 def view_of(feature: Feature, extractor: Extractor, framing: Framing) -> SettledView:
     return framing.settled(View.model_validate(extractor.view.model_dump() | feature.view))
+
+
+def source_of(version: str, extractors: Iterable[Extractor]) -> str:
+    """A feature's `source`, from that of its code and the extractors of all its settings."""
+    digests = [each.digest for each in extractors]
+    return fingerprint(version, digests) if any(digests) else version
+
+
+def detectors_of(pipeline: PipelineSpec, extractors: Extractors, framing: Framing) -> dict[str, str]:
+    """What `PipelineSpec.detectors` holds."""
+    names = {view_of(each, extractors[name.key], framing).detector for name, each in table_names(pipeline).items()}
+    return {name: digest for name in sorted(filter(None, names)) if (digest := detector_named(name).digest)}
 
 
 def table_names(pipeline: PipelineSpec) -> dict[TableName, Feature]:
@@ -102,7 +115,7 @@ def extract(
     faces: Faces,
     pipelines: Iterable[PipelineSpec],
     extractors: Extractors,
-    code: Sequence[LocalCode] = (),
+    code: Sequence[UserCode] = (),
     mapper: Mapper = map_here,
     announce: Announce = lambda step, images: lambda done: None,
     positions: Array | None = None,
@@ -128,7 +141,12 @@ class _Pass:
         view = order.view
         origin = (ENGINE_REVISION, view, view.detector and geometry_recipe(view.detector))
         self._caches = {
-            name: RowCache("features", fingerprint(origin, name), extractor.cache_keys(faces.keys)[positions])
+            name: RowCache(
+                ONE_RUN if extractor.only_run else "features",
+                # The extractor's own digest, so that rows are filed under what made them, whatever a job says.
+                fingerprint(origin, name, extractor.digest, extractor.only_run),
+                extractor.cache_keys(faces.keys)[positions],
+            )
             for name, extractor in order.extractors.items()
         }
         everyone = np.arange(len(positions))

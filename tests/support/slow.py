@@ -16,7 +16,8 @@ print("A plug-in may print.")
 
 class Slow(KNeighborsClassifier):
     def fit(self, X, y):
-        time.sleep(float(os.environ.get("FIT_SECONDS", 0.05)))
+        # A variable read through os.environ is an input, whose change would make a resumed sweep start again.
+        time.sleep(float(os.environb.get(b"FIT_SECONDS", 0.05)))
         return super().fit(X, y)
 """
 CHANGES = {

@@ -1,0 +1,55 @@
+"""Whether a job's parts can make a model, and are still the ones that it scored."""
+
+from pathlib import Path
+
+from fer_bench import catalog
+from fer_bench.core.errors import InputError
+from fer_bench.core.plugins import module_of
+from fer_bench.core.user_code import CodeFinder
+from fer_bench.faces.framing import Framing
+from fer_bench.results.job import Component, Feature, Job, PartKind
+from fer_bench.search.extraction import Extractors, detectors_of, source_of
+from fer_bench.search.feature_step import table_key
+
+
+def require_exportable(job: Job) -> None:
+    for kind, part in _held_parts(job):
+        if not catalog.is_exportable(kind, part.name):
+            raise InputError(f"a model holds built-in parts only, and {part.name} is not one. Choose another row.")
+
+
+def has_own_sampler(job: Job) -> bool:
+    """An export never runs the user's code, which may have changed or be gone."""
+    return not catalog.is_exportable("sampler", job.sampler.name)
+
+
+def upgraded_parts(job: Job, extractors: Extractors, framing: Framing) -> list[str]:
+    """The parts whose code has changed since the job ran, so that its scores do not hold. Other weights are refused."""
+    upgraded = []
+    for kind, part in _held_parts(job):
+        made = [extractors[table_key(part, each)] for each in part.settings()] if isinstance(part, Feature) else []
+        if part.source != source_of(_version(kind, part.name), made):
+            if any(each.digest for each in made):
+                raise _other_weights(part.name)
+            upgraded.append(part.name)
+    for name, digest in detectors_of(job.pipeline, extractors, framing).items():
+        if name not in job.pipeline.detectors:
+            # The job is from a release that did not record them.
+            upgraded.append(f"the {name} detector")
+        elif job.pipeline.detectors[name] != digest:
+            raise _other_weights(f"the {name} detector")
+    return upgraded
+
+
+def _held_parts(job: Job) -> list[tuple[PartKind, Component]]:
+    return [(kind, part) for kind, part in job.parts if kind != "sampler"]
+
+
+def _version(kind: PartKind, name: str) -> str:
+    if path := catalog.import_path(kind, name):
+        return CodeFinder(Path()).code(module_of(path)).source
+    return catalog.lookup(kind, name).version
+
+
+def _other_weights(name: str) -> InputError:
+    return InputError(f"the weights of {name} have changed since the sweep. Run the sweep again, then export.")

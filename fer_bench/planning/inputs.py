@@ -1,0 +1,160 @@
+"""Knowing the user's parts by what they read, besides their code and options.
+
+A feature that could read anything is known by its rows, which every run computes. Any other part is watched as it
+runs, the folder keeps the list, and a later run that finds one of those inputs changed gives the part a new edition.
+"""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+from fer_bench import catalog
+from fer_bench.core import reach, reads
+from fer_bench.core.cache import fingerprint
+from fer_bench.core.reads import ABSENT, UNKNOWN, WRITTEN, Inputs, Reads
+from fer_bench.core.user_code import UserCode
+from fer_bench.planning.plan import Plan
+from fer_bench.results.job import Component, Job, PartKind
+from fer_bench.results.schema import Manifest, PartReads, RowPlan
+
+_MOST_FILES_IN_A_FOLDER = 1000
+
+logger = logging.getLogger(__name__)
+
+# A part's `inputs`, given a job of its row; None leaves them as they are.
+InputsOf: TypeAlias = Callable[[PartKind, Component, Job], str | None]
+
+
+class _Reader(NamedTuple):
+    """One of the user's parts that may read something."""
+
+    kind: PartKind
+    part: Component
+    code: UserCode
+
+
+def awaits_rows(plan: Plan) -> bool:
+    """Whether some ids are not final, because a feature is known by rows that are not computed yet."""
+    return any(each.kind == "feature" and not each.part.inputs for row in plan.rows for each in _readers(plan, row))
+
+
+def set_inputs(plan: Plan, inputs_of: InputsOf) -> None:
+    """The jobs of the parts that change get new ids."""
+
+    def known(job: Job, kind: PartKind, part: Component) -> Component:
+        return part.model_copy(update={"inputs": inputs_of(kind, part, job) or part.inputs})
+
+    for row, jobs in plan.take_rows():
+        old, new = jobs[0], jobs[0].with_parts(partial(known, jobs[0]))
+        if new.pipeline != old.pipeline:
+            inputs = [part.inputs for part in new.pipeline.parts.values()]
+            row = row.model_copy(update={"pipeline_digest": fingerprint(row.pipeline_digest, inputs)})
+        plan.add_row(
+            row, jobs if new.id == old.id else [job.but(pipeline=new.pipeline, sampler=new.sampler) for job in jobs]
+        )
+
+
+def recall_reads(plan: Plan, earlier: Manifest | None, has_results: bool) -> None:
+    """Give each watched part its edition. Results with no `earlier` sweep beside them have lost their list."""
+    plan.reads = dict(earlier.reads) if earlier else {}
+    editions: dict[str, str] = {}
+    for _, part, code in _watched(plan):
+        if part.code_key not in editions:
+            known = plan.reads.get(part.code_key, PartReads())
+            if change := _change(known, code):
+                logger.warning("The jobs of %s run again, because %s.", part.name, change)
+            if change or (has_results and earlier is None):
+                known = PartReads(edition=code.run)
+            editions[part.code_key] = known.edition
+            plan.reads[part.code_key] = known.model_copy(update={"place": code.place})
+        named = named_files(part)
+        found = {name: reads.state(name) for name in (*named, *_in_code(code))} | _unseen(code, named)
+        known = plan.reads[part.code_key]
+        plan.reads[part.code_key] = known.model_copy(update={"inputs": found | known.inputs})
+    note_reads(plan, reads.so_far())
+    set_inputs(plan, lambda kind, part, job: None if kind == "feature" else editions.get(part.code_key))
+
+
+def note_reads(plan: Plan, seen: Reads) -> bool:
+    """Add what a process saw. Returns whether any of it is new, and so must be stored before that process's results."""
+    before = dict(plan.reads)
+    for _, part, code in _watched(plan):
+        known = plan.reads[part.code_key]
+        inputs = dict(known.inputs)
+        for name, state in (each for owner in code.owners for each in seen.get(owner, {}).items()):
+            _merge(inputs, name, state)
+        plan.reads[part.code_key] = known.model_copy(update={"inputs": inputs})
+    for at, row in enumerate(plan.rows):
+        if found := [plan.reads[each.part.code_key] for each in _readers(plan, row) if each.kind != "feature"]:
+            digest = fingerprint([sorted(each.inputs.values()) for each in found])
+            plan.rows[at] = row.model_copy(update={"reads_digest": digest})
+    return plan.reads != before
+
+
+def named_files(part: Component) -> list[str]:
+    """The files that its options name, and those in the folders that they name."""
+    found = []
+    for text in _texts([part.options, [values.choices for values in part.ranges.values()]]):
+        if text and reads.state(name := reads.file_input(text)) != ABSENT:
+            inside = (path for path in Path(text).rglob("*") if path.is_file())
+            found += [name, *map(reads.file_input, islice(inside, _MOST_FILES_IN_A_FOLDER + 1))]
+    return found
+
+
+def _readers(plan: Plan, row: RowPlan) -> Iterator[_Reader]:
+    for kind, part in plan.first_job(row).parts:
+        if (path := catalog.import_path(kind, part.name)) and not plan.own_code[path].is_sealed:
+            yield _Reader(kind, part, plan.own_code[path])
+
+
+def _watched(plan: Plan) -> list[_Reader]:
+    found = (each for row in plan.rows for each in _readers(plan, row) if each.kind != "feature")
+    return list({each.part.model_dump_json(): each for each in found}.values())
+
+
+def _in_code(code: UserCode) -> list[str]:
+    """Whether a file exists, or what a child process reads, is not seen. Most such files are named in the code."""
+    return sorted(map(reads.file_input, code.paths))
+
+
+def _unseen(code: UserCode, named: list[str]) -> Inputs:
+    """Why the code may read more than is seen. Files that the options name are taken for all that a library reads."""
+    if reach.COMPUTED_IMPORT in code.names:
+        return {"it imports a module by a computed name": UNKNOWN}
+    if (library := reach.compiled_reader(code.imports, code.names)) and not 0 < len(named) <= _MOST_FILES_IN_A_FOLDER:
+        return {f"it reads files through {library}, and no option names them": UNKNOWN}
+    return {}
+
+
+def _change(known: PartReads, code: UserCode) -> str | None:
+    """Why results made with those inputs may be stale."""
+    for name, state in known.inputs.items():
+        if state == UNKNOWN:
+            return f"{name} changed as it ran" if reads.is_file(name) else f"what it reads cannot be told: {name}"
+        if state not in (WRITTEN, reads.state(name)):
+            return f"{name.removeprefix('./')} has changed"
+        if known.place not in ("", code.place) and Path(name).is_relative_to(known.place):
+            return f"it has moved from {known.place}, where it read files"
+    return None
+
+
+def _merge(inputs: Inputs, name: str, state: str) -> None:
+    if reads.is_variable(name):
+        # The driver's value stands for the workers', some of which Ray sets.
+        inputs.setdefault(name, reads.state(name))
+    elif state == WRITTEN:
+        if name in inputs:
+            inputs[name] = WRITTEN
+    elif inputs.setdefault(name, state) not in (state, WRITTEN):
+        inputs[name] = UNKNOWN
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(each)
