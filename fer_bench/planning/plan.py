@@ -20,6 +20,7 @@ from fer_bench.planning.datasets import DEFAULT_PROTOCOL, described, load_datase
 from fer_bench.planning.pipelines import BoundPipeline, bound, check_pipeline
 from fer_bench.planning.ranks import RankLimits
 from fer_bench.planning.runs import check_replayable, check_surface_size, seeds_of
+from fer_bench.planning.views import framed
 from fer_bench.protocols import Fold, Protocol
 from fer_bench.results.job import ENGINE_REVISION, NO_PRUNER, Component, Job, PipelineSpec
 from fer_bench.results.schema import Claim, DatasetInfo, Manifest, Ordering, PartReads, RowPlan
@@ -179,10 +180,10 @@ class _Planner:
             raise InputError(f"two data sets are called '{label}'. Rename one.")
         protocol = split_faces(plan.faces[label], plan.spec.split_seed, wanted)
         if label not in self.bound:
+            pipelines = framed(self.pipelines, plan.faces[label])
             plan.datasets[label] = described(faces, None if test else plan.spec.datasets[name])
             self.bound[label] = [
-                bound(each, origins, plan.faces[label].framing, plan.spec.folder, plan.own_code)
-                for each in self.pipelines
+                bound(each, origins, plan.faces[label].framing, plan.spec.folder, plan.own_code) for each in pipelines
             ]
             plan.extractors[label] = {key: made for each in self.bound[label] for key, made in each.extractors.items()}
         if plan.protocols.setdefault((label, protocol.name), protocol) is protocol:

@@ -22,7 +22,7 @@ from fer_bench.faces.detectors import detector_named
 from fer_bench.faces.framing import Framing, SettledView
 from fer_bench.faces.geometry import Geometry, geometry_recipe, locate_all
 from fer_bench.faces.photos import Block, blocks
-from fer_bench.faces.views import mirrored, view_batch
+from fer_bench.faces.views import mirrored, photos_in_view
 from fer_bench.features.extractor import Extractor, FaceBatch, View
 from fer_bench.results.job import ENGINE_REVISION, Feature, PipelineSpec
 from fer_bench.search.feature_step import Tables, table_key
@@ -205,8 +205,7 @@ def _extract_block(order: _Order, piece: _Piece) -> tuple[dict[TableName, _Made 
     photos, made = piece.block.photos, dict[TableName, Any]()
     shapes = [None] * len(photos) if piece.geometry is None else [Geometry.from_row(row) for row in piece.geometry]
     with as_a_job():
-        images = (photo.pixels(order.view.colour) for photo in photos)
-        batch = view_batch(zip(images, shapes, strict=True), order.view, piece.block.positions)
+        batch = photos_in_view(photos, shapes, order.view, piece.block.positions)
         for name, which in piece.wanted.items():
             started, faces = time.process_time(), _part(batch, which)
             try:
