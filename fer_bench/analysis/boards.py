@@ -11,7 +11,7 @@ from fer_bench.analysis.rows import Row, read_rows
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, unknown
-from fer_bench.metrics.paired import LEVEL, pairwise_p_values
+from fer_bench.metrics.paired import LEVEL, Difference, difference, pairwise_p_values
 from fer_bench.results.schema import DatasetInfo, RowPlan
 from fer_bench.results.store import Store
 
@@ -67,13 +67,29 @@ class Board:
         return f"{self.plan.dataset}: {self.protocol}"
 
     @cached_property
+    def metric(self) -> str:
+        """What its rows are ranked and tested by: the sweep's metric or, of several sweeps, that of most rows."""
+        return Counter(row.metric for row in self.rows).most_common(1)[0][0]
+
+    def score(self, row: Row) -> float:
+        return round(row.scores.of(self.metric).value, DIGITS)
+
+    @cached_property
     def ranked(self) -> list[Row]:
-        """The complete rows, the most accurate first."""
-        return sorted((row for row in self.rows if row.complete), key=lambda row: -row.accuracy)
+        """The complete rows, the best first."""
+        return sorted((row for row in self.rows if row.complete), key=lambda row: -self.score(row))
 
     @property
     def unranked(self) -> list[Row]:
-        return sorted((row for row in self.rows if not row.complete), key=lambda row: -row.accuracy)
+        return sorted((row for row in self.rows if not row.complete), key=lambda row: -self.score(row))
+
+    @property
+    def unstarted(self) -> list[RowPlan]:
+        """The rows that its sweeps plan on these folds, and that have no finished job."""
+        manifests = {id(row.manifest): row.manifest for row in self.rows}.values()
+        started, key = {tuple(row.plan.job_ids) for row in self.rows}, self.key
+        planned = (plan for manifest in manifests for plan in manifest.rows if BoardKey.of(plan) == key)
+        return [plan for plan in planned if tuple(plan.job_ids) not in started]
 
     @property
     def listed(self) -> list[Row]:
@@ -81,27 +97,30 @@ class Board:
         return [*self.ranked, *self.unranked]
 
     def by_pipeline(self) -> list[list[Row]]:
-        """The complete rows of each pipeline, the most accurate first in both."""
+        """The complete rows of each pipeline, the best first in both."""
         found = defaultdict(list)
         for row in self.ranked:
             found[row.plan.pipeline, row.plan.pipeline_digest].append(row)
         return list(found.values())
 
     def rank(self, row: Row) -> int | None:
-        """Rows of equal accuracy share a rank."""
-        ahead = sum(round(other.accuracy, DIGITS) > round(row.accuracy, DIGITS) for other in self.ranked)
-        return 1 + ahead if row.complete else None
+        """Rows of equal scores share a rank."""
+        return 1 + sum(self.score(other) > self.score(row) for other in self.ranked) if row.complete else None
+
+    def difference(self, first: Row, second: Row) -> Difference:
+        """Of two complete rows' scores, with no correction."""
+        return difference(first.jackknives[self.metric], second.jackknives[self.metric])
 
     def differ_clearly(self, first: Row, second: Row) -> bool:
         return self.p_value(first, second) < LEVEL
 
     def p_value(self, first: Row, second: Row) -> float:
-        """Of a paired test of two complete rows' accuracy, corrected for every pair on the board."""
+        """Of a paired test of two complete rows' scores, corrected for every pair on the board."""
         return float(self._p_values[self.ranked.index(first), self.ranked.index(second)])
 
     @cached_property
     def _p_values(self) -> Array:
-        return pairwise_p_values([row.tally for row in self.ranked])
+        return pairwise_p_values([row.jackknives[self.metric] for row in self.ranked])
 
 
 class MeanRanks(NamedTuple):
@@ -111,6 +130,13 @@ class MeanRanks(NamedTuple):
 
 
 def read_boards(stores: Sequence[Store]) -> list[Board]:
+    """As `boards_so_far`, for a command that has nothing to show without a finished job."""
+    if not (boards := boards_so_far(stores)):
+        raise InputError(f"no job has finished in {stores[0].folder}. `fer-bench status` shows why.")
+    return boards
+
+
+def boards_so_far(stores: Sequence[Store]) -> list[Board]:
     """By data set, with protocols that do not leak first. A row that is in several folders counts once."""
     found: dict[BoardKey, dict[tuple[str, ...], Row]] = defaultdict(dict)
     for store in stores:
@@ -118,8 +144,6 @@ def read_boards(stores: Sequence[Store]) -> list[Board]:
             rows, jobs = found[BoardKey.of(row.plan)], tuple(row.plan.job_ids)
             if jobs not in rows or len(row.jobs) > len(rows[jobs].jobs):
                 rows[jobs] = row
-    if not found:
-        raise InputError(f"no job has finished in {stores[0].folder}. `fer-bench status` shows why.")
     groups = [list(rows.values()) for rows in found.values()]
     titles = Counter(Board(rows).title for rows in groups)
     boards = [Board(rows, has_namesake=titles[Board(rows).title] > 1) for rows in groups]
@@ -127,14 +151,19 @@ def read_boards(stores: Sequence[Store]) -> list[Board]:
     return sorted(boards, key=lambda board: (order.index(board.plan.dataset), board.plan.leaks))
 
 
-def named_rows(rows: list[Row], **names: str | None) -> list[Row]:
-    """Those with the `dataset`, `pipeline` or `sampler` given. A name that no row has is refused."""
+def named_plans(plans: list[RowPlan], **names: str | None) -> list[RowPlan]:
+    """Those with the `dataset`, `pipeline` or `sampler` given. A name that none has is refused."""
     for key, wanted in names.items():
-        known = dict.fromkeys(getattr(row.plan, key) for row in rows)
+        known = dict.fromkeys(getattr(plan, key) for plan in plans)
         if wanted is not None and wanted not in known:
             raise unknown(key, wanted, known)
-        rows = [row for row in rows if wanted in (None, getattr(row.plan, key))]
-    return rows
+        plans = [plan for plan in plans if wanted in (None, getattr(plan, key))]
+    return plans
+
+
+def named_rows(rows: list[Row], **names: str | None) -> list[Row]:
+    wanted = {id(plan) for plan in named_plans([row.plan for row in rows], **names)}
+    return [row for row in rows if id(row.plan) in wanted]
 
 
 def mean_ranks(boards: list[Board]) -> MeanRanks:
@@ -142,7 +171,7 @@ def mean_ranks(boards: list[Board]) -> MeanRanks:
     by_dataset: dict[str, dict[tuple[str, str], float]] = {}
     for board in boards:
         if board.ranked and not board.plan.leaks:
-            scores = {(row.plan.pipeline, row.plan.sampler): round(row.accuracy, DIGITS) for row in board.ranked[::-1]}
+            scores = {(row.plan.pipeline, row.plan.sampler): board.score(row) for row in board.ranked[::-1]}
             by_dataset.setdefault(board.plan.dataset, scores)
     sets = list(by_dataset.values())
     common = [key for key in sets[0] if all(key in each for each in sets)] if len(sets) > 1 else []

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.rows import Row
-from fer_bench.analysis.runs import AgainstFocus, Runs, against_focus
-from fer_bench.analysis.targets import Arrivals
+from fer_bench.analysis.runs import AgainstFocus, Runs, against_focus, lead_on_new_people
+from fer_bench.analysis.speed import SpeedUp, speed_up
+from fer_bench.analysis.targets import Arrivals, best_known
 from fer_bench.core.errors import unknown
 from fer_bench.core.plugins import is_import_path
-from fer_bench.metrics.paired import Difference, difference
+from fer_bench.metrics.paired import Difference
 
 # The order of the rows, whose first is the usual reference. By role; rows that do not search come last.
 _ORDER = ("exhaustive", "baseline", "subject", "")
@@ -21,12 +22,11 @@ _LIBRARIES = ("optuna", "niapy", "mealpy")
 class SamplerResult:
     row: Row
     runs: Runs
-    seconds: float
-    # Against the reference.
-    speed_up: float | None
-    speed_up_alone: float | None
     arrivals: Arrivals
-    # In outer accuracy; None for the reference itself.
+    # Against the reference.
+    speed_up: SpeedUp | None
+    speed_up_alone: SpeedUp | None
+    # In the sweep's metric, on the outer folds; None for the reference itself.
     difference: Difference | None
     # None for the focus itself.
     against_focus: AgainstFocus | None
@@ -37,8 +37,6 @@ class Comparison:
     """The samplers of one pipeline on one board. The first is the reference."""
 
     board: Board
-    # Wall time would flatter a search that had several cores.
-    in_cpu_time: bool
     results: list[SamplerResult]
     # The sampler that the verdict is about.
     focus: SamplerResult
@@ -46,6 +44,10 @@ class Comparison:
     @property
     def reference(self) -> SamplerResult:
         return self.results[0]
+
+    @property
+    def metric(self) -> str:
+        return self.reference.row.metric
 
     @property
     def has_runs(self) -> bool:
@@ -104,28 +106,19 @@ def _compared(board: Board, rivals: list[Row], focus: Row | None, reference: Row
     focus = focus or _usual_focus([row for row in rivals if row is not reference])
     usual = (row for row in rivals if row.costs.proposals and (row is not focus or row.plan.is_exhaustive))
     first = reference or next(usual, rivals[0])
-    in_cpu_time = any(row.is_spread for row in rivals)
-    runs = {row: Runs.of(row) for row in (first, *rivals)}
-    tests = against_focus(focus, runs)
-
-    def seconds(row: Row) -> float:
-        return row.costs.search_seconds
-
+    runs, targets = {row: Runs(row) for row in (first, *rivals)}, best_known(rivals)
+    others = [row for row in runs if row is not focus]
+    tests = dict(zip(others, against_focus(runs[focus], [runs[row] for row in others]), strict=True))
     results = {
         row: SamplerResult(
             row=row,
             runs=runs[row],
-            seconds=seconds(row),
-            speed_up=_ratio(seconds(first), seconds(row)),
-            speed_up_alone=_ratio(first.costs.alone_seconds, row.costs.alone_seconds),
-            arrivals=Arrivals.of(row, first),
-            difference=None if row is first else difference(row.tally, first.tally),
+            arrivals=Arrivals.of(runs[row], targets),
+            speed_up=speed_up(row, first),
+            speed_up_alone=speed_up(row, first, "alone_seconds"),
+            difference=None if row is first else lead_on_new_people(runs[row], runs[first]),
             against_focus=tests.get(row),
         )
         for row in runs
     }
-    return Comparison(board, in_cpu_time, list(results.values()), results[focus])
-
-
-def _ratio(reference: float, own: float) -> float | None:
-    return reference / own if reference and own else None
+    return Comparison(board, list(results.values()), results[focus])

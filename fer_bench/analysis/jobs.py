@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic_core import to_json
 
 from fer_bench.analysis.predictions import Predictions
 from fer_bench.core.arrays import Array
-from fer_bench.metrics.paired import Tally
 from fer_bench.metrics.scores import point_scores
 from fer_bench.results.job import Costs, Trace
 from fer_bench.results.schema import Record, Tested
@@ -17,6 +17,7 @@ class Improvement(NamedTuple):
     """A moment at which a search found a better candidate."""
 
     score: float
+    # Of CPU time.
     seconds: float
     evaluations: int
     proposals: int
@@ -30,6 +31,7 @@ class JobSummary:
     # None if no candidate was scored on the inner folds.
     tuning_score: float | None
     best_params: dict[str, Any]
+    on_edge: list[str]
     improvements: list[Improvement]
     costs: Costs
     feature_seconds: float
@@ -48,6 +50,7 @@ class JobSummary:
             fold=record.job.fold,
             tuning_score=outcome.tuning_score,
             best_params=outcome.best_params,
+            on_edge=outcome.on_edge,
             improvements=_improvements(outcome.trace),
             costs=outcome.costs,
             feature_seconds=record.feature_seconds,
@@ -55,10 +58,6 @@ class JobSummary:
             tested=tested or record.tested,
             predicted=np.array(outcome.predicted, np.int32),
         )
-
-    @property
-    def tally(self) -> Tally:
-        return Tally.of(self.predicted == self.tested.truth, np.array(self.tested.groups))
 
     def values(self) -> dict[str, float | None]:
         return {
@@ -71,6 +70,17 @@ class JobSummary:
 
 def pooled(jobs: list[JobSummary]) -> Predictions:
     return Predictions([job.tested for job in jobs], [job.predicted for job in jobs])
+
+
+def search_hashes(records: list[Record]) -> dict[str, int]:
+    """By job id; equal for jobs that proposed the same candidates in the same order.
+
+    A budget in seconds cuts one search short at different places, so those count as far as they all got.
+    """
+    length = min(each.outcome.costs.proposals for each in records) if records[0].job.budget_seconds else None
+    return {
+        each.id: hash(to_json([values[:length] for values in each.outcome.trace.params.values()])) for each in records
+    }
 
 
 def best_so_far(trace: Trace) -> Array:

@@ -7,15 +7,14 @@ import numpy as np
 
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.rows import Row
-from fer_bench.metrics.paired import LEVEL, Difference, difference, holm, mean_difference
+from fer_bench.analysis.speed import SpeedUp, speed_up
+from fer_bench.metrics.paired import LEVEL, Difference, holm
 from fer_bench.results.schema import Manifest, Ordering
-
-_SHORTEST_SECONDS = 1e-6
 
 
 @dataclass(frozen=True)
 class TestedOrdering:
-    """One claimed ordering on one board. It has no rows and no lead if one of its two sides was not run."""
+    """One claimed ordering on one board. It has no lead if one of its two sides was not run, or took no time."""
 
     ordering: Ordering
     board: Board
@@ -23,10 +22,10 @@ class TestedOrdering:
     is_as_published: bool
     better: Row | None = None
     worse: Row | None = None
-    # In accuracy; for a time, the logarithm of how many times quicker `better` is. Its p-value is corrected
-    # for the board's other orderings.
-    lead: Difference | None = None
-    # The paper's lead in accuracy, where it gives one.
+    # In the board's metric or, for a time, how many times quicker `better` is. Its p-value is corrected for the
+    # board's other orderings.
+    lead: Difference | SpeedUp | None = None
+    # The paper's lead in that metric, where it gives one.
     claimed_lead: float | None = None
     # The sampler or pipeline that the two rows share, if the board has several such pairs.
     variant: str = ""
@@ -35,10 +34,11 @@ class TestedOrdering:
     def verdict(self) -> str:
         if self.lead is None:
             return "not tested"
-        if self.lead.p_value >= LEVEL or self.lead.value < 0:
+        level = 1 if isinstance(self.lead, SpeedUp) else 0
+        if self.lead.p_value >= LEVEL or self.lead.value < level:
             finding = "no clear difference" if self.lead.p_value >= LEVEL else "reversed"
             return f"not reproduced: {finding}" if self.is_as_published else finding
-        if self.claimed_lead is not None and self.lead.high < self.claimed_lead:
+        if isinstance(self.lead, Difference) and self.claimed_lead is not None and self.lead.high < self.claimed_lead:
             return "reproduced, by less than claimed"
         return "reproduced" if self.is_as_published else "holds"
 
@@ -65,9 +65,9 @@ def _on_board(board: Board) -> Iterator[TestedOrdering]:
         if is_as_published and not pairs:
             yield TestedOrdering(ordering, board, is_as_published)
         for better, worse in pairs:
-            claimed = _claimed_lead(ordering, row.manifest, better, worse) if is_as_published else None
+            claimed = _claimed_lead(ordering, board, row.manifest, better, worse) if is_as_published else None
             shared = better.plan.sampler if better.plan.sampler == worse.plan.sampler else better.plan.pipeline
-            lead, variant = _lead(ordering, better, worse), shared if len(pairs) > 1 else ""
+            lead, variant = _lead(ordering, board, better, worse), shared if len(pairs) > 1 else ""
             yield TestedOrdering(ordering, board, is_as_published, better, worse, lead, claimed, variant)
 
 
@@ -83,24 +83,17 @@ def _pairs(ordering: Ordering, board: Board) -> Iterator[tuple[Row, Row]]:
                 yield better, worse
 
 
-def _lead(ordering: Ordering, better: Row, worse: Row) -> Difference:
+def _lead(ordering: Ordering, board: Board, better: Row, worse: Row) -> Difference | SpeedUp | None:
     if ordering.measure == "accuracy":
-        return difference(better.tally, worse.tally)
-    field = "search_seconds" if ordering.measure == "search_time" else "fit_seconds"
-    return mean_difference(_log_seconds(worse, field), _log_seconds(better, field))
+        return board.difference(better, worse)
+    return speed_up(better, worse, "search_seconds" if ordering.measure == "search_time" else "fit_seconds")
 
 
-def _log_seconds(row: Row, field: str) -> list[float]:
-    """By fold, over the seeds. The two rows share their folds, but may have other seeds."""
-    seconds = np.log([max(getattr(job.costs, field), _SHORTEST_SECONDS) for job in row.jobs])
-    folds = np.array([job.fold for job in row.jobs])
-    return [float(seconds[folds == fold].mean()) for fold in np.unique(folds)]
-
-
-def _claimed_lead(ordering: Ordering, manifest: Manifest, better: Row, worse: Row) -> float | None:
+def _claimed_lead(ordering: Ordering, board: Board, manifest: Manifest, better: Row, worse: Row) -> float | None:
     if ordering.measure != "accuracy":
         return None
     first, second = manifest.claim_for(better.plan), manifest.claim_for(worse.plan)
-    if ordering.margin is None and first and second and first is not second:
+    # Claims are of accuracy, and say nothing of a lead in another metric.
+    if ordering.margin is None and board.metric == "accuracy" and first and second and first is not second:
         return first.accuracy - second.accuracy
     return ordering.margin

@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.metrics.paired import Tally
-from fer_bench.metrics.scores import Estimate, estimates
+from fer_bench.metrics.scores import METRICS, Estimate, Jackknife, Tally, estimates
 from fer_bench.results.schema import Tested
 
 
@@ -24,6 +23,9 @@ class Scores:
     seen_in_training: int
     accuracy_unseen: Estimate | None
 
+    def of(self, metric: str) -> Estimate:
+        return getattr(self, metric)
+
     def values(self) -> dict[str, float | None]:
         return {
             **interval_values("accuracy", self.accuracy),
@@ -36,7 +38,7 @@ class Scores:
         }
 
 
-def interval_values(name: str, estimate: Sequence[float] | None) -> dict[str, float | None]:
+def interval_values(name: str, estimate: Sequence[float | None] | None) -> dict[str, float | None]:
     """A value and the ends of its interval, under `name`, `name`_low and `name`_high."""
     return dict(zip((name, f"{name}_low", f"{name}_high"), estimate[:3] if estimate else (None,) * 3, strict=True))
 
@@ -73,8 +75,18 @@ class Predictions:
     def seen_in_training(self) -> Array:
         return np.concatenate([np.isin(np.arange(len(fold.truth)), fold.seen_in_training) for fold in self.folds])
 
-    def tally(self) -> Tally:
-        return Tally.of(self.truth == self.predicted, self.groups)
+    def jackknives(self) -> dict[str, Jackknife]:
+        """By metric."""
+        tally = Tally.of(self.truth, self.predicted, self.groups)
+        return {metric: tally.jackknife(metric) for metric in METRICS}
+
+    def influences(self, metric: str) -> list[Array]:
+        """For each fold, what each of its groups adds to the pooled score."""
+        members = [np.unique(fold.groups, return_inverse=True)[1] for fold in self.folds]
+        starts = np.cumsum([0, *(each.max() + 1 for each in members)])
+        apart = np.concatenate([each + start for each, start in zip(members, starts, strict=False)])
+        value, left_out, _ = Tally.of(self.truth, self.predicted, apart).jackknife(metric)
+        return np.split(value - left_out, starts[1:-1])
 
     def scores(self, variance_factor: float = 1.0) -> Scores:
         unseen = ~self.seen_in_training

@@ -1,16 +1,17 @@
 """A leaderboard row: the finished jobs of one data set, protocol, pipeline and sampler, summed up."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from fer_bench.analysis.jobs import JobSummary, pooled
+from fer_bench.analysis.jobs import JobSummary, pooled, search_hashes
 from fer_bench.analysis.predictions import Predictions, Scores
-from fer_bench.metrics.paired import Tally
+from fer_bench.analysis.settings import TypicalSetting, typical_setting
+from fer_bench.metrics.scores import Jackknife
 from fer_bench.metrics.verification import Verification, verification
 from fer_bench.results.schema import DatasetInfo, Manifest, Record, RowPlan, Tested
 from fer_bench.results.store import Store
@@ -52,9 +53,12 @@ class Row:
     plan: RowPlan
     # The finished ones.
     jobs: list[JobSummary]
+    # By job id, what tells one search from another.
+    searches: dict[str, int]
     # Over the pooled outer predictions.
     scores: Scores
-    tally: Tally
+    # By metric, for paired tests.
+    jackknives: dict[str, Jackknife]
     # Only for an identity set, and a classifier that gives scores.
     equal_error_rate: float | None
     frr_at_1_percent_far: float | None
@@ -65,8 +69,6 @@ class Row:
     alone_is_estimated: bool
     # Whether the jobs read their scores from stored surfaces, so that all their times are estimates.
     is_replayed: bool
-    # Parameters whose best value was an end of their range in at least half of the jobs.
-    on_edge: list[str]
     # Why a candidate could not be fitted, if any could not.
     failure: str | None
 
@@ -87,21 +89,20 @@ class Row:
         ]
         predictions = pooled(jobs)
         rates = error_rates(records) if manifest.datasets[plan.dataset].identity else None
-        edges = Counter(name for record in records for name in record.outcome.on_edge)
         return cls(
             store=store,
             manifest=manifest,
             plan=plan,
             jobs=jobs,
+            searches=search_hashes(records),
             scores=predictions.scores(),
-            tally=predictions.tally(),
+            jackknives=predictions.jackknives(),
             equal_error_rate=rates.equal_error_rate if rates else None,
             frr_at_1_percent_far=rates.frr_at(0.01) if rates else None,
             metric=records[0].job.metric,
             costs=MeanCosts.of(records),
             alone_is_estimated=records[0].job.sharing or records[0].job.replay,
             is_replayed=records[0].job.replay,
-            on_edge=[name for name, count in edges.items() if 2 * count >= len(records)],
             failure=next((reason for each in records for reason in each.outcome.trace.failures.values()), None),
         )
 
@@ -111,7 +112,7 @@ class Row:
 
     @property
     def name(self) -> str:
-        return f"{self.plan.pipeline} / {self.plan.sampler}"
+        return row_name(self.plan)
 
     @property
     def classes(self) -> list[str]:
@@ -145,17 +146,9 @@ class Row:
     def is_spread(self) -> bool:
         return any(job.workers > 1 for job in self.jobs)
 
-    @property
-    def best_params(self) -> dict[str, Any]:
-        """Each job tunes its own. This is the median of theirs or, for categories, the commonest.
-
-        A job lacks a parameter that had no effect, and so does the row if most jobs do.
-        """
-        found = defaultdict(list)
-        for job in self.jobs:
-            for name, value in job.best_params.items():
-                found[name].append(value)
-        return {name: _typical(values) for name, values in found.items() if 2 * len(values) >= len(self.jobs)}
+    @cached_property
+    def setting(self) -> TypicalSetting:
+        return typical_setting(self.jobs)
 
     def predictions(self) -> Predictions:
         return pooled(self.jobs)
@@ -186,6 +179,10 @@ class Row:
         }
 
 
+def row_name(plan: RowPlan) -> str:
+    return f"{plan.pipeline} / {plan.sampler}"
+
+
 def read_rows(store: Store) -> Iterator[Row]:
     """The rows that have a finished job, in the sweep's order."""
     manifest, finished = store.manifest(), store.finished_ids()
@@ -201,9 +198,3 @@ def error_rates(records: list[Record]) -> Verification | None:
         return None
     truth = np.concatenate([record.tested.truth for record in records])
     return verification(truth, np.concatenate([np.array(record.outcome.class_scores, float) for record in records]))
-
-
-def _typical(values: list[Any]) -> Any:
-    if all(type(value) in (int, float) for value in values):
-        return sorted(values)[(len(values) - 1) // 2]
-    return max(values, key=values.count)

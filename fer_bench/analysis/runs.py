@@ -6,15 +6,21 @@ Runs share their folds, so their spread is the sampler's randomness. Only the te
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from fer_bench.analysis.jobs import JobSummary
+from fer_bench.analysis.jobs import JobSummary, pooled
 from fer_bench.analysis.rows import Row
-from fer_bench.metrics.paired import Difference, difference, holm
+from fer_bench.metrics.paired import Difference, Noise, difference, holm
 from fer_bench.metrics.ranks import SignedRanks, signed_ranks
+from fer_bench.metrics.scores import point_scores
+
+# The measure of how well a run searched: the mean over the folds of its best tuning score.
+# The other measures are metrics, over its pooled outer predictions.
+TUNING = "tuning"
 
 # Each run's score, by its seed.
 BySeed: TypeAlias = dict[int, float]
@@ -33,75 +39,100 @@ class Spread(NamedTuple):
         return cls(fmean(values), float(np.std(values, ddof=1)) if len(values) > 1 else None, max(values), min(values))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Runs:
-    # The mean over the folds of the best tuning score. Empty if a job has none.
-    tuning: BySeed
-    # Over the pooled outer predictions.
-    accuracy: BySeed
+    """The runs of a complete row. Seeds that gave the very same search count as one run, under the first of them."""
 
-    @classmethod
-    def of(cls, row: Row) -> "Runs":
-        runs = by_seed(row)
-        tuning = {seed: fmean(job.tuning_score or 0 for job in jobs) for seed, jobs in runs.items()}
-        accuracy = {
-            seed: float(np.concatenate([job.predicted == job.tested.truth for job in jobs]).mean())
-            for seed, jobs in runs.items()
-        }
-        return cls({} if row.tuning_score is None else tuning, accuracy)
+    row: Row
+
+    @cached_property
+    def jobs(self) -> dict[int, list[JobSummary]]:
+        by_seed = defaultdict(list)
+        for job in sorted(self.row.jobs, key=lambda job: (job.seed, job.fold)):
+            by_seed[job.seed].append(job)
+        alike = defaultdict(list)
+        for jobs in by_seed.values():
+            # Where the sampler has no choice, runs can still differ by the seed of their models.
+            course = tuple(self.row.searches[job.id] if self.is_drawn else job.predicted.tobytes() for job in jobs)
+            alike[course] += jobs
+        return {jobs[0].seed: jobs for jobs in alike.values()}
+
+    @cached_property
+    def scores(self) -> dict[str, BySeed]:
+        """By measure. There are no tuning scores if a job has none."""
+        found: dict[str, BySeed] = {measure: {} for measure in measures(self.row.metric)}
+        for seed, jobs in self.jobs.items():
+            predictions = pooled(jobs)
+            outer = point_scores(predictions.truth, predictions.predicted)
+            for metric in found.keys() & outer:
+                found[metric][seed] = outer[metric]
+            if self.row.tuning_score is not None:
+                found[TUNING][seed] = fmean(job.tuning_score or 0 for job in jobs)
+        return found
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether a run is one draw of many that the sampler could give. A grid's is the only one."""
+        return bool(self.row.costs.proposals) and not self.row.plan.is_exhaustive
+
+    @property
+    def seeds(self) -> int:
+        return len({job.seed for job in self.row.jobs})
 
     def __len__(self) -> int:
-        return len(self.accuracy)
+        return len(self.jobs)
 
 
 class AgainstFocus(NamedTuple):
     """The focus minus a rival. Each p-value is corrected for all the rivals, by Holm's method."""
 
-    # Over runs; None if both have one run.
-    tuning: SignedRanks | None
-    accuracy: SignedRanks | None
-    # In outer accuracy, with the uncertainty of both the test people and the runs. The interval is not corrected.
+    # By measure; None where the runs are too few to test.
+    over_runs: dict[str, SignedRanks | None]
+    # In the sweep's metric, with the uncertainty of both the test people and the runs. The interval is not corrected.
     people: Difference
 
 
-def by_seed(row: Row) -> dict[int, list[JobSummary]]:
-    runs = defaultdict(list)
-    for job in row.jobs:
-        runs[job.seed].append(job)
-    return dict(sorted(runs.items()))
+def measures(metric: str) -> list[str]:
+    """What the runs of a sweep with that metric are compared in."""
+    return list(dict.fromkeys((TUNING, metric, "accuracy")))
 
 
-def against_focus(focus: Row, runs: dict[Row, Runs]) -> dict[Row, AgainstFocus]:
-    """For every row of `runs` but the focus."""
-    rivals = [row for row in runs if row is not focus]
-    tuning = corrected_tests(runs[focus].tuning, [runs[row].tuning for row in rivals])
-    accuracy = corrected_tests(runs[focus].accuracy, [runs[row].accuracy for row in rivals])
-    people = [
-        difference(focus.tally, row.tally, [each.accuracy.values() for each in (runs[focus], runs[row])])
-        for row in rivals
+def against_focus(focus: Runs, rivals: list[Runs]) -> list[AgainstFocus]:
+    tests = {measure: corrected_tests([_pairs(focus, rival, measure) for rival in rivals]) for measure in focus.scores}
+    people = [lead_on_new_people(focus, rival) for rival in rivals]
+    adjusted = holm(np.array([each.p_value for each in people])).tolist()
+    return [
+        AgainstFocus({measure: found[at] for measure, found in tests.items()}, lead._replace(p_value=adjusted[at]))
+        for at, lead in enumerate(people)
     ]
-    adjusted = holm(np.array([each.p_value for each in people]))
-    return {
-        row: AgainstFocus(tuning[at], accuracy[at], people[at]._replace(p_value=float(adjusted[at])))
-        for at, row in enumerate(rivals)
-    }
 
 
-def corrected_tests(focus: BySeed, rivals: Sequence[BySeed]) -> list[SignedRanks | None]:
-    """Wilcoxon's test against each rival, with Holm's correction. None where there are under two pairs."""
-    tests = {at: signed_ranks(*np.array(pairs).T) for at, each in enumerate(rivals) if (pairs := _pairs(focus, each))}
+def lead_on_new_people(first: Runs, second: Runs) -> Difference:
+    """In the sweep's metric. The spread of the runs counts too, so that one unlucky run is not taken for a lead."""
+    metric, noises = first.row.metric, []
+    for own, other in ((first, second), (second, first)):
+        if len(own) > 1:
+            noises.append(noise := Noise.of_mean(list(own.scores[metric].values())))
+            if len(other) == 1 and other.is_drawn:
+                # One draw says nothing of its own spread, which is taken to be its rival's.
+                noises.append(Noise(noise.variance * len(own), noise.freedom))
+    return difference(first.row.jackknives[metric], second.row.jackknives[metric], noises)
+
+
+def corrected_tests(by_rival: Sequence[Sequence[tuple[float, float]]]) -> list[SignedRanks | None]:
+    """Wilcoxon's test of each rival's pairs of scores, with Holm's correction. None for under two pairs."""
+    tests = {at: signed_ranks(*np.array(pairs).T) for at, pairs in enumerate(by_rival) if len(pairs) > 1}
     adjusted = dict(zip(tests, holm(np.array([test.p_value for test in tests.values()])).tolist(), strict=True))
-    return [tests[at]._replace(p_value=adjusted[at]) if at in tests else None for at in range(len(rivals))]
+    return [tests[at]._replace(p_value=adjusted[at]) if at in tests else None for at in range(len(by_rival))]
 
 
-def _pairs(first: BySeed, second: BySeed) -> list[tuple[float, float]]:
+def _pairs(focus: Runs, rival: Runs, measure: str) -> list[tuple[float, float]]:
     """Runs of one seed start from the same points, so they go together. Other seeds pair up in order.
 
-    A single run, such as a grid's, is a fixed value that each of the other's runs is set against.
+    A grid's single run is a fixed value that each of the other's runs is set against. A single draw is not.
     """
-    if max(len(first), len(second)) < 2:
-        return []
-    if min(len(first), len(second)) == 1:
+    first, second = focus.scores[measure], rival.scores[measure]
+    if any(len(runs) == 1 and not runs.is_drawn for runs in (focus, rival)):
         return [(one, other) for one in first.values() for other in second.values()]
     shared = [(first[seed], second[seed]) for seed in first if seed in second]
     own, others = ([score for seed, score in a.items() if seed not in b] for a, b in ((first, second), (second, first)))

@@ -1,10 +1,12 @@
 """Friedman ranks of samplers: over the runs of one task, and over tasks. A task is a pipeline on a data set."""
 
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from fer_bench.analysis.comparison import Comparison, SamplerResult
+from fer_bench.analysis.runs import measures
 from fer_bench.metrics.ranks import Ranking, friedman
 
 _LEAST_SAMPLERS = 3
@@ -14,8 +16,9 @@ class SamplerRanks(NamedTuple):
     samplers: list[str]
     # The number of runs or of tasks.
     blocks: int
-    tuning: Ranking
-    accuracy: Ranking
+    # The sweep's metric or, if the tasks have several, accuracy.
+    metric: str
+    by_measure: dict[str, Ranking]
 
 
 def ranks_over_runs(compared: Comparison) -> SamplerRanks | None:
@@ -24,9 +27,11 @@ def ranks_over_runs(compared: Comparison) -> SamplerRanks | None:
     if len(runs) < _LEAST_SAMPLERS:
         return None
     count = min(map(len, runs.values()))
-    tuning = [list(each.tuning.values())[:count] for each in runs.values()]
-    accuracy = [list(each.accuracy.values())[:count] for each in runs.values()]
-    return SamplerRanks(list(runs), count, friedman(np.array(tuning).T), friedman(np.array(accuracy).T))
+    rankings = {
+        measure: friedman(np.array([list(each.scores[measure].values())[:count] for each in runs.values()]).T)
+        for measure in measures(compared.metric)
+    }
+    return SamplerRanks(list(runs), count, compared.metric, rankings)
 
 
 def ranks_over_tasks(comparisons: list[Comparison]) -> SamplerRanks | None:
@@ -42,15 +47,17 @@ def ranks_over_tasks(comparisons: list[Comparison]) -> SamplerRanks | None:
     names = [name for name in tasks[0] if all(name in task for task in tasks)] if len(tasks) > 1 else []
     if len(names) < _LEAST_SAMPLERS:
         return None
-    tuning = [[task[name].row.tuning_score for name in names] for task in tasks]
-    accuracy = [[task[name].row.accuracy for name in names] for task in tasks]
-    return SamplerRanks(names, len(tasks), friedman(np.array(tuning)), friedman(np.array(accuracy)))
+    metrics = {task[names[0]].row.metric for task in tasks}
+    metric = metrics.pop() if len(metrics) == 1 else "accuracy"
+    rankings = {
+        measure: friedman(
+            np.array([[fmean(task[name].runs.scores[measure].values()) for name in names] for task in tasks])
+        )
+        for measure in measures(metric)
+    }
+    return SamplerRanks(names, len(tasks), metric, rankings)
 
 
 def _contestants(compared: Comparison) -> dict[str, SamplerResult]:
     """The samplers that search within the budget, which a grid does not."""
-    return {
-        each.row.plan.sampler: each
-        for each in compared.results
-        if each.row.costs.proposals and not each.row.plan.is_exhaustive
-    }
+    return {each.row.plan.sampler: each for each in compared.results if each.runs.is_drawn}

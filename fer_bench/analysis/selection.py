@@ -6,19 +6,21 @@ trying every row and keeping the best.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from statistics import fmean
 
 import numpy as np
 
-from fer_bench.analysis.boards import DIGITS, Board, named_rows
+from fer_bench.analysis.boards import DIGITS, Board, named_plans
 from fer_bench.analysis.jobs import JobSummary, pooled
 from fer_bench.analysis.predictions import Scores
-from fer_bench.analysis.rows import Row
-from fer_bench.core.errors import InputError
+from fer_bench.analysis.rows import Row, row_name
+from fer_bench.core.arrays import Array
+from fer_bench.core.errors import InputError, some
 from fer_bench.metrics.choice import variance_factor
+from fer_bench.results.schema import RowPlan
 
 
 class Exclusion(Enum):
@@ -38,22 +40,24 @@ class Selection:
     scores: Scores
     # The rows that were chosen among, each with the number of folds and seeds in which it tuned best.
     wins: dict[Row, int]
-    left_out: dict[Row, Exclusion]
+    # The other rows' names.
+    left_out: list[tuple[str, Exclusion]]
 
     @property
     def rivals(self) -> list[Row]:
         """The other pipelines' rows that the chosen one does not clearly beat on the test folds, best first."""
+        board = self.board
         return [
             other
-            for other in self.board.ranked
+            for other in board.ranked
             if other.plan.pipeline_digest != self.row.plan.pipeline_digest
-            and not (self.row.accuracy > other.accuracy and self.board.differ_clearly(self.row, other))
+            and not (board.score(self.row) > board.score(other) and board.differ_clearly(self.row, other))
         ]
 
 
-def select(board: Board, among: list[Row] | None = None) -> Selection | None:
+def select(board: Board, among: Callable[[RowPlan], bool] = lambda plan: True) -> Selection | None:
     """None if no row is complete. Of rows that tune equally well, or that all lack a score, the first listed wins."""
-    rows = board.rows if among is None else among
+    rows = [row for row in board.rows if among(row.plan)]
     complete = [row for row in rows if row.complete]
     if not complete:
         return None
@@ -71,14 +75,16 @@ def select(board: Board, among: list[Row] | None = None) -> Selection | None:
     for run in _runs(candidates):
         tuning = np.array([[_comparable(job.tuning_score) for job in fold] for fold in run])
         winners += [(candidates[best], fold[best]) for fold, best in zip(run, tuning.argmax(axis=1), strict=True)]
-        factors.append(variance_factor(tuning, [[job.tally for job in fold] for fold in run]))
+        factors.append(_variance_factor(run, tuning, candidates[0].metric))
     wins = dict.fromkeys(candidates, 0) | Counter(row for row, _ in winners)
+    left_out = [(row.name, exclusion(row)) for row in rows if row not in wins]
+    left_out += [(row_name(plan), Exclusion.INCOMPLETE) for plan in board.unstarted if among(plan)]
     return Selection(
         board=board,
         row=max(candidates, key=lambda row: _comparable(row.tuning_score)),
         scores=pooled([job for _, job in winners]).scores(fmean(factors)),
         wins=wins,
-        left_out={row: exclusion(row) for row in rows if row not in wins},
+        left_out=left_out,
     )
 
 
@@ -88,14 +94,14 @@ def selections(boards: list[Board]) -> list[Selection]:
 
 def choose_for_export(boards: list[Board], dataset: str | None, pipeline: str | None, sampler: str | None) -> Selection:
     """The choice among the rows with those names, on a protocol that does not leak if they have one."""
-    found = [row for board in boards for row in board.rows if row.complete]
-    if not found:
-        raise InputError("no row has all its jobs done. Finish the sweep first.")
-    if dataset is None and len(names := dict.fromkeys(row.plan.dataset for row in found)) > 1:
+    plans = [plan for board in boards for plan in board.rows[0].manifest.rows]
+    if dataset is None and len(names := dict.fromkeys(plan.dataset for plan in plans)) > 1:
         raise InputError(f"there are several data sets. Choose one with --dataset: {', '.join(names)}.")
-    found = named_rows(found, dataset=dataset, pipeline=pipeline, sampler=sampler)
-    choices = (select(board, [row for row in board.rows if row in found]) for board in boards)
-    return min(filter(None, choices), key=lambda choice: choice.board.plan.leaks)
+    wanted = named_plans(plans, dataset=dataset, pipeline=pipeline, sampler=sampler)
+    if not (choices := [choice for board in boards if (choice := select(board, wanted.__contains__))]):
+        unfinished = some(list(dict.fromkeys(map(row_name, wanted))))
+        raise InputError(f"no row to choose has all its jobs done: {unfinished}. Finish the sweep first.")
+    return min(choices, key=lambda choice: choice.board.plan.leaks)
 
 
 def _runs(rows: list[Row]) -> Iterator[list[list[JobSummary]]]:
@@ -106,6 +112,12 @@ def _runs(rows: list[Row]) -> Iterator[list[list[JobSummary]]]:
     for turn in range(max(map(len, seeds))):
         chosen = [own[turn % len(own)] for own in seeds]
         yield [[own[seed, fold] for own, seed in zip(jobs, chosen, strict=True)] for fold in folds]
+
+
+def _variance_factor(run: list[list[JobSummary]], tuning: Array, metric: str) -> float:
+    by_row = [pooled(list(jobs)).influences(metric) for jobs in zip(*run, strict=True)]
+    sizes = np.array([len(fold[0].predicted) for fold in run])
+    return variance_factor(tuning, [np.array(fold) for fold in zip(*by_row, strict=True)], sizes)
 
 
 def _comparable(score: float | None) -> float:

@@ -6,33 +6,42 @@ import numpy as np
 
 from fer_bench.analysis.jobs import JobSummary
 from fer_bench.analysis.rows import Row
-from fer_bench.analysis.runs import by_seed
+from fer_bench.analysis.runs import Runs
 from fer_bench.core.arrays import Array
 from fer_bench.results.schema import Record
 
 _MARKS = 200
+# Of a search's time. A coarse clock can give the first batch none, and the axis is logarithmic.
+_EARLIEST_SHARE = 1e-4
 
 
 class Convergence(NamedTuple):
-    # Proposals or seconds, from when every job has a score to when the last one ends.
+    # Proposals or CPU seconds, from when every job has a score to the search's end.
     marks: Array
     # (runs, marks): the best tuning score so far, as a mean over the folds.
     scores: Array
 
 
 def convergence(row: Row, along: Literal["proposals", "seconds"]) -> Convergence:
-    """Of a row that searched."""
-    first = max(getattr(job.improvements[0], along) for job in row.jobs)
+    """Of a row that searched. In time, each job is stretched to the row's mean, so that the curve ends at that."""
+
+    def moments(job: JobSummary) -> Array:
+        if along == "proposals":
+            return np.array([step.proposals for step in job.improvements])
+        seconds, whole = np.array([step.seconds for step in job.improvements]), job.costs.search_seconds
+        return row.costs.search_seconds * np.clip(seconds / (whole or 1), _EARLIEST_SHARE, 1)
+
+    first = max(moments(job)[0] for job in row.jobs)
     if along == "proposals":
         marks = np.unique(np.linspace(first, max(job.costs.proposals for job in row.jobs), _MARKS).round())
     else:
-        marks = np.geomspace(first, max(first, *(job.costs.search_seconds for job in row.jobs)), _MARKS)
+        marks = np.geomspace(first, row.costs.search_seconds, _MARKS)
 
     def best_so_far(job: JobSummary) -> Array:
-        found = np.searchsorted([getattr(step, along) for step in job.improvements], marks * (1 + 1e-9), "right")
+        found = np.searchsorted(moments(job), marks * (1 + 1e-9), "right")
         return np.array([step.score for step in job.improvements])[found - 1]
 
-    runs = [np.mean([best_so_far(job) for job in jobs], axis=0) for jobs in by_seed(row).values()]
+    runs = [np.mean([best_so_far(job) for job in jobs], axis=0) for jobs in Runs(row).jobs.values()]
     return Convergence(marks, np.array(runs))
 
 

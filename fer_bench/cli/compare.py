@@ -11,7 +11,7 @@ Focus = Annotated[
     str | None, typer.Option(metavar="NAME", help="The sampler to test against the others; by default your own.")
 ]
 Reference = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The sampler that sets the time and target; by default the grid.")
+    str | None, typer.Option(metavar="NAME", help="The sampler that speed-ups are against; by default the grid.")
 ]
 
 

@@ -9,26 +9,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.metrics.paired import Tally
 
 _DRAWS = 1000
 
 
-def variance_factor(tuning: Array, tallies: Sequence[Sequence[Tally]]) -> float:
+def variance_factor(tuning: Array, influences: Sequence[Array], sizes: Array) -> float:
     """The pooled score's variance, over what it would be with independent folds. It is 1 with a clear winner.
 
-    `tuning` is (folds, pipelines), and `tallies` holds the test results in the same order. Each draw gives every
-    group's luck a random weight, moves the other folds' tuning scores by it, and chooses again.
+    `tuning` is (folds, pipelines). For each fold, `influences` has (pipelines, groups): what each test group adds
+    to the pipeline's pooled score; and `sizes` its test images. Each draw gives every group's luck a random weight,
+    moves the other folds' tuning scores by it, and chooses again.
     """
     folds, pipelines = tuning.shape
     if min(folds, pipelines) < 2:
         return 1.0
-    generator, sizes = np.random.default_rng(0), np.array([fold[0].totals.sum() for fold in tallies])
-    accuracy = np.sum([[each.hits.sum() for each in fold] for fold in tallies], axis=0) / sizes.sum()
-    residuals = (np.array([each.hits for each in fold]) - np.outer(accuracy, fold[0].totals) for fold in tallies)
-    # (folds, pipelines, draws), in correct predictions.
-    luck = np.array([each @ generator.standard_normal((each.shape[1], _DRAWS), np.float32) for each in residuals])
-    moved = tuning[..., None] + (luck.sum(axis=0) - luck) / (sizes.sum() - sizes)[:, None, None]
+    generator = np.random.default_rng(0)
+    # (folds, pipelines, draws).
+    luck = np.array([each @ generator.standard_normal((each.shape[1], _DRAWS), np.float32) for each in influences])
+    moved = tuning[..., None] + (luck.sum(axis=0) - luck) / (1 - sizes / sizes.sum())[:, None, None]
     chosen = np.take_along_axis(luck, moved.argmax(axis=1, keepdims=True), axis=1)[:, 0]
     # The same draws with the choices as they were, so that the draws' own noise cancels.
     fixed = luck[np.arange(folds), tuning.argmax(axis=1)]

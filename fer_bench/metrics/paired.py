@@ -1,36 +1,15 @@
-"""Differences in accuracy between pipelines that were tested on the same groups."""
+"""Differences between pipelines that were tested on the same groups."""
 
-from collections.abc import Collection, Iterable, Sequence
-from statistics import variance
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from fer_bench.core.arrays import Array
-from fer_bench.metrics.scores import TAIL, jackknife_variance
+from fer_bench.metrics.scores import TAIL, Jackknife, jackknife_variance
 
 LEVEL = 2 * TAIL
-
-
-class Tally(NamedTuple):
-    """Correct and total predictions per group, in the order of the sorted group numbers."""
-
-    hits: Array
-    totals: Array
-
-    @classmethod
-    def of(cls, correct: Array, groups: Array) -> "Tally":
-        _, members = np.unique(groups, return_inverse=True)
-        return cls(np.bincount(members, correct), np.bincount(members))
-
-    @property
-    def accuracy(self) -> float:
-        return float(self.hits.sum() / self.totals.sum())
-
-    def left_out(self) -> Array:
-        """The accuracy without each group in turn."""
-        return (self.hits.sum() - self.hits) / (self.totals.sum() - self.totals)
 
 
 class Difference(NamedTuple):
@@ -40,31 +19,35 @@ class Difference(NamedTuple):
     p_value: float
 
 
-def difference(first: Tally, second: Tally, runs: Iterable[Collection[float]] = ()) -> Difference:
+class Noise(NamedTuple):
+    """One source of a difference's uncertainty."""
+
+    variance: float
+    freedom: float
+
+    @classmethod
+    def of_mean(cls, values: Sequence[float]) -> "Noise":
+        return cls(float(np.var(values, ddof=1)) / len(values), len(values) - 1)
+
+
+def difference(first: Jackknife, second: Jackknife, others: Iterable[Noise] = ()) -> Difference:
     """first - second, with a 95% interval and a two-sided t-test from leaving out one group at a time.
 
-    `runs` has each side's accuracy in each of its runs. Their spread then counts too, as in Welch's test, so that
-    one unlucky run, which costs every group alike, is not taken for a difference.
+    `others` is noise that this cannot see, such as an unlucky run, which costs every group alike.
     """
-    value = first.accuracy - second.accuracy
-    if len(first.hits) < 2:
+    value = first.value - second.value
+    if not first.freedom:
         return Difference(value, -1.0, 1.0, 1.0)
-    parts = [(float(jackknife_variance(first.left_out() - second.left_out())), len(first.hits) - 1)]
-    parts += [(variance(each) / len(each), len(each) - 1) for each in runs if len(each) > 1]
-    variances, freedoms = np.array(parts).T
+    return t_test(value, [Noise(float(jackknife_variance(first.left_out - second.left_out)), first.freedom), *others])
+
+
+def t_test(value: float, noises: Sequence[Noise]) -> Difference:
+    """A 95% interval and a two-sided p-value for `value`, under independent noises, as in Welch's test."""
+    if not noises:
+        return Difference(value, -np.inf, np.inf, 1.0)
+    variances, freedoms = np.array(noises).T
     error = float(np.sqrt(variances.sum()))
     freedom = error**4 / (variances**2 / freedoms).sum() if variances[1:].any() else freedoms[0]
-    reach = float(stdtrit(freedom, 1 - TAIL)) * error
-    return Difference(value, value - reach, value + reach, float(_p_value(value, error, freedom)))
-
-
-def mean_difference(first: Sequence[float], second: Sequence[float]) -> Difference:
-    """The mean of first - second over independent pairs, with a 95% interval and a two-sided t-test."""
-    gaps = np.subtract(first, second)
-    value, freedom = float(gaps.mean()), len(gaps) - 1
-    if freedom < 1:
-        return Difference(value, -np.inf, np.inf, 1.0)
-    error = float(gaps.std(ddof=1) / np.sqrt(len(gaps)))
     reach = float(stdtrit(freedom, 1 - TAIL)) * error
     return Difference(value, value - reach, value + reach, float(_p_value(value, error, freedom)))
 
@@ -77,18 +60,18 @@ def holm(p_values: Array) -> Array:
     return adjusted
 
 
-def pairwise_p_values(tallies: list[Tally]) -> Array:
-    """(tallies, tallies): the p-value of each `difference`, corrected with Holm's method.
+def pairwise_p_values(scores: list[Jackknife]) -> Array:
+    """(scores, scores): the p-value of each `difference`, corrected with Holm's method.
 
     The best is known only after looking, so the correction runs over every pair, not only the best's.
     """
-    p_values, freedom = np.ones((len(tallies), len(tallies))), len(tallies[0].hits) - 1
-    if freedom < 1 or len(tallies) < 2:
+    p_values, freedom = np.ones((len(scores), len(scores))), scores[0].freedom
+    if not freedom or len(scores) < 2:
         return p_values
-    values = np.array([each.accuracy for each in tallies])
-    left_out = np.array([each.left_out() for each in tallies])
+    values = np.array([each.value for each in scores])
+    left_out = np.array([each.left_out for each in scores])
     errors = np.array([np.sqrt(jackknife_variance(each - left_out)) for each in left_out])
-    first, second = np.triu_indices(len(tallies), 1)
+    first, second = np.triu_indices(len(scores), 1)
     adjusted = holm(_p_value(values[first] - values[second], errors[first, second], freedom))
     p_values[first, second] = p_values[second, first] = adjusted
     return p_values

@@ -6,7 +6,8 @@ Clopper-Pearson interval, which stays honest at 100% and with few groups (Korn a
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import betaincinv, stdtrit
@@ -14,6 +15,9 @@ from scipy.special import betaincinv, stdtrit
 from fer_bench.core.arrays import Array
 
 TAIL = 0.025
+
+# Of counts per class on the last axis: correct, truly of it, and predicted as it.
+Metric: TypeAlias = Callable[[Array, Array, Array], Array]
 
 
 class Estimate(NamedTuple):
@@ -23,7 +27,6 @@ class Estimate(NamedTuple):
 
 
 def accuracy(hits: Array, actual: Array, claimed: Array) -> Array:
-    """Each metric takes counts per class on the last axis: correct, truly of it, and predicted as it."""
     return hits.sum(axis=-1) / actual.sum(axis=-1)
 
 
@@ -36,11 +39,80 @@ def macro_f1(hits: Array, actual: Array, claimed: Array) -> Array:
     return (2 * hits / np.maximum(actual + claimed, 1)).sum(axis=-1) / (actual > 0).sum(axis=-1)
 
 
-METRICS: dict[str, Callable[[Array, Array, Array], Array]] = {
-    "accuracy": accuracy,
-    "balanced_accuracy": balanced_accuracy,
-    "macro_f1": macro_f1,
-}
+METRICS: dict[str, Metric] = {"accuracy": accuracy, "balanced_accuracy": balanced_accuracy, "macro_f1": macro_f1}
+
+
+class Jackknife(NamedTuple):
+    """A score, and what it becomes without each group in turn."""
+
+    value: float
+    left_out: Array
+    # The degrees of freedom of its variance; 0 if there is only one group.
+    freedom: float
+
+
+def jackknife_variance(left_out: Array) -> Array:
+    """The variance of an estimate, from its values with each group (last axis) left out."""
+    return left_out.var(axis=-1) * (left_out.shape[-1] - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Predictions, counted by group and class."""
+
+    # (3, groups, classes): a metric's three counts, in the order of the sorted group numbers.
+    counts: Array
+
+    @classmethod
+    def of(cls, truth: Array, predicted: Array, groups: Array) -> "Tally":
+        _, members = np.unique(groups, return_inverse=True)
+        shape = (members.max() + 1, max(truth.max(), predicted.max()) + 1)
+        counts = [
+            np.bincount(members * shape[1] + classes, weights, shape[0] * shape[1]).reshape(shape)
+            for classes, weights in ((truth, truth == predicted), (truth, None), (predicted, None))
+        ]
+        return cls(np.stack(counts))
+
+    def jackknife(self, name: str) -> Jackknife:
+        metric, totals, groups = METRICS[name], self.counts.sum(axis=1), self.counts.shape[1]
+        value = float(metric(*totals))
+        if groups < 2:
+            return Jackknife(value, np.array([value]), 0)
+        freedom = groups - 1 if metric is accuracy else max(1.0, self._groups_that_count() - 1)
+        return Jackknife(value, metric(*(totals[:, None] - self.counts)), freedom)
+
+    def estimate(self, name: str, images: int, variance_factor: float = 1.0) -> Estimate:
+        """With its 95% interval. `images` and `variance_factor` are as for `estimates`."""
+        jackknife = self.jackknife(name)
+        if not jackknife.freedom:
+            return Estimate(jackknife.value, 0.0, 1.0)
+        value, low, high = _interval(jackknife, images, variance_factor)
+        if METRICS[name] is not accuracy:
+            low = min(low, self._end_with_one_more(name, -1, variance_factor))
+            high = max(high, self._end_with_one_more(name, +1, variance_factor))
+        return Estimate(value, low, high)
+
+    def _groups_that_count(self) -> float:
+        """Where classes count alike, the few people of a rare one carry most of the variance (Satterthwaite's rule)."""
+        actual = self.counts[1]
+        variances = (actual / np.maximum(actual.sum(axis=0), 1)).sum(axis=1) ** 2
+        return float(variances.sum() ** 2 / (variances**2).sum())
+
+    def _end_with_one_more(self, name: str, side: int, variance_factor: float) -> float:
+        """An end of the interval, had one more person been tested: all misread for `side` -1, all right for +1.
+
+        The few people of a rare class may agree by chance, and leaving them out in turn then shows no spread.
+        A Clopper-Pearson interval allows for one more image in this way. Here it is a person of the usual size,
+        in the class where that matters most.
+        """
+        actual, totals = self.counts[1], self.counts.sum(axis=1)
+        usual_sizes = actual.sum(axis=0) / np.maximum((actual > 0).sum(axis=0), 1)
+        # (3, classes, classes): one such person for each class.
+        people = np.multiply.outer([side > 0, True, side > 0], np.diag(usual_sizes))
+        decisive = np.argmax(side * METRICS[name](*(totals[:, None] + people)))
+        value, left_out, _ = Tally(np.concatenate([self.counts, people[:, [decisive]]], axis=1)).jackknife(name)
+        reach = stdtrit(len(left_out) - 1, 1 - TAIL) * np.sqrt(variance_factor * jackknife_variance(left_out))
+        return float(np.clip(value + side * reach, 0, 1))
 
 
 def point_scores(truth: Array, predicted: Array) -> dict[str, float]:
@@ -58,30 +130,12 @@ def estimates(
 
     `images` is how many distinct images the predictions cover. `variance_factor` is for dependence between groups.
     """
-    _, members = np.unique(groups, return_inverse=True)
-    shape = (members.max() + 1, max(truth.max(), predicted.max()) + 1)
-    counts = np.stack(
-        [
-            np.bincount(members * shape[1] + classes, weights, shape[0] * shape[1]).reshape(shape)
-            for classes, weights in ((truth, truth == predicted), (truth, None), (predicted, None))
-        ]
-    )
-    totals = counts.sum(axis=1)
-    if shape[0] < 2:
-        return {name: Estimate(float(metric(*totals)), 0.0, 1.0) for name, metric in METRICS.items()}
-    return {
-        name: _interval(float(metric(*totals)), metric(*(totals[:, None] - counts)), images, variance_factor)
-        for name, metric in METRICS.items()
-    }
+    tally = Tally.of(truth, predicted, groups)
+    return {name: tally.estimate(name, images, variance_factor) for name in METRICS}
 
 
-def jackknife_variance(left_out: Array) -> Array:
-    """The variance of an estimate, from its values with each group (last axis) left out."""
-    return left_out.var(axis=-1) * (left_out.shape[-1] - 1)
-
-
-def _interval(value: float, left_out: Array, images: int, variance_factor: float) -> Estimate:
-    groups, variance = len(left_out), float(jackknife_variance(left_out))
+def _interval(jackknife: Jackknife, images: int, variance_factor: float) -> Estimate:
+    value, groups, variance = jackknife.value, len(jackknife.left_out), float(jackknife_variance(jackknife.left_out))
     if 0 < value < 1:
         effective = min(images, value * (1 - value) / max(variance, 1e-300))
         effective *= (stdtrit(images - 1, TAIL) / stdtrit(groups - 1, TAIL)) ** 2 / variance_factor

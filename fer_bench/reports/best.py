@@ -24,11 +24,15 @@ def best(boards: list[Board]) -> Printout:
     chosen = selections(boards)
     rows = [_values(each) for each in chosen]
     has_copies = any(each.scores.seen_in_training for each in chosen)
+    deciding = dict.fromkeys(each.row.metric for each in chosen)
+    estimates = [tables.interval(f"Estimate{_in(metric)} %", metric) for metric in deciding]
+    other = "balanced_accuracy" if "accuracy" in deciding else "accuracy"
+    beside = [] if other in deciding else [tables.minor(tables.scores(other)[0])]
     columns = [
         *tables.row_names(),
-        tables.interval("Estimate %", "accuracy"),
+        *estimates,
         *([tables.interval("Copy-free %", "accuracy_unseen")] if has_copies else []),
-        tables.minor(tables.interval("Balanced %", "balanced_accuracy")),
+        *beside,
         tables.minor(tables.number("Rows tried", "rows_compared")),
     ]
     notes = [f"{each.board.title}. {answer(each)}" for each in chosen]
@@ -39,26 +43,34 @@ def answer(selection: Selection, with_notes: bool = True) -> str:
     """The choice, its estimate and whether it clearly leads, in a few sentences. Then the chosen row's notes."""
     plan = selection.row.plan
     notes = [*plan.protocol_notes, *plan.pipeline_notes] if with_notes else []
-    sentences = [choice(selection), estimate(selection), lead(selection), _left_out(selection), *notes]
+    sentences = [choice(selection), estimate(selection), lead(selection), *notes]
     return " ".join(filter(None, sentences))
 
 
 def choice(selection: Selection) -> str:
-    row = selection.row
+    """The row, and those that took no part in the choice."""
+    row, reasons = selection.row, dict(_EXCLUSIONS)
     if len(selection.wins) > 1:
-        return f"Best by tuning score: {row.name}."
-    if row.tuning_score is None and Exclusion.NO_TUNING_SCORE in selection.left_out.values():
-        return f"No row has a tuning score, so the first listed is taken: {row.name}. Run the sweep again to get them."
-    return f"{row.name} is the only row to choose."
+        chosen = f"Best by tuning score: {row.name}."
+    elif row.tuning_score is None and any(why is Exclusion.NO_TUNING_SCORE for _, why in selection.left_out):
+        chosen = (
+            f"No row has a tuning score, so the first listed is taken: {row.name}. Run the sweep again to get them."
+        )
+        del reasons[Exclusion.NO_TUNING_SCORE]
+    else:
+        chosen = f"{row.name} is taken." if selection.left_out else f"{row.name} is the only row to choose."
+    names = {words: [name for name, why in selection.left_out if why is reason] for reason, words in reasons.items()}
+    return " ".join([chosen, *(f"Left out, {words}: {some(rows)}." for words, rows in names.items() if rows)])
 
 
 def estimate(selection: Selection) -> str:
-    scores = selection.scores
-    words = f"Expect {tables.in_words(scores.accuracy)}"
+    scores, metric = selection.scores, selection.row.metric
+    words = f"Expect {tables.in_words(scores.of(metric))}{_in(metric)}"
     if len(selection.wins) > 1:
         words += " from this way of choosing"
     if scores.seen_in_training and scores.accuracy_unseen:
-        words += f", or {tables.in_words(scores.accuracy_unseen)} without the copies of training images"
+        unit = "" if metric == "accuracy" else " in accuracy"
+        words += f", or {tables.in_words(scores.accuracy_unseen)}{unit} without the copies of training images"
     return f"{words}{', but this protocol leaks' if selection.board.plan.leaks else ''}."
 
 
@@ -75,14 +87,9 @@ def lead(selection: Selection) -> str:
     return f"It has no clear lead over {some(list(names))}."
 
 
-def _left_out(selection: Selection) -> str:
-    if selection.row.tuning_score is None:
-        return ""
-    names = {
-        words: [row.name for row, reason in selection.left_out.items() if reason is exclusion]
-        for exclusion, words in _EXCLUSIONS.items()
-    }
-    return " ".join(f"Left out, {words}: {some(rows)}." for words, rows in names.items() if rows)
+def _in(metric: str) -> str:
+    """A score with no name is an accuracy."""
+    return "" if metric == "accuracy" else f" in {tables.METRIC_NAMES[metric].words}"
 
 
 def _values(selection: Selection) -> dict[str, Any]:
@@ -92,10 +99,10 @@ def _values(selection: Selection) -> dict[str, Any]:
         **selection.scores.values(),
         "metric": row.metric,
         "tuning_accuracy": row.tuning_score,
-        "best_params": row.best_params,
+        "best_params": row.setting.params,
         "rows_compared": len(selection.wins),
         "share_of_folds_won": selection.wins[row] / sum(selection.wins.values()),
         "clearly_leads": len(selection.wins) > 1 and bool(lead(selection)) and not selection.rivals,
-        "left_out": [each.name for each in selection.left_out],
+        "left_out": [name for name, _ in selection.left_out],
         "answer": answer(selection),
     }

@@ -12,6 +12,7 @@ from fer_bench.analysis.rows import Row, error_rates
 from fer_bench.reports.drawing import COLUMN_INCHES, Drawing, line_look, logarithmic, panels, shortened
 from fer_bench.reports.row_figures import corners
 from fer_bench.reports.styles import Styles
+from fer_bench.reports.tables import METRIC_NAMES
 
 _MOST_RANKED, _MOST_TIMED, _MOST_CURVES = 15, 8, 6
 _LINE_INCHES = 0.135
@@ -35,21 +36,21 @@ def _ranking(board: Board, styles: Styles) -> Drawing:
     for own in pipelines:
         ticks.append(place + 0.25 * (len(own) - 1))
         for row in sorted(own, key=lambda row: list(styles).index(row.plan.sampler)):
-            value, low, high = (100 * share for share in row.scores.accuracy)
+            value, low, high = (100 * share for share in row.scores.of(board.metric))
             style = styles[row.plan.sampler]
             axes.plot([low, high], [place, place], color=style.colour, linewidth=0.9)
             axes.plot(value, place, marker=style.marker, color=style.colour, markersize=4)
             place += 0.5
         place += 0.5
     axes.set_yticks(ticks, [shortened(own[0].plan.pipeline) for own in pipelines])
-    axes.set(xlabel="Accuracy (%)", ylim=(place - 0.3, -0.7))
+    axes.set(xlabel=_axis(board), ylim=(place - 0.3, -0.7))
     axes.tick_params(axis="y", length=0)
     axes.locator_params("x", nbins=6, steps=(1, 2, 5, 10))
     axes.grid(axis="x", color="0.9", linewidth=0.5)
     figure.set_size_inches(COLUMN_INCHES, 0.65 + 0.19 * place + _sampler_legend(figure, rows, styles))
     which = f"the {len(pipelines)} leading pipelines" if len(rows) < len(board.ranked) else "each pipeline"
-    caption = f"Test accuracy of {which}, with its 95% interval."
-    return Drawing("accuracy", "", caption, figure, [_point(row) for row in rows])
+    caption = f"Test {METRIC_NAMES[board.metric].words} of {which}, with its 95% interval."
+    return Drawing("accuracy", "", caption, figure, [_point(board, row) for row in rows])
 
 
 def _accuracy_against_time(board: Board, styles: Styles) -> Drawing | None:
@@ -61,7 +62,7 @@ def _accuracy_against_time(board: Board, styles: Styles) -> Drawing | None:
     lines = []
     for number, own in enumerate(pipelines, start=1):
         own.sort(key=_seconds)
-        seconds, accuracies = [_seconds(row) for row in own], [100 * row.accuracy for row in own]
+        seconds, accuracies = [_seconds(row) for row in own], [100 * board.score(row) for row in own]
         axes.plot(seconds, accuracies, color="0.75", linewidth=0.7)
         for row, *point in zip(own, seconds, accuracies, strict=True):
             style = styles[row.plan.sampler]
@@ -72,13 +73,16 @@ def _accuracy_against_time(board: Board, styles: Styles) -> Drawing | None:
     logarithmic(axes.xaxis)
     rows = [row for own in pipelines for row in own]
     estimated = ", estimated" if any(row.is_replayed for row in rows) else ""
-    axes.set(xlabel=f"Search and fit (seconds a job{estimated})", ylabel="Accuracy (%)")
+    axes.set(xlabel=f"Search and fit (CPU seconds a job{estimated})", ylabel=_axis(board))
     blanks = [Line2D([], [], linestyle="")] * len(lines)
     figure.legend(blanks, lines, loc="outside lower center", ncols=2, handlelength=0, handletextpad=0)
     legends = _sampler_legend(figure, rows, styles) + _LINE_INCHES * -(-len(lines) // 2)
     figure.set_size_inches(COLUMN_INCHES, 2.4 + legends)
-    caption = "Test accuracy against the time that it took. A number marks a pipeline, and a line joins its samplers."
-    data = [_point(row) | {"seconds": _seconds(row), "replayed": row.is_replayed} for row in rows]
+    caption = (
+        f"Test {METRIC_NAMES[board.metric].words} against the CPU time that it took. A number marks a pipeline, and a "
+        "line joins its samplers."
+    )
+    data = [_point(board, row) | {"seconds": _seconds(row), "replayed": row.is_replayed} for row in rows]
     return Drawing("accuracy by time", "", caption, figure, data)
 
 
@@ -114,8 +118,13 @@ def _seconds(row: Row) -> float:
     return row.costs.search_seconds + row.costs.fit_seconds
 
 
-def _point(row: Row) -> dict[str, Any]:
-    return row.names() | interval_values("accuracy", row.scores.accuracy)
+def _axis(board: Board) -> str:
+    words = METRIC_NAMES[board.metric].words
+    return f"{words[0].upper()}{words[1:]} (%)"
+
+
+def _point(board: Board, row: Row) -> dict[str, Any]:
+    return row.names() | interval_values(board.metric, row.scores.of(board.metric))
 
 
 def _sampler_legend(figure: Figure, rows: list[Row], styles: Styles) -> float:

@@ -10,7 +10,6 @@ from fer_bench.analysis import breakdown
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.predictions import interval_values
 from fer_bench.analysis.rows import Row
-from fer_bench.metrics.paired import difference
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Column, Printout, Section
 
@@ -64,11 +63,11 @@ def differences(board: Board, row: Row) -> Section:
     rows = []
     for other in board.ranked:
         if other is not row:
-            found = difference(row.tally, other.tally)
+            found = board.difference(row, other)
             rows.append(
                 {
                     **other.names(),
-                    "accuracy": other.accuracy,
+                    board.metric: board.score(other),
                     **interval_values("difference", found),
                     "p": found.p_value,
                     "corrected_p": board.p_value(row, other),
@@ -78,13 +77,14 @@ def differences(board: Board, row: Row) -> Section:
         tables.text("Other pipeline", "pipeline"),
         tables.text("Sampler", "sampler"),
         tables.interval("Difference", "difference", sign="+"),
-        tables.share("Other %", "accuracy"),
+        tables.share("Other %", board.metric),
         tables.p_value("p", "p"),
         tables.p_value("Holm p", "corrected_p"),
     ]
+    metric, score = tables.METRIC_NAMES[board.metric].words, tables.percent(board.score(row))
     note = (
-        f"Points by which {row.name} ({tables.percent(row.accuracy)}%) is above the other row, on the same test "
-        "images, with the 95% interval. Holm p is corrected for every pair of rows."
+        f"Points of {metric} by which {row.name} ({score}%) is above the other row, on the same test images, with the "
+        "95% interval. Holm p is corrected for every pair of rows."
     )
     return _section("Paired differences", row, columns, rows, [note])
 
@@ -169,7 +169,7 @@ DETAILS = {
             tables.share("Accuracy %", "accuracy"),
             tables.share("Tuning %", "tuning_accuracy"),
             tables.number("Evals", "evaluations"),
-            tables.number("Search s", "search_seconds", tables.seconds),
+            tables.number("Search CPU s", "search_seconds", tables.seconds),
             Column("Best parameters", lambda values: tables.parameters(values["best_params"])),
         ],
         _jobs,

@@ -9,7 +9,7 @@ from fer_bench.analysis.selection import select
 from fer_bench.core.errors import some
 from fer_bench.reports import tables
 from fer_bench.reports.best import answer
-from fer_bench.reports.tables import Column, Printout, Section, Values
+from fer_bench.reports.tables import METRIC_NAMES, Column, Printout, Section, Values
 
 
 class _Remark(NamedTuple):
@@ -39,8 +39,9 @@ def _values(board: Board, row: Row, overall: MeanRanks) -> dict[str, Any]:
         "jobs": len(row.plan.job_ids),
         **row.numbers(),
         "metric": row.metric,
-        "best_params": row.best_params,
-        "on_edge": row.on_edge,
+        "ranked_by": board.metric,
+        "best_params": row.setting.params,
+        "on_edge": row.setting.on_edge,
         "failure": row.failure,
         "spread": row.is_spread,
         "alone_is_estimated": row.alone_is_estimated,
@@ -59,7 +60,8 @@ def _section(board: Board, overall: MeanRanks, several_sweeps: bool, brief: bool
             return f"({row['jobs_done']}/{row['jobs']})"
         return f"{row['rank']}{'*' if has_ties and row['tied_with_best'] else ''}"
 
-    remarks, unit = _remarks(board), "s (est.)" if all(row.is_replayed for row in board.rows) else "s"
+    remarks, unit = _remarks(board), "CPU s" + " (est.)" * all(row.is_replayed for row in board.rows)
+    deciding, *other_scores = tables.scores(board.metric)
 
     def pipeline(row: Values) -> str:
         marks = [remark.mark for remark in remarks if remark.text in row["notes"]]
@@ -69,10 +71,9 @@ def _section(board: Board, overall: MeanRanks, several_sweeps: bool, brief: bool
         Column("Rank", rank, "rank"),
         Column("Pipeline", pipeline),
         tables.text("Sampler", "sampler"),
-        tables.interval("Accuracy %", "accuracy"),
+        deciding,
         *([tables.share("Copy-free %", "accuracy_unseen")] if any(row["seen_in_training"] for row in rows) else []),
-        tables.minor(tables.interval("Balanced %", "balanced_accuracy")),
-        tables.minor(tables.interval("Macro-F1 %", "macro_f1")),
+        *other_scores,
         *([tables.number("EER %", "equal_error_rate", tables.percent)] if board.data.identity else []),
         tables.number("Evals", "evaluations"),
         tables.number(f"Search {unit}", "search_seconds", tables.seconds),
@@ -83,6 +84,7 @@ def _section(board: Board, overall: MeanRanks, several_sweeps: bool, brief: bool
     selection = select(board)
     notes = [
         *([answer(selection, with_notes=False)] if selection else []),
+        *([f"Ranks and tests go by {METRIC_NAMES[board.metric].words}."] if board.metric != "accuracy" else []),
         *(["Rows with * cannot be told from the top row (paired test, Holm-corrected)."] if has_ties else []),
         *_warnings(board),
         *(f"{each.mark} {', '.join(each.pipelines)}: {each.text}" for each in remarks),
@@ -111,8 +113,8 @@ def _data_notes(board: Board) -> list[str]:
     data, scores = board.data, (board.ranked or board.rows)[0].scores
     unit = "subjects" if data.subjects else "images, with near-duplicates together"
     notes = [
-        f"{scores.tested_images:,} images tested, {len(data.classes)} classes; chance is {scores.chance:.1%}. "
-        f"95% intervals resample {unit}. Costs are means per job.",
+        f"{scores.tested_images:,} images tested, {len(data.classes)} classes; chance is {scores.chance:.1%} in "
+        f"accuracy. 95% intervals resample {unit}. Costs are means per job.",
     ]
     if data.framing:
         notes.append(f"Framing: {data.framing.rstrip('.')}.")
@@ -128,8 +130,8 @@ def _row_notes(board: Board) -> list[str]:
     notes = ["Rows with jobs missing are not ranked, and cover the finished jobs alone."] if board.unranked else []
     edges: dict[str, list[str]] = defaultdict(list)
     for row in board.listed:
-        short = tables.short_names(list({*row.best_params, *row.on_edge}))
-        for parameter in row.on_edge:
+        short = tables.short_names(list(row.setting.params))
+        for parameter in row.setting.on_edge:
             edges[short[parameter]].append(row.name)
     notes += [f"The best {name} is on its range's edge for {some(rows)}." for name, rows in edges.items()]
     if failing := [row for row in board.rows if row.failure]:

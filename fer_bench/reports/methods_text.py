@@ -1,11 +1,12 @@
 """The methods paragraph of a report, from what the result files record."""
 
 from fer_bench.analysis.boards import Board
+from fer_bench.reports.tables import METRIC_NAMES
 from fer_bench.results.job import NO_PRUNER, Component, Feature, Job
 
 _RUNS = (
     "Samplers were compared over runs with Wilcoxon's signed-rank test and Holm's correction, and any ranks with "
-    "Friedman's test and Nemenyi's critical difference. "
+    "Friedman's test and Nemenyi's critical difference. Seeds that gave the same search count as one run. "
 )
 _REPLAY = (
     "Replayed searches read their scores and predictions from one fit of every candidate on each split, with model "
@@ -36,10 +37,11 @@ def methods(boards: list[Board]) -> list[str]:
         "The best candidate (of equal ones, the first proposed) was refitted on the training fold and scored once on "
         "the test fold. Scores pool those predictions. Their 95% intervals are Clopper-Pearson intervals for an "
         "effective sample size, from a jackknife that leaves out one subject, or one set of near-duplicates, "
-        "at a time. Differences are tested with the paired jackknife and corrected with Holm's method. "
+        "at a time. Those of balanced accuracy and macro-F1 also allow for one more person in the class where that "
+        "matters most. Differences are tested with the paired jackknife and corrected with Holm's method. "
         f"{_RUNS * has_runs}{_REPLAY * is_replayed}"
         f"Split seed: {', '.join(map(str, split_seeds))}. Sampler and model seeds: {', '.join(map(str, seeds))}. "
-        f"Each job had one thread. Software: {', '.join(versions)}.",
+        f"Each job had one thread, and times are CPU times. Software: {', '.join(versions)}.",
         *dict.fromkeys(_pipeline(record.job) for record in records),
     ]
 
@@ -53,7 +55,7 @@ def _sampler(job: Job) -> str:
 def _effort(job: Job) -> str:
     budget = f"{job.budget_seconds:g} seconds" if job.budget_seconds else job.budget and f"{job.budget} proposals"
     pruner = job.pruner.name != NO_PRUNER.name and f"stopping poor ones early by {_described(job.pruner)}"
-    return "".join(f", {words}" for words in (budget, f"for {job.metric.replace('_', ' ')}", pruner) if words)
+    return "".join(f", {words}" for words in (budget, f"for {METRIC_NAMES[job.metric].words}", pruner) if words)
 
 
 def _pipeline(job: Job) -> str:

@@ -1,19 +1,19 @@
 """The tables of the orderings that papers claim."""
 
-import math
 from typing import Any
 
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.orderings import TestedOrdering, tested_orderings
+from fer_bench.analysis.predictions import interval_values
 from fer_bench.reports import tables
-from fer_bench.reports.tables import Column, Printout, Section, Values
+from fer_bench.reports.tables import METRIC_NAMES, Column, Printout, Section, Values
 
 _METHOD = (
-    "Lead is in points of accuracy, with a 95% interval from a paired test that leaves out one person at a time "
+    "Lead is in points of {metrics}, with a 95% interval from a paired test that leaves out one person at a time "
     "(one group of like images, where people are unknown). p is corrected by Holm's method for the claims on the "
     "same folds."
 )
-_OF_TIMES = "A lead with x says how many times quicker, by a paired t-test of the folds' log times."
+_OF_TIMES = "A lead with x says how many times quicker in CPU time, with a 95% interval over the folds."
 
 
 def orderings(boards: list[Board]) -> Printout:
@@ -41,10 +41,7 @@ def _values(tested: TestedOrdering) -> dict[str, Any]:
     """For a time, the lead and its interval are ratios."""
     ordering, plan, lead = tested.ordering, tested.board.plan, tested.lead
     name = ordering.name or f"{ordering.better} beats {ordering.worse}"
-    ends: tuple[float | None, ...] = lead[:3] if lead else (None, None, None)
     is_time = ordering.measure != "accuracy"
-    if lead and is_time:
-        ends = (math.exp(lead.value), *(math.exp(end) if math.isfinite(end) else None for end in lead[1:3]))
     return {
         "dataset": plan.dataset,
         "protocol": plan.protocol,
@@ -52,10 +49,10 @@ def _values(tested: TestedOrdering) -> dict[str, Any]:
         "ordering": f"{name} ({tested.variant})" if tested.variant else name,
         "better": tested.better.name if tested.better else ordering.better,
         "worse": tested.worse.name if tested.worse else ordering.worse,
-        "measure": ordering.measure,
+        "measure": ordering.measure if is_time else tested.board.metric,
         "as_published": tested.is_as_published,
         "claimed_lead": tested.claimed_lead,
-        **dict(zip(("lead", "lead_low", "lead_high"), ends, strict=True)),
+        **interval_values("lead", lead),
         "is_replayed": is_time and any(row.is_replayed for row in (tested.better, tested.worse) if row),
         "p_value": lead.p_value if lead else None,
         "verdict": tested.verdict,
@@ -64,10 +61,9 @@ def _values(tested: TestedOrdering) -> dict[str, Any]:
 
 
 def _lead(row: Values) -> str:
-    if row["measure"] == "accuracy" or row["lead"] is None:
+    if row["measure"] in METRIC_NAMES or row["lead"] is None:
         return tables.interval("", "lead", "+").text(row)
-    interval = "" if row["lead_low"] is None else f" [{row['lead_low']:.3g}, {row['lead_high']:.3g}]"
-    return f"{row['lead']:.3g}x{interval}{', replayed' if row['is_replayed'] else ''}"
+    return tables.times(row["lead"], row["lead_low"], row["lead_high"]) + ", replayed" * row["is_replayed"]
 
 
 def _notes(rows: list[dict[str, Any]], is_first: bool) -> list[str]:
@@ -78,5 +74,6 @@ def _notes(rows: list[dict[str, Any]], is_first: bool) -> list[str]:
     if not is_first:
         return []
     measures = {row["measure"] for row in rows}
-    methods = [_METHOD] * ("accuracy" in measures) + [_OF_TIMES] * bool(measures - {"accuracy"})
+    metrics = " or ".join(name.words for metric, name in METRIC_NAMES.items() if metric in measures)
+    methods = [_METHOD.format(metrics=metrics)] * bool(metrics) + [_OF_TIMES] * bool(measures - {*METRIC_NAMES})
     return [*dict.fromkeys(map(sides, rows)), *methods]

@@ -16,6 +16,7 @@ from fer_bench.metrics.verification import Verification
 from fer_bench.reports import details
 from fer_bench.reports.drawing import COLUMN_INCHES, Drawing, encoded, line_look, panels, shortened, styled
 from fer_bench.reports.styles import Styles
+from fer_bench.reports.tables import METRIC_NAMES
 
 _SIZES = {"n_components": "Components kept", "hidden": "Hidden units"}
 _MOST_CORNERS = 400
@@ -85,7 +86,7 @@ def size_curves(row: Row, styles: Styles) -> Iterator[Drawing]:
         low, high = 100 * (means - deviations), 100 * (means + deviations)
         axes.fill_between(sizes, low, high, color=style.colour, alpha=0.15, linewidth=0)
         axes.legend(line, [style.label], loc="best")
-        axes.set(xlabel=title, ylabel=f"Best tuning {row.metric.replace('_', ' ')} (%)")
+        axes.set(xlabel=title, ylabel=f"Best tuning {METRIC_NAMES[row.metric].words} (%)")
         band = " The band is one standard deviation over the jobs." if len(records) > 1 else ""
         caption = f"The best tuning score at each size, as a mean over the jobs that tried it.{band}"
         yield _drawing(row, f"size {ending}", caption, figure, [each._asdict() for each in points])

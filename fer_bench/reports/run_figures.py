@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from fer_bench.analysis.comparison import Comparison
 from fer_bench.analysis.rows import Row
+from fer_bench.analysis.runs import TUNING
 from fer_bench.analysis.targets import NEAR
 from fer_bench.analysis.traces import convergence
 from fer_bench.metrics.paired import LEVEL
@@ -17,8 +18,9 @@ from fer_bench.metrics.ranks import Ranking
 from fer_bench.reports.comparison import friedman_text
 from fer_bench.reports.drawing import COLUMN_INCHES, Drawing, logarithmic, panels, shortened
 from fer_bench.reports.styles import Styles
+from fer_bench.reports.tables import METRIC_NAMES
 
-TUNING = "Best tuning score, %"
+TUNING_AXIS = "Best tuning score, %"
 _LABEL_LENGTH = 24
 
 
@@ -39,13 +41,14 @@ def convergence_curves(rows: list[Row], styles: Styles) -> Drawing:
     reach = max(2.0, max(finals) - min(finals))
     early = [curve[len(curve) // 6] for curve in (np.asarray(line.get_ydata()) for line in by_proposal.lines)]
     for axes in (by_proposal, by_time):
-        axes.set(ylim=(min(min(finals) - reach, min(early) - reach / 5), max(finals) + reach / 5), ylabel=TUNING)
+        axes.set(ylim=(min(min(finals) - reach, min(early) - reach / 5), max(finals) + reach / 5), ylabel=TUNING_AXIS)
     by_proposal.set_xlabel("Proposals")
-    by_time.set_xlabel("Seconds, estimated from a replay" if any(row.is_replayed for row in rows) else "Seconds")
+    by_time.set_xlabel(f"CPU seconds{', estimated from a replay' * any(row.is_replayed for row in rows)}")
     _legend(figure, by_time, rows, styles)
     caption = (
         "The best tuning score so far, as a mean over the folds. A line is the median run, and its band the middle "
-        "half of the runs. In time, a score counts when its batch ends, so a search of one batch is a point."
+        "half of the runs. In time, each search is stretched to its sampler's mean CPU time, at which the line ends. "
+        "A score counts when its batch ends, so a search of one batch is a point."
         f"{' The dashed line is the best of the grid.' * (rows[0] not in budgeted)}"
     )
     return Drawing("convergence", rows[0].plan.pipeline, caption, figure, data, rows[0].plan.pipeline_digest)
@@ -54,9 +57,10 @@ def convergence_curves(rows: list[Row], styles: Styles) -> Drawing:
 def box_plots(compared: Comparison, styles: Styles) -> Drawing:
     figure, grid = panels(2, across=1)
     data = []
-    for axes, measure, title in zip(grid, ("tuning", "accuracy"), (TUNING, "Outer accuracy, %"), strict=True):
+    titles = {TUNING: TUNING_AXIS, compared.metric: f"Outer {METRIC_NAMES[compared.metric].words}, %"}
+    for axes, (measure, title) in zip(grid, titles.items(), strict=True):
         for place, result in enumerate(compared.results):
-            scores, style = getattr(result.runs, measure), styles[result.row.plan.sampler]
+            scores, style = result.runs.scores[measure], styles[result.row.plan.sampler]
             data += [
                 {"sampler": result.row.plan.sampler, "seed": seed, "measure": measure, "percent": 100 * score}
                 for seed, score in scores.items()
@@ -100,7 +104,7 @@ def on_target(compared: Comparison, styles: Styles) -> Drawing:
     reference = compared.reference.row.plan
     caption = (
         f"The share of searches, over runs and folds, that have come within {100 * NEAR:g} points of the best tuning "
-        f"score of {reference.sampler}."
+        "score that any sampler found on their fold."
     )
     return Drawing("on target", reference.pipeline, caption, figure, data, reference.pipeline_digest)
 

@@ -9,10 +9,12 @@ from matplotlib.figure import Figure
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.comparison import comparisons, rival_samplers
 from fer_bench.analysis.rows import Row
+from fer_bench.analysis.runs import TUNING
 from fer_bench.analysis.sampler_ranks import ranks_over_runs, ranks_over_tasks
 from fer_bench.analysis.traces import best_by, numeric_parameter
+from fer_bench.reports.comparison import deciding_rankings
 from fer_bench.reports.drawing import COLUMN_INCHES, Drawing, shortened
-from fer_bench.reports.run_figures import TUNING, box_plots, convergence_curves, critical_difference, on_target
+from fer_bench.reports.run_figures import TUNING_AXIS, box_plots, convergence_curves, critical_difference, on_target
 from fer_bench.reports.styles import Styles
 
 # Searches are drawn for this many of a board's best pipelines.
@@ -31,15 +33,15 @@ def drawings(board: Board, styles: Styles) -> Iterator[Drawing]:
         yield on_target(compared, styles)
         if ranks := ranks_over_runs(compared):
             about, plan = f"tuning over {ranks.blocks} runs on the same folds", compared.focus.row.plan
-            drawing = critical_difference(ranks.samplers, ranks.tuning, about, styles)
+            drawing = critical_difference(ranks.samplers, ranks.by_measure[TUNING], about, styles)
             yield drawing._replace(pipeline=plan.pipeline, source=plan.pipeline_digest)
 
 
 def overall_drawings(boards: list[Board], styles: Styles) -> Iterator[Drawing]:
     """The figures across data sets and pipelines."""
     if ranks := ranks_over_tasks(comparisons(boards)):
-        for measure, ranking in (("tuning", ranks.tuning), ("accuracy", ranks.accuracy)):
-            yield critical_difference(ranks.samplers, ranking, f"{measure} over {ranks.blocks} tasks", styles)
+        for words, ranking in deciding_rankings(ranks).items():
+            yield critical_difference(ranks.samplers, ranking, f"{words} over {ranks.blocks} tasks", styles)
 
 
 def _surfaces(rows: list[Row], styles: Styles) -> Drawing | None:
@@ -90,6 +92,6 @@ def _surfaces(rows: list[Row], styles: Styles) -> Drawing | None:
             axes.label_outer()
     figure.supxlabel("log2 C", size=8)
     figure.supylabel("log2 gamma", size=8)
-    figure.colorbar(colours, ax=grid, label=TUNING, extend="min", location="top", aspect=30)
+    figure.colorbar(colours, ax=grid, label=TUNING_AXIS, extend="min", location="top", aspect=30)
     caption = f"Tuning scores over C and gamma on fold {first.job.fold}, with each sampler's points and choice (star)."
     return Drawing("surface", rows[0].plan.pipeline, caption, figure, data, rows[0].plan.pipeline_digest)

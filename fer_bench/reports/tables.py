@@ -9,6 +9,19 @@ from fer_bench.core.errors import printable
 Values: TypeAlias = Mapping[str, Any]
 
 
+class MetricName(NamedTuple):
+    # For a column's head, and within a sentence.
+    title: str
+    words: str
+
+
+METRIC_NAMES = {
+    "accuracy": MetricName("Accuracy", "accuracy"),
+    "balanced_accuracy": MetricName("Balanced", "balanced accuracy"),
+    "macro_f1": MetricName("Macro-F1", "macro-F1"),
+}
+
+
 class Column(NamedTuple):
     title: str
     text: Callable[[Values], str]
@@ -88,6 +101,14 @@ def interval(title: str, key: str, sign: str = "") -> Column:
     return Column(title, shown, key, high_is_good=True)
 
 
+def scores(metric: str) -> list[Column]:
+    """Every metric with its interval. That one is first, and the others are minor."""
+    first, *others = (
+        interval(f"{METRIC_NAMES[each].title} %", each) for each in dict.fromkeys((metric, *METRIC_NAMES))
+    )
+    return [first, *map(minor, others)]
+
+
 def minor(column: Column) -> Column:
     return column._replace(is_minor=True)
 
@@ -115,6 +136,15 @@ def p_value(title: str, key: str) -> Column:
 
 def seconds(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
+
+
+def factor(ratio: float) -> str:
+    return f"{ratio:,.0f}" if ratio >= 10 else f"{ratio:.1f}" if ratio >= 1 else f"{ratio:.2g}"
+
+
+def times(value: float, low: float | None, high: float | None) -> str:
+    """A speed-up, with its interval if it has one."""
+    return f"{factor(value)}x" + ("" if low is None or high is None else f" [{factor(low)}, {factor(high)}]")
 
 
 def size(count: int) -> str:

@@ -161,7 +161,9 @@ class JobRun:
         scores, folds = self.trace.scores, self.inner_folds
         fitted = [position for position in range(len(scores)) if position not in self.trace.failures]
         times: list[float] = []
-        for position in np.random.default_rng(0).permutation(fitted)[:_ALONE_SAMPLE]:
+        # Each job draws others, so that a row's mean does not rest on the same few points of a grid.
+        generator = np.random.default_rng([self.job.seed, self.job.fold])
+        for position in generator.permutation(fitted)[:_ALONE_SAMPLE]:
             # One that was stopped early may not fit every fold, but it did fit the first, or a part of it.
             fold = 0 if scores[position] is None else len(times) % folds
             times.append(evaluator.seconds_alone(fold, self.trace.candidate(position)))

@@ -8,18 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fer_bench.analysis.jobs import JobSummary, best_so_far
+from fer_bench.analysis.predictions import interval_values
 from fer_bench.analysis.rows import Row
+from fer_bench.analysis.speed import SpeedUp
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import printable
 from fer_bench.results.job import Job
 from fer_bench.results.schema import Record, RowPlan
 
 # Raise it when runs get other contents, so that those in a store are made again.
-REVISION = 2
+REVISION = 3
 
 _CURVE_POINTS = 100
 _LONGEST_KEY, _LONGEST_NAME, _LONGEST_VALUE = 200, 250, 6000
 _DIGITS = 4
+_CLOCK = {"clock": "CPU seconds"}
 
 
 class Contents(NamedTuple):
@@ -27,7 +30,7 @@ class Contents(NamedTuple):
     # Name, value and step.
     metrics: list[tuple[str, float, int]]
     tags: dict[str, str]
-    # MLflow always shows a run's duration. It is made the search time, so that the two cannot disagree.
+    # MLflow always shows a run's duration. It is made the search's CPU time, so that the two cannot disagree.
     milliseconds: int
 
 
@@ -37,6 +40,15 @@ class FinishedRun(NamedTuple):
     name: str
     start: int
     contents: Contents
+
+
+class Standing(NamedTuple):
+    """What a row's run shows that depends on the other rows of its board."""
+
+    metric: str
+    # The sampler that `compare` sets it against.
+    reference: str = ""
+    speed_up: SpeedUp | None = None
 
 
 def run_name(plan: RowPlan, job: Job, is_row: bool) -> str:
@@ -50,30 +62,33 @@ def run_name(plan: RowPlan, job: Job, is_row: bool) -> str:
 def start_of(record: Record) -> int:
     """In milliseconds since the epoch."""
     costs = record.outcome.costs
-    return int(1000 * (record.finished_at - costs.search_seconds - costs.fit_seconds - costs.predict_seconds))
+    return int(1000 * (record.finished_at - costs.search_wall_seconds - costs.fit_seconds - costs.predict_seconds))
 
 
 def finished_run(plan: RowPlan, record: Record, tags: dict[str, str]) -> FinishedRun:
     job, outcome = record.job, record.outcome
     params = _params(job, outcome.best_params) | {"seed": str(job.seed), "fold": str(job.fold), "host": outcome.host}
     metrics = _metrics(job, JobSummary.of(record).values(), best_so_far(outcome.trace))
-    contents = Contents(params, metrics, tags, round(1000 * outcome.costs.search_seconds))
+    contents = Contents(params, metrics, tags | _CLOCK, round(1000 * outcome.costs.search_seconds))
     return FinishedRun(run_name(plan, job, is_row=False), start_of(record), contents)
 
 
-def row_contents(row: Row, records: list[Record]) -> Contents:
+def row_contents(row: Row, records: list[Record], standing: Standing) -> Contents:
     curves = [best_so_far(record.outcome.trace) for record in records]
     longest = max(map(len, curves))
     # A shorter search keeps its last score.
     mean = np.mean([np.pad(curve, (0, longest - len(curve)), "edge") if longest else curve for curve in curves], axis=0)
-    numbers, job, accuracy = row.numbers(), records[0].job, row.scores.accuracy
+    numbers, job, score = row.numbers(), records[0].job, row.scores.of(standing.metric)
     if not row.scores.seen_in_training:
         numbers = {name: value for name, value in numbers.items() if not name.startswith("accuracy_unseen")}
-    tags = {"interval_95": f"{accuracy.low:.3f} to {accuracy.high:.3f}"}
+    tags = {"interval_95": f"{score.low:.3f} to {score.high:.3f}", **_CLOCK}
+    if standing.speed_up:
+        numbers |= interval_values("speed_up", standing.speed_up)
+        tags["speed_up_against"] = standing.reference[:_LONGEST_VALUE]
     if row.notes:
         tags["notes"] = " ".join(row.notes)[:_LONGEST_VALUE]
     milliseconds = round(1000 * row.costs.search_seconds)
-    return Contents(_params(job, row.best_params), _metrics(job, numbers, mean), tags, milliseconds)
+    return Contents(_params(job, row.setting.params), _metrics(job, numbers, mean), tags, milliseconds)
 
 
 def _params(job: Job, best: Mapping[str, Any]) -> dict[str, str]:

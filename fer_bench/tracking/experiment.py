@@ -6,18 +6,28 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from mlflow import MlflowException
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag, ViewType
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-from fer_bench.analysis.boards import BoardKey
+from fer_bench.analysis.boards import Board, BoardKey, boards_so_far
+from fer_bench.analysis.comparison import comparisons
 from fer_bench.analysis.rows import Row
 from fer_bench.core.cache import fingerprint
 from fer_bench.results.schema import Manifest, RowPlan
 from fer_bench.results.store import Store
-from fer_bench.tracking.contents import REVISION, Contents, FinishedRun, finished_run, row_contents, run_name, start_of
+from fer_bench.tracking.contents import (
+    REVISION,
+    Contents,
+    FinishedRun,
+    Standing,
+    finished_run,
+    row_contents,
+    run_name,
+    start_of,
+)
 from fer_bench.tracking.database import insert_runs
 from fer_bench.tracking.destination import Destination
 from fer_bench.tracking.views import BOARD_TAG, VIEW_TAG, is_ours, saved_views
@@ -39,16 +49,6 @@ class _Run:
     status: str = "RUNNING"
 
 
-class _Source(NamedTuple):
-    """A row, and the folder that has the most of its jobs."""
-
-    store: Store
-    manifest: Manifest
-    plan: RowPlan
-    finished: list[str]
-    has_failed: bool
-
-
 class Experiment:
     """It has a run for each row of one or more folders, and a child run for each job.
 
@@ -59,55 +59,46 @@ class Experiment:
         self._sweeps = [(store, store.manifest()) for store in stores]
         self._client, self._plot = destination.client(), plot
         self._database = SqlAlchemyStore(destination.uri, str(destination.artifacts)) if destination.database else None
-        self.views = saved_views(row for _, manifest in self._sweeps for row in manifest.rows)
+        self._boards = boards_so_far(stores)
+        self._plans = [plan for _, manifest in self._sweeps for plan in manifest.rows]
+        self.views = saved_views(self._plans, {board.key: board.metric for board in self._boards})
         self.id = self._open([manifest for _, manifest in self._sweeps], destination.artifacts)
         self._runs: dict[str, _Run] = {}
 
     def update(self) -> None:
         """Add what is new, and delete the runs of rows and jobs that the sweeps no longer have."""
-        self._runs, sources = self._existing_runs(), self._sources()
+        self._runs, plans = self._existing_runs(), {_row_key(plan): plan for plan in self._plans}
         keys: dict[str, dict[str, str]] = {}
-        current = set(sources)
-        for row_key, source in sources.items():
+        current = set(plans)
+        for row_key, plan in plans.items():
             # Rows of two folders can share a job, and a run has one parent.
-            keys[row_key] = {job: f"{job} {row_key}" if job in current else job for job in source.plan.job_ids}
+            keys[row_key] = {job: f"{job} {row_key}" if job in current else job for job in plan.job_ids}
             current.update(keys[row_key].values())
         for key, run in self._runs.items():
             if run.active and key not in current:
                 self._client.delete_run(run.id)
-        for row_key, source in sources.items():
-            if source.finished:
-                self._update_row(row_key, source, keys[row_key])
+        failed = {store.folder: {failure.id for failure in store.failures()} for store, _ in self._sweeps}
+        for row, standing in _standings(self._boards).items():
+            # A sweep that was started again meanwhile may have other rows.
+            if job_keys := keys.get(_row_key(row.plan)):
+                self._update_row(row, standing, job_keys, not failed[row.store.folder].isdisjoint(row.plan.job_ids))
 
-    def _sources(self) -> dict[str, _Source]:
-        sources: dict[str, _Source] = {}
-        for store, manifest in self._sweeps:
-            done, failed = store.finished_ids(), {failure.id for failure in store.failures()}
-            for plan in manifest.rows:
-                # A run gets its name and its board when it is made, so a row that changes either is a new one.
-                key = fingerprint(REVISION, BoardKey.of(plan).digest, plan.job_ids)
-                finished = [job for job in plan.job_ids if job in done]
-                if key not in sources or len(finished) > len(sources[key].finished):
-                    sources[key] = _Source(store, manifest, plan, finished, not failed.isdisjoint(plan.job_ids))
-        return sources
-
-    def _update_row(self, key: str, source: _Source, job_keys: dict[str, str]) -> None:
-        store, manifest, plan, finished, has_failed = source
-        stamps = {job: f"{REVISION} {store.stamp(job)}" for job in finished}
-        stamp = fingerprint(stamps, plan.model_dump_json()) if len(finished) == len(plan.job_ids) else ""
-        first = store.record(finished[0])
+    def _update_row(self, row: Row, standing: Standing, job_keys: dict[str, str], has_failed: bool) -> None:
+        key, plan, first = _row_key(row.plan), row.plan, row.store.record(row.jobs[0].id)
+        stamps = {job.id: f"{REVISION} {row.store.stamp(job.id)}" for job in row.jobs}
+        stamp = fingerprint(stamps, plan.model_dump_json(), standing) if row.complete else ""
         if (parent := self._reusable(key, stamp)) is None:
-            tags = {_KEY: key, BOARD_TAG: BoardKey.of(plan).digest, "sweep": manifest.name, **_leak_tag(plan)}
+            tags = {_KEY: key, BOARD_TAG: BoardKey.of(plan).digest, "sweep": row.manifest.name, **_leak_tag(plan)}
             parent = self._create(run_name(plan, first.job, is_row=True), start_of(first), tags)
         # Replayed jobs come in thousands, and are of interest only together.
-        if not first.job.replay:
-            self._update_jobs(source, {job_keys[job]: (job, stamps[job]) for job in finished}, parent.id)
+        if not row.is_replayed:
+            self._update_jobs(row, {job_keys[job]: (job, stamps[job]) for job in stamps}, parent.id)
         if stamp and parent.stamp != stamp:
-            self._finish_row(source, parent, stamp)
+            self._finish_row(row, standing, parent, stamp)
         elif not stamp and parent.status != (status := "FAILED" if has_failed else "RUNNING"):
             self._client.update_run(parent.id, status)
 
-    def _update_jobs(self, source: _Source, jobs: dict[str, tuple[str, str]], parent: str) -> None:
+    def _update_jobs(self, row: Row, jobs: dict[str, tuple[str, str]], parent: str) -> None:
         """`jobs` has each one's id and stamp, by the key of its run."""
         new: list[FinishedRun] = []
         for key, (job_id, stamp) in jobs.items():
@@ -116,8 +107,8 @@ class Experiment:
                 self._client.set_tag(run.id, _PARENT, parent)
             if run and run.stamp:
                 continue
-            tags = {_KEY: key, _PARENT: parent, **_leak_tag(source.plan)}
-            whole = finished_run(source.plan, source.store.record(job_id), tags | {_STAMP: stamp})
+            tags = {_KEY: key, _PARENT: parent, **_leak_tag(row.plan)}
+            whole = finished_run(row.plan, row.store.record(job_id), tags | {_STAMP: stamp})
             if run is None and self._database:
                 new.append(whole)
             else:
@@ -125,9 +116,7 @@ class Experiment:
         if new and self._database:
             insert_runs(self._database, self.id, new)
 
-    def _finish_row(self, source: _Source, run: _Run, stamp: str) -> None:
-        records = [source.store.record(job_id) for job_id in source.finished]
-        row = Row.of(source.store, source.manifest, source.plan, records)
+    def _finish_row(self, row: Row, standing: Standing, run: _Run, stamp: str) -> None:
         data = row.data
         profile = json.dumps({"images": data.images, "subjects": data.subjects, "classes": len(data.classes)})
         dataset = Dataset(row.plan.dataset[:500], data.digest, "code", json.dumps({"tags": {}}), profile=profile)
@@ -135,7 +124,7 @@ class Experiment:
         with TemporaryDirectory(prefix="fer_bench_") as folder:
             self._plot(row, Path(folder))
             self._client.log_artifacts(run.id, folder)
-        contents = row_contents(row, records)
+        contents = row_contents(row, row.records(), standing)
         self._fill(run, contents._replace(tags=contents.tags | {_STAMP: stamp}))
 
     def _reusable(self, key: str, stamp: str) -> _Run | None:
@@ -144,7 +133,7 @@ class Experiment:
         if run and not run.active:
             self._client.restore_run(run.id)
         if run and run.stamp not in ("", stamp):
-            # Its job ran again, and MLflow does not let parameters change.
+            # Its job ran again or its rivals changed, and MLflow does not let parameters change.
             self._client.delete_tag(run.id, _KEY)
             self._client.delete_run(run.id)
             return None
@@ -195,6 +184,19 @@ class Experiment:
         for key, view in tags.items() - experiment.tags.items():
             self._client.set_experiment_tag(experiment.experiment_id, key, view)
         return experiment.experiment_id
+
+
+def _standings(boards: list[Board]) -> dict[Row, Standing]:
+    found = {row: Standing(board.metric) for board in boards for row in board.rows}
+    for compared in comparisons(boards):
+        reference = compared.reference.row.plan.sampler
+        found |= {each.row: Standing(compared.board.metric, reference, each.speed_up) for each in compared.results}
+    return found
+
+
+def _row_key(plan: RowPlan) -> str:
+    """A run gets its name and its board when it is made, so a row that changes either is a new one."""
+    return fingerprint(REVISION, BoardKey.of(plan).digest, plan.job_ids)
 
 
 def _leak_tag(plan: RowPlan) -> dict[str, str]:

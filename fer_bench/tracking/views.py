@@ -1,8 +1,9 @@
 """Saved views of an experiment: for each data set and protocol, a leaderboard and sampler timing."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
+from string import Template
 from typing import Any
 
 from fer_bench.analysis.boards import BoardKey
@@ -11,18 +12,22 @@ from fer_bench.results.schema import RowPlan
 VIEW_TAG = "mlflow.sharedViewState."
 BOARD_TAG = "board"
 
-_TITLES = {"leaderboard": "Leaderboard", "sampler_timing": "Sampler timing"}
+_TITLES = {"leaderboard": "Leaderboard", "sampler_timing": "Sampler timing, in CPU seconds"}
 
 
-def saved_views(rows: Iterable[RowPlan]) -> dict[str, str]:
-    """Tag values by view key. The first is the one to open: a leaderboard that does not leak, if there is one."""
+def saved_views(rows: Iterable[RowPlan], metrics: Mapping[BoardKey, str]) -> dict[str, str]:
+    """Tag values by view key. The first is the one to open: a leaderboard that does not leak, if there is one.
+
+    `metrics` has what the boards are ranked by. One with no finished job has no runs to rank.
+    """
     boards = {BoardKey.of(row).digest: row for row in sorted(rows, key=lambda row: row.leaks)}
     views: dict[str, str] = {}
     for kind, title in _TITLES.items():
-        state = _state(json.loads((files("fer_bench.dashboards") / f"mlflow_{kind}.json").read_text(encoding="utf-8")))
+        template = Template((files("fer_bench.dashboards") / f"mlflow_{kind}.json").read_text(encoding="utf-8"))
         for board, row in boards.items():
             # The menu lists the newest view first.
             created = 2_000_000 - len(views)
+            state = _state(json.loads(template.substitute(metric=metrics.get(BoardKey.of(row), "accuracy"))))
             view = state | {"searchFilter": f"tags.{BOARD_TAG} = '{board}'"}
             name = f"{title}: {'LEAKS ' if row.leaks else ''}{row.dataset}, {row.protocol}"
             views[f"{kind}-{board}"] = json.dumps({"name": name, "createdAt": created, "state": json.dumps(view)})

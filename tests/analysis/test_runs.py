@@ -22,8 +22,11 @@ from fer_bench.samplers import GreyWolfSampler
 FOLDS, PEOPLE, IMAGES, RUNS = 2, 10, 10, 9
 
 
-def sampler_row(name, curves, hits, kind=None, dataset="faces"):
-    """For each run, `curves` has the scores of its proposals, on every fold, and `hits` is (folds, people, images)."""
+def sampler_row(name, curves, hits, kind=None, dataset="faces", streams=None):
+    """For each run, `curves` has the scores of its proposals, on every fold, and `hits` is (folds, people, images).
+
+    Runs of one number in `streams` make the same proposals. By default, all differ.
+    """
     records = []
     for seed, (curve, right) in enumerate(zip(curves, hits, strict=True)):
         plan, found = invented_row("svm", right, [max(curve)] * FOLDS, seeds=[seed], sampler_kind=kind or name)
@@ -31,7 +34,12 @@ def sampler_row(name, curves, hits, kind=None, dataset="faces"):
         for record in found:
             spent = {"proposals": len(curve), "search_seconds": len(curve), "alone_seconds": 2 * len(curve)}
             changes = {
-                "trace": Trace(scores=list(curve), seconds=steps, evaluations=steps),
+                "trace": Trace(
+                    params={"x": [(streams or range(len(curves)))[seed]] * len(curve)},
+                    scores=list(curve),
+                    seconds=steps,
+                    evaluations=steps,
+                ),
                 "costs": record.outcome.costs.model_copy(update=spent),
             }
             records.append(record.model_copy(update={"outcome": record.outcome.model_copy(update=changes)}))
@@ -67,7 +75,7 @@ def by_sampler(*boards, **names):
 
 def test_spreads_and_tests_are_those_of_numpy_and_scipy(board):
     found = by_sampler(board)
-    for measure, of in (("tuning", lambda job: job.tuning_score), ("accuracy", lambda job: job.tally.accuracy)):
+    for measure, of in (("tuning", lambda job: job.tuning_score), ("accuracy", lambda job: job.values()["accuracy"])):
         runs = {row.plan.sampler: np.reshape(list(map(of, row.jobs)), (-1, FOLDS)).mean(axis=1) for row in board.rows}
         own = runs.pop("Mine")
         assert [found["Mine"][f"{measure}_{key}"] for key in ("mean", "std", "best", "worst")] == pytest.approx(
@@ -110,6 +118,38 @@ def test_one_failed_run_is_no_lead_on_new_people():
 def test_too_few_runs_are_not_called_a_tie():
     few = Board([noisy_row("ssa", 0.9, 0.7, 0, runs=3), noisy_row("ga", 0.5, 0.7, 1, runs=3)])
     assert "3 runs are too few to tell whether ssa searches better" in by_sampler(few)["ga"]["verdict"]
+
+
+@pytest.mark.parametrize("focus", ["pinned", "random"])
+def test_identical_runs_count_once_and_one_lucky_draw_is_no_finding(focus):
+    generator = np.random.default_rng(0)
+    hits = generator.random((12, FOLDS, PEOPLE, IMAGES)) < np.linspace(0.4, 0.9, 12)[:, None, None, None]
+    curves = np.linspace(0.7, 0.8, 12)[:, None]
+    pinned = sampler_row("pinned", [curves[-1]] * 12, [hits[-1]] * 12, kind="mine:pinned", streams=[0] * 12)
+    found = by_sampler(Board([sampler_row("random", curves, hits), pinned]), focus=focus)
+    assert [found["pinned"][key] for key in ("runs", "seeds", "jobs_paired", "tuning_std")] == [1, 12, FOLDS, None]
+    assert [row[key] for row in found.values() for key in ("tuning_p", "accuracy_p")] == [None] * 4
+    verdict = found["pinned"]["verdict"]
+    assert "The 12 seeds of pinned count as 1 run" in verdict and "must not fix its own seed" in verdict
+    assert f"1 run is too few to tell whether {focus} searches better" in verdict
+    assert "no clear difference in accuracy" in verdict and "neither clearly more nor less accurate" in verdict
+
+
+def test_runs_that_repeat_some_others_add_nothing_to_a_test():
+    def p_value(runs):
+        hits = np.ones((runs, FOLDS, PEOPLE, IMAGES), bool)
+        mine = sampler_row("ssa", [[0.9]] * runs, hits, streams=[seed % 3 for seed in range(runs)])
+        return by_sampler(Board([mine, noisy_row("ga", 0.5, 0.7, 1, runs=runs)]))["ga"]["tuning_p"]
+
+    assert p_value(12) == p_value(3) == 2 / 2**3
+
+
+def test_the_target_is_the_same_whichever_sampler_is_the_reference():
+    hits = np.ones((4, FOLDS, PEOPLE, IMAGES), bool)
+    curves = [[0.9], [0.8], [0.897], [0.7]]
+    board = Board([sampler_row("ssa", curves, hits), sampler_row("ga", curves[::-1], hits)])
+    for reference in ("ssa", "ga"):
+        assert [row["success_rate"] for row in by_sampler(board, reference=reference).values()] == [0.5, 0.5]
 
 
 def test_focus_and_reference_can_be_named(board):
@@ -181,7 +221,8 @@ def test_copies_of_one_optimiser_are_called_different_one_time_in_twenty():
     runs = [searched(GreyWolfSampler(4, 12, seed), stepped, 12).best_value for seed in range(240)]
     generator, alarms = np.random.default_rng(0), []
     for _ in range(500):
-        focus, *rivals = (dict(enumerate(each)) for each in generator.permutation(runs)[:90].reshape(3, 30))
-        alone, together = corrected_tests(focus, rivals[:1]), corrected_tests(focus, rivals)
+        focus, *rivals = generator.permutation(runs)[:90].reshape(3, 30)
+        pairs = [list(zip(focus, each, strict=True)) for each in rivals]
+        alone, together = corrected_tests(pairs[:1]), corrected_tests(pairs)
         alarms.append([any(test.p_value < 0.05 for test in tests) for tests in (alone, together)])
     assert np.mean(alarms, axis=0) == pytest.approx([0.05, 0.05], abs=0.025)

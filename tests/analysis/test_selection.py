@@ -7,6 +7,8 @@ from support.invented import in_memory, invented_row, written
 
 from fer_bench.analysis.boards import Board, read_boards
 from fer_bench.analysis.selection import choose_for_export, select
+from fer_bench.core.errors import InputError
+from fer_bench.reports.best import choice
 from fer_bench.results.store import Store
 
 RIGHT, WRONG = np.ones((2, 6, 4), bool), np.zeros((2, 6, 4), bool)
@@ -82,6 +84,17 @@ def test_export_prefers_a_protocol_that_does_not_leak(tmp_path):
     for wanted, chosen, accuracy in ((None, "tuned", 0), ("lucky", "lucky", 1), ("leaky", "leaky", 1)):
         selection = choose_for_export(boards, None, wanted, None)
         assert (selection.row.plan.pipeline, selection.scores.accuracy.value) == (chosen, accuracy)
+
+
+@pytest.mark.parametrize("finished", [0, 1])
+def test_export_names_a_row_with_jobs_missing(tmp_path, finished):
+    plan, records = invented_row("better", RIGHT, [1, 1])
+    boards = read_boards([Store(written(tmp_path, [(plan, records[:finished]), invented_row("a", WRONG, [0, 0])]))])
+    words = choice(choose_for_export(boards, None, None, None))
+    assert words == "a / grid is taken. Left out, with jobs missing: better / grid."
+    assert words in rows("best", tmp_path)[0]["answer"]
+    with pytest.raises(InputError, match=r"better / grid\. Finish the sweep"):
+        choose_for_export(boards, None, "better", None)
 
 
 def test_the_copy_free_score_and_every_note_are_shown(tmp_path):

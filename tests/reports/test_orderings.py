@@ -1,15 +1,12 @@
 import json
 
-import numpy as np
 import pytest
-from scipy.stats import ttest_rel
 from support.commands import refusal
 from support.sweeps import SMALL, run_jobs, saved
 
 from fer_bench import load_results
 from fer_bench.analysis.boards import read_boards
 from fer_bench.config.files import built_in, read_yaml
-from fer_bench.metrics.paired import difference, mean_difference
 from fer_bench.reports.replication import replication
 from fer_bench.reports.tables import cells
 from fer_bench.results.store import Store
@@ -60,15 +57,13 @@ def test_each_ordering_gets_the_verdict_that_it_deserves(frame):
 
 
 def test_the_lead_is_the_paired_difference_with_a_corrected_p(folder, frame):
-    good, _, poor = read_boards([Store(folder)])[1].rows
-    plain, found = difference(good.tally, poor.tally), frame.loc[True, "true"]
+    board = read_boards([Store(folder)])[1]
+    good, _, poor = board.rows
+    plain, found = board.difference(good, poor), frame.loc[True, "true"]
     assert [found.claimed_lead, found.lead, found.lead_low, found.lead_high] == pytest.approx([0.1, *plain[:3]])
     assert plain.p_value < found.p_value <= 5 * plain.p_value
 
-    ratios = [
-        slow.costs.fit_seconds / quick.costs.fit_seconds for slow, quick in zip(good.jobs, poor.jobs, strict=True)
-    ]
-    assert frame.lead[True, "quicker"] == pytest.approx(np.exp(np.log(ratios).mean()))
+    assert frame.lead[True, "quicker"] == pytest.approx(good.costs.fit_seconds / poor.costs.fit_seconds)
 
 
 def test_the_report_shows_them_to_people_and_to_programs(folder):
@@ -97,13 +92,6 @@ def test_samplers_are_paired_within_each_pipeline(tmp_path):
     assert load_results(tmp_path).orderings[["ordering", "worse"]].to_numpy().tolist() == [
         [f"random beats grid ({name}+pca+knn)", f"{name}+pca+knn / grid"] for name in ("hog", "lbp")
     ]
-
-
-def test_the_mean_difference_is_the_paired_t_test():
-    first, second = np.random.default_rng(0).normal(size=(2, 7))
-    expected = ttest_rel(first, second)
-    assert mean_difference(first, second)[1:] == pytest.approx((*expected.confidence_interval(), expected.pvalue))
-    assert mean_difference([2], [1]).p_value == 1
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from support.invented import invented_row, written
 from support.sweeps import ODD_NAMES
 
 from fer_bench.analysis.boards import read_boards
-from fer_bench.metrics.paired import difference
 from fer_bench.results.store import Store
 
 SHOWN = "section:not(.away)"
@@ -99,9 +98,7 @@ def test_any_row_shows_its_matrix_classes_people_and_differences(opened, report,
     assert recalls == pytest.approx(100 * right / np.bincount(found.truth), abs=0.06)
     assert len(set(cells(page, "table[aria-label^=People]", 1))) == row.data.subjects
     gaps = [float(each.split()[0]) for each in cells(page, "table[aria-label^=Paired]", 3)]
-    assert gaps == pytest.approx(
-        [100 * difference(row.tally, each.tally).value for each in board.ranked[:-1]], abs=0.06
-    )
+    assert gaps == pytest.approx([100 * board.difference(row, each).value for each in board.ranked[:-1]], abs=0.06)
 
 
 def test_every_table_can_be_copied_and_every_figure_has_its_files(opened, report, results):

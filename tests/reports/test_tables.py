@@ -66,7 +66,7 @@ def test_a_narrow_terminal_leaves_out_minor_columns_and_says_so(results, monkeyp
         write(leaderboard(read_boards([Store(results)])), "table", terminal)
         return terminal.getvalue()
 
-    assert "also shows: Balanced %, Macro-F1 %, Fit s." in shown(80)
+    assert "also shows: Balanced %, Macro-F1 %, Fit CPU s." in shown(80)
     assert "also shows" not in shown(200)
 
 
@@ -88,7 +88,7 @@ def test_a_clear_winner_has_no_star_and_a_tie_has(tmp_path):
 
 def test_replayed_times_say_so(tmp_path):
     replayed, measured = invented_row("old", RIGHT, [1, 1], replay=True), invented_row("new", RIGHT, [1, 1])
-    assert "Search s (est.)" in output("leaderboard", written(tmp_path / "alone", [replayed]))
+    assert "Search CPU s (est.)" in output("leaderboard", written(tmp_path / "alone", [replayed]))
     text = output("leaderboard", written(tmp_path / "mixed", [replayed, measured]))
     assert "(1) old: Its searches were replayed" in text and "old (1)" in text and "new (1)" not in text
     assert [row["replayed"] for row in rows("show", "jobs", tmp_path / "mixed")] == [True, True, False, False]

@@ -105,3 +105,27 @@ def written(folder, rows, **data):
         for record in records:
             store.write_record(record)
     return folder
+
+
+def rare_class_row(name, tuning, metric, finds_rare=True, sampler="grid", runs=1):
+    """One image in ten is of the rare class. Finding them all costs more false alarms than there are of them."""
+    plan, records = invented_row(
+        name, np.ones((2, 10, 10), bool), [tuning] * 2, seeds=range(runs), metric=metric, sampler_kind=sampler
+    )
+    changed = []
+    for record in records:
+        at = np.arange(100)
+        truth, job = (at % 10 == 0).astype(int), record.job.model_copy(update={"sampler": Component(name=sampler)})
+        predicted = (truth | (at % 10 == 1) | (at % 40 == 2)) * finds_rare
+        outcome = {
+            "predicted": predicted.tolist(),
+            "trace": Trace(params={"x": [job.seed]}, scores=[tuning], seconds=[1], evaluations=[1]),
+            "costs": _COSTS.model_copy(update={"proposals": 1, "search_seconds": 1, "alone_seconds": 1}),
+        }
+        job = Job.model_validate(job.model_dump())
+        parts = {
+            "outcome": record.outcome.model_copy(update=outcome),
+            "tested": record.tested.model_copy(update={"truth": truth.tolist()}),
+        }
+        changed.append(record.model_copy(update={"id": job.id, "job": job, **parts}))
+    return plan.model_copy(update={"sampler": sampler, "job_ids": [each.id for each in changed]}), changed
