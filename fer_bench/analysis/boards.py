@@ -71,6 +71,11 @@ class Board:
         """What its rows are ranked and tested by: the sweep's metric or, of several sweeps, that of most rows."""
         return Counter(row.metric for row in self.rows).most_common(1)[0][0]
 
+    @property
+    def score_name(self) -> str:
+        """Of `score`, among a row's numbers."""
+        return self.listed[0].scores.name_of(self.metric)
+
     def score(self, row: Row) -> float:
         return round(row.scores.of(self.metric).value, DIGITS)
 
@@ -87,9 +92,9 @@ class Board:
     def unstarted(self) -> list[RowPlan]:
         """The rows that its sweeps plan on these folds, and that have no finished job."""
         manifests = {id(row.manifest): row.manifest for row in self.rows}.values()
-        started, key = {tuple(row.plan.job_ids) for row in self.rows}, self.key
+        started, key = {row.plan.key for row in self.rows}, self.key
         planned = (plan for manifest in manifests for plan in manifest.rows if BoardKey.of(plan) == key)
-        return [plan for plan in planned if tuple(plan.job_ids) not in started]
+        return [plan for plan in planned if plan.key not in started]
 
     @property
     def listed(self) -> list[Row]:
@@ -138,12 +143,12 @@ def read_boards(stores: Sequence[Store]) -> list[Board]:
 
 def boards_so_far(stores: Sequence[Store]) -> list[Board]:
     """By data set, with protocols that do not leak first. A row that is in several folders counts once."""
-    found: dict[BoardKey, dict[tuple[str, ...], Row]] = defaultdict(dict)
+    found: dict[BoardKey, dict[str, Row]] = defaultdict(dict)
     for store in stores:
         for row in read_rows(store):
-            rows, jobs = found[BoardKey.of(row.plan)], tuple(row.plan.job_ids)
-            if jobs not in rows or len(row.jobs) > len(rows[jobs].jobs):
-                rows[jobs] = row
+            rows, key = found[BoardKey.of(row.plan)], row.plan.key
+            if key not in rows or len(row.jobs) > len(rows[key].jobs):
+                rows[key] = row
     groups = [list(rows.values()) for rows in found.values()]
     titles = Counter(Board(rows).title for rows in groups)
     boards = [Board(rows, has_namesake=titles[Board(rows).title] > 1) for rows in groups]

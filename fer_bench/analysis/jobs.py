@@ -10,7 +10,7 @@ from fer_bench.analysis.predictions import Predictions
 from fer_bench.core.arrays import Array
 from fer_bench.metrics.scores import point_scores
 from fer_bench.results.job import Costs, Trace
-from fer_bench.results.schema import Record, Tested
+from fer_bench.results.schema import Record, RowPlan, Tested
 
 
 class Improvement(NamedTuple):
@@ -68,8 +68,10 @@ class JobSummary:
         }
 
 
-def pooled(jobs: list[JobSummary]) -> Predictions:
-    return Predictions([job.tested for job in jobs], [job.predicted for job in jobs])
+def pooled(jobs: list[JobSummary], plan: RowPlan) -> Predictions:
+    """`plan` is that of any row on the jobs' folds."""
+    is_across_sets = plan.protocol_kind == "cross_dataset"
+    return Predictions([job.tested for job in jobs], [job.predicted for job in jobs], is_across_sets)
 
 
 def search_hashes(records: list[Record]) -> dict[str, int]:

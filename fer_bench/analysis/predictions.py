@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.metrics.scores import METRICS, Estimate, Jackknife, Tally, estimates
+from fer_bench.metrics.scores import METRICS, Estimate, Jackknife, Tally, estimates, point_scores
 from fer_bench.results.schema import Tested
 
 
@@ -19,23 +19,29 @@ class Scores:
     # The accuracy of always naming the commonest class.
     chance: float
     tested_images: int
-    # How many predictions are of images with a copy in training, and the accuracy of the others if there are any.
+    # How many predictions are of images with a copy in training or, across two sets, of a person in training.
     seen_in_training: int
-    accuracy_unseen: Estimate | None
+    # By metric, without those. Empty if no others are left.
+    unseen: dict[str, Estimate]
+    # Whether that score is the one that counts.
+    leads_with_unseen: bool
 
     def of(self, metric: str) -> Estimate:
-        return getattr(self, metric)
+        """The score that counts."""
+        return self.unseen[metric] if self.leads_with_unseen else getattr(self, metric)
+
+    def name_of(self, metric: str) -> str:
+        """Its name among `values`."""
+        return f"{metric}_unseen" if self.leads_with_unseen else metric
 
     def values(self) -> dict[str, float | None]:
-        return {
-            **interval_values("accuracy", self.accuracy),
-            **interval_values("balanced_accuracy", self.balanced_accuracy),
-            **interval_values("macro_f1", self.macro_f1),
-            "chance": self.chance,
-            "tested_images": self.tested_images,
-            "seen_in_training": self.seen_in_training,
-            **interval_values("accuracy_unseen", self.accuracy_unseen),
-        }
+        values: dict[str, float | None] = {}
+        for metric in METRICS:
+            values |= interval_values(metric, getattr(self, metric))
+        values |= {name: getattr(self, name) for name in ("chance", "tested_images", "seen_in_training")}
+        for metric in METRICS:
+            values |= interval_values(f"{metric}_unseen", self.unseen.get(metric))
+        return values
 
 
 def interval_values(name: str, estimate: Sequence[float | None] | None) -> dict[str, float | None]:
@@ -50,6 +56,8 @@ class Predictions:
     folds: Sequence[Tested]
     # Class numbers, for each fold.
     by_fold: Sequence[Array]
+    # Whether they are of another set than the training one. Whatever the two share is then no test.
+    are_of_another_set: bool = False
 
     @property
     def classes(self) -> list[str]:
@@ -75,9 +83,18 @@ class Predictions:
     def seen_in_training(self) -> Array:
         return np.concatenate([np.isin(np.arange(len(fold.truth)), fold.seen_in_training) for fold in self.folds])
 
+    @cached_property
+    def counted(self) -> Array:
+        """Which of them the leading score is of."""
+        unseen = ~self.seen_in_training
+        return unseen if self.are_of_another_set and unseen.any() else np.ones_like(unseen)
+
+    def point_scores(self) -> dict[str, float]:
+        return point_scores(self.truth[self.counted], self.predicted[self.counted])
+
     def jackknives(self) -> dict[str, Jackknife]:
         """By metric."""
-        tally = Tally.of(self.truth, self.predicted, self.groups)
+        tally = Tally.of(self.truth[self.counted], self.predicted[self.counted], self.groups[self.counted])
         return {metric: tally.jackknife(metric) for metric in METRICS}
 
     def influences(self, metric: str) -> list[Array]:
@@ -97,7 +114,8 @@ class Predictions:
             chance=float(np.bincount(self.truth).max() / len(self.truth)),
             tested_images=len(np.unique(self.positions)),
             seen_in_training=int(self.seen_in_training.sum()),
-            accuracy_unseen=without_copies.get("accuracy"),
+            unseen=without_copies,
+            leads_with_unseen=not self.counted.all(),
         )
 
     def _estimates(self, kept: Array, variance_factor: float) -> dict[str, Estimate]:

@@ -87,7 +87,7 @@ class Row:
             JobSummary.of(each, folds.setdefault((each.job.data_digest, each.job.fold_digest), each.tested))
             for each in records
         ]
-        predictions = pooled(jobs)
+        predictions = pooled(jobs, plan)
         rates = error_rates(records) if manifest.datasets[plan.dataset].identity else None
         return cls(
             store=store,
@@ -151,7 +151,7 @@ class Row:
         return typical_setting(self.jobs)
 
     def predictions(self) -> Predictions:
-        return pooled(self.jobs)
+        return pooled(self.jobs, self.plan)
 
     def records(self) -> list[Record]:
         """The jobs in full, with their traces and class scores. Each call reads their files."""

@@ -16,7 +16,6 @@ from fer_bench.analysis.jobs import JobSummary, pooled
 from fer_bench.analysis.rows import Row
 from fer_bench.metrics.paired import Difference, Noise, difference, holm
 from fer_bench.metrics.ranks import SignedRanks, signed_ranks
-from fer_bench.metrics.scores import point_scores
 
 # The measure of how well a run searched: the mean over the folds of its best tuning score.
 # The other measures are metrics, over its pooled outer predictions.
@@ -62,8 +61,7 @@ class Runs:
         """By measure. There are no tuning scores if a job has none."""
         found: dict[str, BySeed] = {measure: {} for measure in measures(self.row.metric)}
         for seed, jobs in self.jobs.items():
-            predictions = pooled(jobs)
-            outer = point_scores(predictions.truth, predictions.predicted)
+            outer = pooled(jobs, self.row.plan).point_scores()
             for metric in found.keys() & outer:
                 found[metric][seed] = outer[metric]
             if self.row.tuning_score is not None:

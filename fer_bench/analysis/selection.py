@@ -75,14 +75,14 @@ def select(board: Board, among: Callable[[RowPlan], bool] = lambda plan: True) -
     for run in _runs(candidates):
         tuning = np.array([[_comparable(job.tuning_score) for job in fold] for fold in run])
         winners += [(candidates[best], fold[best]) for fold, best in zip(run, tuning.argmax(axis=1), strict=True)]
-        factors.append(_variance_factor(run, tuning, candidates[0].metric))
+        factors.append(_variance_factor(run, tuning, candidates[0]))
     wins = dict.fromkeys(candidates, 0) | Counter(row for row, _ in winners)
     left_out = [(row.name, exclusion(row)) for row in rows if row not in wins]
     left_out += [(row_name(plan), Exclusion.INCOMPLETE) for plan in board.unstarted if among(plan)]
     return Selection(
         board=board,
         row=max(candidates, key=lambda row: _comparable(row.tuning_score)),
-        scores=pooled([job for _, job in winners]).scores(fmean(factors)),
+        scores=pooled([job for _, job in winners], board.plan).scores(fmean(factors)),
         wins=wins,
         left_out=left_out,
     )
@@ -114,8 +114,8 @@ def _runs(rows: list[Row]) -> Iterator[list[list[JobSummary]]]:
         yield [[own[seed, fold] for own, seed in zip(jobs, chosen, strict=True)] for fold in folds]
 
 
-def _variance_factor(run: list[list[JobSummary]], tuning: Array, metric: str) -> float:
-    by_row = [pooled(list(jobs)).influences(metric) for jobs in zip(*run, strict=True)]
+def _variance_factor(run: list[list[JobSummary]], tuning: Array, row: Row) -> float:
+    by_row = [pooled(list(jobs), row.plan).influences(row.metric) for jobs in zip(*run, strict=True)]
     sizes = np.array([len(fold[0].predicted) for fold in run])
     return variance_factor(tuning, [np.array(fold) for fold in zip(*by_row, strict=True)], sizes)
 

@@ -1,6 +1,5 @@
 """The commands that read results folders."""
 
-import sys
 import webbrowser
 from contextlib import suppress
 from enum import StrEnum
@@ -82,28 +81,13 @@ def show_sweep(store: "Store", form: Form) -> None:
     if boards[0].rows[0].manifest.citation:
         from fer_bench.reports.page import write_report
 
-        figures = write_report(boards, store.report_path)
-        say(f"Wrote {store.report_path}, and its figures (the ROC among them) to {figures}")
-
-
-def update_mlflow(store: "Store") -> None:
-    """What `run` does last, when the results are on the screen."""
-    from fer_bench.core.progress import progress_bars
-    from fer_bench.tracking.sync import catch_up, is_behind
-
-    if not is_behind(store):
-        return
-    sys.stdout.flush()
-    try:
-        with progress_bars() as progress:
-            progress.add_task("Updating MLflow", total=None)
-            with lasting_imports():
-                import fer_bench.tracking.experiment  # noqa: F401
-                from fer_bench.reports.row_figures import plot_row
-            catch_up(store, plot_row)
-    except KeyboardInterrupt:
-        say("The results are complete. `fer-bench ui` brings MLflow up to date.")
-        raise typer.Exit(130) from None
+        try:
+            figures = write_report(boards, store.report_path)
+        except InputError as error:
+            # The sweep itself has succeeded.
+            say(str(error))
+        else:
+            say(f"Wrote {store.report_path}, and its figures (the ROC among them) to {figures}")
 
 
 def report(
@@ -148,8 +132,10 @@ def ui(
     """Browse results in MLflow, served on this machine alone."""
     from fer_bench.reports.row_figures import plot_row
     from fer_bench.tracking.destination import Destination
-    from fer_bench.tracking.server import serving, view_address
-    from fer_bench.tracking.sync import sync
+    from fer_bench.tracking.sync import importing_mlflow, sync
+
+    with importing_mlflow():
+        from fer_bench.tracking.server import serving, view_address
 
     stores = find_stores(*folders or [])
     destination, experiment = Destination.of(stores[0].folder), sync(stores, plot_row)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from fer_bench.analysis.boards import Board
+from fer_bench.analysis.predictions import interval_values
 from fer_bench.analysis.selection import Exclusion, Selection, selections
 from fer_bench.core.errors import some
 from fer_bench.reports import tables
@@ -23,16 +24,15 @@ def best(boards: list[Board]) -> Printout:
     """A row for each board that has a complete row."""
     chosen = selections(boards)
     rows = [_values(each) for each in chosen]
-    has_copies = any(each.scores.seen_in_training for each in chosen)
     deciding = dict.fromkeys(each.row.metric for each in chosen)
-    estimates = [tables.interval(f"Estimate{_in(metric)} %", metric) for metric in deciding]
     other = "balanced_accuracy" if "accuracy" in deciding else "accuracy"
-    beside = [] if other in deciding else [tables.minor(tables.scores(other)[0])]
+    has_copies = any(each.scores.seen_in_training and not each.scores.leads_with_unseen for each in chosen)
     columns = [
         *tables.row_names(),
-        *estimates,
-        *([tables.interval("Copy-free %", "accuracy_unseen")] if has_copies else []),
-        *beside,
+        tables.interval("Estimate %", "estimate"),
+        *([tables.text("Metric", "metric")] if [*deciding] != ["accuracy"] else []),
+        *([tables.interval("Copy-free %", "estimate_unseen")] if has_copies else []),
+        tables.minor(tables.interval(f"{tables.METRIC_NAMES[other].title} %", other)),
         tables.minor(tables.number("Rows tried", "rows_compared")),
     ]
     notes = [f"{each.board.title}. {answer(each)}" for each in chosen]
@@ -68,9 +68,11 @@ def estimate(selection: Selection) -> str:
     words = f"Expect {tables.in_words(scores.of(metric))}{_in(metric)}"
     if len(selection.wins) > 1:
         words += " from this way of choosing"
-    if scores.seen_in_training and scores.accuracy_unseen:
-        unit = "" if metric == "accuracy" else " in accuracy"
-        words += f", or {tables.in_words(scores.accuracy_unseen)}{unit} without the copies of training images"
+    if scores.leads_with_unseen:
+        whole = tables.in_words(getattr(scores, metric))
+        return f"{words} on people and pictures that the two sets do not share. With the shared ones it is {whole}."
+    if scores.seen_in_training and scores.unseen:
+        words += f", or {tables.in_words(scores.unseen[metric])} without the copies of training images"
     return f"{words}{', but this protocol leaks' if selection.board.plan.leaks else ''}."
 
 
@@ -98,6 +100,8 @@ def _values(selection: Selection) -> dict[str, Any]:
         **row.names(),
         **selection.scores.values(),
         "metric": row.metric,
+        **interval_values("estimate", selection.scores.of(row.metric)),
+        **interval_values("estimate_unseen", selection.scores.unseen.get(row.metric)),
         "tuning_accuracy": row.tuning_score,
         "best_params": row.setting.params,
         "rows_compared": len(selection.wins),

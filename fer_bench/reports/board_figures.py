@@ -124,7 +124,7 @@ def _axis(board: Board) -> str:
 
 
 def _point(board: Board, row: Row) -> dict[str, Any]:
-    return row.names() | interval_values(board.metric, row.scores.of(board.metric))
+    return row.names() | interval_values(board.score_name, row.scores.of(board.metric))
 
 
 def _sampler_legend(figure: Figure, rows: list[Row], styles: Styles) -> float:

@@ -64,7 +64,7 @@ def _cost_values(result: SamplerResult, compared: Comparison) -> dict[str, Any]:
         **{key: numbers[key] for key in shown},
         "metric": row.metric,
         **interval_values("accuracy", row.scores.accuracy),
-        **interval_values(row.metric, row.scores.of(row.metric)),
+        **interval_values(row.scores.name_of(row.metric), row.scores.of(row.metric)),
         "compared_seconds": row.costs.search_seconds,
         **interval_values("speed_up", result.speed_up),
         **interval_values("speed_up_alone", result.speed_up_alone),

@@ -67,7 +67,7 @@ def differences(board: Board, row: Row) -> Section:
             rows.append(
                 {
                     **other.names(),
-                    board.metric: board.score(other),
+                    board.score_name: board.score(other),
                     **interval_values("difference", found),
                     "p": found.p_value,
                     "corrected_p": board.p_value(row, other),
@@ -77,7 +77,7 @@ def differences(board: Board, row: Row) -> Section:
         tables.text("Other pipeline", "pipeline"),
         tables.text("Sampler", "sampler"),
         tables.interval("Difference", "difference", sign="+"),
-        tables.share("Other %", board.metric),
+        tables.share("Other %", board.score_name),
         tables.p_value("p", "p"),
         tables.p_value("Holm p", "corrected_p"),
     ]

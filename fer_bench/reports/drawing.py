@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fer_bench.core.errors import printable
+from fer_bench.core.own_files import PNG_MARK
 from fer_bench.reports.fonts import USUAL_FONT, supply_glyphs
 
 # Paul Tol's, which stay apart for colour-blind readers. They are for classes and pipelines; samplers have their own.
@@ -96,5 +97,5 @@ def encoded(figure: Figure, form: str, dpi: int = _SCREEN_DPI, metadata: dict[st
     buffer = BytesIO()
     # Journals want TrueType (42), but Matplotlib embeds most Chinese and Japanese fonts validly only as Type 3.
     with mpl.rc_context({"pdf.fonttype": 3 if supply_glyphs(figure) else 42}):
-        figure.savefig(buffer, format=form, dpi=dpi, metadata=metadata)
+        figure.savefig(buffer, format=form, dpi=dpi, metadata=PNG_MARK if form == "png" else metadata)
     return buffer.getvalue()

@@ -39,7 +39,7 @@ def _values(board: Board, row: Row, overall: MeanRanks) -> dict[str, Any]:
         "jobs": len(row.plan.job_ids),
         **row.numbers(),
         "metric": row.metric,
-        "ranked_by": board.metric,
+        "ranked_by": board.score_name,
         "best_params": row.setting.params,
         "on_edge": row.setting.on_edge,
         "failure": row.failure,
@@ -61,7 +61,6 @@ def _section(board: Board, overall: MeanRanks, several_sweeps: bool, brief: bool
         return f"{row['rank']}{'*' if has_ties and row['tied_with_best'] else ''}"
 
     remarks, unit = _remarks(board), "CPU s" + " (est.)" * all(row.is_replayed for row in board.rows)
-    deciding, *other_scores = tables.scores(board.metric)
 
     def pipeline(row: Values) -> str:
         marks = [remark.mark for remark in remarks if remark.text in row["notes"]]
@@ -71,9 +70,7 @@ def _section(board: Board, overall: MeanRanks, several_sweeps: bool, brief: bool
         Column("Rank", rank, "rank"),
         Column("Pipeline", pipeline),
         tables.text("Sampler", "sampler"),
-        deciding,
-        *([tables.share("Copy-free %", "accuracy_unseen")] if any(row["seen_in_training"] for row in rows) else []),
-        *other_scores,
+        *tables.scores(board.metric, board.listed[0].scores),
         *([tables.number("EER %", "equal_error_rate", tables.percent)] if board.data.identity else []),
         tables.number("Evals", "evaluations"),
         tables.number(f"Search {unit}", "search_seconds", tables.seconds),
@@ -104,7 +101,12 @@ def _remarks(board: Board) -> list[_Remark]:
 
 def _warnings(board: Board) -> list[str]:
     notes = [*([LEAK_NOTE] if board.plan.leaks else []), *board.plan.protocol_notes]
-    if seen := board.listed[0].scores.seen_in_training:
+    scores = board.listed[0].scores
+    if (seen := scores.seen_in_training) and scores.leads_with_unseen:
+        notes.append(f"{seen:,} test predictions are of people or pictures in both sets; Unshared leaves them out.")
+    elif seen and not scores.unseen:
+        notes.append("Every test image, or its person, is in training too, so nothing new was tested.")
+    elif seen:
         notes.append(f"{seen:,} test predictions are of images with a copy in training; Copy-free leaves them out.")
     return notes
 

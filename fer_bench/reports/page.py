@@ -18,6 +18,7 @@ from fer_bench.analysis.rows import Row
 from fer_bench.analysis.selection import Selection, select
 from fer_bench.core.errors import printable
 from fer_bench.core.files import replacing
+from fer_bench.core.own_files import is_our_page, require_ours
 from fer_bench.reports import best, details, page_figures, tables
 from fer_bench.reports.comparison import comparison
 from fer_bench.reports.drawing import styled
@@ -64,6 +65,7 @@ def write_report(
 
     Faces are shown only with `load_faces`. `pipelines` get figures of their own, as the leading ones do.
     """
+    require_ours(path, is_our_page, "Write the report elsewhere with `fer-bench report -o FILE`.")
     folder = FigureFolder(path.with_name(f"{path.stem}_figures"))
     styles = sampler_styles(row.plan for board in boards for row in board.rows)
     standings, by_dataset = leaderboard(boards).sections, defaultdict(list)

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from fer_bench.core.errors import printable
+
+if TYPE_CHECKING:
+    from fer_bench.analysis.predictions import Scores
 
 Values: TypeAlias = Mapping[str, Any]
 
@@ -101,12 +104,13 @@ def interval(title: str, key: str, sign: str = "") -> Column:
     return Column(title, shown, key, high_is_good=True)
 
 
-def scores(metric: str) -> list[Column]:
-    """Every metric with its interval. That one is first, and the others are minor."""
-    first, *others = (
-        interval(f"{METRIC_NAMES[each].title} %", each) for each in dict.fromkeys((metric, *METRIC_NAMES))
-    )
-    return [first, *map(minor, others)]
+def scores(metric: str, found: "Scores") -> list[Column]:
+    """The score that counts, then the same with or without what training has seen, then the minor other metrics."""
+    whole = interval(f"{METRIC_NAMES[metric].title} %", metric)
+    others = [minor(interval(f"{name.title} %", each)) for each, name in METRIC_NAMES.items() if each != metric]
+    if found.leads_with_unseen:
+        return [interval("Unshared %", f"{metric}_unseen"), share("All %", metric), *others]
+    return [whole, *([share("Copy-free %", f"{metric}_unseen")] if found.seen_in_training else []), *others]
 
 
 def minor(column: Column) -> Column:

@@ -80,7 +80,7 @@ def row_contents(row: Row, records: list[Record], standing: Standing) -> Content
     mean = np.mean([np.pad(curve, (0, longest - len(curve)), "edge") if longest else curve for curve in curves], axis=0)
     numbers, job, score = row.numbers(), records[0].job, row.scores.of(standing.metric)
     if not row.scores.seen_in_training:
-        numbers = {name: value for name, value in numbers.items() if not name.startswith("accuracy_unseen")}
+        numbers = {name: value for name, value in numbers.items() if "_unseen" not in name}
     tags = {"interval_95": f"{score.low:.3f} to {score.high:.3f}", **_CLOCK}
     if standing.speed_up:
         numbers |= interval_values("speed_up", standing.speed_up)

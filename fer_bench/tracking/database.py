@@ -27,9 +27,12 @@ def create(path: Path, artifacts: str) -> None:
 
 
 def follow_move(path: Path, artifacts: str) -> None:
-    """MLflow stores absolute artifact addresses, and has no call that changes them."""
+    """MLflow stores absolute artifact addresses, and has no call that changes them. Others' experiments stay."""
     with closing(sqlite3.connect(path, timeout=30)) as database, database:
-        query = "SELECT experiment_id, artifact_location AS old FROM experiments WHERE old LIKE 'file:%/artifacts'"
+        query = (
+            "SELECT experiment_id, artifact_location AS old FROM experiments WHERE old LIKE 'file:%/artifacts' "
+            "AND experiment_id IN (SELECT experiment_id FROM experiment_tags WHERE key LIKE 'fer_bench.%')"
+        )
         for experiment, old in database.execute(query).fetchall():
             if old != artifacts:
                 for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):

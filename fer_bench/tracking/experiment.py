@@ -61,7 +61,7 @@ class Experiment:
         self._database = SqlAlchemyStore(destination.uri, str(destination.artifacts)) if destination.database else None
         self._boards = boards_so_far(stores)
         self._plans = [plan for _, manifest in self._sweeps for plan in manifest.rows]
-        self.views = saved_views(self._plans, {board.key: board.metric for board in self._boards})
+        self.views = saved_views(self._plans, {board.key: board.score_name for board in self._boards})
         self.id = self._open([manifest for _, manifest in self._sweeps], destination.artifacts)
         self._runs: dict[str, _Run] = {}
 
@@ -196,7 +196,7 @@ def _standings(boards: list[Board]) -> dict[Row, Standing]:
 
 def _row_key(plan: RowPlan) -> str:
     """A run gets its name and its board when it is made, so a row that changes either is a new one."""
-    return fingerprint(REVISION, BoardKey.of(plan).digest, plan.job_ids)
+    return fingerprint(REVISION, BoardKey.of(plan).digest, plan.key)
 
 
 def _leak_tag(plan: RowPlan) -> dict[str, str]:

@@ -13,6 +13,7 @@ from tempfile import TemporaryFile
 import psutil
 from mlflow.server import constants
 
+from fer_bench.core.children import mortal_group
 from fer_bench.core.errors import InputError
 from fer_bench.tracking.destination import Destination
 
@@ -34,7 +35,13 @@ def serving(destination: Destination, port: int | None) -> Iterator[tuple[str, s
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
     environment = os.environ | settings
-    with TemporaryFile() as log, subprocess.Popen(command, env=environment, stdout=log, stderr=log) as server:
+    with (
+        mortal_group() as group,
+        TemporaryFile() as log,
+        subprocess.Popen(
+            command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=group
+        ) as server,
+    ):
         try:
             deadline = time.monotonic() + _START_SECONDS
             while not _answers(port):

@@ -97,6 +97,20 @@ def test_export_names_a_row_with_jobs_missing(tmp_path, finished):
         choose_for_export(boards, None, "better", None)
 
 
+def test_across_two_sets_the_score_without_what_they_share_leads(tmp_path):
+    remembers, learns = WRONG.copy(), WRONG.copy()
+    remembers[:, :4], learns[:, 4:] = True, True
+    across = {"seen": range(16), "protocol_kind": "cross_dataset"}
+    written(tmp_path, [invented_row("a", remembers, [1, 1], **across), invented_row("b", learns, [0, 0], **across)])
+    first, second = rows("leaderboard", tmp_path)
+    assert (first["pipeline"], first["accuracy_unseen"], first["accuracy"]) == ("b", 1, pytest.approx(1 / 3))
+    assert (first["ranked_by"], second["tied_with_best"]) == ("accuracy_unseen", False)
+    text = output("leaderboard", tmp_path)
+    assert text.index("Unshared %") < text.index("All %")
+    (best,) = rows("best", tmp_path)
+    assert best["estimate"] == 0 and "Expect 0.0% [" in best["answer"] and "shared ones it is 66.7%" in best["answer"]
+
+
 def test_the_copy_free_score_and_every_note_are_shown(tmp_path):
     hits = WRONG.copy()
     hits[:, :3] = True

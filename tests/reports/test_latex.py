@@ -39,7 +39,7 @@ def test_every_kind_of_table_fits_the_page_with_all_its_columns(results, odd_res
         tmp_path, latex + as_latex([*own, details.confusion(row), details.differences(board, row)]), options
     )
     assert all(name in text for name in ("CK+", "<b>x</b>", "=1+1", "b%", "(U+9AD8)"))
-    assert all(title in text for title in ("Macro-F1", "Fit s", "parameters", "Holm p", "Recall"))
+    assert all(title in text for title in ("Macro-F1", "Fit CPU", "parameters", "Holm p", "Recall"))
 
 
 def test_tables_of_any_shape_fit_the_page_and_lose_no_cell(tmp_path):

@@ -77,7 +77,7 @@ def test_it_opens_with_the_answer_and_shows_one_board_at_a_time(opened, report, 
 
 def test_the_first_click_puts_the_best_row_first_and_words_filter_rows(opened, report):
     page = opened(report)
-    for title, position, best_is_high in (("Search s", 8, False), ("Accuracy", 4, True)):
+    for title, position, best_is_high in (("Search CPU s", 8, False), ("Accuracy", 4, True)):
         for descending in (best_is_high, not best_is_high):
             page.click(f"{SHOWN} .leaderboard th:has-text('{title}')")
             values = [float(each.split()[0]) for each in cells(page, ".leaderboard", position)]
@@ -125,7 +125,7 @@ def test_two_folders_share_a_board_and_names_stay_text(opened, joint):
     assert set(cells(page, ".leaderboard", 2)) > {*ODD_NAMES[1:], SCRIPT, "CK+ (1)"}
     assert "Trained on <b>the web</b>." in page.inner_text("article")
     page.select_option("select", label=f"{SCRIPT} / grid (invented)")
-    page.wait_for_selector(".panel:has-text('Points by which </textarea>')")
+    page.wait_for_selector(".panel:has-text('Points of accuracy by which </textarea>')")
     assert cells(page, ".matrix", 1) == [SCRIPT, "<b>x</b>"]
     assert page.locator("b, img[src=x]").count() == 0 and page.locator("script").count() == 1
     assert (path.parent / unquote(page.locator("figure a").first.get_attribute("href"))).exists()

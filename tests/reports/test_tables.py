@@ -53,7 +53,8 @@ def test_compare_sets_each_sampler_against_the_grid(results):
     assert ssa["speed_up"] == pytest.approx(grid["search_seconds"] / ssa["search_seconds"])
     assert ssa["speed_up_alone"] == pytest.approx(grid["alone_seconds"] / ssa["alone_seconds"])
     assert ssa["difference_low"] <= ssa["difference"] == pytest.approx(ssa["accuracy"] - grid["accuracy"])
-    assert (grid["evaluations"], grid["jobs_near"], grid["evaluations_to_near"] <= 40) == (40, 4, True)
+    # The grid's two seeds gave one run, on two folds.
+    assert (grid["evaluations"], grid["jobs_near"], grid["evaluations_to_near"] <= 40) == (40, 2, True)
     assert ssa["verdict"].startswith("ssa is ")
     assert "random search with 30 proposals" in ssa["verdict"]
 

@@ -145,8 +145,9 @@ def test_mlflow_fills_while_jobs_finish_from_a_process_that_gives_way(tmp_path, 
         assert [run.info.status for run in parents(mlflow_runs(store.folder))] == ["RUNNING"]
         wait_for(lambda: set(psutil.Process().children()) <= others)
         store.write_record(late)
-        (child,) = wait_for(lambda: set(psutil.Process().children()) - others)
-        wait_for(lambda: child.nice() == priority)
+        (child,) = wait_for(
+            lambda: [each for each in set(psutil.Process().children()) - others if each.nice() == priority]
+        )
     # It was ended, not waited for.
     assert not child.is_running() and sync.is_behind(store)
     sync.catch_up(store, no_plot)
