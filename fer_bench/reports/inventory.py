@@ -36,13 +36,15 @@ def _cached_rows() -> list[dict[str, Any]]:
     ]
     version = fingerprint(sorted(each.read_text(encoding="utf-8") for each in sources), sorted(map(repr, plug_ins)))
     path = cache_folder() / "lists" / f"{version}.json"
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, TypeError):
         mark_used(path)
-        return json.loads(path.read_bytes())
-    content = json.dumps(_rows()).encode()
+        checksum, rows = json.loads(path.read_bytes())
+        if checksum == fingerprint(rows):
+            return rows
+    rows = json.loads(json.dumps(_rows()))
     with suppress(OSError), replacing(path) as file:
-        file.write(content)
-    return json.loads(content)
+        file.write(json.dumps([fingerprint(rows), rows]).encode())
+    return rows
 
 
 def _folder(package: str) -> Path:

@@ -67,7 +67,7 @@ def invented_row(
 
 
 def _job(name, fold, seed, metric, leaks):
-    part = Component(name="invented")
+    part = Component(name="invented", options={"kind": name})
     return {
         "dataset": "faces",
         "data_digest": "faces",
@@ -115,14 +115,13 @@ def rare_class_row(name, tuning, metric, finds_rare=True, sampler="grid", runs=1
     changed = []
     for record in records:
         at = np.arange(100)
-        truth, job = (at % 10 == 0).astype(int), record.job.model_copy(update={"sampler": Component(name=sampler)})
+        truth, job = (at % 10 == 0).astype(int), record.job.but(sampler=Component(name=sampler))
         predicted = (truth | (at % 10 == 1) | (at % 40 == 2)) * finds_rare
         outcome = {
             "predicted": predicted.tolist(),
             "trace": Trace(params={"x": [job.seed]}, scores=[tuning], seconds=[1], evaluations=[1]),
             "costs": _COSTS.model_copy(update={"proposals": 1, "search_seconds": 1, "alone_seconds": 1}),
         }
-        job = Job.model_validate(job.model_dump())
         parts = {
             "outcome": record.outcome.model_copy(update=outcome),
             "tested": record.tested.model_copy(update={"truth": truth.tolist()}),
