@@ -116,7 +116,7 @@ class Embedding(Extractor):
     def digest(self) -> str:
         """The files' digest covers the input that they state. Any other input is added to it."""
         is_as_stated = self.input == self._with_options(self._plain_input())
-        return self.files.digest if is_as_stated else fingerprint(self.files.digest, self.input)
+        return self.files.digest if is_as_stated else fingerprint(self.files.digest, self.input.digest)
 
     @property
     def pinned_options(self) -> dict[str, Any]:

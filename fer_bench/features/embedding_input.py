@@ -34,10 +34,14 @@ class Levels(NamedTuple):
     def applied(self, images: Array) -> Array:
         return (images / 255 - self.mean) / self.deviation
 
+    @property
+    def black_and_white(self) -> Array:
+        """(2, 3): what the lowest and the highest level become."""
+        return self.applied(np.array([[0] * 3, [255] * 3]))
+
     def is_like(self, other: "Levels") -> bool:
         """Whether they differ by no more than float32 rounds."""
-        black_and_white = np.array([[0] * 3, [255] * 3])
-        return np.allclose(self.applied(black_and_white), other.applied(black_and_white), rtol=1e-5, atol=1e-6)
+        return np.allclose(self.black_and_white, other.black_and_white, rtol=1e-5, atol=1e-6)
 
 
 NAMED_LEVELS = {
@@ -61,6 +65,12 @@ class NetworkInput(NamedTuple):
     # None if the network's files do not say.
     levels: Levels | None
     channels: Channels = "rgb"
+
+    @property
+    def digest(self) -> str:
+        """In thousandths, so that a library that rounds otherwise does not make it another input."""
+        assert self.levels is not None
+        return fingerprint(self.side, self.channels, np.rint(1000 * self.levels.black_and_white).astype(np.int64))
 
     def pictures(self, images: Array) -> Array:
         """float32 (images, channels, height, width), from grey or RGB bytes."""
