@@ -63,8 +63,9 @@ class ComponentReader:
             entry = catalog.lookup(kind, name)
             return entry, entry.version
         if path not in self.code:
-            self.code[path] = self._finder.code(plugins.module_of(path))
-        plugins.activate(self.code[path])
+            plugins.activate(first := self._finder.code(plugins.module_of(path)))
+            # Importing it may have added the folder of its helpers to sys.path.
+            self.code[path] = first if first.is_sealed else self._finder.code(first.module)
         return catalog.lookup(kind, name), self.code[path].source
 
     def path_to(self, value: Any) -> str:
@@ -73,6 +74,7 @@ class ComponentReader:
             return path
         package = packed(value)
         self.code[package.path] = package.code(self._finder)
+        plugins.activate(self.code[package.path])
         return package.path
 
 

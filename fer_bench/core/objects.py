@@ -13,6 +13,7 @@ import cloudpickle
 
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, describe
+from fer_bench.core.reach import COMPUTED_IMPORT
 from fer_bench.core.user_code import CodeFinder, SourceFile, UserCode
 
 
@@ -33,6 +34,8 @@ class PackedObject(NamedTuple):
         code.files[self.module] = SourceFile("", f"{self.module}.py", self.content)
         code.source = code.source or fingerprint(code.packages)
         code.names |= self.names
+        if not self.names.isdisjoint(("import_module", "__import__")):
+            code.names.add(COMPUTED_IMPORT)
         code.owners |= {str(home).partition(".")[0] for home in self.homes}
         return code
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import CodeType, ModuleType
 from typing import Any
+from unittest.mock import patch
 
 from fer_bench.core import reads
 from fer_bench.core.errors import USER_CODE_ERRORS, InputError, describe
@@ -57,7 +58,9 @@ def activate(code: UserCode) -> None:
     if code.files:
         _importer.add(code)
         try:
-            importlib.import_module(code.module)
+            # Bytecode is trusted by its file's size and second, so it can hide a quick edit of a helper.
+            with patch.object(sys, "dont_write_bytecode", True):
+                importlib.import_module(code.module)
         except USER_CODE_ERRORS as error:
             raise InputError(f"the module {code.module} cannot be imported. {describe(error)}") from None
     _imported[code.module] = code.run

@@ -26,11 +26,12 @@ Reads: TypeAlias = dict[str, Inputs]
 # States that are no hash. A file that the code writes before it reads it is no input.
 ABSENT, WRITTEN, UNKNOWN = "absent", "written", "unknown"
 
-_FILE_EVENTS = {"open", "os.listdir", "os.scandir", "sqlite3.connect", "ctypes.dlopen"}
+_FILE_EVENTS = {"open", "os.listdir", "os.scandir", "sqlite3.connect", "ctypes.dlopen", "tempfile.mkdtemp"}
 _PROGRAM_EVENTS = {"subprocess.Popen", "os.system", "os.posix_spawn"}
 _EVENTS = {*_FILE_EVENTS, *_PROGRAM_EVENTS, "socket.connect"}
 # The modules that lie between a caller and such an event.
 _GO_BETWEENS = {__name__, "os", "subprocess", "collections.abc", "_collections_abc"}
+_NOT_THE_USERS = {"fer_bench", *sys.stdlib_module_names}
 _IMPORTERS = ("importlib", "_frozen_importlib")
 _NO_DATA = ("/dev", "/etc", "/proc", "/sys", sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]))
 
@@ -145,7 +146,9 @@ def _note_file(callers: set[str], event: str, arguments: tuple[Any, ...]) -> Non
         with suppress(ValueError):
             _note(callers, source := source_from_cache(name), state(source))
         return
-    is_written = event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL)
+    is_written = (
+        arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL) if event == "open" else event == "tempfile.mkdtemp"
+    )
     _note(callers, file_input(name), WRITTEN if is_written else state(file_input(name)))
 
 
@@ -175,8 +178,10 @@ def _callers() -> set[str]:
 
 def _is_called_directly() -> bool:
     """Libraries read variables and start programs for their own ends, such as counting cores."""
-    caller = next((module for module in map(_module_of, _frames()) if module not in _GO_BETWEENS), "")
-    return caller.partition(".")[0] in _watched
+    caller = next((frame for frame in _frames() if _module_of(frame) not in _GO_BETWEENS), None)
+    if caller is None or (top := _module_of(caller).partition(".")[0]) in _NOT_THE_USERS:
+        return False
+    return top in _watched or not is_installed(caller.f_code.co_filename)
 
 
 def _frames() -> Iterator[FrameType]:

@@ -125,7 +125,7 @@ class CodeFinder:
             return ""
         versions = []
         for package in map(distribution, sorted(set(self._distributions.get(spec.name, ())))):
-            if Path(str(package.locate_file(""))).absolute() != root.absolute():
+            if not is_installed(root) and not root.samefile(str(package.locate_file(""))):
                 continue
             versions.append(package.version)
             if package.read_text("direct_url.json"):
@@ -148,8 +148,8 @@ def _scanned(file: SourceFile, package: str, code: UserCode) -> Iterator[str]:
     try:
         nodes = list(ast.walk(ast.parse(file.content)))
     except (SyntaxError, ValueError):
-        # It is compiled, or importing it will say what is wrong.
-        code.names.add(reach.COMPUTED_IMPORT)
+        # It is compiled, or importing it will say what is wrong. Like any library, it may read something.
+        code.imports.add(file.path)
         return
     for node in nodes:
         match node:

@@ -2,7 +2,7 @@ import os
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from support.commands import output, refusal, rows
 
@@ -39,6 +39,19 @@ def test_each_row_is_computed_once_whatever_sets_it_is_asked_for_in(tmp_path_fac
         found, computed = table(name, keys)
         assert (found[:][:, 0].tolist(), sorted(computed)) == (keys, sorted(set(keys) - known))
         known |= set(keys)
+
+
+@given(st.integers(0, 400), st.binary(min_size=1, max_size=8) | st.none())
+@example(64, None)
+def test_a_damaged_file_is_computed_again(tmp_path_factory, start, noise):
+    """Without noise, the file is zeroed from there on."""
+    name = str(tmp_path_factory.mktemp("recipe"))
+    (path,) = table(name)[0].packs
+    content = path.read_bytes()
+    noise = noise or bytes(len(content) - start)
+    path.write_bytes(content[:start] + noise + content[start + len(noise) :])
+    assert (table(name)[0][:] == np.arange(10)[:, None]).all()
+    assert table(name)[1] == []
 
 
 def test_what_was_used_least_recently_goes_first_and_others_files_stay(folder):

@@ -56,8 +56,9 @@ def test_stored_results_can_be_exported_and_give_the_stored_models_label(stored,
     assert rows("best", tmp_path)[0]["accuracy"] == rows("leaderboard", tmp_path)[0]["accuracy"]
 
 
-def test_a_sweep_from_format_1_resumes_with_the_answers_that_it_would_give_now(tmp_path):
+@pytest.mark.parametrize("stored", ["format_1", "format_2"])
+def test_an_old_sweep_resumes_with_the_answers_that_it_would_give_now(stored, tmp_path):
     (tmp_path / "old").mkdir()
-    assert run_jobs(unpacked(STORED[0], tmp_path / "old"), settings=["budget=8"])[:2] == (0, 2)
+    assert run_jobs(unpacked(STORED[0].with_name(stored), tmp_path / "old"), settings=["budget=8"])[:2] == (0, 2)
     run_jobs(tmp_path / "new", settings=["budget=8"])
     assert answers(tmp_path / "old") == answers(tmp_path / "new")

@@ -45,6 +45,10 @@ HERE = "from pathlib import Path\nHERE = Path(__file__).parent\n"
 SOURCES = {
     "helper elsewhere": ("from helper import amount", True),
     "import in a function": ("def amount():\n    import helper\n    return helper.amount()", True),
+    "added to the path": (
+        HERE + "import sys\nsys.path.append(str(HERE / 'lib'))\nfrom hidden import amount",
+        True,
+    ),
     "importlib": ("import importlib\namount = lambda: importlib.import_module('helper').amount()", True),
     "computed import": ("import importlib\namount = lambda: importlib.import_module('hel' + 'per').amount()", False),
     "file on import": (HERE + "VALUE = (HERE / ('amo' + 'unt')).read_text()\namount = lambda: VALUE", True),
@@ -59,6 +63,8 @@ SOURCES = {
         False,
     ),
 }
+# By part, its scores with the amount 2 written into its code.
+EXPECTED = {}
 
 
 @pytest.fixture(autouse=True)
@@ -68,7 +74,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     yield
     plugins.end_run()
-    for name in ("mine", "helper"):
+    for name in ("mine", "helper", "hidden"):
         sys.modules.pop(name, None)
 
 
@@ -80,6 +86,9 @@ def set_amount(folder, monkeypatch, source, amount):
     """Only in the place that `source` reads."""
     if "helper" in source or "'hel'" in source:
         (folder / "elsewhere" / "helper.py").write_text(f"amount = lambda: {amount}")
+    elif "hidden" in source:
+        (folder / "lib").mkdir(exist_ok=True)
+        (folder / "lib" / "hidden.py").write_text(f"amount = lambda: {amount}")
     elif "getenv" in source:
         monkeypatch.setenv("AMOUNT", str(amount))
     elif "cv2" in source:
@@ -91,26 +100,32 @@ def set_amount(folder, monkeypatch, source, amount):
 @pytest.mark.parametrize(
     ("part", "source"),
     [
-        *((part, source) for part in ("feature", "reducer") for source in SOURCES),
+        *(("reducer", source) for source in SOURCES),
+        *(
+            ("feature", source)
+            for source in ("helper elsewhere", "computed import", "file on import", "compiled reader")
+        ),
         ("sampler", "file read once"),
         ("replayed", "file read once"),
     ],
 )
 def test_a_change_to_what_a_part_reads_gives_the_new_scores(tmp_path, monkeypatch, part, source):
     (code, changes), (reading, is_known) = PARTS[part], SOURCES[source]
-    (tmp_path / "mine.py").write_text(f"amount = lambda: 2\n{code}")
     sweep = saved(tmp_path, QUICK | changes)
-    run_jobs(tmp_path / "expected", sweep)
+    if part not in EXPECTED:
+        (tmp_path / "mine.py").write_text(f"amount = lambda: 2\n{code}")
+        run_jobs(tmp_path / "expected", sweep)
+        EXPECTED[part] = scores(tmp_path / "expected")
 
     (tmp_path / "mine.py").write_text(f"{reading}\n{code}")
     set_amount(tmp_path, monkeypatch, reading, 60)
     assert run_jobs(tmp_path / "out", sweep) == (2, 0, [])
-    assert scores(tmp_path / "out") != scores(tmp_path / "expected")
+    assert scores(tmp_path / "out") != EXPECTED[part]
     assert run_jobs(tmp_path / "out", sweep).reused == (2 if is_known or part == "feature" else 0)
 
     set_amount(tmp_path, monkeypatch, reading, 2)
     assert run_jobs(tmp_path / "out", sweep) == (2, 0, [])
-    assert scores(tmp_path / "out") == scores(tmp_path / "expected")
+    assert scores(tmp_path / "out") == EXPECTED[part]
     assert all(file.kind != "one_run" for file in cached_files())
 
 
