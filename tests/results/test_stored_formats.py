@@ -7,9 +7,24 @@ from statistics import fmean
 
 import pytest
 from support.commands import output, refusal, rows
-from support.sweeps import answers, records, run_jobs
+from support.sweeps import SMALL, answers, records, run_jobs
 
 STORED = sorted(Path(__file__).parent.glob("format_*"))
+# The sweep of format_2, under other names.
+BRANCHES = {
+    "datasets": {"set": {"synthetic": {"people": 4, "takes": 1}}},
+    "protocol": {"subject_kfold": {"folds": 2, "inner_folds": 2}},
+    "pipelines": [
+        {
+            "features": [
+                {"hog": {"grid": [2, 3], "weight": 1.5}},
+                {"pixels": {"size": 8, "view": {"size": 32}, "reduce": {"pca": {"n_components": 4}}}},
+            ],
+            "classifier": {"lda_or_svm": {}},
+        }
+    ],
+    "budget": 4,
+}
 
 
 def unpacked(stored, folder, change=lambda content: content):
@@ -56,9 +71,9 @@ def test_stored_results_can_be_exported_and_give_the_stored_models_label(stored,
     assert rows("best", tmp_path)[0]["accuracy"] == rows("leaderboard", tmp_path)[0]["accuracy"]
 
 
-@pytest.mark.parametrize("stored", ["format_1", "format_2"])
-def test_an_old_sweep_resumes_with_the_answers_that_it_would_give_now(stored, tmp_path):
+@pytest.mark.parametrize(("stored", "sweep"), [("format_1", SMALL | {"budget": 8}), ("format_2", BRANCHES)])
+def test_an_old_sweep_resumes_with_the_answers_that_it_would_give_now(stored, sweep, tmp_path):
     (tmp_path / "old").mkdir()
-    assert run_jobs(unpacked(STORED[0].with_name(stored), tmp_path / "old"), settings=["budget=8"])[:2] == (0, 2)
-    run_jobs(tmp_path / "new", settings=["budget=8"])
+    assert run_jobs(unpacked(STORED[0].with_name(stored), tmp_path / "old"), sweep)[:2] == (0, 2)
+    run_jobs(tmp_path / "new", sweep)
     assert answers(tmp_path / "old") == answers(tmp_path / "new")
