@@ -32,9 +32,8 @@ CATALOG: dict[Kind, dict[str, CatalogEntry]] = {
         "halving": CatalogEntry(pruners.HalvingPruner, work_share=0.3),
     },
     "protocol": {
-        **by_name(
-            protocols, "default subject_kfold leave_one_subject_out duplicate_kfold within_person_kfold official"
-        ),
+        **by_name(protocols, "default subject_kfold leave_one_subject_out lookalike_kfold duplicate_kfold"),
+        **by_name(protocols, "within_person_kfold official"),
         "cross_dataset": CatalogEntry(protocols.cross_dataset, tests_another_set=True),
         **by_name(protocols, "stratified_kfold holdout n_per_class"),
     },

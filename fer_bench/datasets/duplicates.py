@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
+from fer_bench.core.progress import step
 from fer_bench.core.row_cache import RowCache
 from fer_bench.core.threads import single_threaded
 from fer_bench.datasets.copy_search import REVISION, Sittings, find_copies
@@ -35,9 +36,10 @@ def is_blank(thumbnails: Array) -> Array:
 def near_groups(thumbnails: Array, exact: Array, sittings: Sittings | None = None) -> Array:
     """Group numbers that join the `exact` groups of altered copies and of neighbouring video frames.
 
+    Images are searched in the order of `exact`, so with digests there the set's own order does not matter.
     The answer is cached, so a set is searched once.
     """
-    distinct = np.sort(np.unique(exact, return_index=True)[1])
+    distinct = np.unique(exact, return_index=True)[1]
     distinct = distinct[~is_blank(thumbnails)[distinct]]
     leaders = np.arange(len(exact))
     if len(distinct) > 1:
@@ -77,7 +79,7 @@ def _cached_copies(thumbnails: Array, sittings: Sittings | None) -> Array:
     cache = RowCache("copies", digest, np.array([digest]))
     if len(cache.missing):
         started = time.process_time()
-        with single_threaded():
+        with step("Looking for copies of images"), single_threaded():
             leaders = find_copies(thumbnails, sittings)
         cache.add(cache.missing, leaders[None], time.process_time() - started)
     return cache.rows()[:][0]

@@ -24,13 +24,15 @@ class FaceSet:
     labels: Array
     names: Array
     subjects: Array | None = None
+    # Without `subjects`: folders that each show one person, who may be in other folders too.
+    clips: Array | None = None
     # "train", "validation" or "test", if the set has an official split.
     splits: Array | None = None
     layout: str = ""
     # Shared by the forms of one data set, whose subject ids mean the same people.
     family: str | None = None
-    # Whether some `subjects` are made up, as when a set with ids is joined to one without.
-    has_made_up_ids: bool = False
+    # If a set with ids was joined to one without: the split whose `subjects` are made up.
+    split_without_ids: str | None = None
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -58,7 +60,7 @@ class FaceSet:
     @cached_property
     def people(self) -> int | None:
         """How many people the set shows, if that is known."""
-        return None if self.subjects is None or self.has_made_up_ids else len(set(self.subjects))
+        return None if self.subjects is None or self.split_without_ids else len(set(self.subjects))
 
     @cached_property
     def blank(self) -> Array:
@@ -75,12 +77,13 @@ class FaceSet:
         """A number for each image, which its copies share, however they were altered."""
         poses = np.arange(len(self)) if self.is_identity else self.labels
         sittings = None if self.subjects is None else Sittings(self.subjects, poses)
-        return duplicates.near_groups(self.thumbnails, self.exact_groups, sittings)
+        return duplicates.near_groups(self.thumbnails, self.pixel_digests, sittings)
 
     @cached_property
     def groups(self) -> Array:
-        """The independent units: subjects, joined if they share a picture, or else images with their copies."""
-        return self.near_groups if self.subjects is None else duplicates.merged(self.subjects, self._pictures)
+        """What is known to belong together: subjects or clips, joined if they share a picture, or else copies."""
+        known = self.clips if self.subjects is None else self.subjects
+        return self.near_groups if known is None else duplicates.merged(known, self._pictures)
 
     @cached_property
     def altered_copies(self) -> list[Array]:
@@ -101,6 +104,9 @@ class FaceSet:
         """Which of the images at `test` have a copy at `train`."""
         return np.isin(self.near_groups[test], self.near_groups[train])
 
+    def has_ids_for(self, members: Array) -> bool:
+        return self.subjects is not None and not np.isin(members, self.in_split(self.split_without_ids or "")).any()
+
     def in_split(self, split: str) -> Array:
         return np.empty(0, np.intp) if self.splits is None else np.flatnonzero(self.splits == split)
 
@@ -120,17 +126,19 @@ def joined(train: FaceSet, test: FaceSet) -> tuple[FaceSet, list[Array]]:
         if train.is_identity and test.is_identity:
             return faces.labels
         if faces.subjects is None:
-            return np.char.add(f"{side} ", np.arange(len(faces)).astype(str))
+            return np.char.add(f"{side} ", np.arange(len(faces)).astype(str) if faces.clips is None else faces.clips)
         return np.char.add(f"{faces.family or side} ", faces.subjects)
 
-    have_ids = [faces.subjects is not None for faces in sides.values()]
+    without_ids = [side for side, faces in sides.items() if faces.subjects is None]
+    has_clips = train.clips is not None or test.clips is not None
     both = FaceSet(
         thumbnails=column(lambda _, faces: faces.thumbnails),
         pixel_digests=column(lambda _, faces: faces.pixel_digests),
         labels=column(lambda _, faces: faces.labels),
         names=column(lambda _, faces: faces.names),
-        subjects=column(people) if any(have_ids) else None,
-        has_made_up_ids=any(have_ids) and not all(have_ids),
+        subjects=column(people) if len(without_ids) < 2 else None,
+        clips=column(people) if len(without_ids) == 2 and has_clips else None,
+        split_without_ids=without_ids[0] if len(without_ids) == 1 else None,
         splits=column(lambda side, faces: np.full(len(faces), side)),
         layout=f"{train.layout} and {test.layout}",
     )

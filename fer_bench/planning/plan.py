@@ -211,6 +211,7 @@ class _Planner:
                     protocol_kind=protocol.kind,
                     protocol_options=wanted.options | dict(protocol.options),
                     leaks=protocol.leaks,
+                    by_lookalikes=protocol.by_lookalikes,
                     protocol_notes=list(protocol.notes),
                     pipeline_notes=pipeline.notes,
                     pipeline=pipeline.spec.name,

@@ -11,6 +11,7 @@ from fer_bench.protocols._drawn import (
 )
 from fer_bench.protocols._folds import Fold, Protocol, Split
 from fer_bench.protocols._given import cross_dataset, default, everything, official
+from fer_bench.protocols._lookalikes import lookalike_kfold
 
 __all__ = [
     "Fold",
@@ -22,6 +23,7 @@ __all__ = [
     "everything",
     "holdout",
     "leave_one_subject_out",
+    "lookalike_kfold",
     "n_per_class",
     "official",
     "stratified_kfold",

@@ -59,7 +59,7 @@ def leave_one_subject_out(faces: FaceSet, seed: int, inner_folds: Folds = None) 
 
 
 def duplicate_kfold(faces: FaceSet, seed: int, folds: Folds = None, inner_folds: Folds = None) -> Protocol:
-    """For sets with no subject ids: nested k-fold that keeps an image with its copies, however altered.
+    """Nested k-fold that keeps an image with its copies, however altered. Other photos of a person cross.
 
     Parameters
     ----------
@@ -196,7 +196,7 @@ def _require_subjects(faces: FaceSet) -> None:
     if faces.subjects is None:
         raise InputError(
             "the set has no subject ids. Give a subject_pattern or a manifest with a subject column, "
-            "or use duplicate_kfold."
+            "or use lookalike_kfold."
         )
     if faces.is_identity:
         raise InputError("each class is one person, who cannot be held out. Use within_person_kfold.")

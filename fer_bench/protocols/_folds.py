@@ -48,6 +48,16 @@ class Protocol:
     options: Mapping[str, Any]
     # What a reader of its numbers must know.
     notes: tuple[str, ...]
+    # A number for each image, if groups of look-alikes stand in for the tested people.
+    lookalikes: Array | None = None
+
+    @property
+    def by_lookalikes(self) -> bool:
+        return self.lookalikes is not None
+
+    def groups_in(self, faces: FaceSet) -> Array:
+        """A number for each image. Intervals take the test images that share one for a single draw."""
+        return faces.groups if self.lookalikes is None else self.lookalikes
 
 
 def k_fold(faces: FaceSet, members: Array, groups: Array | None, folds: int, seed: int) -> list[Split]:

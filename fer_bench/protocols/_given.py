@@ -7,7 +7,8 @@ import numpy as np
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
 from fer_bench.datasets.face_set import FaceSet
-from fer_bench.protocols._drawn import duplicate_kfold, subject_kfold, within_person_kfold
+from fer_bench.people.lookalikes import lookalike_groups
+from fer_bench.protocols._drawn import subject_kfold, within_person_kfold
 from fer_bench.protocols._folds import Fold, Folds, Protocol, Split, nested, protocol
 from fer_bench.protocols._leaks import (
     Finding,
@@ -18,6 +19,7 @@ from fer_bench.protocols._leaks import (
     shares_pictures,
     shares_subjects,
 )
+from fer_bench.protocols._lookalikes import lookalike_kfold, tuned_by_lookalikes
 
 
 def official(faces: FaceSet, seed: int, inner_folds: Folds = None) -> Protocol:
@@ -74,9 +76,8 @@ def cross_dataset(faces: FaceSet, seed: int, test: str | None = None, inner_fold
         findings.append(Finding("leaks subjects", "The two sets are forms of one, and share people.", leaks=True))
     if shares_pictures(faces, *split):
         findings.append(Finding("leaks copies", f"The sets overlap: {copies_in_training(faces, *split)}.", leaks=True))
-    return protocol(
-        "cross_dataset", nested(faces, [split], _kept_together(faces), inner_folds, seed), findings, inner_folds
-    )
+    named = protocol("cross_dataset", _nested(faces, split, inner_folds, seed), findings, inner_folds)
+    return named if faces.has_ids_for(split.test) else replace(named, lookalikes=lookalike_groups(faces, split.test))
 
 
 def default(faces: FaceSet, seed: int) -> Protocol:
@@ -92,7 +93,7 @@ def default(faces: FaceSet, seed: int) -> Protocol:
     'subject_kfold'
     """
     train, validation, test = _official_parts(faces)
-    k_fold = within_person_kfold if faces.is_identity else duplicate_kfold if faces.subjects is None else subject_kfold
+    k_fold = within_person_kfold if faces.is_identity else lookalike_kfold if faces.subjects is None else subject_kfold
     # The set's own notes give these reasons, with the rows at fault.
     if not (len(train) and len(test)) or shares_subjects(faces, np.r_[train, validation], test):
         return k_fold(faces, seed)
@@ -137,6 +138,8 @@ def _fresh(faces: FaceSet, validation: Array, others: Array) -> Array:
 
 
 def _nested(faces: FaceSet, split: Split, inner_folds: int | None, seed: int) -> list[Fold]:
+    if not faces.has_ids_for(split.train):
+        return [tuned_by_lookalikes(faces, split, inner_folds, seed)]
     with explaining_joined_ids(faces):
         return nested(faces, [split], _kept_together(faces), inner_folds, seed)
 

@@ -25,9 +25,8 @@ class Finding(NamedTuple):
 
 def shares_subjects(faces: FaceSet, train: Array, test: Array) -> bool:
     """Whether a person is on both sides. In an identity set that is the task, and does not count."""
-    if faces.subjects is None or faces.is_identity:
-        return False
-    return not set(faces.subjects[train]).isdisjoint(faces.subjects[test])
+    known = faces.clips if faces.subjects is None else faces.subjects
+    return known is not None and not faces.is_identity and not set(known[train]).isdisjoint(known[test])
 
 
 def shares_pictures(faces: FaceSet, train: Array, test: Array) -> bool:
@@ -56,7 +55,7 @@ def leaks_of(faces: FaceSet, splits: Iterable[tuple[Array, Array]], keeps_copies
     splits, findings = list(splits), []
     if faces.subjects is None:
         findings.append(Finding("no subject ids"))
-        if not keeps_copies:
+        if not keeps_copies or any(shares_subjects(faces, *split) for split in splits):
             findings.append(Finding("may leak subjects", leaks=True))
     elif any(shares_subjects(faces, *split) for split in splits):
         findings.append(Finding("leaks subjects", leaks=True))

@@ -17,9 +17,9 @@ class Tested(Frozen):
     positions: list[int]
     names: list[str]
     truth: list[int]
-    # The subject or, without subject ids, the set of near-duplicates; intervals resample these.
+    # The subject or, without subject ids, the group of look-alikes or of copies; intervals resample these.
     groups: list[int]
-    # Indices into the lists above, of images of which a copy was trained on.
+    # Indices into the lists above, of images whose copy was trained on or, across two sets, whose person was.
     seen_in_training: list[int]
     # None if the set has no subject ids, and in format 1, which did not store them.
     subjects: list[str] | None = None
@@ -53,6 +53,8 @@ class RowPlan(Frozen):
     protocol_kind: str
     protocol_options: dict[str, Any] = {}
     leaks: bool
+    # Whether its intervals resample groups of look-alikes.
+    by_lookalikes: bool = False
     # What a reader of the row's numbers must know about its folds, and about its pipeline.
     protocol_notes: list[str] = []
     pipeline_notes: list[str] = []
