@@ -6,8 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from PIL import Image
 
 from fer_bench import load_faces, protocols
@@ -57,10 +55,10 @@ def leaderboard(folder, datasets, protocol="default"):
     return rows("leaderboard", folder)
 
 
-@settings(max_examples=8)
-@given(st.sampled_from([mirrored, recoded, resized, brightened, rotated, shifted]), st.booleans(), st.integers(0, 99))
-def test_copies_stay_on_one_side_whatever_their_ids(alter, has_ids, seed):
-    images, labels = pictures(24)
+@pytest.mark.parametrize("has_ids", [False, True])
+@pytest.mark.parametrize("alter", [mirrored, recoded, resized, brightened, rotated, shifted])
+def test_copies_stay_on_one_side_whatever_their_ids(alter, has_ids):
+    (images, labels), seed = pictures(24), 0
     ids = np.arange(48).astype(str)
     faces = of_images(np.r_[images, altered(images, alter, seed)], np.tile(labels, 2), ids, ids if has_ids else None)
     protocol, sources = protocols.default(faces, seed), np.tile(range(24), 2)
