@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: quickstart test lint benchmarks develop deep
+.PHONY: quickstart test lint benchmarks develop deep rivals
 
 quickstart: .venv/installed
 	$(BIN)/fer-bench run quickstart
@@ -27,6 +27,10 @@ develop: .venv/installed-dev
 deep: develop
 	$(INSTALL) '.[deep]'
 	$(BIN)/python -c "from fer_bench.features.embedding import Embedding; Embedding().files"
+
+# The tests of mealpy's algorithms skip until this has run. Its own requirements would downgrade NumPy.
+rivals: develop
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps mealpy==3.0.3
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

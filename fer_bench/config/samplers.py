@@ -5,14 +5,17 @@ from typing import Any
 
 from optuna.samplers import BaseSampler
 
+from fer_bench import catalog
 from fer_bench.config.components import ComponentReader, listed, named
 from fer_bench.core.errors import InputError
 from fer_bench.results.job import Component
 
 MAX_NAME_LENGTH = 60
+# Raise it with any change to how the user's samplers are run, or to how schedules follow a budget in seconds.
+_DRIVING_REVISION = 1
 
 
-def read_samplers(written: list[Any], reader: ComponentReader) -> dict[str, Component]:
+def read_samplers(written: list[Any], reader: ComponentReader, is_timed: bool = False) -> dict[str, Component]:
     """By display name, in the order written. The key `name` sets that name, and is no option of the sampler."""
     found: list[tuple[str | None, Component]] = []
     items = [{item: None} if callable(item) or isinstance(item, BaseSampler) else item for item in written]
@@ -21,7 +24,7 @@ def read_samplers(written: list[Any], reader: ComponentReader) -> dict[str, Comp
         if isinstance(parameters, Mapping) and "name" in parameters:
             parameters = dict(parameters)
             name = _display_name(parameters.pop("name"))
-        found.append((name, _component(sampler, parameters, reader)))
+        found.append((name, _with_revision(_component(sampler, parameters, reader), is_timed)))
     usual_names = iter(named([component for name, component in found if name is None]))
     samplers: dict[str, Component] = {}
     for name, component in found:
@@ -29,6 +32,13 @@ def read_samplers(written: list[Any], reader: ComponentReader) -> dict[str, Comp
             raise InputError(f"two samplers are called '{label}'. Give one another name.")
         samplers[label] = component
     return samplers
+
+
+def _with_revision(sampler: Component, is_timed: bool) -> Component:
+    entry = catalog.lookup("sampler", sampler.name)
+    if entry.import_path or (is_timed and "budget" in entry.defaults and not entry.follows_paths):
+        return sampler.model_copy(update={"source": f"{sampler.source} driven by revision {_DRIVING_REVISION}"})
+    return sampler
 
 
 def _display_name(written: Any) -> str:

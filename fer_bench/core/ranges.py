@@ -1,7 +1,7 @@
 """The values that one parameter may take, as a sweep file writes them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -144,6 +144,15 @@ class Range(BaseModel):
             # No count is below 1, be it of neighbours or of components, and no weight or penalty is below 0.
             return not (value == 0 or (value == 1 and self.kind == "int"))
         return math.isclose(value, max(values)) and not self.ends_at_rank
+
+
+def combinations(ranges: Iterable[Range]) -> float:
+    """How many settings the ranges make together: infinity if one is continuous, or if a float cannot say."""
+    return math.prod(float(values.count or math.inf) for values in ranges)
+
+
+def spelled_count(count: float) -> str:
+    return f"{count:,.0f}" if count <= 10**15 else "over 10^15"
 
 
 def _is_number(value: Any) -> bool:

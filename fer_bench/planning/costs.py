@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fer_bench import catalog
 from fer_bench.core.errors import USER_CODE_ERRORS, InputError, describe
+from fer_bench.core.ranges import combinations
 from fer_bench.protocols import Fold
 from fer_bench.results.job import Component, Job, PipelineSpec
 from fer_bench.search.assembly import build_chain, build_sampler
@@ -24,6 +25,8 @@ _DECOMPOSITION_SECONDS = 1e-10
 # A sampler that follows short paths saves about half.
 _SHORT_PATH_SHARE = 0.5
 _MOST_PATH_STEPS, _STEPS_OF_A_CONTINUOUS_RANGE = 200, 11
+# So many points that no search meets one twice by chance. Larger spaces count as this.
+_COUNTLESS = 1e15
 
 
 class SearchSize(NamedTuple):
@@ -57,7 +60,7 @@ def search_size(pipeline: PipelineSpec, sampler: Component, budget: int | None) 
         raise InputError(f"one of its parts cannot be made. {describe(error)}") from None
     path = space.get(chain.path_name or "")
     steps = min(path.count or _STEPS_OF_A_CONTINUOUS_RANGE, _MOST_PATH_STEPS) if path else 1
-    return SearchSize(proposals, math.prod(values.count or 1e12 for values in space.values()), steps)
+    return SearchSize(proposals, min(combinations(space.values()), _COUNTLESS), steps)
 
 
 def job_cost(job: Job, fold: Fold, widths: list[int], size: SearchSize, rates: Rates | None = None) -> Cost:

@@ -1,10 +1,9 @@
 """Which runs a row needs, and whether its space can be replayed."""
 
-import math
-
 from fer_bench import catalog
 from fer_bench.config.spec import SweepSpec
 from fer_bench.core.errors import InputError
+from fer_bench.core.ranges import combinations, spelled_count
 from fer_bench.planning.costs import SearchSize
 from fer_bench.protocols import Protocol
 from fer_bench.results.job import PipelineSpec
@@ -31,9 +30,9 @@ def check_replayable(pipeline: PipelineSpec) -> None:
                 f"replay scores every point ahead, but {name} ({values}) has no steps. Give it a step or a list, "
                 "or set replay: false."
             )
-    if (points := math.prod(values.count or 1 for values in space.values())) > MAX_REPLAYED_POINTS:
+    if (points := combinations(space.values())) > MAX_REPLAYED_POINTS:
         raise InputError(
-            f"its space has {points:,} points, above replay's limit of {MAX_REPLAYED_POINTS:,}. "
+            f"its space has {spelled_count(points)} points, above replay's limit of {MAX_REPLAYED_POINTS:,}. "
             "Raise the steps, or set replay: false."
         )
 

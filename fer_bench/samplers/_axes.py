@@ -46,6 +46,16 @@ def from_unit(distribution: BaseDistribution, position: float) -> Any:
     return min(max(round(value) if isinstance(numeric, IntDistribution) else value, numeric.low), numeric.high)
 
 
+def at_coordinate(distribution: BaseDistribution, coordinate: float) -> Any:
+    """The value at a coordinate of the box. An even range is scaled about its middle, which keeps the digits there."""
+    if isinstance(distribution, FloatDistribution) and not distribution.log and distribution.step is None:
+        low, high = distribution.low, distribution.high
+        if abs(coordinate) == HALF_WIDTH:
+            return low if coordinate < 0 else high
+        return min(max((low + high) / 2 + coordinate * ((high - low) / (2 * HALF_WIDTH)), low), high)
+    return from_unit(distribution, (coordinate / HALF_WIDTH + 1) / 2)
+
+
 def to_unit(distribution: BaseDistribution, value: Any) -> float:
     if isinstance(distribution, CategoricalDistribution):
         return (distribution.to_internal_repr(value) + 0.5) / len(distribution.choices)

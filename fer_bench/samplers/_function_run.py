@@ -1,8 +1,9 @@
 """Turning an optimiser's calls of its objective inside out: it runs in a thread, and pauses at each call."""
 
 import random
-import traceback
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from queue import SimpleQueue
 from threading import Event, Lock, Thread, current_thread
 from typing import Any, NamedTuple
@@ -43,12 +44,34 @@ class _GlobalGenerators(NamedTuple):
         random.setstate(self.python)
 
 
+def seed_global_generators(seed: int) -> None:
+    np.random.seed(seed)
+    random.seed(seed)
+
+
+@contextmanager
+def seeded_generators(seed: int) -> Iterator[None]:
+    """Take a turn with the global generators, and leave them as they were."""
+    with _GENERATORS_LOCK:
+        callers = _GlobalGenerators.current()
+        seed_global_generators(seed)
+        try:
+            yield
+        finally:
+            callers.restore()
+
+
+def _hint_on_bounds(error: BaseException) -> str:
+    is_about_arrays = re.search("array|broadcast|sequence", str(error))
+    return ". The bounds, lower and upper, are arrays with a number for each parameter." if is_about_arrays else ""
+
+
 class FunctionRun:
     """One run of `optimise(objective)`. It computes only during `resume`, with global generators of its own."""
 
-    def __init__(self, name: str, optimise: Callable[[Objective], object], dimensions: int, seed: int) -> None:
+    def __init__(self, name: str, optimise: Callable[[Objective], object], dimensions: int) -> None:
         self._name, self._dimensions = name, dimensions
-        self._generators = _GlobalGenerators(np.random.RandomState(seed).get_state(), random.Random(seed).getstate())
+        self._generators = _GlobalGenerators.current()
         # To the caller go points, an error, or None for a return. To the optimiser go losses, or None to stop.
         self._to_caller: SimpleQueue[Array | BaseException | None] = SimpleQueue()
         self._to_optimiser: SimpleQueue[Array | None] = SimpleQueue()
@@ -104,10 +127,7 @@ class FunctionRun:
             self._to_optimiser.put(losses)
         message = self._to_caller.get()
         if isinstance(message, BaseException):
-            frames = [each for each in traceback.extract_tb(message.__traceback__) if each.filename != __file__]
-            raise InputError(
-                f"{self._name} failed: {describe(message)} ({frames[-1].filename}, line {frames[-1].lineno})"
-            ) from message
+            raise InputError(f"{self._name} failed: {describe(message)}{_hint_on_bounds(message)}") from message
         if message is None:
             self.stop()
             if losses is None:

@@ -1,54 +1,82 @@
-"""The algorithm classes of NiaPy and mealpy, as plain optimiser functions. Neither library is a dependency."""
+"""Running an algorithm class of NiaPy or mealpy on a schedule of ours. Neither library is a dependency."""
 
-import math
+import sys
 from collections.abc import Callable
-from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.core.parameters import defaults
 from fer_bench.samplers._function_run import Objective
+from fer_bench.samplers._schedule import Schedule
 
 
-def as_function(optimiser: Callable[..., Any]) -> Callable[..., Any]:
-    """`optimiser` itself, unless it is an algorithm class of one of the libraries."""
+class Library(NamedTuple):
+    name: str
+    # Given an instance of the algorithm, the objective, the bounds, the schedule and the seed. It does not return.
+    run: Callable[[Any, Objective, Array, Array, Schedule, int], None]
+    population_option: str
+    # Options of all its algorithms, which a subclass may pass on without naming them.
+    usual_options: tuple[str, ...] = ()
+
+
+def library_of(optimiser: object) -> Library | None:
     bases = {f"{base.__module__}.{base.__name__}" for base in getattr(optimiser, "__mro__", ())}
     if "niapy.algorithms.algorithm.Algorithm" in bases:
-        return partial(_run_niapy, optimiser)
-    return partial(_run_mealpy, optimiser) if "mealpy.optimizer.Optimizer" in bases else optimiser
+        return Library("niapy", _run_niapy, "population_size")
+    if "mealpy.optimizer.Optimizer" in bases:
+        return Library("mealpy", _run_mealpy, "pop_size", ("epoch", "pop_size"))
+    return None
 
 
-def _run_niapy(
-    algorithm: Any,
-    objective: Objective,
-    lower: Array,
-    upper: Array,
-    budget: float = math.inf,
-    seed: int | None = None,
-    **options: Any,
-) -> None:
-    members = {"_evaluate": lambda self, x: objective(x)}
-    problem = type("Tuning", (import_module("niapy.problems").Problem,), members)(len(lower), lower, upper)
-    optimiser = algorithm(seed=seed, **options)
-    optimiser.run(import_module("niapy.task").Task(problem, max_evals=budget))
+def _run_niapy(optimiser: Any, objective: Objective, lower: Array, upper: Array, schedule: Schedule, seed: int) -> None:
+    class Problem(import_module("niapy.problems").Problem):  # type: ignore[misc]
+        def _evaluate(self, x: Array) -> float:
+            return objective(x)
+
+    class Task(import_module("niapy.task").Task):  # type: ignore[misc]
+        """Its schedules read `iters` or `evals`, and only the objective ends the run."""
+
+        def eval(self, x: Array) -> float:
+            self.is_scoring = True
+            loss = super().eval(x)
+            self.is_scoring = False
+            self.evals = min(round(schedule.share_spent * schedule.budget), schedule.budget)
+            return loss
+
+        def stopping_condition(self) -> bool:
+            if schedule.spent and not (schedule.starts or self.is_scoring):
+                # The main loop asks, so the first population is complete.
+                schedule.next_iteration()
+            return False
+
+        def next_iter(self) -> None:
+            super().next_iter()
+            self.iters = schedule.next_iteration() - 1
+
+    # A subclass may not pass its seed on.
+    optimiser.rng = np.random.default_rng(seed)
+    optimiser.run(Task(Problem(len(lower), lower, upper), max_evals=schedule.budget, max_iters=schedule.iterations))
     # Outside the main thread, NiaPy keeps an error instead of raising it.
     if optimiser.exception:
         raise optimiser.exception
 
 
 def _run_mealpy(
-    algorithm: Any,
-    objective: Objective,
-    lower: Array,
-    upper: Array,
-    budget: int | None = None,
-    seed: int | None = None,
-    **options: Any,
+    optimiser: Any, objective: Objective, lower: Array, upper: Array, schedule: Schedule, seed: int
 ) -> None:
-    if budget:
-        # Its schedules run over `epoch` iterations, 10,000 by default, of which a search would see only the start.
-        size = options.get("pop_size", defaults(algorithm).get("pop_size", 1))
-        options.setdefault("epoch", max(2, math.ceil(budget / size) - 1))
+    own_before_main_loop, own_evolve = optimiser.before_main_loop, optimiser.evolve
+
+    def before_main_loop() -> None:
+        own_before_main_loop()
+        # The main loop reads its length next, and only the objective may end it.
+        optimiser.epoch = sys.maxsize
+
+    def evolve(epoch: int) -> None:
+        optimiser.epoch = schedule.iterations
+        own_evolve(schedule.next_iteration())
+
+    optimiser.before_main_loop, optimiser.evolve, optimiser.epoch = before_main_loop, evolve, schedule.iterations
     bounds = import_module("mealpy").FloatVar(lb=lower, ub=upper)
-    algorithm(**options).solve({"obj_func": objective, "bounds": bounds, "minmax": "min", "log_to": None}, seed=seed)
+    optimiser.solve({"obj_func": objective, "bounds": bounds, "minmax": "min", "log_to": None}, seed=seed)

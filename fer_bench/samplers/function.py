@@ -1,6 +1,5 @@
 """An optimiser as papers write it, a function that calls its objective, as an Optuna sampler."""
 
-import inspect
 import math
 import weakref
 from collections import defaultdict, deque
@@ -11,15 +10,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from optuna import Study
 from optuna.distributions import BaseDistribution
-from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial, TrialState
 
 from fer_bench.core.errors import InputError
 from fer_bench.core.parameters import Count, check_attributes
-from fer_bench.samplers._axes import HALF_WIDTH, from_box
+from fer_bench.samplers._axes import HALF_WIDTH, at_coordinate, to_box
 from fer_bench.samplers._function_run import FunctionRun
-from fer_bench.samplers._libraries import as_function
-from fer_bench.samplers._trials import Axes, Params, StudySampler, TrialLog, params_at, stop_optimizing, varying
+from fer_bench.samplers._optimisers import Optimiser
+from fer_bench.samplers._trials import Axes, Params, StudySampler, TrialLog, stop_optimizing, varying
+
+# For the checks that are made before the parameters are known.
+_USUAL_DIMENSIONS = 10
+
+
+class TimeBudget:
+    """A budget in seconds. The search that keeps the clock says what share of it is gone."""
+
+    def __init__(self) -> None:
+        self.share_spent = 0.0
 
 
 class _Lent(NamedTuple):
@@ -66,7 +74,8 @@ class FunctionSampler(StudySampler[_Calls]):
     optimiser : gets `seed`, `budget` and `dim` if it has such parameters. `numpy.random` and `random` are seeded.
     options : its other arguments.
     search_space : the parameters to tune. Without it, they are those of the first trial, which is random.
-    budget : the number of points that it may score, or None for no limit.
+    budget : the number of points that it may score, or None for no limit. A library's class needs one, over which
+        its schedule runs.
     offset : is added to every loss. With 1, a maximised accuracy reaches the function as an error rate.
 
     Examples
@@ -83,7 +92,7 @@ class FunctionSampler(StudySampler[_Calls]):
         optimiser: Callable[..., Any],
         options: Mapping[str, Any] | None = None,
         search_space: Mapping[str, BaseDistribution] | None = None,
-        budget: Count | None = None,
+        budget: Count | TimeBudget | None = None,
         offset: float = 0.0,
         seed: int | None = None,
     ) -> None:
@@ -94,10 +103,8 @@ class FunctionSampler(StudySampler[_Calls]):
         self.budget = budget
         self.offset = offset
         check_attributes(self)
-        try:
-            inspect.signature(as_function(optimiser)).bind("objective", "lower", "upper", **self._arguments(1))
-        except TypeError as error:
-            raise InputError(f"{self._name} cannot be called as f(objective, lower, upper, ...): {error}.") from None
+        # What cannot run is refused now, and rehearsals are over before any search is timed.
+        self._bound(len(varying(search_space or {})) or _USUAL_DIMENSIONS)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_following": None}
@@ -143,19 +150,18 @@ class FunctionSampler(StudySampler[_Calls]):
         with calls.changed:
             calls.log.add(trial, state, values)
             calls.changed.notify_all()
+            if isinstance(self.budget, TimeBudget):
+                # The function goes on when the next point is asked for, by when this one is on the clock.
+                return
             self._advance(calls, trial.number + 1)
             if calls.ended and not calls.unasked:
                 stop_optimizing(study)
 
-    @property
-    def _name(self) -> str:
-        return getattr(self.optimiser, "__name__", "the optimiser")
-
-    def _arguments(self, dimensions: int) -> dict[str, Any]:
-        wanted = inspect.signature(as_function(self.optimiser)).parameters
-        context = {"seed": self.seed, "budget": self.budget, "dim": dimensions}
-        given = {name: value for name, value in context.items() if name in wanted and value is not None}
-        return {**given, **(self.options or {})}
+    def _bound(self, dimensions: int) -> Optimiser:
+        budget, options = self.budget, self.options or {}
+        if isinstance(budget, TimeBudget):
+            return Optimiser(self.optimiser, options, dimensions, None, self.seed, lambda: budget.share_spent)
+        return Optimiser(self.optimiser, options, dimensions, budget, self.seed, None)
 
     def _begin(self, study: Study) -> _Calls:
         return _Calls(study, varying(self.search_space or {}))
@@ -186,34 +192,25 @@ class FunctionSampler(StudySampler[_Calls]):
 
     def _next_call(self, calls: _Calls) -> None:
         if calls.run is None:
-            function, arguments = as_function(self.optimiser), self._arguments(len(calls.space))
-            upper = np.full(len(calls.space), HALF_WIDTH)
-            calls.run = FunctionRun(
-                self._name, lambda objective: function(objective, -upper, upper, **arguments), len(upper), self.seed
-            )
+            optimiser = self._bound(len(calls.space))
+            calls.run = FunctionRun(optimiser.name, optimiser, len(calls.space))
             weakref.finalize(calls, calls.run.stop)
         points = calls.run.resume(calls.losses + self.offset if calls.spent else None)
         if points is None:
             calls.ended = True
             return
-        if self.budget and calls.spent + len(points) >= self.budget:
+        if self.budget and not isinstance(self.budget, TimeBudget) and calls.spent + len(points) >= self.budget:
             points, calls.ended = points[: self.budget - calls.spent], True
             calls.run.stop()
-        positions = from_box(points).clip(0, 1)
-        if (unknown := np.isnan(positions)).any():
-            positions[unknown] = np.random.default_rng([self.seed, calls.spent]).random(unknown.sum())
+        points = points.clip(-HALF_WIDTH, HALF_WIDTH)
+        if (unknown := np.isnan(points)).any():
+            points[unknown] = to_box(np.random.default_rng([self.seed, calls.spent]).random(unknown.sum()))
         calls.spent += len(points)
-        calls.points = [params_at(calls.space, position) for position in positions.tolist()]
+        calls.points = [
+            {name: at_coordinate(axis, at) for (name, axis), at in zip(calls.space.items(), point, strict=True)}
+            for point in points.tolist()
+        ]
         calls.losses, calls.unasked = np.full(len(points), np.inf), deque(range(len(points)))
-
-
-def is_optimiser(component: Callable[..., Any], options: Mapping[str, Any]) -> bool:
-    """Whether `component` wants an objective, and is not a sampler's class or a function that makes a sampler."""
-    if inspect.isclass(component) and issubclass(component, BaseSampler):
-        return False
-    first = next(iter(inspect.signature(as_function(component)).parameters.values()), None)
-    is_positional = first is not None and first.kind in (first.POSITIONAL_ONLY, first.POSITIONAL_OR_KEYWORD)
-    return bool(first and is_positional and first.default is first.empty and first.name not in options)
 
 
 def _answer_from_stored(calls: _Calls) -> None:

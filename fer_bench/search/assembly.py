@@ -12,7 +12,8 @@ from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import Range
 from fer_bench.estimators import PCAUpToRank, UnitVariance, Weight
 from fer_bench.results.job import Component, Job, PipelineSpec
-from fer_bench.samplers.function import FunctionSampler, is_optimiser
+from fer_bench.samplers._optimisers import is_optimiser
+from fer_bench.samplers.function import FunctionSampler, TimeBudget
 from fer_bench.search.chain import Chain, Step
 from fer_bench.search.feature_step import FeatureStep
 from fer_bench.search.spaces import Space, distributions, in_sharing_order
@@ -66,8 +67,8 @@ def build_sampler(
 def function_sampler(
     optimiser: Callable[..., Any], options: Mapping[str, Any], space: Space, budget: int | None, seed: int | None
 ) -> FunctionSampler:
-    """The optimiser minimises 1 - score: the error rate, which papers call fitness."""
-    return FunctionSampler(optimiser, options, distributions(space), budget, offset=1, seed=seed)
+    """The optimiser minimises 1 - score: the error rate, which papers call fitness. No `budget` means a time."""
+    return FunctionSampler(optimiser, options, distributions(space), budget or TimeBudget(), offset=1, seed=seed)
 
 
 class _ChainBuilder:

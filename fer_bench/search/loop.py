@@ -8,9 +8,12 @@ from typing import Any, NamedTuple, Protocol
 from optuna.samplers import BaseSampler, RandomSampler
 
 from fer_bench.core.cache import fingerprint
+from fer_bench.core.errors import InputError
+from fer_bench.core.ranges import combinations, spelled_count
 from fer_bench.core.scores import Score
 from fer_bench.results.job import Batch, Clock, Trace
-from fer_bench.samplers import FunctionSampler, GridSampler
+from fer_bench.samplers import FunctionSampler, GridSampler, PopulationSampler
+from fer_bench.samplers.function import TimeBudget
 from fer_bench.search.chain import Candidate
 from fer_bench.search.evaluator import identity
 from fer_bench.search.spaces import Space, distributions
@@ -44,7 +47,14 @@ def planned_proposals(space: Space, sampler: BaseSampler | None, budget: int | N
     """With no `budget`, only time ends the search."""
     if sampler is None or not space:
         return 0
-    return sampler.size if isinstance(sampler, GridSampler) else budget or MAX_PROPOSALS
+    if not isinstance(sampler, GridSampler):
+        return budget or MAX_PROPOSALS
+    if sampler.size > MAX_PROPOSALS:
+        raise InputError(
+            f"its grid has {spelled_count(sampler.size)} points, above the limit of {MAX_PROPOSALS:,}. "
+            "Raise the steps, thin it with {grid: {points: 20}}, or use a sampler with a budget, such as auto."
+        )
+    return sampler.size
 
 
 class Search:
@@ -74,7 +84,7 @@ class Search:
         self._grid_batches, self._grid_points = grid_batches, grid_points
         self._study = study_for(sampler, distributions(space))
         self._scores: dict[str, Score] = {}
-        self._size = math.prod(values.count or math.inf for values in space.values())
+        self._size = combinations(space.values())
 
     @property
     def evaluations(self) -> int:
@@ -91,6 +101,8 @@ class Search:
     def _batches(self, proposals: int, seconds: float | None, recorded: Iterator[Batch]) -> Iterator[Batch]:
         while (asked := len(self.trace.scores)) < proposals and not self._out_of_time(seconds):
             wall_started, cpu_started = self._wall_seconds(), self._cpu_seconds()
+            if seconds and asked:
+                self._pace(asked, max(self.clock.wall_seconds / seconds, asked / proposals))
             earlier = next(recorded, None)
             size = earlier.proposals if earlier else self._batch_size(asked)
             if size == 0:
@@ -121,6 +133,14 @@ class Search:
             self.trace.seconds += [round(self.clock.cpu_seconds, 6)] * len(batch)
             if not earlier:
                 yield Batch(start=asked, proposals=len(batch), digest=digest, scores=scores, clock=self.clock)
+
+    def _pace(self, asked: int, share_spent: float) -> None:
+        """Keep the sampler's schedule in step with a budget in seconds. The clock is the journal's on a resume."""
+        sampler = self._sampler
+        if isinstance(sampler, FunctionSampler) and isinstance(sampler.budget, TimeBudget):
+            sampler.budget.share_spent = share_spent
+        elif isinstance(sampler, PopulationSampler) and hasattr(sampler, "budget"):
+            sampler.budget = math.ceil(asked / share_spent)
 
     def _wall_seconds(self) -> float:
         return self._cpu_seconds() if self._skipped_seconds else time.perf_counter()

@@ -12,6 +12,7 @@ from optuna.trial import TrialState
 from fer_bench.core.scores import Score
 from fer_bench.samplers._axes import from_unit
 from fer_bench.samplers._trials import Axes, Params, StudySampler
+from fer_bench.search.checked_sampler import CheckedSampler
 
 _STATES = {"complete": TrialState.COMPLETE, "stopped": TrialState.PRUNED, "failed": TrialState.FAIL}
 # Every method that is given the study.
@@ -26,7 +27,7 @@ class OptunaStudy:
         verbosity = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         try:
-            self._study = optuna.create_study(sampler=sampler, direction="maximize")
+            self._study = optuna.create_study(sampler=CheckedSampler(sampler, axes), direction="maximize")
         finally:
             optuna.logging.set_verbosity(verbosity)
 
