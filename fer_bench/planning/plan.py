@@ -8,7 +8,7 @@ from fer_bench.config.claims import read_claims, read_orderings
 from fer_bench.config.components import ComponentReader
 from fer_bench.config.pipelines import read_pipelines
 from fer_bench.config.samplers import read_samplers
-from fer_bench.config.spec import Budget, SweepSpec
+from fer_bench.config.spec import SweepSpec
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.progress import Track
@@ -24,7 +24,6 @@ from fer_bench.planning.views import framed
 from fer_bench.protocols import Fold, Protocol
 from fer_bench.results.job import ENGINE_REVISION, NO_PRUNER, Component, Job, PipelineSpec
 from fer_bench.results.schema import Claim, DatasetInfo, Manifest, Ordering, PartReads, RowPlan
-from fer_bench.search.loop import MAX_PROPOSALS
 
 MAX_JOBS = 200_000
 
@@ -98,14 +97,15 @@ def make_plan(spec: SweepSpec, track: Track) -> Plan:
     reader = ComponentReader(spec.folder)
     pipelines = read_pipelines(spec, reader)
     with located("samplers"):
-        samplers = read_samplers(spec.samplers, reader)
+        samplers = read_samplers(spec.samplers, reader, is_timed=spec.budget.seconds is not None)
     with located("pruner"):
         pruner = _pruner(spec, list(samplers.values()), reader)
     sizes: dict[tuple[str, str], SearchSize] = {}
     for pipeline in pipelines:
         with located(pipeline.name):
             check_pipeline(pipeline)
-            sizes |= {(pipeline.name, name): _size(pipeline, each, spec.budget) for name, each in samplers.items()}
+            for name, sampler in samplers.items():
+                sizes[pipeline.name, name] = search_size(pipeline, sampler, spec.budget.proposals)
             if spec.replay:
                 check_replayable(pipeline)
     wanted = {}
@@ -136,16 +136,6 @@ def _pruner(spec: SweepSpec, samplers: list[Component], reader: ComponentReader)
     if len(found) > 1:
         raise InputError("give one, so that all samplers are compared under it.")
     return found[0] if found else NO_PRUNER
-
-
-def _size(pipeline: PipelineSpec, sampler: Component, budget: Budget) -> SearchSize:
-    size = search_size(pipeline, sampler, budget.proposals)
-    if size.proposals > MAX_PROPOSALS:
-        raise InputError(
-            f"its grid has {size.proposals:,} points, above the limit of {MAX_PROPOSALS:,}. "
-            "Raise the steps, or thin it with {grid: {points: 20}}."
-        )
-    return size
 
 
 def _test_sets(spec: SweepSpec, name: str, protocol: Component) -> list[str | None]:

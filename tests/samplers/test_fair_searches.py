@@ -141,7 +141,7 @@ STEPS, SPAN, CHOICES = {"log2": [-8, 8], "step": 1}, {"log": [0.1, 10]}, [1, 2, 
 )
 def test_a_value_outside_its_distribution_ends_the_search(route, values, stray):
     with pytest.raises(InputError, match=f"{route.__name__} proposed {stray!r} for x, which is outside"):
-        list(search_by(route(stray), {"x": Range.parse(values)}).run(3))
+        list(search_by(route(stray), {"x": Range.parse(values)}).run(21))
 
 
 @pytest.mark.parametrize("route", [Independent, Relative, Enqueuing])
@@ -150,5 +150,5 @@ def test_a_value_outside_its_distribution_ends_the_search(route, values, stray):
 )
 def test_the_end_of_a_distribution_is_inside_it(route, values, end, scored):
     search = search_by(route(end), {"x": Range.parse(values)})
-    list(search.run(3))
+    list(search.run(21))
     assert search.trace.params["x"][-1] == pytest.approx(scored)
