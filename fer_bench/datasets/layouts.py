@@ -9,9 +9,9 @@ from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.parameters import checked
 from fer_bench.datasets import ids, vocabulary
 from fer_bench.datasets.archives import Scratch
-from fer_bench.datasets.leftovers import blaming_archives, check_leftovers
+from fer_bench.datasets.leftovers import check_leftovers, naming_leftovers
 from fer_bench.datasets.listing import Listing
-from fer_bench.datasets.readers import KNOWN, Layout
+from fer_bench.datasets.readers import KNOWN, Layout, follow_split_folders
 from fer_bench.datasets.splits import settle_split
 from fer_bench.datasets.tree import Tree, natural_key, open_tree
 
@@ -48,10 +48,12 @@ def read_listing(path: Path, layout: str | None, options: Mapping[str, Any]) -> 
         with located(f"layout {chosen.name}"):
             settings = checked(chosen.read, options)
         tree.read_as = chosen.name
-        with blaming_archives(tree):
+        with naming_leftovers(tree):
             listing = chosen.read(tree, **settings)
         if not listing.images:
             raise InputError("it lists no images.")
+        if chosen.family:
+            follow_split_folders(listing)
         check_leftovers(tree, listing)
         _standardise_names(listing)
         settle_split(listing)

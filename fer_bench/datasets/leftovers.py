@@ -1,21 +1,38 @@
 """What a reader left unused that could change a result: tables of labels or people, archives and photos."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
 
 from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.archives import archive_stem
+from fer_bench.datasets.columns import setting
 from fer_bench.datasets.listing import ListedImage, Listing
-from fer_bench.datasets.tables import column_named, plain_rows
-from fer_bench.datasets.tree import Tree, stem_of
+from fer_bench.datasets.matching import ImageIndex, disagreeing
+from fer_bench.datasets.tables import SEARCHED_COLUMNS, CsvFile, likely_columns, table_of_images
+from fer_bench.datasets.tree import Tree
 
 # Label tables lie near the top. Below them there can be a file of landmarks for each image.
 _MOST_TABLES_READ = 20
 _UNREAD_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".parquet", ".mat")
 _UNREAD_PHOTOS = (".cr2", ".cr3", ".nef", ".arw", ".dng", ".orf", ".rw2", ".raf", ".psd", ".jxl")
-_HOW_TO_USE = "To use it, save it as manifest.csv with the columns path, label and, if known, subject and split."
+
+
+class _UnusedTable(NamedTuple):
+    name: str
+    table: CsvFile
+    # The same with its likeliest columns given.
+    guessed: CsvFile
+    # The cells of each row that names one image.
+    rows: list[tuple[ListedImage, list[str]]]
+
+    @property
+    def how_to_use(self) -> str:
+        first = "" if self.guessed.has("label") else "add a label column and "
+        return f"To use it, {first}set {setting(self.guessed.given)}."
 
 
 def check_leftovers(tree: Tree, listing: Listing) -> None:
@@ -26,31 +43,30 @@ def check_leftovers(tree: Tree, listing: Listing) -> None:
     # A set whose labels came from a file has no use for more of them.
     if tree.used:
         return
-    tables = list(map(str, tree.tables))
-    readable = sorted([*tables, *tree.documents(".txt")], key=lambda name: name.count("/"))[:_MOST_TABLES_READ]
-    images = _by_any_name(listing) if readable else {}
-    unused = {*tables, *tree.documents(_UNREAD_FORMATS)}
-    for name in readable:
-        with suppress(InputError, OSError):
-            header, columns = _columns_by_image(tree, name, images)
-            for position, column in columns.items():
-                unused.add(name)
-                if doubt := _doubt(column_named(header[position]) if position < len(header) else None, column, listing):
-                    listing.doubts.append(f"{name} is not used, but {doubt} {_HOW_TO_USE}")
-                    break
+    unused = {*map(str, tree.tables), *tree.documents(_UNREAD_FORMATS)}
+    for table in _tables_of(tree, listing.images):
+        unused.add(table.name)
+        if doubt := _doubt(table):
+            listing.doubts.insert(0, f"{table.name} is not used, but {doubt} {table.how_to_use}")
     if unused:
-        listing.notes.append(f"Labels come from the folders and file names, not from {some(unused)}. {_HOW_TO_USE}")
+        listing.notes.append(
+            f"Labels come from the folders and file names, not from {some(unused)}. "
+            "To use a table, save it as CSV and set columns, as in columns: {path: id, label: mood}."
+        )
 
 
 @contextmanager
-def blaming_archives(tree: Tree) -> Iterator[None]:
-    """Add to a reader's refusal that what it lacks may be in an archive."""
+def naming_leftovers(tree: Tree) -> Iterator[None]:
+    """Add to a reader's refusal that what it lacks may be in an archive, or in a table with unknown columns."""
     try:
         yield
     except InputError as error:
-        if packed := _still_packed(tree):
-            raise InputError(f"{error} Still packed: {some(packed)}.") from None
-        raise
+        hints = [f"Still packed: {some(packed)}."] if (packed := _still_packed(tree)) else []
+        if not tree.used and tree.read_as != "manifest":
+            images = [ListedImage(str(name), tree.root / name, "") for name in tree.images]
+            if table := next(_tables_of(tree, images), None):
+                hints.append(f"{table.name} lists the images. {table.how_to_use}")
+        raise InputError(" ".join([str(error), *hints])) from None
 
 
 def _still_packed(tree: Tree) -> dict[str, str]:
@@ -72,81 +88,34 @@ def _check_archives(tree: Tree, listing: Listing) -> None:
         listing.notes.append(f"Archives beside unpacked files are not read: {some(packed)}.")
 
 
-def _by_any_name(listing: Listing) -> dict[str, ListedImage]:
-    """Each image under its stem, and under its folder and stem, wherever that is no other image's."""
-    found = defaultdict(list)
-    for image in listing.images:
-        for key in set(_keys(image.name)):
-            found[key].append(image)
-    return {key: images[0] for key, images in found.items() if len(images) == 1}
+def _tables_of(tree: Tree, images: list[ListedImage]) -> Iterator[_UnusedTable]:
+    """The tables that list some of the images."""
+    names = sorted([*map(str, tree.tables), *tree.documents(".txt")], key=lambda name: name.count("/"))
+    by_name = {image.name: image for image in images} if names else {}
+    index = ImageIndex(by_name)
+    for name in names[:_MOST_TABLES_READ]:
+        with suppress(InputError, OSError):
+            if table := table_of_images(tree.path(name), index.closest):
+                guessed = replace(table, given=likely_columns(table, index.closest))
+                matches = ((index.closest(guessed.by_role(cells).get("path", "")), cells) for _, cells in table.cells())
+                rows = [(by_name[files[0]], cells) for files, cells in matches if len(files) == 1]
+                if len(rows) > 1:
+                    yield _UnusedTable(name, table, guessed, rows)
 
 
-def _keys(path: str) -> list[str]:
-    """From the most telling to the least."""
-    parts = path.replace("\\", "/").split("/")
-    return ["/".join([*parts[-depth:-1], stem_of(parts[-1])]) for depth in (3, 2, 1)]
-
-
-def _columns_by_image(
-    tree: Tree, name: str, images: Mapping[str, ListedImage]
-) -> tuple[list[str], dict[int, list[tuple[ListedImage, str]]]]:
-    """The header, and each other column's cells with their images, if a column of the table names images."""
-    rows = [cells for _, cells in plain_rows(tree.path(name))]
-
-    def image_in(cell: str) -> ListedImage | None:
-        # 0.5 is a measurement, not the image 0.
-        is_fraction = "." in cell and cell.rpartition(".")[2].isdigit()
-        return None if is_fraction else images.get(cell) or next(filter(None, map(images.get, _keys(cell))), None)
-
-    named = defaultdict(set)
-    for cells in rows[:1000]:
-        for position, cell in enumerate(cells[:10]):
-            if image := image_in(cell):
-                named[position].add(image.name)
-    # A file name is surer than a row number, which may happen to be a stem.
-    key = max(named, key=lambda position: (len(named[position]), "." in "".join(rows[-1][position:][:1])), default=None)
-    if key is None or len(named[key]) < 2:
-        return [], {}
-    header: list[str] = []
-    columns = defaultdict(list)
-    for cells in rows:
-        if key < len(cells) and (image := image_in(cells[key])):
-            for position, cell in enumerate(cells[:30]):
-                if position != key and cell:
-                    columns[position].append((image, cell))
-        elif not columns and (not header or any(map(column_named, cells))):
-            header = cells
-    return header, columns
-
-
-def _doubt(role: str | None, column: list[tuple[ListedImage, str]], listing: Listing) -> str | None:
-    """What the column says that the listing does not. `role` is what its header calls it."""
-    values = {vocabulary.label_key(cell) for _, cell in column}
-    if role == "subject":
-        return (
-            None if listing.images[0].subject else "it tells who is shown, which keeps people out of their own tests."
-        )
-    if len(values) > 1 and all(map(vocabulary.split, values)):
-        return None if all(image.split for image, _ in column) else "it gives a split."
-
-    classes = {vocabulary.label_key(label) for label in {image.label for image, _ in column}}
-    shared = 2 * len(values & classes) > len(values) and not all(map(str.isdigit, values))
-    if shared or (vocabulary.are_expressions(values) and vocabulary.are_expressions(classes)):
-        wrong = [
-            (image, cell) for image, cell in column if vocabulary.label_key(cell) != vocabulary.label_key(image.label)
-        ]
-    else:
-        # Codes, or words of another language, agree if each stands for one folder.
-        pairs = Counter((cell, image.label) for image, cell in column)
-        meaning = {cell: label for (cell, label), _ in reversed(pairs.most_common())}
-        wrong = [(image, cell) for image, cell in column if meaning[cell] != image.label]
-        looks_like_labels = len(values) == len(classes) and len(wrong) < len(column) / 4
-        if role != "label" and not looks_like_labels:
-            return None
-    if not wrong:
-        return None
-    image, cell = wrong[0]
-    return (
-        f"it disagrees with the folders and file names on {len(wrong):,} of {len(column):,} images: "
-        f"it has '{cell}' for {image.name}."
-    )
+def _doubt(unused: _UnusedTable) -> str | None:
+    """What the table says that the listing does not."""
+    images, rows = zip(*unused.rows, strict=True)
+    if unused.table.has("subject") and not images[0].subject:
+        return "it tells who is shown, which keeps people out of their own tests."
+    if unused.guessed.has("split") and not all(image.split for image in images):
+        return "it gives a split."
+    labels = tuple(unused.guessed.by_role(cells).get("label", "") for cells in rows)
+    for cells in (labels, *islice(zip(*rows, strict=False), SEARCHED_COLUMNS)):
+        are_labels = (cells is labels and unused.table.has("label")) or vocabulary.are_expressions(set(cells))
+        if wrong := disagreeing(cells, [image.label for image in images], are_labels):
+            return (
+                f"it disagrees with the folders and file names on {len(wrong):,} of {len(images):,} images: "
+                f"it has '{cells[wrong[0]]}' for {images[wrong[0]].name}."
+            )
+    return None

@@ -26,7 +26,8 @@ _ABBREVIATED = {name[:length]: name for name in _SPELLINGS for length in (2, 3)}
 # What folders, file names and columns call a person.
 PERSON_WORDS = "sub subj subject person participant actor patient speaker user volunteer"
 
-Codes: TypeAlias = Literal["fer2013", "ckplus", "rafdb", "affectnet", "ferplus"]
+# The set whose numbers the labels are, or the class that each label stands for.
+Codes: TypeAlias = Literal["fer2013", "ckplus", "rafdb", "affectnet", "ferplus"] | dict[int | str, str]
 CODES = {
     "fer2013": ("anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral"),
     "ckplus": ("neutral", "anger", "contempt", "disgust", "fear", "happiness", "sadness", "surprise"),
@@ -34,7 +35,6 @@ CODES = {
     "affectnet": ("neutral", "happiness", "sadness", "surprise", "fear", "disgust", "anger", "contempt"),
     "ferplus": ("neutral", "happiness", "surprise", "sadness", "anger", "disgust", "fear", "contempt"),
 }
-CODES["ckplus_csv"] = (*CODES["fer2013"], "contempt")
 _FIRST_CODES = {"rafdb": 1}
 
 _SPLIT_WORDS = {
@@ -73,15 +73,28 @@ def label_key(label: str) -> str:
     return expression(label) or folded(label)
 
 
+def from_code(text: str, codes: Codes) -> str:
+    """The class that `text`, such as `3` or `3.0e+00`, stands for. An expression's name needs no code."""
+    if name := _by_code(codes).get(_code(text)) or expression(text):
+        return name
+    raise InputError(f"unknown label code '{text.strip()}'. Correct it to one of {meanings(codes)}, or set codes.")
+
+
+def meanings(codes: Codes) -> str:
+    return ", ".join(f"{code} = {name}" for code, name in _by_code(codes).items())
+
+
+def _by_code(codes: Codes) -> dict[str, str]:
+    pairs = enumerate(CODES[codes], _FIRST_CODES.get(codes, 0)) if isinstance(codes, str) else codes.items()
+    return {_code(str(code)): name for code, name in pairs}
+
+
 @lru_cache(maxsize=4096)
-def from_code(text: str, codes: str) -> str:
-    """The expression with the number `text`, such as `3` or `3.0e+00`, in the table `codes`."""
-    names = dict(enumerate(CODES[codes], _FIRST_CODES.get(codes, 0)))
+def _code(text: str) -> str:
     try:
-        return {float(number): name for number, name in names.items()}[float(text)]
-    except (KeyError, ValueError):
-        table = ", ".join(f"{number} = {name}" for number, name in names.items())
-        raise InputError(f"unknown label code '{text.strip()}'. Correct it to one of: {table}.") from None
+        return str(float(text)).removesuffix(".0")
+    except ValueError:
+        return folded(text)
 
 
 @lru_cache(maxsize=4096)

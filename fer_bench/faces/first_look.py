@@ -27,7 +27,7 @@ class FirstLook(NamedTuple):
 
 
 def first_look(images: list[ListedImage], eyes_are_fallback: bool, track: Track) -> FirstLook:
-    """A few unreadable files in a large set are left out. More are refused."""
+    """A few images of a large set that are unreadable, or that their box misses, are left out. More are refused."""
     photos: list[Photo] = []
     problems: dict[str, str] = {}
     for image in track(images, "Listing"):
@@ -54,17 +54,18 @@ def _decoded(photos: list[Photo], track: Track) -> tuple[RowCache, dict[str, str
     for position in track(cache.missing.tolist(), "Reading"):
         photo = photos[position]
         try:
-            pixels = photo.pixels()
+            cache.add(np.array([position]), _facts(photo), 0)
         except InputError as error:
-            faults[photo.content_digest] = str(error).removeprefix(f"{photo.name}: ")
-        else:
-            cache.add(np.array([position]), _facts(photo, pixels), 0)
+            faults[keys[position]] = str(error).removeprefix(f"{photo.name}: ")
     cache.save()
     # Files with the same bytes, such as all empty ones, are tried only once.
-    return cache, {each.name: f"{each.name}: {why}" for each in photos if (why := faults.get(each.content_digest))}
+    return cache, {
+        photo.name: f"{photo.name}: {faults[key]}" for photo, key in zip(photos, keys, strict=True) if key in faults
+    }
 
 
-def _facts(photo: Photo, pixels: Array) -> Array:
+def _facts(photo: Photo) -> Array:
+    pixels = photo.pixels()
     height, width = pixels.shape
     if photo.box and not photo.box.fits(width, height):
         raise InputError(

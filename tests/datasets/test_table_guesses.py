@@ -53,7 +53,7 @@ def test_a_manifest_names_what_it_overrules_and_leaves_out(tmp_path):
     folders(tmp_path, "pain", "bored", "calm")
     write(tmp_path / "labels.csv", "path,label,site", "pain/x0y0.png,pain,a", "pain/x0y1.png,bored,b")
     told = notes(listed(tmp_path))
-    assert "pain/x0y1.png is listed as bored, but its folder says pain" in told
+    assert re.search(r"1 images lie in another class's folder.* pain/x0y1\.png, listed as bored", told)
     assert "They are in bored, calm, pain" in told
     assert "site went unused" in told
 
@@ -62,7 +62,7 @@ def test_a_manifest_names_what_it_overrules_and_leaves_out(tmp_path):
 def test_a_table_of_bare_file_names_is_used_and_compared_with_the_folders(tmp_path, words):
     rows = [f"x{place}y{n}.png,{words[place ^ (n == 3 > place + 2)]}" for place in (0, 1) for n in range(4)]
     write(folders(tmp_path, "images/happy", "images/sad") / "labels.csv", "filename,label", *rows)
-    assert "disagree on 1 of 8 images: images/happy/x0y3.png" in notes(listed(tmp_path))
+    assert re.search(r"1 images lie in another class's folder.* images/happy/x0y3\.png", notes(listed(tmp_path)))
     with pytest.raises(InputError, match=r"row 2: 'x0y0\.png' could be any of"):
         listed(touch(tmp_path, "images/sad/x0y0.png"))
 
@@ -88,8 +88,8 @@ def test_ids_that_lost_their_prefix_and_missing_labels_are_refused(tmp_path):
     [
         ("split", "tset", "row 4: unknown split 'tset'. Did you mean 'test'"),
         ("split", "", "row 4: the split is empty"),
-        ("phase", "test", "call it 'split'"),
-        ("Patient ID", "3", "call it 'subject'"),
+        ("phase", "test", "set columns: {split: phase}"),
+        ("Patient ID", "3", "set columns: {subject: Patient ID}"),
     ],
 )
 def test_a_column_that_would_be_lost_is_refused(tmp_path, header, last, message):

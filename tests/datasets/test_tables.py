@@ -83,7 +83,7 @@ def test_given_eyes_place_the_face(tmp_path):
         (MANIFEST + "img/d.png,sad,1", r"row 5: there is no file 'img/d.png'"),
         (MANIFEST + "img/a.png,sad,1", r"row 5: .* already in row 2"),
         (MANIFEST.replace(",8\n", ",\n"), r"row 3: the subject is empty"),
-        (MANIFEST.replace("subject", "subjcet"), r"Did you mean 'subject'"),
+        (MANIFEST.replace("subject", "subjcet"), r"'subjcet' is not used. If it gives the subject"),
         (MANIFEST.replace("angry", "angry, very"), r"row 2: it has 4 cells"),
         ("", "no header"),
     ],

@@ -4,32 +4,32 @@ from fer_bench.datasets.readers import (
     affectnet,
     ckplus,
     ckplus48,
-    ckplus_csv,
     class_folders,
     cmu,
     fer2013,
-    fer2013_csv,
     ferplus,
     jaffe,
     kdef,
     manifest,
     orl,
     oulu_casia,
+    pixel_tables,
     rafd,
     rafdb,
     yale_a,
     yale_b,
 )
 from fer_bench.datasets.readers._layout import Layout
+from fer_bench.datasets.readers._names import follow_split_folders
 
 # The first that owns a tree reads it: sets with label files of their own, then tables, then telling file names.
 KNOWN: tuple[Layout, ...] = (
     rafdb.LAYOUT,
     affectnet.LAYOUT,
     ferplus.LAYOUT,
+    pixel_tables.FER2013,
+    pixel_tables.CKPLUS,
     manifest.LAYOUT,
-    ckplus_csv.LAYOUT,
-    fer2013_csv.LAYOUT,
     jaffe.LAYOUT,
     ckplus.LAYOUT,
     ckplus48.LAYOUT,
@@ -44,4 +44,4 @@ KNOWN: tuple[Layout, ...] = (
     class_folders.LAYOUT,
 )
 
-__all__ = ["KNOWN", "Layout"]
+__all__ = ["KNOWN", "Layout", "follow_split_folders"]

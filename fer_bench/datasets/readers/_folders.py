@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from typing import TypeAlias
 
-from fer_bench.core.errors import InputError, some
+from fer_bench.core.errors import InputError, located, some
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers._folder_kinds import is_never_a_class, kind_of, split_folders
-from fer_bench.datasets.tree import Tree, folder_of, natural_key
+from fer_bench.datasets.tree import Tree, folder_of
 
 # The folders on the way to an image, outermost first, less those of splits and those that wrap the whole set.
 Chain: TypeAlias = tuple[str, ...]
@@ -21,10 +21,12 @@ _USE_A_MANIFEST = (
 )
 
 
-def label_by_folder(tree: Tree, listing: Listing, codes: str | None = None, level: int | None = None) -> None:
+def label_by_folder(
+    tree: Tree, listing: Listing, codes: vocabulary.Codes | None = None, level: int | None = None
+) -> None:
     """Label each image with its class folder, which is the `level`th of its path if that is given.
 
-    Numbered folders are looked up in the table `codes`.
+    `codes` tell what the folders' names stand for.
     """
     folders = {folder_of(image.name) for image in listing.images}
     if level is None:
@@ -47,24 +49,16 @@ def label_by_folder(tree: Tree, listing: Listing, codes: str | None = None, leve
         listing.notes.append(f"No image was found in {some(empty)}, beside the class folders.")
 
 
-def _decoded(names: set[str], codes: str | None, listing: Listing) -> dict[str, str]:
+def _decoded(names: set[str], codes: vocabulary.Codes | None, listing: Listing) -> dict[str, str]:
     """The label that each class folder's name stands for."""
-    labels = {name: name for name in names}
-    numbers = sorted(filter(str.isdecimal, names), key=natural_key)
-    if codes and numbers:
-        for number in numbers:
-            try:
-                labels[number] = vocabulary.from_code(number, codes)
-            except InputError as error:
-                raise InputError(
-                    f"folder {number}, read with the codes of {codes}: {error} If the folders are numbered another "
-                    "way, such as from 0, name each after its class, or set layout: class_folders."
-                ) from None
-        meanings = ", ".join(f"{number} = {labels[number]}" for number in numbers)
-        listing.notes.append(f"The folders' numbers are read as {codes}'s codes: {meanings}.")
-    elif len(numbers) == len(names):
-        listing.notes.append("The classes are the folders' numbers. If they are a known set's codes, set codes.")
-    return labels
+    coded = names if isinstance(codes, dict) else set(filter(str.isdecimal, names))
+    if not (codes and coded):
+        if coded == names:
+            listing.notes.append("The classes are the folders' numbers. To say what they stand for, set codes.")
+        return {name: name for name in names}
+    listing.notes.append(f"The folders are read as: {vocabulary.meanings(codes)}.")
+    with located("the class folders"):
+        return {name: vocabulary.from_code(name, codes) if name in coded else name for name in sorted(names)}
 
 
 def expression_folders(folders: Collection[str]) -> dict[str, str]:

@@ -18,6 +18,16 @@ def frame_by_size(listing: Listing, is_cropped: Mapping[tuple[int, int], bool]) 
     listing.cropped = framings.pop() if len(framings) == 1 else None
 
 
+def drop_stale_boxes(listing: Listing) -> None:
+    """Copies of a set are often cropped or resized, and still come with the makers' boxes."""
+    sample = spread(listing.images, _PROBED_IMAGES)
+    sizes = [(each.box, _size(each.source)) for each in sample if isinstance(each.source, Path)]
+    fits = [box.fits(*size) for box, size in sizes if box and size]
+    if 4 * fits.count(False) > len(fits):
+        listing.images = [image._replace(box=None) for image in listing.images]
+        listing.notes.append("The tables' face boxes do not fit these images, so they are not used.")
+
+
 def _size(path: Path) -> tuple[int, int] | None:
     try:
         with Image.open(path) as image:

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.listing import ListedImage, Listing, Skipped
+from fer_bench.datasets.listing import Box, ListedImage, Listing, Skipped
 from fer_bench.datasets.readers._folders import expression_folders
 from fer_bench.datasets.readers._names import lost_folders
 from fer_bench.datasets.tree import Tree, folder_of
@@ -17,6 +17,7 @@ class Annotation(NamedTuple):
     # None if the makers found no expression in the image.
     label: str | None
     split: str | None
+    box: Box | None = None
 
 
 def annotated(
@@ -30,11 +31,11 @@ def annotated(
             unlisted.add(name)
             listing.images.append(ListedImage(name, tree.root / name, ""))
             continue
-        label, split = annotations[listed_as]
+        label, split, box = annotations[listed_as]
         if listed_as in found or label is None:
             listing.skipped.append(Skipped(name, "a second file for one listed image" if label else no_label))
         else:
-            listing.images.append(ListedImage(name, tree.root / name, label, split=split))
+            listing.images.append(ListedImage(name, tree.root / name, label, split=split, box=box))
         found.add(listed_as)
     if not found:
         raise InputError(

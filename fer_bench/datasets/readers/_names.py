@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 
 from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.listing import ListedImage, Listing
+from fer_bench.datasets.listing import SPLITS, ListedImage, Listing
 from fer_bench.datasets.readers._folder_kinds import folder_splits, kind_of
 from fer_bench.datasets.readers._folders import FEW, expression_folders
 from fer_bench.datasets.tree import Tree, folder_of, folders_above
@@ -31,7 +31,7 @@ class Naming:
         return sum(bool(self.find(name)) for name in sample) > len(sample) / 10
 
     def listing(self, tree: Tree, label: Callable[[re.Match[str]], str] = lambda match: "") -> Listing:
-        """The images that are named in this way, with their subjects, and the splits of their folders."""
+        """The images that are named in this way, with their subjects, and the splits of their names or folders."""
         listing, strays = Listing([]), set()
         splits = folder_splits(tree.image_folders())
         for name in map(str, tree.images):
@@ -40,7 +40,8 @@ class Naming:
             else:
                 found = "", None
                 strays.add(name)
-            listing.images.append(ListedImage(name, tree.root / name, *found, splits[folder_of(name)]))
+            split = vocabulary.split(self.part(name, "split")) or splits[folder_of(name)]
+            listing.images.append(ListedImage(name, tree.root / name, *found, split))
         if not are_few(strays, listing):
             raise InputError(
                 f"{len(strays)} of {len(tree.images)} images ({some(strays)}) are not named as in the layout "
@@ -85,6 +86,24 @@ def follow_sorting(listing: Listing) -> None:
         if label and label != vocabulary.expression(image.label):
             listing.images[position] = image._replace(label=label)
             moved[image.name] = image.name
+
+
+def follow_split_folders(listing: Listing) -> None:
+    """Where a published set was split again into folders, they decide, and not its names or label files."""
+    folders = folder_splits({folder_of(image.name) for image in listing.images})
+    pairs = Counter((image.split, folders[folder_of(image.name)]) for image in listing.images)
+    official, in_folders = ({pair[side] for pair in pairs} - {None} for side in (0, 1))
+    # Copies of a set often have one folder for its validation and test images, under either name.
+    merged = set() if min(len(official), len(in_folders)) == len(SPLITS) else {"validation", "test"}
+    moved = sum(count for (own, new), count in pairs.items() if new not in (own, None) and not {own, new} <= merged)
+    if len(in_folders) > 1 and moved > FEW:
+        listing.images = [image._replace(split=folders[folder_of(image.name)]) for image in listing.images]
+        listing.notes.append(
+            "The folders split the images otherwise than the set's makers did. The folders' split is used, so scores "
+            "cannot be compared with published ones. For the makers' split, take the images out of these folders."
+        )
+    elif moved:
+        listing.notes.append("The makers' split is used, though some images lie in another split's folder.")
 
 
 def _regrouped(listing: Listing) -> set[str]:

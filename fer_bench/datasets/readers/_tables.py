@@ -1,44 +1,45 @@
-"""What the layouts that one CSV file describes share."""
+"""Finding the tables that describe a set, and the files that they name."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
 
-import numpy as np
-
-from fer_bench.core.arrays import Array
-from fer_bench.core.errors import InputError, located, some, unknown
+from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.listing import SPLITS, ListedImage
+from fer_bench.datasets.columns import Columns
+from fer_bench.datasets.matching import ImageIndex
+from fer_bench.datasets.readers._folder_kinds import folder_splits
 from fer_bench.datasets.tables import CsvFile, open_table
-from fer_bench.datasets.tree import Tree
+from fer_bench.datasets.tree import Tree, folder_of, scan, stem_of
 
-_SIDE = 48
+# A path that starts at a root, a drive or a host.
+_FROM_ELSEWHERE = re.compile(r"/|\w+:/")
 
 
-def describing_table(tree: Tree) -> CsvFile | None:
-    """The one table that lists the set's images or holds their pixels."""
-    named = [name for name in tree.tables if name.stem.lower() in ("manifest", "fer2013")]
-    candidates = named or tree.tables
-    if len(candidates) == 1 and (named or not tree.images):
-        return open_table(tree.root / candidates[0])
-    readable = [name for name in candidates if name in tree.readable_tables]
-    if len(readable) > 1:
-        names = some(set(map(str, readable)), 5)
+def describing_tables(tree: Tree, columns: Columns | None = None) -> dict[str, CsvFile]:
+    """By name: the one table that lists the set's images or holds their pixels, or one for each split."""
+    names = [*map(str, tree.tables), *(tree.documents(".txt") if columns else [])]
+    named = [str(name) for name in tree.tables if name.stem.lower() in ("manifest", "fer2013")]
+    if len(named or names) == 1 and (named or not tree.images):
+        return {name: open_table(tree.path(name), columns=columns) for name in named or names}
+    tables = {}
+    for name in named or (names if columns else map(str, tree.readable_tables)):
+        with suppress(InputError, OSError):
+            tables[name] = open_table(tree.path(name), columns=columns)
+    splits = set(map(split_in_path, tables))
+    if len(tables) > 1 and (None in splits or len(splits) < len(tables)):
         raise InputError(
-            f"several tables could describe the set ({names}). Give the path of the one to use, "
+            f"several tables could describe the set ({some(tables, 5)}). Give the path of the one to use, "
             "join them into a manifest.csv with a split column, or set layout: class_folders to use none."
         )
-    return tree.readable_tables[readable[0]] if readable else None
+    return tables
 
 
-def table_with(tree: Tree, column: str) -> CsvFile:
-    """The table that describes the set, which is marked as used."""
-    table = describing_table(tree) or (open_table(tree.root / tree.tables[0]) if len(tree.tables) == 1 else None)
-    if table is None:
-        raise InputError("it holds no CSV file with the columns that this layout needs.")
-    if not table.has(column):
-        raise InputError(f"{table.path.name} has no column '{column}', which this layout needs.")
-    tree.used.add(table.path.relative_to(tree.root).as_posix())
-    return table
+def split_in_path(name: str) -> str | None:
+    """As in `train_labels.csv` or `train/metadata.csv`."""
+    return next(filter(None, map(vocabulary.split_within, [stem_of(name), *reversed(name.split("/")[:-1])])), None)
 
 
 def has_manifest(tree: Tree, besides: Collection[str] = ()) -> bool:
@@ -46,33 +47,37 @@ def has_manifest(tree: Tree, besides: Collection[str] = ()) -> bool:
     return any(table.has("path") and str(name) not in besides for name, table in tree.readable_tables.items())
 
 
-def pixel_rows(table: CsvFile, codes: str) -> Iterator[ListedImage]:
-    for line, row in table.rows():
-        with located(f"{table.path.name}, row {line}"):
-            label = vocabulary.expression(row["label"]) or vocabulary.from_code(row["label"], codes)
-            image = ListedImage(f"row {line}", _pixels(row["pixels"]), label, split=split_of(row))
-        yield image
+class ImageFinder:
+    """The files that the paths in one table mean."""
 
+    def __init__(self, tree: Tree, table: str) -> None:
+        self._tree, self._table, self._folder = tree, table, tree.path(table).parent
 
-def split_of(row: dict[str, str]) -> str | None:
-    if "split" not in row:
-        return None
-    if not row["split"]:
-        raise InputError(f"the split is empty. Fill in one of {', '.join(SPLITS)}, or remove the row.")
-    if (split := vocabulary.split(row["split"])) is None:
-        raise unknown("split", row["split"], SPLITS)
-    return split
+    @cached_property
+    def _index(self) -> ImageIndex:
+        """The images under the table's folder, or else in the folders of its split, or else all."""
+        names = list(map(str, self._tree.images or scan(self._tree.root).images))
+        names = [name for name in names if name.startswith(f"{folder_of(self._table)}/")] or names
+        splits, own = folder_splits(set(map(folder_of, names))), split_in_path(self._table)
+        return ImageIndex([name for name in names if own and splits[folder_of(name)] == own] or names)
 
-
-def _pixels(text: str) -> Array:
-    try:
-        values = np.fromstring(text, sep=" ", dtype=np.int64)
-    except ValueError:
-        values = None
-    if values is None or ((values < 0) | (values > 255)).any():
-        raise InputError("pixels must be whole numbers from 0 to 255, with spaces between. Correct or remove the row.")
-    if len(values) != _SIDE**2:
+    def find(self, typed: str) -> Path:
+        path = re.sub("^~/", lambda _: f"{Path.home()}/", typed.replace("\\", "/"))
+        if (source := self._folder / path).is_file():
+            return source
+        # Where the folder is there, the file is missing, and one of its name in another folder is another image.
+        is_missing = folder_of(path) and source.parent.is_dir()
+        found = [] if is_missing else [name for name in self._index.closest(path) if _may_be(path, name)]
+        if len(found) == 1:
+            return self._tree.root / found[0]
+        problem = f"'{typed}' could be any of {some(found)}" if found else f"there is no file '{typed}'"
         raise InputError(
-            f"it has {len(values):,} pixels, not {_SIDE**2:,} ({_SIDE} x {_SIDE}). Correct or remove the row."
+            f"{problem}. Paths start at the table's folder. If the images lie outside it, give the folder that holds "
+            "both. To read class folders and not this table, set layout: class_folders."
         )
-    return values.astype(np.uint8).reshape(_SIDE, _SIDE)
+
+
+def _may_be(path: str, name: str) -> bool:
+    """One must end with the other, but for a missing suffix. Of another machine's path, the file's name will do."""
+    path = path.rpartition("/")[2] if _FROM_ELSEWHERE.match(path) else path.removeprefix("./")
+    return any(f"/{each}".endswith(f"/{path}") or path.endswith(f"/{each}") for each in (name, name.rpartition(".")[0]))

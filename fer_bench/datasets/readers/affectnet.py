@@ -7,14 +7,17 @@ import numpy as np
 
 from fer_bench.core.errors import InputError, located
 from fer_bench.datasets import vocabulary
+from fer_bench.datasets.columns import Columns
 from fer_bench.datasets.listing import ListedImage, Listing
+from fer_bench.datasets.readers._cells import box_of
 from fer_bench.datasets.readers._folder_kinds import folder_splits
 from fer_bench.datasets.readers._folders import label_by_folder
+from fer_bench.datasets.readers._framing import drop_stale_boxes
 from fer_bench.datasets.readers._label_lists import Annotation, annotated
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import Naming, without_contempt
 from fer_bench.datasets.readers._tables import has_manifest
-from fer_bench.datasets.tables import first_rows, plain_rows
+from fer_bench.datasets.tables import first_rows, open_table
 from fer_bench.datasets.tree import Tree, folder_of, stem_of
 
 CITATION = (
@@ -27,9 +30,9 @@ _NO_EXPRESSION = ("8", "9", "10")
 _HASHED = Naming(r"/[0-9a-f]{56}\.[^/]+$")
 _ARRAY_SUFFIX = "_exp.npy"
 _TABLE_NAMES = ("training", "validation")
-_PATH_COLUMN, _LABEL_COLUMN = "subdirectory_filepath", "expression"
+_PATH_COLUMN = "subdirectory_filepath"
 # Some copies of validation.csv have no header.
-_COLUMNS = [_PATH_COLUMN, "x", "y", "width", "height", "landmarks", _LABEL_COLUMN, "valence", "arousal"]
+_PLACES: Columns = {"path": 1, "left": 2, "top": 3, "width": 4, "height": 5, "label": 7}
 _NO_LABEL = "marked as no expression, uncertain or not a face"
 
 
@@ -37,9 +40,10 @@ def read(tree: Tree, contempt: bool = True, codes: vocabulary.Codes = "affectnet
     """`training.csv` and `validation.csv`, `train_set/annotations/0_exp.npy`, or class folders. Tests on validation."""
     automatic = tree.set_aside(lambda name: "automatically_annotated" in name.lower())
     if tree.documents(_ARRAY_SUFFIX):
-        listing = _from_arrays(tree)
+        listing = _from_arrays(tree, codes)
     elif tables := _tables(tree):
-        listing = _from_tables(tree, tables)
+        listing = _from_tables(tree, tables, codes)
+        drop_stale_boxes(listing)
     else:
         listing = _from_folders(tree, codes)
     listing.leave_out(automatic, "labelled by a model, not by people")
@@ -52,11 +56,11 @@ def read(tree: Tree, contempt: bool = True, codes: vocabulary.Codes = "affectnet
     return listing if contempt else without_contempt(listing)
 
 
-def _label(code: str) -> str | None:
-    return None if code.removesuffix(".0") in _NO_EXPRESSION else vocabulary.from_code(code, "affectnet")
+def _label(code: str, codes: vocabulary.Codes) -> str | None:
+    return None if code.removesuffix(".0") in _NO_EXPRESSION else vocabulary.from_code(code, codes)
 
 
-def _from_arrays(tree: Tree) -> Listing:
+def _from_arrays(tree: Tree, codes: vocabulary.Codes) -> Listing:
     names = tree.documents(_ARRAY_SUFFIX)
     splits = folder_splits(tree.image_folders() | set(map(folder_of, names)))
     annotations = {}
@@ -68,7 +72,7 @@ def _from_arrays(tree: Tree) -> Listing:
             except (OSError, ValueError, EOFError):
                 raise InputError("it does not hold one expression code. Unpack it again.") from None
             number = name.rpartition("/")[2][: -len(_ARRAY_SUFFIX)]
-            annotations[split, number] = Annotation(_label(code), split)
+            annotations[split, number] = Annotation(_label(code, codes), split)
     # Valence, arousal and landmarks have arrays too, which would make a million skipped files.
     tree.used.update(tree.documents(".npy"))
     listing = annotated(tree, annotations, lambda name: (splits[folder_of(name)], stem_of(name)), _NO_LABEL)
@@ -76,7 +80,7 @@ def _from_arrays(tree: Tree) -> Listing:
     return listing
 
 
-def _from_folders(tree: Tree, codes: str) -> Listing:
+def _from_folders(tree: Tree, codes: vocabulary.Codes) -> Listing:
     folders = tree.image_folders()
     leaves = {folder.rpartition("/")[2] for folder in folders}
     splits = folder_splits(folders)
@@ -95,21 +99,19 @@ def _from_folders(tree: Tree, codes: str) -> Listing:
     return listing
 
 
-def _from_tables(tree: Tree, tables: dict[str, str]) -> Listing:
+def _from_tables(tree: Tree, tables: dict[str, str], codes: vocabulary.Codes) -> Listing:
     for name in map(str, tree.tables):
         if stem_of(name).lower() in _TABLE_NAMES and name not in tables:
             raise InputError(f"{name} lacks AffectNet's columns subDirectory_filePath and expression. Copy it again.")
     annotations: dict[str, Annotation] = {}
     for name, split in tables.items():
         tree.used.add(name)
-        columns = _COLUMNS
-        for line, cells in plain_rows(tree.root / name):
-            if _PATH_COLUMN in (header := [cell.lower() for cell in cells]):
-                columns = header
-            elif "." in (path := (row := dict(zip(columns, cells, strict=False))).get(_PATH_COLUMN, "")):
-                with located(f"{name}, row {line}"):
-                    annotation = Annotation(_label(row.get(_LABEL_COLUMN, "")), split)
-                annotations[_shard_and_stem(path.replace("\\", "/"))] = annotation
+        has_header = any(_PATH_COLUMN in map(str.lower, cells) for cells in first_rows(tree.root / name))
+        table = open_table(tree.root / name, columns={"path": _PATH_COLUMN} if has_header else _PLACES)
+        for line, row in table.rows():
+            with located(f"{name}, row {line}"):
+                annotation = Annotation(label := _label(row["label"], codes), split, box_of(row) if label else None)
+            annotations[_shard_and_stem(row["path"].replace("\\", "/"))] = annotation
 
     # Sorting into class folders loses the shard, but the makers' file names are unique without it.
     counts = Counter(map(stem_of, annotations))
@@ -131,7 +133,7 @@ def _tables(tree: Tree) -> dict[str, str]:
 
 def _has_columns(path: Path) -> bool:
     return any(
-        _PATH_COLUMN in map(str.lower, cells) or (len(cells) == len(_COLUMNS) and cells[5].count(";") > 100)
+        _PATH_COLUMN in map(str.lower, cells) or (len(cells) > 6 and cells[5].count(";") > 100)
         for cells in first_rows(path)
     )
 

@@ -14,10 +14,9 @@ NAMING = Naming(r"/(?P<split>Training|PublicTest|PrivateTest)_\d+[^/]*$")
 
 
 def read(tree: Tree, codes: vocabulary.Codes = "fer2013") -> Listing:
-    """`train/angry/Training_1.jpg`. The name's prefix is the official split, whatever the folder."""
+    """`train/angry/Training_1.jpg`. The name's prefix is the official split."""
     listing = NAMING.listing(tree)
     label_by_folder(tree, listing, codes)
-    listing.images = [each._replace(split=vocabulary.split(NAMING.part(each.name, "split"))) for each in listing.images]
     listing.cropped = True
     return listing
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from fer_bench.core.errors import InputError, located
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.listing import Listing, Skipped
-from fer_bench.datasets.readers._folder_kinds import folder_splits
+from fer_bench.datasets.listing import ListedImage, Listing, Skipped
+from fer_bench.datasets.readers._cells import pixels_of, split_of
 from fer_bench.datasets.readers._folders import label_by_folder
 from fer_bench.datasets.readers._label_lists import Annotation, annotated
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import Naming
-from fer_bench.datasets.readers._tables import has_manifest, pixel_rows, split_of
+from fer_bench.datasets.readers._tables import has_manifest
 from fer_bench.datasets.tables import first_rows, open_table, plain_rows
 from fer_bench.datasets.tree import Tree, folder_of
 
@@ -82,13 +82,16 @@ def _from_pixels(tree: Tree, full_table: str) -> Listing:
         raise InputError(f"{full_table} holds votes but no images. Put FER2013's fer2013.csv beside it.")
     table = open_table(beside) if beside.exists() else tables[0]
     tree.used.add(table.path.relative_to(tree.root).as_posix())
-    images, rows = list(pixel_rows(table, "fer2013")), list(_full_rows(tree, full_table))
+    images, rows = [], list(_full_rows(tree, full_table))
+    for line, row in table.rows():
+        with located(f"{table.path.name}, row {line}"):
+            images.append(ListedImage(f"row {line}", pixels_of(row), "", split=split_of(row)))
     pairing = f"{full_table} follows {table.path.name} row by row"
     if len(images) != len(rows):
         raise InputError(f"{pairing}, but they have {len(rows):,} and {len(images):,} rows. Use both unedited.")
 
     listing = Listing([], notes=["The labels are FER+'s. For FER2013's own, set layout: fer2013_csv."])
-    for image, (file_name, (label, split)) in zip(images, rows, strict=True):
+    for image, (file_name, (label, split, _)) in zip(images, rows, strict=True):
         if image.split not in (None, split):
             raise InputError(f"{pairing}, but their Usage differs at {image.name}. Use both unedited.")
         if file_name and label:
@@ -99,15 +102,10 @@ def _from_pixels(tree: Tree, full_table: str) -> Listing:
     return listing
 
 
-def _from_images(tree: Tree, full_table: str | None, codes: str | None) -> Listing:
+def _from_images(tree: Tree, full_table: str | None, codes: vocabulary.Codes | None) -> Listing:
     tables = [full_table] if full_table else [str(name) for name in tree.tables if _is_folder_table(tree.root / name)]
-    splits = folder_splits(tree.image_folders() | set(map(folder_of, tables)))
-
-    def split(name: str, number: str) -> str:
-        return splits[folder_of(name)] or next(each for each, first in _FIRST_NUMBERS.items() if int(number) >= first)
-
     annotations = {
-        number: Annotation(annotation.label, annotation.split or split(table, number))
+        number: Annotation(annotation.label, annotation.split or _split(file_name))
         for table in tables
         for file_name, annotation in (_full_rows if full_table else _folder_rows)(tree, table)
         if (number := NAMING.part(file_name, "number"))
@@ -119,10 +117,12 @@ def _from_images(tree: Tree, full_table: str | None, codes: str | None) -> Listi
     listing = NAMING.listing(tree)
     label_by_folder(tree, listing, codes)
     listing.skip(lambda image: image.label.lower() in ("unknown", "nf"), _NO_LABEL, tell=True)
-    listing.images = [
-        each._replace(split=split(each.name, NAMING.part(each.name, "number"))) for each in listing.images
-    ]
+    listing.images = [each._replace(split=_split(each.name)) for each in listing.images]
     return listing
+
+
+def _split(name: str) -> str:
+    return next(split for split, first in _FIRST_NUMBERS.items() if int(NAMING.part(name, "number")) >= first)
 
 
 def _is_header(cells: list[str]) -> bool:

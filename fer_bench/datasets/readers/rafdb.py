@@ -7,14 +7,13 @@ from pathlib import Path
 from fer_bench.core.errors import InputError, located
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import Listing
-from fer_bench.datasets.readers._folder_kinds import folder_splits
 from fer_bench.datasets.readers._folders import label_by_folder
 from fer_bench.datasets.readers._label_lists import Annotation, against_folders, annotated
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import Naming
 from fer_bench.datasets.readers._tables import has_manifest
-from fer_bench.datasets.tables import column_named, plain_rows
-from fer_bench.datasets.tree import Tree, folder_of
+from fer_bench.datasets.tables import table_of_images
+from fer_bench.datasets.tree import Tree
 
 CITATION = (
     "Li, Deng and Du (2017), Reliable Crowdsourcing and Deep Locality-Preserving Learning "
@@ -39,15 +38,12 @@ def read(tree: Tree, original: bool = False, codes: vocabulary.Codes = "rafdb") 
     aligned = True in forms and not original
     other_form = tree.set_aside(lambda name: bool(NAMING.find(name)) and bool(_ALIGNED.find(name)) != aligned)
 
-    if annotations := _annotations(tree):
+    if annotations := _annotations(tree, codes):
         listing = annotated(tree, annotations, _key, no_label="")
         if disagreement := against_folders(listing, _numbered_classes(tree, codes), "The set's label files"):
             listing.doubts.append(f"{disagreement} For the folders, set layout: class_folders and codes: rafdb.")
     else:
         listing = _from_folders(tree, codes)
-    splits = folder_splits(tree.image_folders())
-    if any(splits[folder_of(image.name)] not in (None, image.split) for image in listing.images):
-        listing.notes.append("The file names give the official split, which is used. The folders split otherwise.")
     listing.leave_out(compound, "a compound expression")
     listing.leave_out(other_form, f"the {'aligned' if aligned else 'original'} images are used")
     listing.cropped = aligned or None
@@ -64,13 +60,13 @@ def _label_files(tree: Tree) -> list[str]:
     return [name for name in names if _LABEL_FILE.search(name) and not _COMPOUND.search(name)]
 
 
-def _annotations(tree: Tree) -> dict[tuple[str, int], Annotation]:
+def _annotations(tree: Tree, codes: vocabulary.Codes) -> dict[tuple[str, int], Annotation]:
     annotations: dict[tuple[str, int], Annotation] = {}
     for name in _label_files(tree):
         tree.used.add(name)
         for line, key, code in _rows(tree.path(name)):
             with located(f"{name}, row {line}"):
-                annotation = Annotation(vocabulary.expression(code) or vocabulary.from_code(code, "rafdb"), key[0])
+                annotation = Annotation(vocabulary.from_code(code, codes), key[0])
                 if annotations.setdefault(key, annotation) != annotation:
                     raise InputError(f"this image was listed as {annotations[key].label} before. Keep one label.")
     return annotations
@@ -78,17 +74,14 @@ def _annotations(tree: Tree) -> dict[tuple[str, int], Annotation]:
 
 def _rows(path: Path) -> Iterator[tuple[int, tuple[str, int], str]]:
     """The line, image and label of each row. With no header, the label follows the file name."""
-    label_column = None
-    for line, cells in plain_rows(path):
-        for position, cell in enumerate(cells):
-            if column_named(cell) == "label":
-                label_column = position
-            elif key := _key(cell):
-                column = position + 1 if label_column is None else label_column
-                yield line, key, cells[column] if column < len(cells) else ""
+    if table := table_of_images(path, _key):
+        for line, cells in table.cells():
+            for position, cell in enumerate(cells):
+                if key := _key(cell):
+                    yield line, key, [*cells, ""][table.places.get("label", [position + 1])[0]]
 
 
-def _numbered_classes(tree: Tree, codes: str) -> dict[str, str]:
+def _numbered_classes(tree: Tree, codes: vocabulary.Codes) -> dict[str, str]:
     """The expression of each folder, if they are numbered from 1 as the makers' codes are."""
     numbers = {folder: folder.rpartition("/")[2] for folder in tree.image_folders()}
     if not set(numbers.values()) <= set("1234567"):
@@ -96,12 +89,11 @@ def _numbered_classes(tree: Tree, codes: str) -> dict[str, str]:
     return {folder: vocabulary.from_code(number, codes) for folder, number in numbers.items()}
 
 
-def _from_folders(tree: Tree, codes: str) -> Listing:
+def _from_folders(tree: Tree, codes: vocabulary.Codes) -> Listing:
     if len({folder.rpartition("/")[2] for folder in tree.image_folders()}) < 2:
         raise InputError("RAF-DB's labels are missing. Give the folder that holds both Image and EmoLabel.")
     listing = NAMING.listing(tree)
     label_by_folder(tree, listing, codes)
-    listing.images = [image._replace(split=NAMING.part(image.name, "split").lower()) for image in listing.images]
     return listing
 
 

@@ -1,0 +1,61 @@
+"""FER2013 and CK+ as tables of pixels. Other sets come in this form too, with other meanings for the same numbers."""
+
+import math
+from collections import Counter
+
+from fer_bench.datasets import vocabulary
+from fer_bench.datasets.listing import Listing
+from fer_bench.datasets.readers import ckplus48, fer2013, manifest
+from fer_bench.datasets.readers._layout import Layout
+from fer_bench.datasets.readers._names import without_contempt
+from fer_bench.datasets.readers._tables import describing_tables
+from fer_bench.datasets.tree import Tree, stem_of
+
+_CKPLUS_CODES = dict(enumerate((*vocabulary.CODES["fer2013"], "contempt")))
+_CKPLUS_MOST_ROWS = 1000
+
+
+def read_fer2013(tree: Tree, codes: vocabulary.Codes = "fer2013") -> Listing:
+    """Columns emotion and pixels, and Usage for the official split."""
+    return manifest.read(tree, codes)
+
+
+def read_ckplus(tree: Tree, contempt: bool = True, codes: vocabulary.Codes | None = None) -> Listing:
+    """CK+ in FER2013's columns, with 7 for contempt. Its Usage column shares people, so it is not used."""
+    listing = manifest.read(tree, codes or {**_CKPLUS_CODES})
+    if any(image.split for image in listing.images):
+        listing.images = [image._replace(split=None) for image in listing.images]
+        listing.notes.append("The table's split has the same people on both sides, so it is not used.")
+    return listing if contempt else without_contempt(listing)
+
+
+def _set_in(tree: Tree) -> str | None:
+    """Which of the two the tables hold. It takes their header, and either their file name or their numbers."""
+    tables = describing_tables(tree)
+    headers = {frozenset(name.lower() for name in table.header if name) for table in tables.values()}
+    if len(headers) != 1 or (header := headers.pop()) - {"usage"} != {"emotion", "pixels"}:
+        return None
+    if named := {stem_of(name).lower() for name in tables} & {"fer2013", "ckextended"}:
+        return named.pop()
+    counts = Counter(row["label"].removesuffix(".0") for table in tables.values() for _, row in table.rows())
+    # A lone 7 among FER2013's codes is a mistake, which the reader reports with its row.
+    strays = {code for code in counts if counts[code] < max(2, counts.total() / 100)}
+    # Both sets count from 0.
+    if "0" not in counts and ("1" in counts or "7" in counts):
+        return None
+    if counts.keys() - strays <= set("0123456") and ("usage" in header or counts.keys() >= set("0123456")):
+        return "fer2013" if _is_spread_like(counts, commonest="3", rarest="1") else None
+    if max(counts.keys() - strays, default="") == "7" and counts.total() <= _CKPLUS_MOST_ROWS:
+        return "ckextended" if any(_is_spread_like(counts, commonest, rarest="7") for commonest in "56") else None
+    return None
+
+
+def _is_spread_like(counts: Counter[str], commonest: str, rarest: str) -> bool:
+    """Whether the two codes could be those that they are in the set, but for the luck of a sample."""
+    most, least = max(counts.values(), default=0), min(counts.values(), default=0)
+    luck = 2 * math.sqrt(most)
+    return counts[commonest] >= most - luck and counts[rarest] <= least + luck
+
+
+FER2013 = Layout("fer2013_csv", read_fer2013, lambda tree: _set_in(tree) == "fer2013", "fer2013", fer2013.CITATION)
+CKPLUS = Layout("ckplus_csv", read_ckplus, lambda tree: _set_in(tree) == "ckextended", "ckplus", ckplus48.CITATION)
