@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from itertools import product
 from typing import Any, Literal, TypeAlias
@@ -50,13 +50,13 @@ _HINTS: dict[Role, list[str]] = {
 def places(header: Sequence[str], given: Columns) -> dict[str, list[int]]:
     """The positions of the columns that could have each role. What is `given` overrules the names."""
     words = list(map(_squeezed, header))
-    said = {role: places_of(column, header) for role, column in given.items()}
+    said: dict[str, list[int]] = {role: places_of(column, header) for role, column in given.items()}
     for position in set().union(*said.values()):
         words[position] = ""
     found = {} if BOX_ROLES & given.keys() else _box_places(words)
     for role, others in _SPELLINGS.items():
         found[role] = _spelt(words, [_squeezed(role)]) or _spelt(words, others.split())
-    return {role: positions for role, positions in {**found, **said}.items() if positions}
+    return {role: positions for role, positions in (found | said).items() if positions}
 
 
 def places_of(column: str | int | list[str] | None, header: Sequence[str]) -> list[int]:
@@ -72,7 +72,7 @@ def hinted(unused: Sequence[str]) -> Columns:
     return {role: name for role, name in pairs if get_close_matches(_squeezed(name), _HINTS[role], cutoff=0.8)}
 
 
-def setting(columns: Columns) -> str:
+def setting(columns: Mapping[Any, Any]) -> str:
     """As it is written in a sweep file."""
     in_order = sorted(columns.items(), key=lambda pair: (pair[0] not in ("path", "pixels"), pair[0]))
     return "columns: {" + ", ".join(f"{role}: {_yaml(column)}" for role, column in in_order) + "}"

@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 
 from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
+from fer_bench.datasets.listing import ListedImage
 
 # What programs write in place of a value. `Nan` is a name.
 _WRITTEN_FOR_MISSING = re.compile(r"(?i:#[a-z/0]+[!?]|#n/?[avd]|#null|n/a|n\.a\.|<na>|\\n|null)|nan|NaN|NAN")
@@ -19,8 +20,9 @@ def is_written_for_missing(cell: str) -> bool:
     return bool(_WRITTEN_FOR_MISSING.fullmatch(cell))
 
 
-def check_for_missing(first_rows: Mapping[str, int]) -> list[str]:
-    """Refuse ids that stand for a missing value, and return a note on each that may. Ids map to their first rows."""
+def check_for_missing(images: Sequence[ListedImage]) -> list[str]:
+    """Refuse ids that stand for a missing value, and return a note on each that may."""
+    first_rows = {image.subject: image.row for image in reversed(images) if image.subject}
     unsure = [subject for subject in first_rows if vocabulary.folded(subject) in _PERHAPS_MISSING]
     numbered = sum(any(map(str.isdigit, subject)) for subject in first_rows)
     among_numbers = 2 * numbered > len(first_rows) - len(unsure)

@@ -24,8 +24,8 @@ def read(tree: Tree, codes: vocabulary.Codes | None = None, columns: Columns | N
     tables = describing_tables(tree, columns)
     if not tables:
         # Opening one says what it lacks.
-        for name in tree.tables[:1]:
-            open_table(tree.root / name, columns=columns)
+        if tree.tables:
+            open_table(tree.root / tree.tables[0], columns=columns)
         raise InputError("it holds no CSV file with the columns that this layout needs.")
     if len({(table.has("subject"), table.has("pixels")) for table in tables.values()}) > 1:
         raise InputError(f"{some(tables)} differ in their columns. Give each the same.")
@@ -35,7 +35,7 @@ def read(tree: Tree, codes: vocabulary.Codes | None = None, columns: Columns | N
     for name, table in tables.items():
         images = list(_listed(tree, name, table, codes, is_alone=len(tables) == 1))
         with located(name):
-            listing.notes += ids.check_for_missing({each.subject: each.row for each in images[::-1] if each.subject})
+            listing.notes += ids.check_for_missing(images)
             _check_missing_labels(images)
         listing.images += images
     first = next(iter(tables.values()))

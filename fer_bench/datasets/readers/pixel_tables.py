@@ -11,7 +11,7 @@ from fer_bench.datasets.readers._names import without_contempt
 from fer_bench.datasets.readers._tables import describing_tables
 from fer_bench.datasets.tree import Tree, stem_of
 
-_CKPLUS_CODES = dict(enumerate((*vocabulary.CODES["fer2013"], "contempt")))
+_CKPLUS_CODES: vocabulary.Codes = dict(enumerate((*vocabulary.CODES["fer2013"], "contempt")))
 _CKPLUS_MOST_ROWS = 1000
 
 
@@ -22,7 +22,7 @@ def read_fer2013(tree: Tree, codes: vocabulary.Codes = "fer2013") -> Listing:
 
 def read_ckplus(tree: Tree, contempt: bool = True, codes: vocabulary.Codes | None = None) -> Listing:
     """CK+ in FER2013's columns, with 7 for contempt. Its Usage column shares people, so it is not used."""
-    listing = manifest.read(tree, codes or {**_CKPLUS_CODES})
+    listing = manifest.read(tree, codes or _CKPLUS_CODES)
     if any(image.split for image in listing.images):
         listing.images = [image._replace(split=None) for image in listing.images]
         listing.notes.append("The table's split has the same people on both sides, so it is not used.")
