@@ -143,7 +143,7 @@ def test_numbers_beside_pixels_get_no_meaning_by_guess(tmp_path, name, header, c
     ("name", "header", "counts", "layout"),
     [
         ("train.csv", "emotion,pixels", dict(enumerate([14, 2, 14, 25, 17, 11, 17])), "fer2013_csv"),
-        ("part.csv", "emotion,Usage,pixels", {3: 9, 4: 6}, "fer2013_csv"),
+        ("part.csv", "Unnamed: 0,emotion,Usage,pixels", {3: 9, 4: 6}, "fer2013_csv"),
         ("fer2013.csv", "emotion,pixels,Usage", {1: 30, 3: 2}, "fer2013_csv"),
         ("posed.csv", "emotion,pixels,Usage", dict(enumerate([5, 6, 3, 7, 3, 8, 59, 2])), "ckplus_csv"),
     ],

@@ -32,8 +32,8 @@ def read_ckplus(tree: Tree, contempt: bool = True, codes: vocabulary.Codes | Non
 def _set_in(tree: Tree) -> str | None:
     """Which of the two the tables hold. It takes their header, and either their file name or their numbers."""
     tables = describing_tables(tree)
-    headers = {frozenset(name.lower() for name in table.header if name) for table in tables.values()}
-    if len(headers) != 1 or (header := headers.pop()) - {"usage"} != {"emotion", "pixels"}:
+    header = {name.lower() for table in tables.values() for name in table.header}
+    if not header >= {"emotion", "pixels"} or any(each.has("path") or each.has("subject") for each in tables.values()):
         return None
     if named := {stem_of(name).lower() for name in tables} & {"fer2013", "ckextended"}:
         return named.pop()
