@@ -107,10 +107,10 @@ def _cost_section(compared: Comparison, rows: list[dict[str, Any]], verdict: str
         tables.minor(tables.number("Evals", "evaluations")),
         tables.number(f"Search {unit}", "search_seconds", tables.seconds),
         Column("Speed-up", _speed_up, "speed_up"),
-        tables.number(f"Alone{alone}", "speed_up_alone", lambda ratio: tables.times(ratio, None, None)),
+        tables.minor(tables.number(f"Alone{alone}", "speed_up_alone", lambda ratio: f"{tables.factor(ratio)}x")),
         tables.interval(f"{METRIC_NAMES[compared.metric].title} gain", "difference", sign="+"),
         tables.high_first(tables.number("Success %", "success_rate", lambda share: f"{100 * share:.0f}")),
-        tables.number("Exp. cost", "expected_proposals"),
+        tables.minor(tables.number("Exp. cost", "expected_proposals")),
         tables.minor(tables.number(f"Exp. {unit}", "expected_seconds", tables.seconds)),
     ]
     reference = compared.reference.row.plan

@@ -113,7 +113,8 @@ def _warnings(board: Board) -> list[str]:
 
 def _data_notes(board: Board) -> list[str]:
     data, scores = board.data, (board.ranked or board.rows)[0].scores
-    unit = "subjects" if data.subjects else "images, with near-duplicates together"
+    without_ids = "groups of look-alikes" if board.plan.by_lookalikes else "images, with near-duplicates together"
+    unit = "subjects" if data.subjects else without_ids
     notes = [
         f"{scores.tested_images:,} images tested, {len(data.classes)} classes; chance is {scores.chance:.1%} in "
         f"accuracy. 95% intervals resample {unit}. Costs are means per job.",
