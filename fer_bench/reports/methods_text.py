@@ -37,8 +37,9 @@ def methods(boards: list[Board]) -> list[str]:
         "The best candidate (of equal ones, the first proposed) was refitted on the training fold and scored once on "
         "the test fold. Scores pool those predictions. Their 95% intervals are Clopper-Pearson intervals for an "
         "effective sample size, from a jackknife that leaves out one subject (without ids, one group of look-alikes "
-        "or of near-duplicates) at a time. Those of balanced accuracy and macro-F1 also allow for one more person in the class where that "
-        "matters most. Differences are tested with the paired jackknife and corrected with Holm's method. "
+        "or of near-duplicates) at a time. Those of balanced accuracy and macro-F1 also allow for one more person "
+        "in the class where that matters most. Differences are tested with the paired jackknife and corrected with "
+        "Holm's method. "
         f"{_RUNS * has_runs}{_REPLAY * is_replayed}"
         f"Split seed: {', '.join(map(str, split_seeds))}. Sampler and model seeds: {', '.join(map(str, seeds))}. "
         f"Each job had one thread, and times are CPU times. Software: {', '.join(versions)}.",

@@ -48,7 +48,7 @@ def replication(boards: list[Board]) -> Printout:
             each.row.plan.dataset for each, _ in rows if each.fair and not each.row.data.subjects
         ):
             notes.append(
-                f"{', '.join(unknown)}: with no subject ids, Subject-wise is the official split or folds of look-alikes."
+                f"{', '.join(unknown)}: with no subject ids, Subject-wise is by the official split or by look-alikes."
             )
         sections.append(Section("Leakage", [*names, measured, *leakage], leaking, notes, is_fitted=True))
     sections = [tables.without_repeats(each, ("Protocol", "Sampler")) for each in sections]
