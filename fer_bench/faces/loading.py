@@ -32,7 +32,7 @@ Align: TypeAlias = bool | Literal["auto"] | Mapping[str, Any] | Alignment
 
 # How far the classes may differ in their share of images with given eyes.
 _MOST_EYES_IMBALANCE = 0.25
-_UNREADABLE = "damaged or unreadable"
+_UNREADABLE = "unreadable, or missed by its box"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

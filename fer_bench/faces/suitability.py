@@ -1,8 +1,8 @@
 """Whether aligning a set does more good than harm.
 
 A face that the detector cannot place is used whole. Among faces that are cut out it teaches a classifier nothing,
-and is classified by chance. What aligning gains on the other faces depends on how much they move about in the frame.
-So a posed set in which many faces are missed, such as one of profiles, is better left as it came.
+and is classified by chance. What aligning gains on the other faces depends on how small they are and how much they
+move about in the frame. So a posed set in which many faces are missed, such as one of profiles, is left whole.
 """
 
 from collections.abc import Sequence
@@ -22,9 +22,13 @@ _SAMPLES = (32, 160)
 # Fewer misses than this say nothing of a set.
 _LEAST_MISSES = 4
 # The share of misses that is borne, by how far faces stray from their usual place and size, in sides of a face.
-_STRAYING, _MISSES_BORNE = (0.15, 0.6), (0.1, 0.5)
+_BORNE_BY_STRAYING = ((0.15, 0.6), (0.1, 0.5))
+# The same by the face's share of the image's shorter side: a small face gains more from being cut out.
+_BORNE_BY_FILL = ((0.35, 0.5), (0.3, 0.1))
 # A crop that is left whole still looks much like those that are cut out.
-_MISSES_BORNE_IN_CROPS = 0.2
+_BORNE_IN_CROPS = 0.2
+# If no face is found, there is nothing to judge by but the misses.
+_MOST_BORNE = 0.5
 
 
 class Survey(NamedTuple):
@@ -89,8 +93,9 @@ def _misses_borne(photos: Sequence[Photo], found: Sequence[Geometry]) -> float:
             sizes.append(geometry.box.side / frame.height)
             fills.append(geometry.box.side / min(frame.width, frame.height))
     if not sizes:
-        return _MISSES_BORNE[1]
+        return _MOST_BORNE
     usual_size = np.median(sizes)
     strays = np.hypot((levels - np.median(levels)) / usual_size, np.log(sizes / usual_size))
-    borne = float(np.interp(np.quantile(strays, 0.75), _STRAYING, _MISSES_BORNE))
-    return max(borne, _MISSES_BORNE_IN_CROPS) if np.median(fills) > MOST_UNCROPPED_SHARE else borne
+    fill = np.median(fills)
+    by_fill = _BORNE_IN_CROPS if fill > MOST_UNCROPPED_SHARE else np.interp(fill, *_BORNE_BY_FILL)
+    return float(max(by_fill, np.interp(np.quantile(strays, 0.75), *_BORNE_BY_STRAYING)))
