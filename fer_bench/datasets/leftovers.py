@@ -12,7 +12,7 @@ from fer_bench.datasets.archives import archive_stem
 from fer_bench.datasets.columns import setting
 from fer_bench.datasets.listing import ListedImage, Listing
 from fer_bench.datasets.matching import ImageIndex, disagreeing
-from fer_bench.datasets.tables import SEARCHED_COLUMNS, CsvFile, likely_columns, table_of_images
+from fer_bench.datasets.tables import SEARCHED_COLUMNS, CsvFile, first_rows, likely_columns, table_of_images
 from fer_bench.datasets.tree import Tree
 
 # Label tables lie near the top. Below them there can be a file of landmarks for each image.
@@ -66,6 +66,10 @@ def naming_leftovers(tree: Tree) -> Iterator[None]:
             images = [ListedImage(str(name), tree.root / name, "") for name in tree.images]
             if table := next(_tables_of(tree, images), None):
                 hints.append(f"{table.name} lists the images. {table.how_to_use}")
+            else:
+                hints += [
+                    f"{name} is empty or not UTF-8." for name in tree.tables[:3] if not first_rows(tree.root / name)
+                ]
         raise InputError(" ".join([str(error), *hints])) from None
 
 

@@ -115,9 +115,11 @@ def open_table(path: Path, labelled: bool = True, columns: Columns | None = None
             f"{path.name}: nothing tells which of {names} hold the image and the label. "
             f"Say so, most likely with {setting(likely_columns(found))}."
         )
+    if not labelled:
+        raise InputError(f"{path.name} has no header with a path column in its first {_HEADER_WITHIN_LINES} lines.")
     raise InputError(
-        f"{path.name} has no header with a path {'and a label ' * labelled}in its first {_HEADER_WITHIN_LINES} lines."
-        + " If its columns have other names, say which they are, as in columns: {path: id, label: mood}." * labelled
+        f"{path.name} has no header with a path and a label in its first {_HEADER_WITHIN_LINES} lines. "
+        "If its columns have other names, say which they are, as in columns: {path: id, label: mood}."
     )
 
 

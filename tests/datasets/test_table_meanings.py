@@ -224,6 +224,15 @@ def test_a_table_for_each_split(tmp_path, table):
         listed(write(tmp_path / "all.csv", "path,label").parent)
 
 
+def test_a_table_in_another_encoding_is_never_passed_over(tmp_path):
+    touch(tmp_path, "train/1.jpg", "test/1.jpg")
+    (tmp_path / "test/metadata.csv").write_bytes("file_name,label\n1.jpg,colère".encode("cp1252"))
+    for _ in range(2):
+        with pytest.raises(InputError, match=r"test/metadata\.csv is empty or not UTF-8"):
+            listed(tmp_path)
+        write(tmp_path / "train/metadata.csv", "file_name,label", "1.jpg,joie")
+
+
 def test_a_table_in_a_sibling_folder_whose_users_are_raters(tmp_path):
     touch(tmp_path, *(f"images/{n}.jpg" for n in range(4)))
     write(tmp_path / "data/legend.csv", "user.id,image,emotion", *(f"r{n},{n}.jpg,{LABELS[n]}" for n in range(4)))

@@ -11,7 +11,7 @@ from fer_bench.datasets import vocabulary
 from fer_bench.datasets.columns import Columns
 from fer_bench.datasets.matching import ImageIndex
 from fer_bench.datasets.readers._folder_kinds import folder_splits
-from fer_bench.datasets.tables import CsvFile, open_table
+from fer_bench.datasets.tables import CsvFile, first_rows, open_table
 from fer_bench.datasets.tree import Tree, folder_of, scan, stem_of
 
 # A path that starts at a root, a drive or a host.
@@ -29,6 +29,9 @@ def describing_tables(tree: Tree, columns: Columns | None = None) -> dict[str, C
         with suppress(InputError, OSError):
             tables[name] = open_table(tree.path(name), columns=columns)
     splits = set(map(split_in_path, tables))
+    for name in map(str, tree.tables if splits - {None} else []):
+        if split_in_path(name) not in {None, *splits} and not first_rows(tree.root / name):
+            raise InputError(f"{name} is empty or not UTF-8, so its split would be lost. Save it as 'CSV UTF-8'.")
     if len(tables) > 1 and (None in splits or len(splits) < len(tables)):
         raise InputError(
             f"several tables could describe the set ({some(tables, 5)}). Give the path of the one to use, "
