@@ -14,7 +14,7 @@ from fer_bench.datasets.listing import ListedImage
 from fer_bench.faces.photos import Photo
 
 # Large sets are published with a broken file or two. More than this are a sign of a failed download.
-_MOST_UNREADABLE_SHARE = 0.01
+_LARGE_SET, _FEW, _FEW_SHARE = 100, 3, 0.01
 
 
 class FirstLook(NamedTuple):
@@ -38,7 +38,7 @@ def first_look(images: list[ListedImage], eyes_are_fallback: bool, track: Track)
 
     cache, damaged = _decoded(photos, track)
     problems |= damaged
-    if len(problems) > _MOST_UNREADABLE_SHARE * len(images):
+    if len(problems) > (max(_FEW, _FEW_SHARE * len(images)) if len(images) >= _LARGE_SET else 0):
         first, *others = problems
         raise InputError(problems[first] + (f" Also unreadable: {some(others, 10)}." if others else ""))
     if damaged:

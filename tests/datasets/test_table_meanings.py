@@ -124,6 +124,7 @@ def test_codes_map_numbers_and_words_in_tables_and_folders(tmp_path):
         ("emotion,pixels,Usage", dict.fromkeys(range(1, 8), 2)),
         ("emotion,pixels,Usage", dict.fromkeys(range(1, 7), 2)),
         ("emotion,pixels", {0: 3, 1: 3, 2: 3}),
+        ("emotion,pixels", dict(enumerate([11, 12, 13, 60, 15, 16, 40]))),
         ("emotion,pixels,Usage", dict.fromkeys(range(7), 4) | {1: 30}),
         ("emotion,pixels,Usage", dict.fromkeys(range(8), 4) | {0: 30}),
         ("emotion,pixels", dict.fromkeys(range(8), 4) | {5: 25, 7: 30}),
@@ -257,6 +258,13 @@ def test_a_known_set_that_was_split_again_has_the_folders_split(tmp_path, name):
     assert "The folders' split is used" in notes(listing)
 
 
+def test_test_images_that_were_moved_to_validation_are_not_tested(tmp_path):
+    starts = {"train": "train_0", "valid": "test_1", "test": "test_2"}
+    for (folder, start), label, n in product(starts.items(), ("happy", "sad"), range(2)):
+        touch(tmp_path, f"{folder}/{label}/{start}{len(label)}{n}_aligned.jpg")
+    assert Counter(column(listed(tmp_path), "split")) == {"train": 4, "validation": 4, "test": 4}
+
+
 def test_one_folder_for_both_held_out_parts_is_no_new_split(tmp_path):
     names = {"train": "train/{}/Training_{}.jpg", "validation": "test/{}/PublicTest_{}.jpg"}
     names["test"] = "test/{}/PrivateTest_{}.jpg"
@@ -266,8 +274,8 @@ def test_one_folder_for_both_held_out_parts_is_no_new_split(tmp_path):
 
 
 def test_a_few_unreadable_files_in_a_large_set_are_left_out_and_named(tmp_path):
-    for n in range(300):
-        save(tmp_path / "ab"[n % 2] / f"{n}.png", np.full((8, 8), n % 250, np.uint8))
+    for n in range(120):
+        save(tmp_path / "ab"[n % 2] / f"{n}.png", np.full((8, 8), n, np.uint8))
     whole = load_faces(tmp_path, align=False)
     touch(tmp_path, "a/empty.png", "b/empty.png")
     (tmp_path / "a/gone.png").symlink_to(tmp_path / "nowhere")

@@ -92,9 +92,9 @@ def follow_split_folders(listing: Listing) -> None:
     """Where a published set was split again into folders, they decide, and not its names or label files."""
     folders = folder_splits({folder_of(image.name) for image in listing.images})
     pairs = Counter((image.split, folders[folder_of(image.name)]) for image in listing.images)
-    official, in_folders = ({pair[side] for pair in pairs} - {None} for side in (0, 1))
+    in_folders = set(folders.values()) - {None}
     # Copies of a set often have one folder for its validation and test images, under either name.
-    merged = set() if min(len(official), len(in_folders)) == len(SPLITS) else {"validation", "test"}
+    merged = set() if len(in_folders) == len(SPLITS) else {"validation", "test"}
     moved = sum(count for (own, new), count in pairs.items() if new not in (own, None) and not {own, new} <= merged)
     if len(in_folders) > 1 and moved > FEW:
         listing.images = [image._replace(split=folders[folder_of(image.name)]) for image in listing.images]

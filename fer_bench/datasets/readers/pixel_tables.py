@@ -13,6 +13,7 @@ from fer_bench.datasets.tree import Tree, stem_of
 
 _CKPLUS_CODES: vocabulary.Codes = dict(enumerate((*vocabulary.CODES["fer2013"], "contempt")))
 _CKPLUS_MOST_ROWS = 1000
+_FER2013_SHARES = {"0": 0.138, "1": 0.015, "2": 0.143, "3": 0.25, "4": 0.169, "5": 0.112, "6": 0.173}
 
 
 def read_fer2013(tree: Tree, codes: vocabulary.Codes = "fer2013") -> Listing:
@@ -43,8 +44,9 @@ def _set_in(tree: Tree) -> str | None:
     # Both sets count from 0.
     if "0" not in counts and ("1" in counts or "7" in counts):
         return None
-    if counts.keys() - strays <= set("0123456") and ("usage" in header or counts.keys() >= set("0123456")):
-        return "fer2013" if _is_spread_like(counts, commonest="3", rarest="1") else None
+    if counts.keys() - strays <= _FER2013_SHARES.keys():
+        fits = _is_spread_like(counts, commonest="3", rarest="1") if "usage" in header else _has_fer2013s_shares(counts)
+        return "fer2013" if fits else None
     if max(counts.keys() - strays, default="") == "7" and counts.total() <= _CKPLUS_MOST_ROWS:
         return "ckextended" if any(_is_spread_like(counts, commonest, rarest="7") for commonest in "56") else None
     return None
@@ -55,6 +57,12 @@ def _is_spread_like(counts: Counter[str], commonest: str, rarest: str) -> bool:
     most, least = max(counts.values(), default=0), min(counts.values(), default=0)
     luck = 2 * math.sqrt(most)
     return counts[commonest] >= most - luck and counts[rarest] <= least + luck
+
+
+def _has_fer2013s_shares(counts: Counter[str]) -> bool:
+    """Two columns are anybody's, so without Usage every class must be there in about its share."""
+    due = {code: share * counts.total() for code, share in _FER2013_SHARES.items()}
+    return all(counts[code] and abs(counts[code] - due[code]) <= 2 + 3 * math.sqrt(due[code]) for code in due)
 
 
 FER2013 = Layout("fer2013_csv", read_fer2013, lambda tree: _set_in(tree) == "fer2013", "fer2013", fer2013.CITATION)
