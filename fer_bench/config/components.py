@@ -140,11 +140,12 @@ def named(found: list[_Part]) -> dict[str, _Part]:
     labels = {}
     for component in found:
         own, short = _spelled(component), catalog.short_name(component.name)
-        others = [each for each in found if catalog.short_name(each.name) == short]
+        others = [each for each in found if each is not component and catalog.short_name(each.name) == short]
+        spelled = [_spelled(each) for each in others]
         differing = [
             f"{key}={text}"
             for key, text in own.items()
-            if text != "None" and any(_spelled(other).get(key) != text for other in others)
+            if text != "None" and any(other.get(key) != text for other in spelled)
         ]
         name = short if all(other.name == component.name for other in others) else component.name
         label = f"{name}({', '.join(differing)})" if differing else name

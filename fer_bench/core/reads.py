@@ -26,9 +26,9 @@ Reads: TypeAlias = dict[str, Inputs]
 # States that are no hash. A file that the code writes before it reads it is no input.
 ABSENT, WRITTEN, UNKNOWN = "absent", "written", "unknown"
 
-_FILE_EVENTS = {"open", "os.listdir", "os.scandir", "sqlite3.connect", "ctypes.dlopen", "tempfile.mkdtemp"}
+_FILE_EVENTS = {"open", "os.listdir", "os.scandir", "sqlite3.connect", "ctypes.dlopen"}
 _PROGRAM_EVENTS = {"subprocess.Popen", "os.system", "os.posix_spawn"}
-_EVENTS = {*_FILE_EVENTS, *_PROGRAM_EVENTS, "socket.connect"}
+_EVENTS = {*_FILE_EVENTS, *_PROGRAM_EVENTS, "socket.connect", "tempfile.mkdtemp"}
 # The modules that lie between a caller and such an event.
 _GO_BETWEENS = {__name__, "os", "subprocess", "collections.abc", "_collections_abc"}
 _NOT_THE_USERS = {"fer_bench", *sys.stdlib_module_names}
@@ -39,12 +39,15 @@ _watched: set[str] = set()
 _reads: Reads = {}
 # As the run found them, before any of the user's code could set one.
 _variables: dict[str, str] = {}
+# The temporary folders that watched code has made.
+_scratch: set[Path] = set()
 _thread = threading.local()
 
 
 def restart() -> None:
     _watched.clear()
     _reads.clear()
+    _scratch.clear()
     _variables.clear()
     _variables.update(os.environ)
 
@@ -124,7 +127,9 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
         if callers := _callers():
             if event in _FILE_EVENTS:
                 _note_file(callers, event, arguments)
-            elif event not in _PROGRAM_EVENTS:
+            elif event == "tempfile.mkdtemp":
+                _scratch.add(Path(os.fsdecode(arguments[0])).absolute())
+            elif event == "socket.connect":
                 _note(callers, "it uses the network", UNKNOWN)
             elif _is_called_directly():
                 _note(callers, "it runs another program", UNKNOWN)
@@ -139,16 +144,16 @@ def _note_file(callers: set[str], event: str, arguments: tuple[Any, ...]) -> Non
         return
     name = os.fsdecode(arguments[0])
     path = Path(name).absolute()
-    if is_installed(path) or any(map(path.is_relative_to, (*_NO_DATA, cache_folder()))):
+    if is_installed(path) or any(path.is_relative_to(folder) for folder in (*_NO_DATA, str(cache_folder()))):
+        return
+    if not _scratch.isdisjoint((path, *path.parents)):
         return
     if path.parent.name == "__pycache__":
         # Reading a module's bytecode is reading the module. Other files there are made from it too.
         with suppress(ValueError):
             _note(callers, source := source_from_cache(name), state(source))
         return
-    is_written = (
-        arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL) if event == "open" else event == "tempfile.mkdtemp"
-    )
+    is_written = event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL)
     _note(callers, file_input(name), WRITTEN if is_written else state(file_input(name)))
 
 

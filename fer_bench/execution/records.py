@@ -37,10 +37,10 @@ class Records:
 
     def adopt(self, earlier: Manifest) -> None:
         """Earlier formats gave jobs other ids. Those that are the same job, and cannot be stale, are kept."""
-        if all(data.digest_format == FORMAT for data in earlier.datasets.values()):
-            return
         plan, finished, wanted = self._plan, self._store.finished_ids(), defaultdict(list)
-        for job in plan.jobs:
+        is_old = any(data.digest_format < FORMAT for data in earlier.datasets.values())
+        left = finished.copy() if is_old else finished.intersection(earlier.unadopted)
+        for job in plan.jobs if left else ():
             if job.id not in finished:
                 wanted[job.with_parts(self._as_known_before).but(twin=0).id].append(job)
         # Format 1 knew a set by another digest.
@@ -50,13 +50,15 @@ class Records:
             for faces in plan.faces.values()
             if data.digest_format == 1 and is_as_described(faces, data)
         }
-        for job_id in sorted(finished) if wanted else ():
+        for job_id in sorted(left) if wanted else ():
             with suppress(DamagedFileError):
                 record = self._store.record(job_id)
                 old, digest = record.job, digests.get(record.job.data_digest)
                 if record.id != old.id and (digest is None or _format_1_holds(record)):
                     for job in wanted.pop(old.but(data_digest=digest or old.data_digest).id, ()):
                         self._take_over(record, job)
+                        left.discard(job_id)
+        plan.unadopted = sorted(left)
 
     def _as_known_before(self, kind: catalog.Kind, part: Component) -> Component:
         """Local code was known by its files alone, which is enough only if it can read nothing."""

@@ -44,8 +44,9 @@ class Plan:
     # By the names of the data set and the protocol.
     protocols: dict[tuple[str, str], Protocol] = field(default_factory=dict)
     rows: list[RowPlan] = field(default_factory=list)
-    # As `Manifest.reads`.
+    # What the folder remembers of its earlier runs; see `Manifest`.
     reads: dict[str, PartReads] = field(default_factory=dict)
+    unadopted: list[str] = field(default_factory=list)
     # By id, in the order of the rows.
     _jobs: dict[str, Job] = field(default_factory=dict)
 
@@ -90,6 +91,7 @@ class Plan:
             datasets=self.datasets,
             rows=self.rows,
             reads=self.reads,
+            unadopted=self.unadopted,
         )
 
 

@@ -172,6 +172,8 @@ class Manifest(Frozen):
     rows: list[RowPlan]
     # By `Component.code_key`; also for parts of earlier sweeps, whose results are still in the folder.
     reads: dict[str, PartReads] = {}
+    # The ids of the folder's results from earlier formats that no sweep has taken over yet.
+    unadopted: list[str] = []
 
     @property
     def job_ids(self) -> list[str]:

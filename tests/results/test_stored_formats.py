@@ -77,3 +77,9 @@ def test_an_old_sweep_resumes_with_the_answers_that_it_would_give_now(stored, sw
     assert run_jobs(unpacked(STORED[0].with_name(stored), tmp_path / "old"), sweep)[:2] == (0, 2)
     run_jobs(tmp_path / "new", sweep)
     assert answers(tmp_path / "old") == answers(tmp_path / "new")
+
+
+def test_old_results_wait_for_the_sweep_that_wants_them(tmp_path):
+    unpacked(STORED[0].with_name("format_2"), tmp_path)
+    assert run_jobs(tmp_path, BRANCHES | {"budget": 1})[:2] == (2, 0)
+    assert run_jobs(tmp_path, BRANCHES)[:2] == (0, 2)

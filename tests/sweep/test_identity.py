@@ -57,6 +57,12 @@ SOURCES = {
         + "import functools\namount = functools.cache((HERE / 'amount').read_text)\n_ = amount\namount = lambda: _()",
         True,
     ),
+    "file by way of a temporary one": (
+        HERE + "import os, tempfile\ndef amount():\n    with tempfile.TemporaryDirectory() as folder:\n"
+        "        os.link(HERE / 'amount', copy := Path(folder, 'copy'))\n        copy.read_text()\n"
+        "    return (HERE / 'amount').read_text()",
+        True,
+    ),
     "variable": ("import os\namount = lambda: os.getenv('AMOUNT')", True),
     "compiled reader": (
         HERE + "import cv2\namount = lambda: cv2.imread(str(HERE / 'amount') + '.png')[0, 0, 0]",
