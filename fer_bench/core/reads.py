@@ -8,6 +8,7 @@ import os
 import sys
 import sysconfig
 import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -23,7 +24,7 @@ Inputs: TypeAlias = dict[str, str]
 # By the top package whose code read them.
 Reads: TypeAlias = dict[str, Inputs]
 
-# States that are no hash. A file that the code writes before it reads it is no input.
+# States that are no hash. A file that is only the code's own output is no input.
 ABSENT, WRITTEN, UNKNOWN = "absent", "written", "unknown"
 
 _FILE_EVENTS = {"open", "os.listdir", "os.scandir", "sqlite3.connect", "ctypes.dlopen"}
@@ -39,6 +40,8 @@ _watched: set[str] = set()
 _reads: Reads = {}
 # As the run found them, before any of the user's code could set one.
 _variables: dict[str, str] = {}
+# How often watched code has written each file that it did not read first.
+_writings = Counter[str]()
 # The temporary folders that watched code has made.
 _scratch: set[Path] = set()
 _thread = threading.local()
@@ -47,6 +50,7 @@ _thread = threading.local()
 def restart() -> None:
     _watched.clear()
     _reads.clear()
+    _writings.clear()
     _scratch.clear()
     _variables.clear()
     _variables.update(os.environ)
@@ -153,14 +157,27 @@ def _note_file(callers: set[str], event: str, arguments: tuple[Any, ...]) -> Non
         with suppress(ValueError):
             _note(callers, source := source_from_cache(name), state(source))
         return
-    is_written = event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL)
-    _note(callers, file_input(name), WRITTEN if is_written else state(file_input(name)))
+    if event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
+        _note_writing(callers, file_input(name))
+    elif _writings[name := file_input(name)] < 2:
+        _note(callers, name, state(name))
+
+
+def _note_writing(callers: set[str], name: str) -> None:
+    """A file that is written once and then read, as default settings are, is an input, since the user may edit it."""
+    for package in callers:
+        inputs = _reads.setdefault(package, {})
+        if name not in inputs or _writings[name]:
+            inputs[name] = WRITTEN
+    _writings[name] += any(_reads[package][name] == WRITTEN for package in callers)
 
 
 def _note(callers: set[str], name: str, found: str) -> None:
     for package in callers:
         inputs = _reads.setdefault(package, {})
-        if (first := inputs.setdefault(name, found)) != found and WRITTEN not in (first, found):
+        if inputs.get(name, WRITTEN) == WRITTEN:
+            inputs[name] = found
+        elif found not in (WRITTEN, inputs[name]):
             inputs[name] = UNKNOWN
 
 

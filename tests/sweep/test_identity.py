@@ -148,6 +148,19 @@ def test_a_file_that_an_option_names_is_read_and_one_that_is_written_is_not(tmp_
         assert run_jobs(tmp_path / "out", sweep).ran == ran
 
 
+def test_settings_that_a_part_wrote_once_are_an_input_and_its_checkpoints_are_not(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        HERE + "if not (HERE / 'amount.txt').exists():\n    (HERE / 'amount.txt').write_text('9')\n"
+        "VALUE = (HERE / 'amount.txt').read_text()\nimport time\ndef amount():\n"
+        "    (HERE / 'state.txt').write_text(str(time.time()))\n    (HERE / 'state.txt').read_text()\n"
+        f"    return VALUE\n{REDUCER}"
+    )
+    sweep = saved(tmp_path, QUICK, reduce="mine:part")
+    assert [run_jobs(tmp_path / "out", sweep).ran for _ in range(2)] == [2, 0]
+    (tmp_path / "amount.txt").write_text("2")
+    assert run_jobs(tmp_path / "out", sweep).ran == 2
+
+
 def test_results_are_not_trusted_where_their_list_of_reads_is_lost_or_the_project_was_copied(tmp_path, monkeypatch):
     (first := tmp_path / "first").mkdir()
     (first / "mine.py").write_text(f"{SOURCES['file read once'][0]}\n{REDUCER}")
