@@ -6,7 +6,6 @@ from contextlib import suppress
 import psutil
 import pytest
 from support.commands import finish, output, refusal, start, wait_for
-from support.hosts import kill_tree
 from support.slow import no_delay, slow_sweep
 from support.sweeps import answers, assert_one_run_a_job, mlflow_runs, run_jobs
 
@@ -24,6 +23,14 @@ def job_workers(process):
     for child in psutil.Process(process.pid).children(recursive=True):
         with suppress(psutil.Error):
             found += [child] * "".join(child.cmdline()).startswith("ray::JobRunner")
+    return found
+
+
+def alive(processes):
+    found = []
+    for process in processes:
+        with suppress(psutil.Error):
+            found += [process] * (process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
     return found
 
 
@@ -46,7 +53,7 @@ def test_a_killed_worker_means_a_retry_and_standard_output_stays_data(slow, tmp_
     assert_one_run_a_job(tmp_path, mlflow_runs(tmp_path))
 
 
-def test_a_driver_killed_at_several_moments_resumes_and_repeats_nothing(slow, tmp_path):
+def test_a_driver_killed_at_several_moments_leaves_no_process_resumes_and_repeats_nothing(slow, tmp_path):
     store, stamps, recorded = Store(tmp_path), {}, {}
     moments = [
         (0, lambda: (tmp_path / "sweep.json.gz").exists()),
@@ -62,8 +69,11 @@ def test_a_driver_killed_at_several_moments_resumes_and_repeats_nothing(slow, tm
         family = psutil.Process(run.pid).children(recursive=True)
         run.kill()
         run.wait()
-        for process in family:
-            kill_tree(process.pid)
+        try:
+            wait_for(lambda family=family: not alive(family), 20)
+        finally:
+            for process in alive(family):
+                process.kill()
         stamps = {job_id: store.stamp(job_id) for job_id in store.finished_ids()} | stamps
         recorded |= {path.stem: store.journal(path.stem).read()[-1] for path in journals(tmp_path)}
     output("run", slow[0], "--workers", 0, "--out", tmp_path)
@@ -86,7 +96,7 @@ def test_a_stop_keeps_finished_jobs_and_leaves_no_process(slow, tmp_path, stop):
     assert ended.status == 130
     assert ended.err.splitlines()[-1].startswith("Stopped. Finished jobs are kept")
     assert "SIGTERM" not in ended.err
-    assert not [each for each in family if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
+    assert not alive(family)
     with no_delay():
         assert run_jobs(tmp_path, slow[0]).reused >= 1
     assert answers(tmp_path) == slow[1]

@@ -48,6 +48,10 @@ def test_olivetti_becomes_orl_folders(tmp_path, offer):
     faces = load_faces(output("data", "fetch", "olivetti", "--out", tmp_path / "data").strip())
     assert (faces.layout, set(faces.labels)) == ("orl", {"s1", "s2"})
     assert (faces.images == stack).all()
+    output("data", "fetch", "olivetti", "--out", tmp_path / "data")
+    mine = save(tmp_path / "data" / "olivetti" / "s1" / "1.png").read_bytes()
+    assert "left as it is" in refusal("data", "fetch", "olivetti", "--out", tmp_path / "data")
+    assert (tmp_path / "data" / "olivetti" / "s1" / "1.png").read_bytes() == mine
 
 
 def test_a_changed_or_missing_download_leaves_nothing(tmp_path, offer):

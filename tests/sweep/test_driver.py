@@ -54,8 +54,9 @@ def test_without_sharing_the_time_alone_is_measured(tmp_path):
 def test_a_budget_in_seconds(tmp_path):
     run_jobs(tmp_path, settings=["budget=0.2s", "samplers=auto", "classifiers.svm.gamma={log: [0.01, 10]}"])
     for each in records(tmp_path):
-        *earlier, last = sorted(set(each.outcome.trace.seconds))
-        assert max(earlier, default=0) < 0.2 <= last
+        # The trace is in CPU time, which cannot be ahead of the wall time that a budget is held to.
+        *earlier, _ = sorted(set(each.outcome.trace.seconds))
+        assert max(earlier, default=0) < 0.2 <= each.outcome.search_wall_seconds
 
 
 def test_feature_options_weights_and_every_reducer_can_be_tuned(tmp_path):
