@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fer_bench.cli.limits import checked_folder
 from fer_bench.core.errors import printable
 
 if TYPE_CHECKING:
@@ -32,7 +33,9 @@ Folder = Annotated[
 Folders = Annotated[
     list[Path] | None, typer.Argument(metavar="[DIR]...", help=f"Results folders. {_LATEST}", show_default=False)
 ]
-DataPath = Annotated[Path, typer.Argument(metavar="DATA", help="A folder, an archive or a CSV file.")]
+DataPath = Annotated[
+    Path, typer.Argument(metavar="DATA", callback=checked_folder, help="A folder, an archive or a CSV file.")
+]
 DataKeys = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A data set's key, as in layout=jaffe or align=false."),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fer_bench.cli.limits import check_sweep
 from fer_bench.cli.results import show_sweep
 from fer_bench.cli.shared import Form, Format, say, show
 from fer_bench.core.errors import InputError
@@ -44,6 +45,7 @@ def run(
     form: Format = Form.table,
 ) -> None:
     """Run a sweep and print its leaderboard. Running it again resumes it."""
+    check_sweep(sweep, _paths(data), settings or [])
     with lasting_imports():
         from fer_bench.api import begun, execute
         from fer_bench.execution.pool import Pool
@@ -79,6 +81,7 @@ def plan(
     form: Format = Form.table,
 ) -> None:
     """Estimate a sweep's jobs, fits, time and memory from a short calibration."""
+    check_sweep(sweep, _paths(data), settings or [])
     from fer_bench.api import planned
     from fer_bench.execution.pool import Pool
     from fer_bench.planning.calibration import estimate

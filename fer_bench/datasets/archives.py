@@ -14,11 +14,11 @@ from tempfile import mkdtemp
 from typing import IO
 
 from fer_bench.core.errors import InputError, located
+from fer_bench.datasets.depth import require_shallow
 
 MAX_BYTES = 20 * 2**30
 # AffectNet's small release has five files for each of its 290,000 images.
 MAX_FILES = 2_000_000
-MAX_FOLDER_DEPTH = 64
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
 # Known for archives, so that the user hears what to do with them.
 _UNREAD_SUFFIXES = (".rar", ".7z")
@@ -57,15 +57,6 @@ def archive_stem(path: PurePath) -> str | None:
     """The name without its suffix, if it is an archive's."""
     name = path.name.lower()
     return next((path.name[: -len(each)] for each in (*SUFFIXES, *_UNREAD_SUFFIXES) if name.endswith(each)), None)
-
-
-def require_shallow(folder: PurePosixPath) -> None:
-    """`folder` is relative to the data set's root."""
-    if len(folder.parts) > MAX_FOLDER_DEPTH:
-        raise InputError(
-            f"the folders in {folder.parts[0]} are nested deeper than the limit of {MAX_FOLDER_DEPTH} levels. "
-            "Give the data set's own folder."
-        )
 
 
 def unpack(archive: Path, folder: Path, allowance: Allowance) -> None:

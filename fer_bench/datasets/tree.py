@@ -12,7 +12,8 @@ from typing import TypeVar
 from fer_bench.core.errors import InputError
 from fer_bench.core.own_files import is_our_file, is_our_folder, is_our_table
 from fer_bench.core.progress import step
-from fer_bench.datasets.archives import MAX_FILES, Allowance, Scratch, archive_stem, require_shallow, unpack
+from fer_bench.datasets.archives import MAX_FILES, Allowance, Scratch, archive_stem, unpack
+from fer_bench.datasets.depth import require_shallow
 from fer_bench.datasets.images import is_image
 from fer_bench.datasets.listing import Skipped
 from fer_bench.datasets.tables import CsvFile, open_table

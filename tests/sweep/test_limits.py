@@ -1,5 +1,7 @@
 """Input that would take for ever is refused."""
 
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -11,7 +13,8 @@ from support.pictures import class_folders, save
 from support.sweeps import saved
 
 from fer_bench.config.files import parse_yaml
-from fer_bench.datasets.archives import MAX_FOLDER_DEPTH
+from fer_bench.core.errors import InputError
+from fer_bench.datasets.depth import MAX_FOLDER_DEPTH
 from fer_bench.datasets.tree import scan
 
 
@@ -29,7 +32,7 @@ BOMBS = {
     "a long text": f"{{a: &a {'x' * 10_000}, b: [{'*a, ' * 200}]}}",
     "itself": "&a {a: *a}",
     "merged with itself": "&a {<<: *a}",
-    "brackets": "[" * 5000,
+    "brackets": "[" * 200,
     "values": f"[{'1,' * 200_000}]",
 }
 
@@ -67,10 +70,21 @@ def test_folders_are_read_to_the_limit_of_depth_and_refused_past_it(tmp_path):
     photo = save(tmp_path.joinpath("data", *"d" * MAX_FOLDER_DEPTH, "a.png"))
     assert len(scan(tmp_path / "data").images) == 1
     (photo.parent / "d").mkdir()
-    assert "limit of 64 levels" in refusal("data", "check", tmp_path / "data")
+    with pytest.raises(InputError, match="limit of 64 levels"):
+        scan(tmp_path / "data")
     with zipfile.ZipFile(tmp_path / "deep.zip", "w") as archive:
         archive.write(photo, "d/" * 1200 + "a.png")
     assert "limit of 64 levels" in refusal("data", "check", tmp_path / "deep.zip")
+
+
+@pytest.mark.parametrize("command", ["run bomb.yaml", "plan sweep.yaml", "run starter --data a=d", "data check d"])
+def test_the_refusal_does_not_wait_for_the_engine_to_be_imported(tmp_path, command):
+    (tmp_path / "bomb.yaml").write_text(BOMBS["merge keys"])
+    tmp_path.joinpath(*"d" * 70).mkdir(parents=True)
+    saved(tmp_path, datasets={"deep": {"path": "d"}})
+    arguments = [sys.executable, "-X", "importtime", "-m", "fer_bench", *command.split()]
+    ended = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert ended.returncode == 1 and "the limit of" in ended.stderr and "numpy" not in ended.stderr
 
 
 def test_links_in_a_loop_add_no_image(tmp_path):

@@ -12,7 +12,7 @@ from fer_bench import api, run_sweep
 from fer_bench.core import progress
 from fer_bench.core.errors import describe
 from fer_bench.execution import driver, preparation, workers
-from fer_bench.faces import loading
+from fer_bench.faces.photos import Photo
 from fer_bench.results.store import Store
 
 FAULTY = """import numpy as np
@@ -101,7 +101,7 @@ def test_a_log_and_status_follow_each_step_of_a_run(tmp_path, monkeypatch, capsy
 
         monkeypatch.setattr(owner, name, held)
 
-    hold(loading.duplicates, "thumbnail", "Reading, 0 of 18")
+    hold(Photo, "pixels", "Reading, 0 of 18")
     hold(preparation.Preparation, "_announce", "faces: Features, 0 of 18")
     hold(driver._Run, "reported", "0 of 2 jobs done, 1 running with")
     with api.begun(SMALL, {"faces": class_folders(tmp_path / "data")}, (), store.folder) as (plan, _, bars):
