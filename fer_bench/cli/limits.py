@@ -11,8 +11,9 @@ from fer_bench.datasets.depth import glance_at_depth
 
 
 def checked_folder(path: Path) -> Path:
-    with located(path):
-        glance_at_depth(path.expanduser())
+    if path.expanduser().is_dir():
+        with located(path):
+            glance_at_depth(path.expanduser())
     return path
 
 

@@ -104,7 +104,11 @@ def test_a_log_and_status_follow_each_step_of_a_run(tmp_path, monkeypatch, capsy
     hold(Photo, "pixels", "Reading, 0 of 18")
     hold(preparation.Preparation, "_announce", "faces: Features, 0 of 18")
     hold(driver._Run, "reported", "0 of 2 jobs done, 1 running with")
-    with api.begun(SMALL, {"faces": class_folders(tmp_path / "data")}, (), store.folder) as (plan, _, bars):
+    with api.begun(SMALL | {"reduce": []}, {"faces": class_folders(tmp_path / "data")}, (), store.folder) as (
+        plan,
+        _,
+        bars,
+    ):
         driver.begin(plan, store)
         driver.run_jobs(plan, store, driver.Pool(0, None), bars)
     assert all("is running" in text and words in text and "0 running" not in text for words, text in said.items())
