@@ -27,6 +27,11 @@ class Stuck(RidgeClassifier):
 class Crashes(RidgeClassifier):
     def fit(self, X, y):
         os.abort()
+
+
+class Raises(RidgeClassifier):
+    def fit(self, X, y):
+        return super().fit(X, y[1:])
 """
 DRIVER = """
 import shutil
@@ -73,7 +78,7 @@ def folder(tmp_path_factory):
     (folder / "faulty").mkdir()
     (folder / "faulty" / "faulty.py").write_text(FAULTY)
     one_split = {"faces": {"synthetic": {"people": 6, "takes": 1}, "protocol": {"holdout": {"repeats": 1}}}}
-    classifiers = ["faulty:Stuck", "faulty:Crashes", "ridge"]
+    classifiers = ["faulty:Stuck", "faulty:Crashes", "faulty:Raises", "ridge"]
     saved(folder / "faulty", datasets=one_split, classifiers=classifiers, time_limit="3s", samplers="default")
     return folder
 
@@ -94,9 +99,10 @@ def test_workers_and_spreading_change_no_prediction(folder):
     assert records(folder / "spread")[0].outcome.workers == 2
 
 
-def test_a_stuck_job_and_one_that_crashes_fail_alone_each_with_its_cause(folder):
+def test_jobs_that_are_stuck_crash_or_raise_fail_alone_each_with_its_cause(folder):
     store = Store(folder / "faults")
-    crashed, stuck = sorted(store.failures(), key=lambda failure: "Stuck" in failure.title)
+    crashed, raised, stuck = sorted(store.failures(), key=lambda failure: failure.title)
+    assert re.fullmatch(r"ValueError: .* \(faulty.py, line 20\)", raised.reason)
     assert "time limit of 3 s" in stuck.reason
     # On a busy machine Ray may report the lost connection before it learns of the crash.
     assert re.match("it was cut short 3 times, last because (its worker crashed|contact with)", crashed.reason)
