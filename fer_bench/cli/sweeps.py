@@ -83,6 +83,7 @@ def plan(
     """Estimate a sweep's jobs, fits, time and memory from a short calibration."""
     check_sweep(sweep, _paths(data), settings or [])
     from fer_bench.api import planned
+    from fer_bench.execution.driver import recall
     from fer_bench.execution.pool import Pool
     from fer_bench.planning.calibration import estimate
     from fer_bench.reports.forecast import forecast
@@ -90,9 +91,10 @@ def plan(
 
     pool = Pool.chosen(workers, address)
     with prints_to_stderr(), planned(sweep, _paths(data), settings or []) as (jobs, progress):
+        recall(jobs, store := Store.of_sweep(jobs.spec.name, out))
         cores, bar = pool.cores(), progress.add_task("Calibrating", total=len(jobs.rows))
         estimated = estimate(jobs, lambda: progress.advance(bar))
-    show(forecast(estimated, cores, Store.of_sweep(jobs.spec.name, out).finished_ids(), pool.address is None), form)
+    show(forecast(estimated, cores, store.finished_ids(), pool.address is None), form)
 
 
 def list_names(form: Format = Form.table) -> None:

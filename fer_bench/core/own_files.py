@@ -15,7 +15,7 @@ FIGURE_LEDGER = ".written.json"
 HASH = "[0-9a-f]{24}"
 # A path from the cache's root. A user's photos may be named by hashes too, so the folder and the ending count.
 CACHED = re.compile(
-    rf"[a-z_]+/{HASH}/{HASH}-[0-9a-f]{{8}}\.npy|features/{HASH}\.npy|sheets/{HASH}\.png|lists/{HASH}\.json"
+    rf"[a-z_]+/{HASH}/{HASH}-[0-9a-f]{{8}}\.npy|features/{HASH}\.npy|sheets/{HASH}\.png|(lists|networks)/{HASH}\.json"
 )
 
 # How the paths end of what a run keeps in its results folder and in the cache, wherever those are.

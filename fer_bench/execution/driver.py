@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rich.progress import Progress
 
+from fer_bench.core.progress import step
 from fer_bench.core.reads import Reads
 from fer_bench.core.scores import Failure
 from fer_bench.execution.own_rows import know_by_rows
@@ -27,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 _SMALL_SECONDS = 20
 # Rough figures for one image, before any has been looked at.
-_USUAL_WIDTH, _FEATURE_SECONDS, _DETECTION_SECONDS = 2000, 2e-3, 5e-2
+_USUAL_WIDTH, _DETECTION_SECONDS = 2000, 5e-2
 
 
 class Summary(NamedTuple):
@@ -75,10 +76,8 @@ def run_jobs(plan: Plan, store: Store, pool: Pool, progress: Progress) -> Summar
         def workers() -> Workers:
             """They are started when they are first needed."""
             chosen = Pool(0, None) if pool.is_default and _is_one_small_job(plan) else pool
-            bar = progress.add_task("Starting the workers", total=None)
-            started = stack.enter_context(chosen.started(plan.spec.spread))
-            progress.remove_task(bar)
-            return started
+            with step("Starting the workers"):
+                return stack.enter_context(chosen.started(plan.spec.spread))
 
         if awaits_rows(plan):
             know_by_rows(plan, workers(), progress)
@@ -94,7 +93,8 @@ def _is_one_small_job(plan: Plan) -> bool:
         return False
     job, (faces,), (extractors,) = plan.jobs[0], plan.faces.values(), plan.extractors.values()
     search = job_cost(job, plan.fold(job), [_USUAL_WIDTH] * len(job.pipeline.features), plan.size(job)).seconds
-    an_image = _FEATURE_SECONDS * len(extractors) + (_DETECTION_SECONDS if faces.framing.alignment else 0)
+    an_image = sum(each.seconds_an_image for each in extractors.values())
+    an_image += _DETECTION_SECONDS if faces.framing.alignment else 0
     return search + len(faces) * an_image < _SMALL_SECONDS and not any(each.gpus for each in extractors.values())
 
 
@@ -134,7 +134,6 @@ class _Run:
         # The bar counts expected seconds, because the longest jobs go first and would skew the time left.
         self._expected_seconds = {each.job.id: each.cost.seconds for each in work}
         self._bar = self.progress.add_task("", total=sum(self._expected_seconds.values()), counts=False)
-        self._jobs = len(work)
         self._show()
         if replayed := [each for each in work if each.job.replay]:
             run_replays(replayed, self.plan, self.store, self.workers, self, self.progress)
@@ -198,7 +197,7 @@ class _Run:
         self.store.write_manifest(self.plan.manifest(self.store.manifest().folder_id))
 
     def _show(self) -> None:
-        words = f"{self._jobs - len(self._expected_seconds):,} of {self._jobs:,} jobs done"
+        words = f"{len(self._expected_seconds):,} of {len(self.plan.jobs):,} jobs to go"
         if self._proposals:
             words += f", {len(self._proposals):,} running with {sum(self._proposals.values()):,} proposals so far"
         self.progress.update(self._bar, description=words)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 from rich.progress import Progress, TaskID
 
 from fer_bench.core.errors import InputError, describe, some
@@ -13,7 +14,7 @@ from fer_bench.core.mapping import map_here
 from fer_bench.core.row_cache import Rows
 from fer_bench.core.scores import Failure
 from fer_bench.execution.workers import Shared, Workers
-from fer_bench.faces.geometry import NO_FACE, locate_all, placements_of
+from fer_bench.faces.geometry import DOUBTFUL, NO_FACE, locate_all, placements_of
 from fer_bench.features.extractor import BatchFunction
 from fer_bench.planning.plan import Plan
 from fer_bench.results.job import PipelineSpec
@@ -48,7 +49,7 @@ class Preparation:
         advance = self._announce("Finding faces", len(faces))
         found = placements_of(locate_all(faces.photos, faces.framing.alignment.detector, self._workers.map, advance))
         self._end_step()
-        if missed := faces.names[found == NO_FACE].tolist():
+        if missed := faces.names[np.isin(found, (NO_FACE, DOUBTFUL))].tolist():
             message = "%s: no face was found in %d images, which are used whole: %s."
             logger.warning(message, self._dataset, len(missed), some(missed))
         return dict(Counter(found.tolist()))

@@ -12,7 +12,7 @@ from ray import tune
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
-from fer_bench.core import plugins
+from fer_bench.core import plugins, reads
 from fer_bench.core.errors import USER_CODE_ERRORS, InputError, describe
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
@@ -88,22 +88,24 @@ class JobRunner(tune.Trainable):
         answer = helper.remote(self.trial_id, work, self._versions, tasks)
 
         def wait() -> Measured:
-            if isinstance(measured := ray.get(answer), Failure):
-                raise RuntimeError(measured.reason)
+            if isinstance(ended := ray.get(answer), Failure):
+                raise RuntimeError(ended.reason)
+            measured, seen = ended
+            reads.absorb(seen)
             return measured
 
         return wait
 
 
 @ray.remote
-def _help(trial: str, work: Work, versions: Any, tasks: list[Task]) -> Measured | Failure:
+def _help(trial: str, work: Work, versions: Any, tasks: list[Task]) -> tuple[Measured, reads.Reads] | Failure:
     require_same(versions)
     try:
         with as_a_job():
             if trial not in _helping:
                 _helping.clear()
                 _helping[trial] = work.opened(ray.get).evaluator()
-            return run_tasks(_helping[trial], LabelMetric(work.job.metric), tasks)
+            return run_tasks(_helping[trial], LabelMetric(work.job.metric), tasks), reads.so_far()
     except SystemExit as error:
         # Ray would take it for a lost worker, and run the job again.
         return Failure(describe(error))

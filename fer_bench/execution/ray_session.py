@@ -150,9 +150,10 @@ def _started_in(group: int | None) -> Iterator[None]:
     """Put Ray's processes in that process group. By themselves, its agents outlive a killed driver by a minute."""
     from ray._private.services import ConsolePopen
 
-    def start(*arguments: Any, stdin: int | None, **options: Any) -> ConsolePopen:
+    def start(*arguments: Any, **options: Any) -> ConsolePopen:
         # Outside the terminal's own group, a process that read from the terminal would stop all of them.
-        return ConsolePopen(*arguments, stdin=stdin or subprocess.DEVNULL, process_group=group, **options)
+        options |= {"stdin": options.get("stdin") or subprocess.DEVNULL, "process_group": group}
+        return ConsolePopen(*arguments, **options)
 
     with patch("ray._private.services.ConsolePopen", start) if group else nullcontext():
         yield

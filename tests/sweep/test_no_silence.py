@@ -103,7 +103,7 @@ def test_a_log_and_status_follow_each_step_of_a_run(tmp_path, monkeypatch, capsy
 
     hold(Photo, "pixels", "Reading, 0 of 18")
     hold(preparation.Preparation, "_announce", "faces: Features, 0 of 18")
-    hold(driver._Run, "reported", "0 of 2 jobs done, 1 running with")
+    hold(driver._Run, "reported", "2 of 2 jobs to go, 1 running with")
     with api.begun(SMALL | {"reduce": []}, {"faces": class_folders(tmp_path / "data")}, (), store.folder) as (
         plan,
         _,
