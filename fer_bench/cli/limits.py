@@ -18,17 +18,15 @@ def checked_folder(path: Path) -> Path:
 
 
 def check_sweep(sweep: str, data: Mapping[str, str], settings: list[str]) -> None:
-    from fer_bench.config.files import find_sweep, parse_yaml, read_yaml
+    from fer_bench.config.files import find_sweep, read_setting, read_yaml
 
     file = find_sweep(sweep)
     with located(sweep):
         written = read_yaml(file).get("datasets")
-        for key, _, value in (setting.partition("=") for setting in settings):
-            with located(f"--set {key}"):
-                parse_yaml(value)
+        changed = [read_setting(setting)[0] for setting in settings]
     folders = [Path(path) for path in data.values()]
     # A setting may replace any path that the file gives.
-    if isinstance(written, dict) and not any(setting.startswith("datasets") for setting in settings):
+    if isinstance(written, dict) and not any(key.startswith("datasets") for key in changed):
         paths = (
             keys.get("path") if isinstance(keys, dict) else keys for name, keys in written.items() if name not in data
         )

@@ -117,13 +117,20 @@ def _copied(value: Any) -> Any:
 
 def apply_setting(content: dict[str, Any], setting: str) -> None:
     """Apply `a.b.c=VALUE`. In a list, a key is an item's name or its position from 0."""
-    keys, equals, text = setting.partition("=")
-    if not (keys and equals):
+    keys, value = read_setting(setting)
+    with located(f"--set {keys}"):
+        _assigned(content, keys.split("."), value)
+
+
+def read_setting(setting: str) -> tuple[str, Any]:
+    """`KEY=VALUE`, or `KEY: VALUE` as it is pasted from a sweep file or a message."""
+    parts = re.split("=|: ", setting, maxsplit=1)
+    if len(parts) < 2 or not (keys := parts[0].strip()):
         raise InputError(f"--set {setting}: write KEY=VALUE, as in budget=50.")
     with located(f"--set {keys}"):
         if keys.count(".") > MAX_DEPTH:
             raise _too_deep()
-        _assigned(content, keys.strip().split("."), parse_yaml(text))
+        return keys, parse_yaml(parts[1])
 
 
 def _assigned(node: Any, keys: list[str], value: Any) -> Any:

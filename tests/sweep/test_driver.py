@@ -56,7 +56,7 @@ def test_a_budget_in_seconds(tmp_path):
     for each in records(tmp_path):
         # The trace is in CPU time, which cannot be ahead of the wall time that a budget is held to.
         *earlier, _ = sorted(set(each.outcome.trace.seconds))
-        assert max(earlier, default=0) < 0.2 <= each.outcome.search_wall_seconds
+        assert max(earlier, default=0) < 0.2 <= each.outcome.costs.search_wall_seconds
 
 
 def test_feature_options_weights_and_every_reducer_can_be_tuned(tmp_path):

@@ -31,6 +31,11 @@ def job_ids(path, *settings):
     return [job.id for job in make_plan(load_spec(path, {}, settings)[0], untracked).jobs]
 
 
+def test_a_setting_may_be_pasted_as_yaml(write):
+    sweep = write(SWEEP)
+    assert job_ids(sweep, "features: {hog: {grid: 3}}") == job_ids(sweep, "features={hog: {grid: 3}}") != job_ids(sweep)
+
+
 @pytest.mark.parametrize(
     "text",
     [
