@@ -4,6 +4,7 @@ import logging
 import secrets
 from contextlib import ExitStack, suppress
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 from rich.progress import Progress
@@ -58,8 +59,8 @@ def recall(plan: Plan, store: Store) -> Manifest | None:
 def _replace_sweep(plan: Plan, store: Store, earlier: Manifest) -> None:
     """From here on, results of the earlier sweep are out of sight."""
     Records(plan, store).adopt(earlier)
-    for name, data in earlier.datasets.items():
-        if name in plan.faces and plan.faces[name].framing.alignment:
+    for (old_name, data), (name, faces) in product(earlier.datasets.items(), plan.faces.items()):
+        if faces.framing.alignment and (data.digest == faces.digest or old_name == name):
             _note_placements(plan, name, data.placements)
     store.write_manifest(plan.manifest(earlier.folder_id))
 
