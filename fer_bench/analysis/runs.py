@@ -49,7 +49,7 @@ class Runs:
         by_seed = defaultdict(list)
         for job in sorted(self.row.jobs, key=lambda job: (job.seed, job.fold)):
             by_seed[job.seed].append(job)
-        alike = defaultdict(list)
+        alike: dict[tuple[object, ...], list[JobSummary]] = defaultdict(list)
         for jobs in by_seed.values():
             # Where the sampler has no choice, runs can still differ by the seed of their models.
             course = tuple(self.row.searches[job.id] if self.is_drawn else job.predicted.tobytes() for job in jobs)
