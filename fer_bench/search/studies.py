@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import optuna
 from optuna.samplers import BaseSampler, RandomSampler
 from optuna.study import StudyDirection
@@ -37,7 +38,8 @@ class OptunaStudy:
 
     def ask(self) -> Params:
         self._untold.append(self._study.ask(self._axes))
-        return self._untold[-1].params
+        # An enqueued value comes as it was given, perhaps as a NumPy number.
+        return {name: np.asarray(value).item() for name, value in self._untold[-1].params.items()}
 
     def tell(self, score: Score) -> None:
         trial = self._untold.popleft()

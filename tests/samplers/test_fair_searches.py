@@ -148,6 +148,7 @@ def test_a_value_outside_its_distribution_ends_the_search(route, values, stray):
 @pytest.mark.parametrize(
     ("values", "end", "scored"), [(STEPS, np.int64(16), 256), (SPAN, math.exp(math.log(10)), 10), (CHOICES, 2.0, 3)]
 )
+@pytest.mark.filterwarnings("ignore:Fixed parameter")
 def test_the_end_of_a_distribution_is_inside_it(route, values, end, scored):
     search = search_by(route(end), {"x": Range.parse(values)})
     list(search.run(21))

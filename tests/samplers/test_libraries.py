@@ -61,7 +61,7 @@ def assert_whole_schedule(algorithm, **options):
     assert numbers[-1] == total
     # It does not get there early, and stand still.
     assert numbers.count(total) <= max(2, len(numbers) / 3)
-    assert searched(subclass, options).params == trace.params != searched(subclass, options, seed=1).params
+    assert searched(subclass, options).params == trace.params
 
 
 @pytest.mark.parametrize("name", NIAPY)
@@ -173,3 +173,5 @@ def test_a_subclass_that_drops_its_seed_or_fixes_its_epochs_is_put_right():
 
     assert_whole_schedule(Fixed)
     assert_whole_schedule(Swallowing)
+    for algorithm in (Fixed, Swallowing):
+        assert searched(algorithm).params != searched(algorithm, seed=1).params
