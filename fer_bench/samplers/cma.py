@@ -10,6 +10,10 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Fraction, check_attributes
 from fer_bench.samplers.population import PopulationSampler
 
+# A point outside the ranges is drawn again, and at last clipped. With many parameters hardly any draw falls inside,
+# and each costs their number cubed.
+_REDRAWS, _MOST_PARAMETERS_REDRAWN = 100, 200
+
 
 class CMASampler(PopulationSampler):
     """CMA-ES, the covariance matrix adaptation evolution strategy (Hansen and Ostermeier, 2001).
@@ -50,4 +54,6 @@ class CMASampler(PopulationSampler):
             self._strategy.tell(list(zip(positions, losses, strict=True)))
 
     def _centred_on(self, mean: Array) -> CMA:
-        return CMA(mean, self.spread, bounds=np.tile([0.0, 1.0], (len(mean), 1)), population_size=self.population)
+        bounds = np.tile([0.0, 1.0], (len(mean), 1))
+        redraws = _REDRAWS if len(mean) <= _MOST_PARAMETERS_REDRAWN else 0
+        return CMA(mean, self.spread, bounds, n_max_resampling=redraws, population_size=self.population)
