@@ -27,6 +27,8 @@ _RUN_OPTIONS = ("seed", "max_evals", *_LENGTH_OPTIONS)
 _MOST_REHEARSED, _REHEARSED_FOR_A_TIME = 20_000, 1000
 # What an iteration costs may depend on how many there are, so each rehearsal tries the count of the one before.
 _MOST_REHEARSALS = 3
+# As a share of a budget in seconds. A search that ends in its first population is a random one.
+_MOST_TIME_FOR_A_POPULATION = 0.9
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,13 @@ class Algorithm:
             time_spent: Callable[[], float] | None = None,
         ) -> None:
             schedule = Schedule(budget, rehearsal.iterations_in(budget), rehearsal, time_spent)
-            self.run(self.options, objective, lower, upper, schedule, seed)
+
+            def in_time(x: Array) -> float:
+                if time_spent and not schedule.starts and time_spent() > _MOST_TIME_FOR_A_POPULATION:
+                    raise InputError(f"its first population takes the whole time. {self.way_out}")
+                return objective(x)
+
+            self.run(self.options, in_time, lower, upper, schedule, seed)
 
         return run
 
@@ -83,6 +91,10 @@ class Algorithm:
         optimiser = self.make(**{**options, **{name: ours[name] for name in self._set_by_run}})
         with watched(counted) as guarded:
             self.library.run(optimiser, guarded, lower, upper, schedule, seed)
+
+    @property
+    def way_out(self) -> str:
+        return f"Lower {self.library.population_option}, or raise the budget."
 
     @cached_property
     def _named(self) -> list[str]:
@@ -137,7 +149,7 @@ def _rehearse(algorithm: Algorithm, dimensions: int, schedule: Schedule, seed: i
     if not schedule.starts:
         raise InputError(
             f"{name} spends all {schedule.budget:,} proposals on its first population, as random search would. "
-            f"Lower {algorithm.library.population_option}, or raise the budget."
+            f"{algorithm.way_out}"
         )
     return tuple(schedule.starts)
 

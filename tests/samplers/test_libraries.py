@@ -113,6 +113,11 @@ def test_a_schedule_follows_a_budget_in_seconds(library):
     np.testing.assert_allclose(shares, np.linspace(0, 1, len(shares)), atol=0.15)
 
 
+def test_a_time_that_ends_in_the_first_population_fails_the_search():
+    with pytest.raises(InputError, match=r"first population takes the whole time\. Lower population_size"):
+        searched(HAWKS, {"population_size": 100}, seconds=80)
+
+
 class Passing(HAWKS):
     def __init__(self, greed=1, **options):
         super().__init__(**options)
