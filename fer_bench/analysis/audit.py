@@ -10,7 +10,7 @@ from fer_bench.core.errors import InputError
 from fer_bench.datasets.duplicates import mixed, repeated
 from fer_bench.datasets.listing import SPLITS
 from fer_bench.faces import Faces
-from fer_bench.faces.geometry import NO_EYES, NO_FACE
+from fer_bench.faces.geometry import NO_EYES, UNPLACED
 from fer_bench.features.extractor import View
 from fer_bench.planning.datasets import split_faces
 
@@ -46,6 +46,8 @@ class Audit:
     # The first two of a group are never identical.
     near_duplicate_groups: list[list[str]]
     copies_across_subjects: list[list[str]]
+    # Those that the default protocol keeps in one fold, the largest first. Empty if it goes by something else.
+    lookalike_groups: list[list[str]]
 
 
 def audit(faces: Faces) -> Audit:
@@ -62,9 +64,9 @@ def audit(faces: Faces) -> Audit:
     """
     try:
         default = split_faces(faces, 0)
-        protocol, problem, notes = default.name, None, default.notes
+        protocol, problem, notes, lookalikes = default.name, None, default.notes, default.lookalikes
     except InputError as error:
-        protocol, problem, notes = None, str(error), ()
+        protocol, problem, notes, lookalikes = None, str(error), (), None
 
     def names(groups: list[Array]) -> list[list[str]]:
         return [faces.names[members].tolist() for members in groups]
@@ -89,21 +91,26 @@ def audit(faces: Faces) -> Audit:
         notes=[*faces.notes, *notes],
         blank=faces.names[faces.blank].tolist(),
         without_eyes=_placed(faces, NO_EYES),
-        without_face=_placed(faces, NO_FACE),
+        without_face=_placed(faces, *UNPLACED),
         skipped=[each._asdict() for each in faces.skipped],
         conflicting_labels=names(mixed(faces.exact_groups, faces.labels)),
         duplicate_groups=names(exact),
         near_duplicate_groups=names(faces.altered_copies),
         copies_across_subjects=names(faces.copies_across_subjects),
+        lookalike_groups=[] if lookalikes is None else names(_largest_first(lookalikes)),
     )
+
+
+def _largest_first(groups: Array) -> list[Array]:
+    return [np.flatnonzero(groups == each) for each in np.argsort(-np.bincount(groups), kind="stable")]
 
 
 def _counts(values: Array | None) -> dict[str, int]:
     return {} if values is None else dict(Counter(values.tolist()))
 
 
-def _placed(faces: Faces, how: str) -> list[str]:
-    return [] if faces.placements is None else faces.names[faces.placements == how].tolist()
+def _placed(faces: Faces, *ways: str) -> list[str]:
+    return [] if faces.placements is None else faces.names[np.isin(faces.placements, ways)].tolist()
 
 
 def _overlap(faces: Faces) -> dict[str, dict[str, int]]:

@@ -6,16 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fer_bench.analysis.predictions import Scores, interval_values
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError, some
 from fer_bench.core.progress import Track
 from fer_bench.core.threads import as_a_job
 from fer_bench.faces import Faces
 from fer_bench.faces.finding import FramedFace
-from fer_bench.faces.geometry import NO_FACE
+from fer_bench.faces.geometry import DOUBTFUL, NO_FACE
 from fer_bench.metrics.calibration import expected_calibration_error
 from fer_bench.metrics.scores import Estimate, estimates
-from fer_bench.models.model import Answer, Model, image_marks, in_batches
+from fer_bench.models.cast import familiar
+from fer_bench.models.description import Expectation, MetricExpectation
+from fer_bench.models.model import Answer, Model, in_batches
+from fer_bench.people.lookalikes import lookalike_groups
 
 
 @dataclass(frozen=True)
@@ -31,13 +35,33 @@ class Evaluation:
     left_out: dict[str, int]
     # These are scored whole, as a sweep would.
     without_face: int
-    # The images that the model was trained on, and the accuracy on the others if there are any.
-    seen_in_training: int
-    accuracy_unseen: Estimate | None
+    # Training images, altered or not; and other photos of the people in them.
+    copies: int
+    photos_of_known_people: int
+    # The scores without both kinds. Empty if no image is left.
+    unseen: dict[str, Estimate]
+    # Models of formats 1 and 2 know only identical images again.
+    knows_people: bool
+
+    @property
+    def seen_in_training(self) -> int:
+        return self.copies + self.photos_of_known_people
+
+    @property
+    def leaks(self) -> bool:
+        return self.seen_in_training > 0
+
+
+def expectation_of(scores: Scores, metric: str, protocol: str, leaks: bool) -> Expectation:
+    """What a model's file says of the sweep's scores."""
+    known = {"protocol": protocol, "leaks": leaks} | interval_values("accuracy", scores.of("accuracy"))
+    if metric == "accuracy":
+        return Expectation.model_validate(known)
+    return MetricExpectation.model_validate(known | {"metric": metric} | interval_values("score", scores.of(metric)))
 
 
 def evaluate(model: Model, faces: Faces, track: Track) -> Evaluation:
-    """Each image counts once, by its most prominent face."""
+    """Each image counts once, by the face in its box, or else its most prominent."""
     classes, is_known = model.description.classes, np.isin(faces.labels, model.description.classes)
     if not is_known.any():
         theirs = some(np.unique(faces.labels).tolist(), 8)
@@ -53,7 +77,9 @@ def evaluate(model: Model, faces: Faces, track: Track) -> Evaluation:
 
     labels, named = faces.labels[positions], np.array([answer.label for answer in answers])
     truth, predicted = np.unique([labels, named], return_inverse=True)[1].reshape(2, -1)
-    groups, unseen = faces.groups[positions], ~np.isin(image_marks(faces), model.description.training_images)[positions]
+    groups = (faces.groups if faces.subjects is not None else lookalike_groups(faces, positions))[positions]
+    met = familiar(model.description, model.cast, faces, positions)
+    unseen = ~(met.is_copy | met.is_known_person)
     calibration_error = None
     if model.description.temperature is not None:
         confidence = np.array([answer.scores[answer.label] for answer in answers])
@@ -68,14 +94,16 @@ def evaluate(model: Model, faces: Faces, track: Track) -> Evaluation:
             for label in np.unique(labels).tolist()
         },
         left_out=dict(Counter(faces.labels[~is_known].tolist())),
-        without_face=placements.count(NO_FACE),
-        seen_in_training=int((~unseen).sum()),
-        accuracy_unseen=on_unseen.get("accuracy"),
+        without_face=placements.count(NO_FACE) + placements.count(DOUBTFUL),
+        copies=int(met.is_copy.sum()),
+        photos_of_known_people=int(met.is_known_person.sum()),
+        unseen=on_unseen,
+        knows_people=model.cast is not None,
     )
 
 
 def _main_faces(model: Model, faces: Faces, positions: Array, track: Track) -> Iterator[tuple[int, FramedFace]]:
     for position in track(positions.tolist(), "Predicting"):
         with as_a_job():
-            found = model.finder.faces(faces.photos[position]) or [model.finder.whole(faces.photos[position])]
-        yield position, found[0]
+            found = model.finder.main_face(faces.photos[position])
+        yield position, found

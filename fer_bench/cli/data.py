@@ -25,6 +25,7 @@ def check(
 ) -> None:
     """Show what is read from a data set, and what is wrong with it."""
     from fer_bench.analysis.audit import audit
+    from fer_bench.core.own_files import is_our_picture, require_ours
     from fer_bench.core.progress import progress_bars, tracker
     from fer_bench.planning.datasets import load_dataset
     from fer_bench.reports.audit import audit_table
@@ -33,11 +34,13 @@ def check(
 
     if sheet and sheet.suffix.lower() != ".png":
         raise InputError(f"--sheet {sheet}: give the name of a .png file.")
+    if sheet:
+        require_ours(sheet.expanduser(), is_our_picture, "Give --sheet another name.")
     with progress_bars() as progress:
         faces = load_dataset(dataset_keys(path, settings), 0, tracker(progress))
-    found = audit(faces)
+        found = audit(faces)
     with styled():
-        sheet = _saved(encoded(sample_sheet(faces), "png"), sheet, faces.digest)
+        sheet = _saved(encoded(sample_sheet(faces, found.lookalike_groups), "png"), sheet, faces.digest)
     if form == Form.json:
         print(json.dumps(asdict(found) | {"contact_sheet": str(sheet)}, indent=1, ensure_ascii=False))
     else:

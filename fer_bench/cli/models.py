@@ -27,10 +27,10 @@ def export(
 ) -> None:
     """Tune and refit a pipeline on all of its data, and save it."""
     from fer_bench.analysis.boards import read_boards
+    from fer_bench.analysis.evaluation import expectation_of
     from fer_bench.analysis.selection import choose_for_export
     from fer_bench.core.cache_size import cache_in_use
     from fer_bench.core.progress import progress_bars, tracker
-    from fer_bench.models.description import Expectation
     from fer_bench.models.files import require_replaceable, save_model
     from fer_bench.models.identity import has_own_sampler, require_exportable
     from fer_bench.models.training import train_model
@@ -45,10 +45,7 @@ def export(
     chosen = selection.row
     job = store.record(chosen.jobs[0].id).job
     require_exportable(job)
-    accuracy, low, high = selection.scores.accuracy[:3]
-    expected = Expectation(
-        accuracy=accuracy, accuracy_low=low, accuracy_high=high, protocol=job.protocol, leaks=chosen.plan.leaks
-    )
+    expected = expectation_of(selection.scores, job.metric, job.protocol, chosen.plan.leaks)
     settings = [each.best_params for each in chosen.jobs]
     if has_own_sampler(job):
         say(f"{job.sampler_name} is not run again: of the settings that it chose, the best on all the images is taken.")

@@ -26,6 +26,8 @@ class FaceSet:
     subjects: Array | None = None
     # Without `subjects`: folders that each show one person, who may be in other folders too.
     clips: Array | None = None
+    # If faces have boxes: the photo that each was cut from. Faces of one photo share its light and its moment.
+    scenes: Array | None = None
     # "train", "validation" or "test", if the set has an official split.
     splits: Array | None = None
     layout: str = ""
@@ -33,6 +35,8 @@ class FaceSet:
     family: str | None = None
     # If a set with ids was joined to one without: the split whose `subjects` are made up.
     split_without_ids: str | None = None
+    # If two sets were joined: for each test image, the position of a training image of its person, or -1.
+    met_in_training: Array | None = None
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -83,7 +87,10 @@ class FaceSet:
     def groups(self) -> Array:
         """What is known to belong together: subjects or clips, joined if they share a picture, or else copies."""
         known = self.clips if self.subjects is None else self.subjects
-        return self.near_groups if known is None else duplicates.merged(known, self._pictures)
+        return self.with_scenes(self.near_groups if known is None else duplicates.merged(known, self._pictures))
+
+    def with_scenes(self, groups: Array) -> Array:
+        return groups if self.scenes is None else duplicates.merged(groups, self.scenes)
 
     @cached_property
     def altered_copies(self) -> list[Array]:
@@ -103,6 +110,11 @@ class FaceSet:
     def seen_in(self, train: Array, test: Array) -> Array:
         """Which of the images at `test` have a copy at `train`."""
         return np.isin(self.near_groups[test], self.near_groups[train])
+
+    def familiar(self, train: Array, test: Array) -> Array:
+        """As `seen_in`, and across two sets also those whose person is in training."""
+        seen = self.seen_in(train, test)
+        return seen if self.met_in_training is None else seen | (self.met_in_training[test] >= 0)
 
     def has_ids_for(self, members: Array) -> bool:
         return self.subjects is not None and not np.isin(members, self.in_split(self.split_without_ids or "")).any()
@@ -129,6 +141,9 @@ def joined(train: FaceSet, test: FaceSet) -> tuple[FaceSet, list[Array]]:
             return np.char.add(f"{side} ", np.arange(len(faces)).astype(str) if faces.clips is None else faces.clips)
         return np.char.add(f"{faces.family or side} ", faces.subjects)
 
+    def scenes(side: str, faces: FaceSet) -> Array:
+        return (faces.pixel_digests if faces.scenes is None else faces.scenes).astype(str)
+
     without_ids = [side for side, faces in sides.items() if faces.subjects is None]
     has_clips = train.clips is not None or test.clips is not None
     both = FaceSet(
@@ -138,6 +153,7 @@ def joined(train: FaceSet, test: FaceSet) -> tuple[FaceSet, list[Array]]:
         names=column(lambda _, faces: faces.names),
         subjects=column(people) if len(without_ids) < 2 else None,
         clips=column(people) if len(without_ids) == 2 and has_clips else None,
+        scenes=None if train.scenes is None and test.scenes is None else column(scenes),
         split_without_ids=without_ids[0] if len(without_ids) == 1 else None,
         splits=column(lambda side, faces: np.full(len(faces), side)),
         layout=f"{train.layout} and {test.layout}",

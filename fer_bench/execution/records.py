@@ -81,7 +81,7 @@ class Records:
                 truth=faces.class_numbers[fold.test].tolist(),
                 groups=self._plan.protocols[job.dataset, job.protocol].groups_in(faces)[fold.test].tolist(),
                 subjects=None if faces.subjects is None else faces.subjects[fold.test].tolist(),
-                seen_in_training=np.flatnonzero(faces.seen_in(fold.train, fold.test)).tolist(),
+                seen_in_training=np.flatnonzero(faces.familiar(fold.train, fold.test)).tolist(),
             )
         return self._tested[key]
 

@@ -27,6 +27,8 @@ from fer_bench.faces.photos import Photo, keys_of
 from fer_bench.faces.suitability import LEFT_WHOLE, harm_of_view, suited_framing
 from fer_bench.faces.views import photos_in_view
 from fer_bench.features.extractor import View
+from fer_bench.people.folders import checked_against_pixels
+from fer_bench.people.two_sets import with_shared_people
 
 Align: TypeAlias = bool | Literal["auto"] | Mapping[str, Any] | Alignment
 
@@ -134,12 +136,13 @@ def faces_of(listing: Listing, align: Align = "auto", track: Track = untracked) 
     shapes = Counter(map(shrunk_shape, facts["shape"].tolist()))
     shape = max(shapes, key=lambda shape: (shapes[shape], shape))
     framing, framing_notes = suited_framing(Framing(alignment=alignment, shape=shape), photos)
-    return Faces(
+    faces = Faces(
         thumbnails=np.ascontiguousarray(facts["thumbnail"]),
         pixel_digests=facts["pixel_digest"].copy(),
         labels=np.array([image.label for image in images]),
         names=np.array([image.name for image in images]),
         subjects=np.array([image.subject for image in images]) if images[0].subject else None,
+        scenes=np.array([photo.content_digest for photo in photos]) if any(photo.box for photo in photos) else None,
         splits=np.array([image.split for image in images]) if images[0].split else None,
         layout=listing.layout,
         family=listing.family,
@@ -151,11 +154,13 @@ def faces_of(listing: Listing, align: Align = "auto", track: Track = untracked) 
         is_left_whole=is_left_whole,
         unpacked=listing.unpacked,
     )
+    return checked_against_pixels(faces) if listing.subjects_are_guessed else faces
 
 
 def joined(train: Faces, test: Faces) -> tuple[Faces, list[Array]]:
     """One set whose official split is the two, in one framing; and the positions taken from each."""
     both, kept = face_set.joined(train, test)
+    both = with_shared_people(both)
     framing = _joint_framing(train, test)
     columns: dict[str, Any] = {column.name: getattr(both, column.name) for column in fields(FaceSet)}
     notes = [*train.notes, *test.notes, *both.notes]

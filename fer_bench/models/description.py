@@ -6,7 +6,7 @@ from fer_bench.faces.finding import CropStyle
 from fer_bench.faces.framing import Framing
 from fer_bench.results.job import Feature, Frozen
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Expectation(Frozen):
@@ -19,11 +19,22 @@ class Expectation(Frozen):
     leaks: bool
 
 
+class MetricExpectation(Expectation):
+    """From a sweep that went by another metric than accuracy, with that metric's estimate too."""
+
+    metric: str
+    score: float
+    score_low: float
+    score_high: float
+
+
 class Description(Frozen):
     format: int = FORMAT
     dataset: str
     pipeline: str
     classes: list[str]
+    # Whether the classes are people, who are then meant to be known.
+    is_identity: bool = False
     framing: Framing
     crop_style: CropStyle = CropStyle()
     # Whether no training image had colour.
@@ -35,7 +46,7 @@ class Description(Frozen):
     best_params: dict[str, Any]
     # Divides the classifier's scores before the softmax. Format 1 has none, and its scores are as the classifier's.
     temperature: float | None = None
-    estimate: Expectation | None = None
+    estimate: MetricExpectation | Expectation | None = None
     notes: list[str] = []
     # The start of each training image's digest, by which `evaluate` knows it again.
     training_images: list[str] = []

@@ -38,6 +38,15 @@ class _Padding(NamedTuple):
         return np.pad(rows, ((0, 0), (0, self.width - rows.shape[1])))
 
 
+def description_for_format_3(content: dict[str, Any]) -> dict[str, Any]:
+    """Earlier models were fitted on rows for which no network's own processor was asked."""
+    features = [
+        each | {"options": each["options"] | {"processor": False}} if each["name"] == "embedding" else each
+        for each in content["features"]
+    ]
+    return content | {"features": features}
+
+
 def model_from_format_1(content: dict[str, Any], stored: bytes, trusted: list[str]) -> Model:
     pipeline = skops.io.loads(_with_stand_ins(stored), trusted=[*trusted, f"{__name__}.{RetiredStep.__name__}"])
     trunk = [step for _, step in pipeline.steps]

@@ -14,7 +14,6 @@ from fer_bench import catalog
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
 from fer_bench.core.threads import as_a_job
-from fer_bench.datasets.face_set import FaceSet
 from fer_bench.datasets.images import read_image
 from fer_bench.faces.detectors import stored_detector
 from fer_bench.faces.finding import FaceFinder, FramedFace
@@ -24,6 +23,7 @@ from fer_bench.faces.views import photos_in_view
 from fer_bench.features.extractor import Extractor, FaceBatch
 from fer_bench.models.description import Description
 from fer_bench.models.probabilities import evidence
+from fer_bench.people.matching import Cast
 from fer_bench.results.job import Feature
 from fer_bench.search.chain import Chain, Step, class_scores
 from fer_bench.search.extraction import view_of
@@ -66,6 +66,8 @@ class Model:
     # The fitted estimators after each feature, and after their join.
     branches: list[list[Any]]
     trunk: list[Any]
+    # By which it knows its training images and people again. Formats 1 and 2 have none.
+    cast: Cast | None = None
 
     def predict(self, images: Image | Iterable[Image]) -> "pd.DataFrame":
         """Label every face.
@@ -195,11 +197,6 @@ def in_batches(items: Iterable[tuple[Any, FramedFace | None]]) -> Iterator[list[
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def image_marks(faces: FaceSet) -> list[str]:
-    """Enough of each image's digest to know it again."""
-    return [digest[:12].decode() for digest in faces.pixel_digests.tolist()]
 
 
 def _pixels(image: Image, colour: bool) -> Array:

@@ -14,9 +14,10 @@ from fer_bench.faces import Faces
 from fer_bench.faces.detectors import detector_named
 from fer_bench.faces.finding import CropStyle
 from fer_bench.features.extractor import Extractor
+from fer_bench.models.cast import cast_of, image_marks
 from fer_bench.models.description import Description, Expectation
 from fer_bench.models.identity import has_own_sampler, upgraded_parts
-from fer_bench.models.model import Model, image_marks
+from fer_bench.models.model import Model
 from fer_bench.models.probabilities import evidence, fit_temperature
 from fer_bench.protocols import everything
 from fer_bench.results.job import Component, Feature, Job
@@ -29,6 +30,9 @@ from fer_bench.search.scorer import Scorer
 # A fit on two thirds of a small set is less often right than the model, whose probabilities would then be too low.
 _CALIBRATION_FOLDS, _MANY_IMAGES = 10, 3000
 _MOST_SETTINGS = 100
+_HOLDS_PIXELS = (
+    "It was fitted on raw pixels, so its training faces may be rebuilt from it. Share it only where you may share them."
+)
 
 logger = logging.getLogger(__name__)
 
@@ -60,10 +64,13 @@ def train_model(
         chain = run.chain.fitted(best, run.faces(training), np.tile(y, 2)[training])
     chosen = _chosen_features(chain, extractors)
     detectors = {view_of(feature, extractor, faces.framing).detector for feature, extractor in chosen}
+    notes = [extractor.note for _, extractor in chosen if extractor.note]
+    notes += [_HOLDS_PIXELS for feature, _ in chosen if feature.name == "pixels"]
     description = Description(
         dataset=job.dataset,
         pipeline=job.pipeline.name,
         classes=faces.classes,
+        is_identity=faces.is_identity,
         framing=faces.framing,
         crop_style=CropStyle() if faces.framing.alignment else CropStyle.of(faces.photos, faces.resolution),
         is_grey=all(photo.is_grey() for photo in faces.photos),
@@ -72,12 +79,12 @@ def train_model(
         best_params=dict(best),
         temperature=temperature,
         estimate=estimate,
-        notes=list(dict.fromkeys(extractor.note for _, extractor in chosen if extractor.note)),
+        notes=list(dict.fromkeys(notes)),
         training_images=sorted(set(image_marks(faces))),
         versions=versions_for(job),
     )
     branches = [[step.estimator for step in branch[1:]] for branch in chain.branches]
-    return Model(description, branches, [step.estimator for step in chain.trunk])
+    return Model(description, branches, [step.estimator for step in chain.trunk], cast_of(faces))
 
 
 def _searched(run: JobRun, advance: Callable[[int], None]) -> Candidate:

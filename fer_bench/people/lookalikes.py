@@ -20,7 +20,7 @@ from fer_bench.people.linkage import MOST_COMPARED_AT_ONCE, Groups, linked
 from fer_bench.people.textures import textures, unit
 
 # Raise it with any change that alters what is found.
-REVISION = 1
+REVISION = 2
 
 _AXES = 100
 # The axes are learned from at most this many images.
@@ -42,7 +42,7 @@ class _Grain(NamedTuple):
 
 
 # Fine grains keep the folds of a large cast alike. They would cut each of a few people into parts.
-_GRAINS = (_Grain(0.25, 0.2, 50), _Grain(0.25, 0.15, 20), _Grain(0.15, 0.15, 1))
+_GRAINS = (_Grain(0.25, 0.2, 50), _Grain(0.25, 0.15, 20), _Grain(0.2, 0.15, 1))
 
 
 def lookalike_groups(faces: FaceSet, members: Array | None = None) -> Array:

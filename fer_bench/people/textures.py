@@ -12,8 +12,8 @@ _CELLS = SIDE // _CELL
 # Each pixel is compared with two crosses of four neighbours, given as steps down and across.
 _CROSSES = (((0, 1), (0, -1), (1, 0), (-1, 0)), ((1, 1), (1, -1), (-1, 1), (-1, -1)))
 _PATTERNS = np.arange(16, dtype=np.uint8)
-# Grey levels by which a neighbour must be brighter, so that a plain backdrop has one pattern.
-_MARGIN = 0.01
+# Grey levels by which a neighbour must be brighter, so that a plain backdrop has one pattern whatever its noise.
+_MARGIN = 1.5
 
 LENGTH = len(_CROSSES) * len(_PATTERNS) * _CELLS * _CELLS // 2
 

@@ -12,6 +12,7 @@ from fer_bench.core.parameters import Count, Fraction
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.protocols._folds import OUTER_FOLDS, Folds, Protocol, Split, k_fold, nested, protocol, require_spread
 from fer_bench.protocols._leaks import Finding, explaining_joined_ids, leaks_of
+from fer_bench.protocols._lookalikes import lookalike_kfold
 
 Repeats: TypeAlias = Annotated[int, Field(ge=1, le=10_000)]
 
@@ -26,11 +27,15 @@ def subject_kfold(faces: FaceSet, seed: int, folds: Folds = None, inner_folds: F
     faces, seed : the set, and the seed of its folds.
     folds, inner_folds : by default 10 and 3, or as many as the set allows.
 
+    Folders that were taken for people and turn out to be clips get `lookalike_kfold` instead.
+
     Examples
     --------
     >>> subject_kfold(faces, 0, folds=5).name  # doctest: +SKIP
     'subject_kfold (5 folds)'
     """
+    if faces.clips is not None:
+        return lookalike_kfold(faces, seed, folds, inner_folds)
     _require_subjects(faces)
     with explaining_joined_ids(faces):
         return _grouped(faces, "subject_kfold", faces.groups, "people", folds, inner_folds, seed)
@@ -71,7 +76,9 @@ def duplicate_kfold(faces: FaceSet, seed: int, folds: Folds = None, inner_folds:
     >>> duplicate_kfold(faces, 0).name  # doctest: +SKIP
     'duplicate_kfold (10 folds, no subject ids)'
     """
-    return _grouped(faces, "duplicate_kfold", faces.near_groups, "unlike images", folds, inner_folds, seed)
+    return _grouped(
+        faces, "duplicate_kfold", faces.with_scenes(faces.near_groups), "unlike images", folds, inner_folds, seed
+    )
 
 
 def within_person_kfold(faces: FaceSet, seed: int, folds: Folds = None, inner_folds: Folds = None) -> Protocol:
@@ -179,7 +186,7 @@ def _grouped(
     if len(outer) < (folds or 2):
         raise InputError(f"folds is {folds}, but the set has enough {unit} for only {len(outer)}. Lower folds.")
     findings = leaks_of(faces, outer, keeps_copies=True)
-    if groups is faces.near_groups and (copies := len(faces) - len(np.unique(groups))):
+    if kind != "subject_kfold" and (copies := len(faces) - len(np.unique(faces.near_groups))):
         findings.append(Finding(note=f"Copies of another image: {copies:,}. Each stays in the fold of its original."))
     nested_folds = nested(faces, outer, groups, inner_folds, seed)
     return protocol(kind, nested_folds, findings, inner_folds, f"{len(outer)} folds", {"folds": len(outer)})

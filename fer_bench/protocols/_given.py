@@ -15,6 +15,8 @@ from fer_bench.protocols._leaks import (
     copies_in_training,
     explaining_joined_ids,
     leaks_of,
+    lookalikes_in_training,
+    people_in_training,
     repeats_training,
     shares_pictures,
     shares_subjects,
@@ -39,6 +41,8 @@ def official(faces: FaceSet, seed: int, inner_folds: Folds = None) -> Protocol:
     if not (len(train) and len(test)):
         raise InputError("the set has no official split: no train and test folders, and no split column.")
     findings = leaks_of(faces, [(train, test)], keeps_copies=not repeats_training(faces, train, test))
+    if not any(each.leaks for each in findings) and (alike := lookalikes_in_training(faces, train, test)):
+        findings.append(Finding("may leak subjects", f"The split seems to share people: {alike}.", leaks=True))
     if shares_pictures(faces, train, test):
         findings.append(Finding(note=f"{copies_in_training(faces, train, test)}."))
     if inner_folds or not len(validation) or shares_subjects(faces, train, validation):
@@ -72,7 +76,9 @@ def cross_dataset(faces: FaceSet, seed: int, test: str | None = None, inner_fold
         raise InputError(
             f"the two sets hold the same images, so one is no test of the other: {copies_in_training(faces, *split)}."
         )
-    if shares_subjects(faces, *split):
+    if shared := people_in_training(faces):
+        findings.append(Finding("leaks subjects", f"The sets share people: {shared}.", leaks=True))
+    elif shares_subjects(faces, *split):
         findings.append(Finding("leaks subjects", "The two sets are forms of one, and share people.", leaks=True))
     if shares_pictures(faces, *split):
         findings.append(Finding("leaks copies", f"The sets overlap: {copies_in_training(faces, *split)}.", leaks=True))
@@ -100,12 +106,10 @@ def default(faces: FaceSet, seed: int) -> Protocol:
     # With ids, a single copy shows that a person is on both sides.
     has_people = faces.subjects is not None and not faces.is_identity
     is_unfit = shares_pictures if has_people else repeats_training
-    if not is_unfit(faces, train, test):
+    fault = (copies_in_training if is_unfit(faces, train, test) else lookalikes_in_training)(faces, train, test)
+    if not fault:
         return official(faces, seed)
-    reason = (
-        f"The set's own split is not used: {copies_in_training(faces, train, test)}. "
-        "`protocol: official` gives its score, with the copy-free one beside it."
-    )
+    reason = f"The set's own split is not used: {fault}. `protocol: official` gives its score all the same."
     chosen = k_fold(faces, seed)
     return replace(chosen, notes=(reason, *chosen.notes))
 

@@ -5,12 +5,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+import numpy as np
+
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
 from fer_bench.datasets.face_set import FaceSet
+from fer_bench.people.two_sets import share_of_lookalikes
 
 # Above this share of test images with a copy in training, a split mostly measures recall. FER2013's is 28%.
 MOST_TEST_COPIES = 1 / 3
+# Above this share of test faces that look like somebody in training, a split was drawn over images, not people.
+_MOST_TEST_LOOKALIKES = 0.5
 # An id that shares pictures with this many others is likelier a placeholder than a person.
 _PLACEHOLDER_PARTNERS = 3
 
@@ -43,6 +48,23 @@ def copies_in_training(faces: FaceSet, train: Array, test: Array) -> str:
         f"{len(seen):,} of {len(test):,} test images have a copy in training, "
         f"such as {_placed(faces, example)} = {_placed(faces, original)}"
     )
+
+
+def people_in_training(faces: FaceSet) -> str:
+    """Of two joined sets: counts the test images whose person is in training, if any, and names a pair."""
+    if faces.met_in_training is None or not len(met := np.flatnonzero(faces.met_in_training >= 0)):
+        return ""
+    return (
+        f"{len(met):,} of {len(faces.in_split('test')):,} test images seem to show somebody in training, "
+        f"such as {_placed(faces, met[0])} and {_placed(faces, faces.met_in_training[met[0]])}"
+    )
+
+
+def lookalikes_in_training(faces: FaceSet, train: Array, test: Array) -> str:
+    """For a set with no ids: says so if most test faces look like somebody in training."""
+    if faces.subjects is not None or (share := share_of_lookalikes(faces, train, test)) <= _MOST_TEST_LOOKALIKES:
+        return ""
+    return f"about {share:.0%} of the test faces look like somebody in training"
 
 
 def repeats_training(faces: FaceSet, train: Array, test: Array) -> bool:

@@ -22,7 +22,7 @@ def audit_table(found: Audit, sheet: Path) -> Printout:
 
     per_subject = list(found.images_by_subject.values())
     misses = {"Eyes not found": such_as(found.without_eyes), "Face not found": such_as(found.without_face)}
-    across = found.copies_across_subjects
+    across, alike = found.copies_across_subjects, list(map(len, found.lookalike_groups))
     facts = {
         "Layout": found.layout,
         "Images": f"{found.images:,}, used at {found.size[0]} x {found.size[1]}",
@@ -34,6 +34,7 @@ def audit_table(found: Audit, sheet: Path) -> Printout:
         "Duplicates": pairs(found.duplicates, found.duplicate_groups),
         "Near duplicates": pairs(found.near_duplicates, found.near_duplicate_groups),
         **({"Copies across subjects": pairs(len(across), across)} if per_subject else {}),
+        **({"Look-alikes": f"{len(alike):,} groups, with {_span(alike)} images each"} if alike else {}),
         "Conflicting labels": pairs(len(found.conflicting_labels), found.conflicting_labels),
         "Blank images": such_as(found.blank),
         **{f"Overlap of {split} with train": counts(shared) for split, shared in found.overlap.items()},

@@ -7,17 +7,18 @@ from matplotlib.figure import Figure
 
 from fer_bench.core.arrays import Array
 from fer_bench.faces import Faces
-from fer_bench.faces.geometry import NO_EYES, NO_FACE
+from fer_bench.faces.geometry import DOUBTFUL, GIVEN_BOX, NO_EYES, NO_FACE
 from fer_bench.features.extractor import View
 
 MOST_FACES = 96
 _ACROSS = 12
 _MOST_PAIRS = 24
-_MISSES = {NO_EYES: "no eyes", NO_FACE: "no face"}
+_MOST_GROUPS = 20
+_MISSES = {NO_EYES: "no eyes", NO_FACE: "no face", DOUBTFUL: "doubtful fit", GIVEN_BOX: "no face in box"}
 
 
-def sample_sheet(faces: Faces) -> Figure:
-    """Faces that alignment missed come first, then a sample of every class in turn, then pairs of copies."""
+def sample_sheet(faces: Faces, lookalikes: Sequence[Sequence[str]] = ()) -> Figure:
+    """Faces that alignment missed, a sample of each class, a row for each group of `lookalikes`, pairs of copies."""
     misses = [_MISSES.get(each, "") for each in ([""] * len(faces) if faces.placements is None else faces.placements)]
     order = np.random.default_rng(0).permutation(len(faces))
     turns = np.empty(len(faces))
@@ -30,16 +31,25 @@ def sample_sheet(faces: Faces) -> Figure:
     chosen = [*missed, *others[np.argsort(faces.labels[others], kind="stable")]]
     images = list(faces.in_view(View(), np.array(chosen)))
     captions = [f"{faces.labels[at]}\n{misses[at]}" for at in chosen]
+
+    def add_row(titled: list[tuple[str, int]]) -> None:
+        # Empty places, so that these start a row.
+        gap, words = -len(images) % _ACROSS, faces.labels if faces.subjects is None else faces.subjects
+        images.extend([np.full((1, 1), 255, np.uint8)] * gap + [faces.thumbnails[at] for _, at in titled])
+        captions.extend([""] * gap + [f"{title}\n{words[at]}" for title, at in titled])
+
+    positions = {name: at for at, name in enumerate(faces.names.tolist())}
+    for number in _spread(len(lookalikes), _MOST_GROUPS):
+        names = lookalikes[number]
+        add_row([(f"group {number + 1}", positions[names[at]]) for at in _spread(len(names), _ACROSS)])
     if pairs := _copy_pairs(faces):
-        # Empty places, so that the pairs start a row.
-        gap = -len(images) % _ACROSS
-        images += [np.full((1, 1), 255, np.uint8)] * gap + [faces.thumbnails[at] for pair in pairs for at in pair]
-        captions += [""] * gap
-        for number, pair in enumerate(pairs, 1):
-            captions += [
-                f"copies {number}\n{(faces.labels if faces.subjects is None else faces.subjects)[at]}" for at in pair
-            ]
+        add_row([(f"copies {number}", at) for number, pair in enumerate(pairs, 1) for at in pair])
     return contact_sheet(images, captions)
+
+
+def _spread(count: int, most: int) -> list[int]:
+    """At most `most` of `count` places, from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()
 
 
 def _copy_pairs(faces: Faces) -> list[Array]:

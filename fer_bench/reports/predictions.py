@@ -9,17 +9,22 @@ from fer_bench.core.errors import InputError, some
 from fer_bench.core.progress import Track
 from fer_bench.datasets.layouts import require_path
 from fer_bench.datasets.tree import scan
-from fer_bench.models.description import Description
+from fer_bench.models.description import Description, MetricExpectation
 from fer_bench.models.model import Model
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Column, Printout, Section, Values
+
+_NO_TEST = "No image is left that tests it, so evaluate it on other people."
 
 
 def expectation(about: Description) -> list[str]:
     """What a user of the model must know. Format 1 stored no estimate."""
     if (estimate := about.estimate) is None:
-        return []
+        return about.notes
     accuracy = tables.in_words((estimate.accuracy, estimate.accuracy_low, estimate.accuracy_high))
+    if isinstance(estimate, MetricExpectation):
+        score = tables.in_words((estimate.score, estimate.score_low, estimate.score_high))
+        accuracy = f"{score} in {tables.METRIC_NAMES[estimate.metric].words}, and {accuracy} in accuracy,"
     return [
         f"Expect {accuracy} by {estimate.protocol}{', which leaks' if estimate.leaks else ''}. That holds for photos "
         f"like those of {about.dataset}. On others it can be far lower, so measure it with `fer-bench evaluate`.",
@@ -51,32 +56,51 @@ def predictions(model: Model, places: list[Path], track: Track) -> Printout:
 
 
 def evaluation(found: Evaluation, about: Description) -> Printout:
-    row: dict[str, Any] = {"images": found.images}
-    for name, estimate in (*found.scores.items(), ("accuracy_unseen", found.accuracy_unseen)):
+    row: dict[str, Any] = {"images": found.images, "leaks": found.leaks}
+    for name in found.scores:
+        row |= interval_values(f"{name}_unseen", found.unseen.get(name))
+    for name, estimate in found.scores.items():
         row |= interval_values(name, estimate)
-    for name in ("calibration_error", "seen_in_training", "without_face", "left_out", "confusion"):
+    for name in (
+        *("calibration_error", "seen_in_training", "copies", "photos_of_known_people"),
+        *("without_face", "left_out", "confusion"),
+    ):
         row[name] = getattr(found, name)
+    lines = [row | {"tested": "all, which leaks" if found.leaks else "all"}]
+    if found.leaks and found.unseen:
+        unshared: dict[str, Any] = {
+            "tested": "unshared",
+            "images": found.images - found.seen_in_training,
+            "calibration_error": None,
+        }
+        for name, estimate in found.unseen.items():
+            unshared |= interval_values(name, estimate)
+        lines.insert(0, unshared)
     columns = [
+        *([tables.text("Tested", "tested")] if found.leaks else []),
         tables.number("Images", "images"),
-        tables.interval("Accuracy %", "accuracy"),
-        tables.interval("Balanced %", "balanced_accuracy"),
-        tables.interval("Macro-F1 %", "macro_f1"),
+        *(tables.interval(f"{name.title} %", metric) for metric, name in tables.METRIC_NAMES.items()),
         tables.number("Calibration error", "calibration_error", "{:.3f}".format),
     ]
     counts = [{"true": label, "predicted": each} for label, each in found.confusion.items()]
     by_class = [tables.text("True class", "true"), *map(_count_column, about.classes)]
     return Printout(
-        [Section(_title(about), columns, [row], caveats(found)), Section("Predicted as", by_class, counts)], [row]
+        [Section(_title(about), columns, lines, caveats(found)), Section("Predicted as", by_class, counts)], [row]
     )
 
 
 def caveats(found: Evaluation) -> list[str]:
     notes = []
-    if found.seen_in_training:
-        others = f" On the others it gets {tables.in_words(found.accuracy_unseen)}." if found.accuracy_unseen else ""
-        notes.append(
-            f"The model was trained on {found.seen_in_training:,} of these images, so they are no test.{others}"
-        )
+    if found.leaks:
+        kinds = {
+            "are training images or copies of them": found.copies,
+            "seem to be other photos of the people that it was trained on": found.photos_of_known_people,
+        }
+        what = ", and ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
+        rest = f"On the others it gets {tables.in_words(found.unseen['accuracy'])}." if found.unseen else _NO_TEST
+        notes.append(f"This set leaks: of its {found.images:,} images, {what}. {rest}")
+    if not found.knows_people:
+        notes.append("A model of this format cannot know its training people or altered images again. Export it anew.")
     if found.left_out:
         names = some([f"{label} ({count:,})" for label, count in found.left_out.items()])
         notes.append(f"Left out, because the model does not know their class: {names}.")

@@ -98,9 +98,8 @@ def test_two_levels_that_could_be_the_classes(tmp_path):
     with pytest.raises(InputError, match="class_level: 2 for the first, or class_level: 3"):
         listed(tmp_path)
     listing = listed(tmp_path, class_level=3)
-    pattern = re.search(r"subject_pattern: '(.*)'", notes(listing))[1]
-    assert distinct(listing, "label") == ["bored", "pain"]
-    assert distinct(listed(tmp_path, class_level=3, subject_pattern=pattern), "subject") == ["ann", "bo"]
+    assert (distinct(listing, "label"), "ann, bo are pooled" in notes(listing)) == (["bored", "pain"], True)
+    assert distinct(listed(tmp_path, class_level=3, subject_pattern="^set/([^/]+)/"), "subject") == ["ann", "bo"]
 
 
 @pytest.mark.parametrize("name", ["{1}/s{0}/1.png", "s{0}/{1}/1.png", "{1}/subject0{0}.jpg"])
@@ -119,14 +118,6 @@ def test_folders_of_people_or_clips_stay_in_one_fold(tmp_path, place, names, are
     listing = listed(tmp_path)
     assert distinct(listing, "subject") == (names.split() if are_people else ["None"])
     assert names.split()[0] in notes(listing)
-
-
-def test_file_names_that_may_tell_people_or_a_split_are_named(tmp_path):
-    people = ["ann", "bo", "cy", "di"]
-    touch(tmp_path / "people", *(f"{what}/{who}_1.png" for who in people for what in ("pain", "calm")))
-    pattern = re.search(r"subject_pattern: '(.*)'", notes(listed(tmp_path / "people")))[1]
-    assert distinct(listed(tmp_path / "people", subject_pattern=pattern), "subject") == people
-    assert "tell train from test" in notes(listed(touch(tmp_path / "split", "a/train_1.png", "b/test_1.png")))
 
 
 def test_the_splits_of_several_folds_are_not_mixed(tmp_path):
@@ -201,17 +192,6 @@ def test_named_files_sorted_into_other_classes(tmp_path, homes):
         listed(tmp_path)
     listing = listed(tmp_path, layout="class_folders")
     assert (homes[2] in column(listing, "label"), distinct(listing, "subject")) == (True, ["KA"])
-
-
-def test_the_prefixes_of_augmented_copies_are_not_offered_as_people(tmp_path):
-    def notes(folder, starts):
-        for label in ("anger", "fear"):
-            for start in starts:
-                save(folder / label / f"{start}_1.png")
-        return " ".join(read_listing(folder, "class_folders", {}).notes)
-
-    assert "subject_pattern" in notes(tmp_path / "a", ["ann", "bob", "cleo", "dan", "eve"])
-    assert "subject_pattern" not in notes(tmp_path / "b", ["ann", "bob", "cleo", "aug", "flipped"])
 
 
 @pytest.mark.parametrize("splits", [("train", "test"), (".",)])

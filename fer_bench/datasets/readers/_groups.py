@@ -1,65 +1,30 @@
-"""People and clips that a user's own folders or file names suggest, where no name spells out a subject."""
+"""People and clips that a user's own folders suggest, where no name spells out a subject."""
 
-import re
 from collections import defaultdict
 
 from fer_bench.core.errors import some
-from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers._folder_kinds import kind_of, split_folders
-from fer_bench.datasets.tree import folder_of, spread, stem_of
+from fer_bench.datasets.tree import folder_of
 
 # Fewer folders than this are as often sexes, views or sources.
 _FEWEST_PEOPLE = 4
-# How tools that augment a set start the names of their copies.
-_ALTERATION = re.compile(
-    r"(aug|flip|hflip|mirror|rot|crop|bright|nois|blur|zoom|shift|copy)(mented|p?ed|r?ed|ated|y)?\d*", re.I
-)
 
 
 def group_by_folder(listing: Listing) -> None:
     """Take the folders above or below the classes for people or clips if they look so, or else name them."""
-    levels = _other_folders(listing)
-    if not levels:
-        return
-    count = len(_folders(listing))
+    levels, count = _other_folders(listing), len(_folders(listing))
     # The outermost, as clips lie inside people.
-    groups = next((names for names in levels.values() if len(names) == count and _are_groups(names)), None)
-    if groups:
+    if groups := next((names for names in levels.values() if len(names) == count and _are_groups(names)), None):
         listing.images = [image._replace(subject=groups[folder_of(image.name)]) for image in listing.images]
+        listing.subjects_are_guessed = True
         listing.notes.append(
             f"The folders {some(set(groups.values()))} are taken for people or clips, so each stays in one fold. "
             "If something else tells who is shown, set subject_pattern."
         )
-        return
-    level = max(levels, key=lambda level: len(set(levels[level].values())))
-    example = next(image for image in listing.images if folder_of(image.name) in levels[level])
-    listing.notes.append(
-        f"The class of {example.name} is taken to be '{example.label}', and the folders "
-        f"{some(set(levels[level].values()))} are pooled. If they are people or clips, keep each in one fold with "
-        f"subject_pattern: '^{'[^/]+/' * level}([^/]+)/'."
-    )
-
-
-def tell_of_name_parts(listing: Listing) -> None:
-    """Name a start of the file names that could be a person or a split, as in `ann_1.jpg` or `test_1.jpg`."""
-    sample = spread(listing.images)
-    classes_of = defaultdict(set)
-    for image in sample:
-        if start := re.match(r"([^\W_]+)[ _.-]+[^\W_]", stem_of(image.name)):
-            classes_of[start[1]].add(image.label)
-    if not sample[0].split and {"train", "test"} <= set(map(vocabulary.split, classes_of)):
-        listing.notes.append(
-            "The file names tell train from test, but the images are pooled. "
-            "To use that split, move the class folders into train and test folders."
-        )
-    shared = [start for start, classes in classes_of.items() if len(classes) > 1]
-    are_people = not any(map(_ALTERATION.fullmatch, shared))
-    if not sample[0].subject and are_people and len(shared) >= _FEWEST_PEOPLE and 2 * len(shared) > len(classes_of):
-        listing.notes.append(
-            f"File names in several classes start with {some(shared)}. If these are people, keep each in one fold "
-            r"with subject_pattern: '^([^\W_]+)'."
-        )
+    elif levels:
+        pooled = {name for names in levels.values() for name in names.values()}
+        listing.notes.append(f"The folders {some(pooled)} are pooled. If they are the classes, set class_level.")
 
 
 def _folders(listing: Listing) -> dict[str, str]:

@@ -8,7 +8,7 @@ from fer_bench.datasets import vocabulary
 from fer_bench.datasets.listing import ListedImage, Listing
 from fer_bench.datasets.readers._folder_kinds import folder_splits, kind_of
 from fer_bench.datasets.readers._folders import label_by_folder
-from fer_bench.datasets.readers._groups import group_by_folder, tell_of_name_parts
+from fer_bench.datasets.readers._groups import group_by_folder
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import are_few, lost_folders
 from fer_bench.datasets.readers._people import named_subjects, subjects_by_pattern
@@ -41,7 +41,6 @@ def read(
         _doubt_people_as_classes(listing)
     if listing.images[0].subject is None and not listing.labels_are_people:
         group_by_folder(listing)
-    tell_of_name_parts(listing)
     _doubt_several_splits(tree, listing)
     return listing
 

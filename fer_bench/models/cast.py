@@ -1,0 +1,72 @@
+"""What a model keeps of its training images, so that it knows them and their people again.
+
+That is each image's texture and two group numbers: no pixels, and no name, class or subject id.
+"""
+
+from io import BytesIO
+from typing import NamedTuple
+
+import numpy as np
+
+from fer_bench.core.arrays import Array
+from fer_bench.datasets.face_set import FaceSet
+from fer_bench.models.description import Description
+from fer_bench.people.altered_copies import are_copies
+from fer_bench.people.axes import numbered
+from fer_bench.people.matching import Cast, match_people
+from fer_bench.people.textures import LENGTH
+
+# A texture's values are stored as whole multiples of this.
+_STEP = np.float32(1 / 256)
+
+
+class Familiar(NamedTuple):
+    """An item for each image."""
+
+    # Whether it is a training image, altered or not.
+    is_copy: Array
+    # Whether it is another photo of somebody in training.
+    is_known_person: Array
+
+
+def image_marks(faces: FaceSet) -> list[str]:
+    """Enough of each image's digest to know it again."""
+    return [digest[:12].decode() for digest in faces.pixel_digests.tolist()]
+
+
+def cast_of(faces: FaceSet) -> Cast:
+    """In an order that tells nothing of the files or their classes."""
+    return Cast.of(faces, np.argsort(faces.pixel_digests, kind="stable"))
+
+
+def familiar(about: Description, cast: Cast | None, faces: FaceSet, tested: Array) -> Familiar:
+    """Which of the images at `tested` the model has met. One with no `cast` knows identical images only."""
+    is_copy, is_known = np.isin(image_marks(faces), about.training_images)[tested], np.zeros(len(tested), bool)
+    if cast is not None and not is_copy.all():
+        is_copy[~is_copy] = are_copies(cast, faces.thumbnails[tested[~is_copy]])
+    shows_something = ~faces.blank[tested]
+    is_copy &= shows_something
+    if not (about.is_identity or faces.is_identity):
+        if cast is not None and (others := ~is_copy & shows_something).any():
+            shown = Cast.of(faces, tested)
+            is_known[others] = match_people(cast, shown.only(others)).is_shared
+            if shown.is_small:
+                is_known |= others & shown.with_their_circles(is_copy | is_known)
+        groups = faces.groups[tested]
+        is_known |= ~is_copy & shows_something & np.isin(groups, groups[is_copy])
+    return Familiar(is_copy, is_known)
+
+
+def packed(cast: Cast) -> bytes:
+    table = np.empty(len(cast.textures), [("texture", "u1", LENGTH), ("sitter", "<i4"), ("circle", "<i4")])
+    table["texture"] = np.rint(cast.textures / _STEP).clip(0, 255)
+    table["sitter"], table["circle"] = cast.sitters, cast.circles
+    np.save(file := BytesIO(), table)
+    return file.getvalue()
+
+
+def unpacked(content: bytes) -> Cast:
+    table = np.load(BytesIO(content))
+    if table.dtype.names != ("texture", "sitter", "circle") or table["texture"].shape[1:] != (LENGTH,):
+        raise ValueError("not a table of textures")
+    return Cast(table["texture"] * _STEP, numbered(table["sitter"]), numbered(table["circle"]))

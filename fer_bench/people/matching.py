@@ -1,0 +1,137 @@
+"""Finding the people of one set in another, by their mean textures.
+
+One false match marks a whole result, and one missed person flatters it. So it takes strong evidence that the sets
+share anybody, and little, once they share many, to leave out one more.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fer_bench.core.arrays import Array
+from fer_bench.core.threads import single_threaded
+from fer_bench.datasets.face_set import FaceSet
+from fer_bench.people.axes import group_means, numbered, telling_axes
+from fer_bench.people.lookalikes import lookalike_groups
+from fer_bench.people.textures import textures, unit
+
+_AXES, _EVENING = 200, 0.25
+# Fewer people than this differ along few axes, which evening would drown.
+_FULL_CAST = 12
+_BATCH = 256
+
+
+class _Bar(NamedTuple):
+    """What a match needs: a cosine, and a lead over the likeness of strangers."""
+
+    cosine: float
+    lead: float
+
+
+_SURE, _LIKELY, _POSSIBLE = _Bar(0.5, 0.25), _Bar(0.3, 0.1), _Bar(0.25, -0.05)
+# A sure match always counts. Possible ones count too if this share of the smaller cast has a likely one.
+_SHARE_OF_LIKELY, _FEWEST_LIKELY = 0.12, 2
+
+
+class Cast(NamedTuple):
+    """Who is in a set. Each array has an item for each image, and groups are numbered from 0 with no gaps."""
+
+    textures: Array
+    # Groups that are known to show one person: subjects or, without ids, clips or copies.
+    sitters: Array
+    # Groups of sitters, outside which a sitter has only strangers: subjects, or groups of look-alikes.
+    circles: Array
+
+    @classmethod
+    def of(cls, faces: FaceSet, members: Array) -> Self:
+        # In an identity set only copies are looked for, and a person's other photos are their rivals.
+        sitters = faces.near_groups if faces.is_identity else faces.groups
+        circles = sitters if faces.has_ids_for(members) else lookalike_groups(faces, members)
+        return cls(textures(faces.thumbnails[members]), numbered(sitters[members]), numbered(circles[members]))
+
+    @property
+    def is_small(self) -> bool:
+        """In a small cast a group of look-alikes is about one person."""
+        return bool(self.circles.max() < _FULL_CAST)
+
+    def with_their_circles(self, chosen: Array) -> Array:
+        """Those images, and the rest of each circle in which they are the most."""
+        return chosen | (np.bincount(self.circles, chosen) / np.bincount(self.circles) > 0.5)[self.circles]
+
+    def only(self, kept: Array) -> "Cast":
+        return Cast(self.textures[kept], numbered(self.sitters[kept]), numbered(self.circles[kept]))
+
+
+class Matches(NamedTuple):
+    """An item for each tested image."""
+
+    # A training image of the sitter who is most like this image's.
+    nearest: Array
+    # Whether the two are taken for one person.
+    is_shared: Array
+    # Whether they are alike enough to count as evidence that the sets share people.
+    is_likely: Array
+
+
+def match_people(train: Cast, test: Cast) -> Matches:
+    """Which of the tested images show a person of the training set.
+
+    Examples
+    --------
+    >>> match_people(Cast.of(faces, train), Cast.of(faces, test)).is_shared.mean()  # doctest: +SKIP
+    """
+    found = _matched(train, test)
+    if not (train.is_small or test.is_small):
+        return found
+    # A person's mean tells more than any one image.
+    coarse = _matched(*(each._replace(sitters=each.circles) if each.is_small else each for each in (train, test)))
+    return Matches(
+        np.where(found.is_shared, found.nearest, coarse.nearest),
+        found.is_shared | coarse.is_shared,
+        found.is_likely | coarse.is_likely,
+    )
+
+
+def _matched(train: Cast, test: Cast) -> Matches:
+    with single_threaded():
+        nearest, cosines, leads = _compared(train, test)
+    sure, likely, possible = ((cosines > bar.cosine) & (leads > bar.lead) for bar in (_SURE, _LIKELY, _POSSIBLE))
+    enough = max(_FEWEST_LIKELY, _SHARE_OF_LIKELY * min(train.sitters.max() + 1, len(likely)))
+    # Many strangers may resemble one person, so it is the matched sitters in training that are counted.
+    are_many = len(np.unique(nearest[likely])) >= enough
+    shared = test.with_their_circles(possible[test.sitters]) if are_many else sure[test.sitters]
+    return Matches(np.unique(train.sitters, return_index=True)[1][nearest][test.sitters], shared, likely[test.sitters])
+
+
+def _compared(train: Cast, test: Cast) -> tuple[Array, Array, Array]:
+    """For each tested sitter: the nearest in training, their cosine, and its lead over what strangers reach."""
+    count = train.sitters.max() + 1
+    sitters, circles = np.r_[train.sitters, count + test.sitters], np.r_[train.circles, -1 - test.circles]
+    vectors = sitter_vectors(np.concatenate([train.textures, test.textures]), sitters, numbered(circles))
+    circles = circles[np.unique(sitters, return_index=True)[1]]
+    trained, tested = np.arange(count), np.arange(count, len(vectors))
+
+    def closest_stranger(asked: Array, among: Array, own: Array) -> Array:
+        return nearest_outside(vectors[asked], circles[own], vectors[among], circles[among])[1]
+
+    nearest, cosines = nearest_outside(vectors[tested], circles[tested], vectors[trained], circles[trained])
+    within = closest_stranger(tested, tested, tested), closest_stranger(nearest, trained, nearest)
+    across = closest_stranger(tested, trained, nearest), closest_stranger(nearest, tested, tested)
+    return nearest, cosines, cosines - np.maximum(np.max([*within, *across], axis=0), np.median(within))
+
+
+def sitter_vectors(rows: Array, sitters: Array, circles: Array) -> Array:
+    """From the images' textures, a unit vector for each sitter. Strangers' products are near 0."""
+    rows, evening = rows - rows.mean(axis=0), _EVENING * min(1, (circles.max() + 1) / _FULL_CAST)
+    return unit(group_means(rows, sitters) @ telling_axes(rows, circles, _AXES, evening))
+
+
+def nearest_outside(asked: Array, barred: Array, vectors: Array, groups: Array) -> tuple[Array, Array]:
+    """For each `asked` vector, the most similar of `vectors` outside its `barred` group; and their cosine, or 0."""
+    nearest, cosines = np.zeros(len(asked), np.intp), np.zeros(len(asked), np.float32)
+    for start in range(0, len(asked), _BATCH):
+        batch = slice(start, start + _BATCH)
+        table = asked[batch] @ vectors.T
+        np.putmask(table, barred[batch, None] == groups, -1)
+        nearest[batch], cosines[batch] = table.argmax(axis=1), table.max(axis=1).clip(0)
+    return nearest, cosines
