@@ -9,9 +9,9 @@ import numpy as np
 
 from benchmarks.harness import Data, readable
 from fer_bench.core.arrays import Array
-from fer_bench.datasets.copy_search import find_copies
+from fer_bench.datasets.copies.copy_search import find_copies
+from fer_bench.datasets.copies.thumbnails import SIDE
 from fer_bench.datasets.rendered import render_face
-from fer_bench.datasets.thumbnails import SIDE
 from tests.support.alterations import ALTERATIONS, altered, combined
 
 _PLANTED = 200

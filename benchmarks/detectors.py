@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.harness import Data, readable
-from fer_bench.datasets.images import read_image
-from fer_bench.faces.detectors import detector_named
+from fer_bench.datasets.files.images import read_image
+from fer_bench.faces.detection.detectors import detector_named
 from fer_bench.faces.geometry import Geometry
 
 DETECTORS = ("cascade", "mesh")

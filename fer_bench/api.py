@@ -15,7 +15,7 @@ from fer_bench.core.progress import progress_bars, step, tracker
 from fer_bench.execution import driver
 from fer_bench.execution.pool import Pool
 from fer_bench.planning.plan import Plan, make_plan
-from fer_bench.reports.settled import remarks
+from fer_bench.reports.tables.settled import remarks
 from fer_bench.results.store import Store
 from fer_bench.tracking.sync import catch_up, following
 
@@ -52,8 +52,8 @@ def run_sweep(
     >>> results = run_sweep("starter", data={"mine": "my_faces"})  # doctest: +SKIP
     >>> results.best[["pipeline", "accuracy"]]  # doctest: +SKIP
     """
+    from fer_bench.reports.figures.row_figures import plot_row
     from fer_bench.reports.frames import SweepResults
-    from fer_bench.reports.row_figures import plot_row
 
     pool = Pool.chosen(workers, address)
     with begun(sweep, data or {}, settings, out) as (plan, store, progress):

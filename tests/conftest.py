@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, settings
 
 from fer_bench.core.threads import single_threaded
 from fer_bench.datasets.rendered import synthetic
+from fer_bench.faces.detection.mesh import MESH_FILE, MeshDetector
 from fer_bench.faces.loading import faces_of
-from fer_bench.faces.mesh import MESH_FILE, MeshDetector
 from fer_bench.features import gabor
 
 settings.register_profile(

@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from support.pictures import save
 
-from fer_bench.datasets.images import read_image
+from fer_bench.datasets.files.images import read_image
 
 PROJECT = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
-from fer_bench.datasets.duplicates import mixed, repeated
+from fer_bench.datasets.copies.duplicates import mixed, repeated
 from fer_bench.datasets.listing import SPLITS
 from fer_bench.faces import Faces
 from fer_bench.faces.geometry import NO_EYES, UNPLACED

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fer_bench.analysis.traces import best_by
+from fer_bench.analysis.samplers.traces import best_by
 from fer_bench.metrics.verification import Verification, rates
 from fer_bench.results.schema import Record
 

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from fer_bench.analysis.predictions import Predictions
 from fer_bench.core.arrays import Array
 from fer_bench.metrics.scores import point_scores
-from fer_bench.results.job import Costs, Trace
+from fer_bench.results.outcome import Costs, Trace
 from fer_bench.results.schema import Record, RowPlan, Tested
 
 

@@ -20,7 +20,7 @@ def compare(
 ) -> None:
     """Compare samplers in time, in how well they search, and in accuracy on new people."""
     from fer_bench.analysis.boards import read_boards
-    from fer_bench.reports.comparison import comparison
+    from fer_bench.reports.tables.comparison import comparison
 
     printout = comparison(read_boards(find_stores(*folders or [])), focus, reference)
     if not printout.rows:

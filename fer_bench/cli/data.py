@@ -28,9 +28,9 @@ def check(
     from fer_bench.core.own_files import is_our_picture, require_ours
     from fer_bench.core.progress import progress_bars, tracker
     from fer_bench.planning.datasets import load_dataset
-    from fer_bench.reports.audit import audit_table
-    from fer_bench.reports.contact_sheet import sample_sheet
-    from fer_bench.reports.drawing import encoded, styled
+    from fer_bench.reports.figures.contact_sheet import sample_sheet
+    from fer_bench.reports.figures.drawing import encoded, styled
+    from fer_bench.reports.tables.audit import audit_table
 
     if sheet and sheet.suffix.lower() != ".png":
         raise InputError(f"--sheet {sheet}: give the name of a .png file.")
@@ -75,7 +75,7 @@ def fetch(
     url: Annotated[str | None, typer.Option(help="A mirror. The checksum still applies.")] = None,
 ) -> None:
     """Download a freely available data set and print its path."""
-    from fer_bench.datasets.downloads import fetch
+    from fer_bench.datasets.files.downloads import fetch
 
     path, credit = fetch(name, out.expanduser(), url)
     say(credit)

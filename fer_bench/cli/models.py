@@ -36,8 +36,8 @@ def export(
     from fer_bench.models.training import train_model
     from fer_bench.planning.datasets import reload_faces
     from fer_bench.reports import tables
-    from fer_bench.reports.best import choice
-    from fer_bench.reports.predictions import expectation
+    from fer_bench.reports.tables.best import choice
+    from fer_bench.reports.tables.predictions import expectation
 
     (store,), out = find_stores(folder), out.expanduser()
     require_replaceable(out)
@@ -58,7 +58,7 @@ def export(
     say(f"Wrote {out}: {chosen.name} on all {len(faces):,} images of {job.dataset}. {chosen_params}")
     say(" ".join([choice(selection), *expectation(model.description)]))
     if mlflow:
-        from fer_bench.reports.row_figures import plot_row
+        from fer_bench.reports.figures.row_figures import plot_row
         from fer_bench.tracking.destination import Destination
         from fer_bench.tracking.sync import importing_mlflow, sync
 
@@ -77,7 +77,7 @@ def predict(
     """Label every face in photos with an exported model."""
     from fer_bench.core.progress import progress_bars, tracker
     from fer_bench.models.files import load_model
-    from fer_bench.reports.predictions import predictions
+    from fer_bench.reports.tables.predictions import predictions
 
     loaded = load_model(model)
     with progress_bars() as progress:
@@ -93,7 +93,7 @@ def evaluate(model: ModelFile, data: DataPath, settings: DataKeys = None, form: 
     from fer_bench.core.progress import progress_bars, tracker
     from fer_bench.models.files import load_model
     from fer_bench.planning.datasets import load_dataset
-    from fer_bench.reports.predictions import caveats, evaluation
+    from fer_bench.reports.tables.predictions import caveats, evaluation
 
     loaded = load_model(model)
     with progress_bars() as progress:

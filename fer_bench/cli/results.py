@@ -30,7 +30,7 @@ Only = Annotated[str | None, typer.Option(metavar="NAME", help="Only the rows th
 
 def status(folder: Folder = None, form: Format = Form.table) -> None:
     """Show done, running and failed jobs."""
-    from fer_bench.reports.status import status
+    from fer_bench.reports.tables.status import status
 
     show(status(find_stores(folder)[0]), form)
 
@@ -38,7 +38,7 @@ def status(folder: Folder = None, form: Format = Form.table) -> None:
 def leaderboard(folders: Folders = None, form: Format = Form.table) -> None:
     """Rank pipelines for each data set and protocol."""
     from fer_bench.analysis.boards import read_boards
-    from fer_bench.reports.leaderboard import leaderboard
+    from fer_bench.reports.tables.leaderboard import leaderboard
 
     show(leaderboard(read_boards(find_stores(*folders or []))), form)
 
@@ -46,7 +46,7 @@ def leaderboard(folders: Folders = None, form: Format = Form.table) -> None:
 def best(folders: Folders = None, form: Format = Form.table) -> None:
     """Name the pipeline to use, chosen by tuning scores alone, and estimate that choice honestly."""
     from fer_bench.analysis.boards import read_boards
-    from fer_bench.reports.best import best
+    from fer_bench.reports.tables.best import best
 
     printout = best(read_boards(find_stores(*folders or [])))
     if not printout.rows:
@@ -64,7 +64,7 @@ def show_table(
 ) -> None:
     """Print each row's classes, people, mistakes, predictions, jobs or candidates."""
     from fer_bench.analysis.boards import named_rows, read_boards
-    from fer_bench.reports.details import DETAILS
+    from fer_bench.reports.tables.details import DETAILS
 
     rows = [row for board in read_boards(find_stores(*folders or [])) for row in board.listed]
     show(DETAILS[table].printout(named_rows(rows, dataset=dataset, pipeline=pipeline, sampler=sampler)), form)
@@ -74,7 +74,7 @@ def show_sweep(store: "Store", form: Form) -> None:
     """What `run` ends with. A sweep that cites a paper also gets its report."""
     with lasting_imports():
         from fer_bench.analysis.boards import read_boards
-        from fer_bench.reports.summaries import after_run
+        from fer_bench.reports.tables.summaries import after_run
 
     boards = read_boards([store])
     show(after_run(boards, brief=form is Form.table), form)
@@ -107,7 +107,7 @@ def report(
     from fer_bench.analysis.rows import Row
     from fer_bench.faces import Faces
     from fer_bench.reports.page import write_report
-    from fer_bench.reports.summaries import of_report
+    from fer_bench.reports.tables.summaries import of_report
 
     def load_faces(row: Row) -> Faces:
         from fer_bench.planning.datasets import reload_faces
@@ -130,7 +130,7 @@ def ui(
     browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
 ) -> None:
     """Browse results in MLflow, served on this machine alone."""
-    from fer_bench.reports.row_figures import plot_row
+    from fer_bench.reports.figures.row_figures import plot_row
     from fer_bench.tracking.destination import Destination
     from fer_bench.tracking.sync import importing_mlflow, sync
 
@@ -157,7 +157,7 @@ def ui(
 
 def sync(folders: Folders = None) -> None:
     """Bring MLflow up to date with the result files."""
-    from fer_bench.reports.row_figures import plot_row
+    from fer_bench.reports.figures.row_figures import plot_row
     from fer_bench.tracking.destination import Destination
     from fer_bench.tracking.sync import sync
 

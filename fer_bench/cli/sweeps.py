@@ -49,7 +49,7 @@ def run(
     with lasting_imports():
         from fer_bench.api import begun, execute
         from fer_bench.execution.pool import Pool
-        from fer_bench.reports.settled import settled
+        from fer_bench.reports.tables.settled import settled
 
     pool = Pool.chosen(workers, address)
     try:
@@ -86,7 +86,7 @@ def plan(
     from fer_bench.execution.driver import recall
     from fer_bench.execution.pool import Pool
     from fer_bench.planning.calibration import estimate
-    from fer_bench.reports.forecast import forecast
+    from fer_bench.reports.tables.forecast import forecast
     from fer_bench.results.store import Store
 
     pool = Pool.chosen(workers, address)
@@ -99,7 +99,7 @@ def plan(
 
 def list_names(form: Format = Form.table) -> None:
     """List the built-in sweeps, pipelines, components and data layouts."""
-    from fer_bench.reports.inventory import inventory
+    from fer_bench.reports.tables.inventory import inventory
 
     show(inventory(), form)
 
@@ -133,7 +133,7 @@ def _update_mlflow(store: "Store") -> None:
     try:
         with progress_bars(), step("Updating MLflow"):
             with lasting_imports():
-                from fer_bench.reports.row_figures import plot_row
+                from fer_bench.reports.figures.row_figures import plot_row
 
                 with importing_mlflow():
                     import fer_bench.tracking.experiment  # noqa: F401

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 from fer_bench import catalog
 from fer_bench.core import plugins
 from fer_bench.core.errors import InputError, located, unknown
-from fer_bench.core.objects import import_path_of, packed
 from fer_bench.core.parameters import checked_value, meant_value
+from fer_bench.core.plugins.objects import import_path_of, packed
+from fer_bench.core.plugins.user_code import CodeFinder, UserCode
 from fer_bench.core.ranges import Range
-from fer_bench.core.user_code import CodeFinder, UserCode
-from fer_bench.results.job import Component, Feature
+from fer_bench.jobs import Component, Feature
 
 MAX_FEATURE_SETTINGS = 256
 

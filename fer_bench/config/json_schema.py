@@ -13,7 +13,7 @@ from fer_bench.config.files import built_in
 from fer_bench.config.spec import READER_OPTIONS, DatasetSpec, PipelineKeys, SweepSpec
 from fer_bench.core.ranges import RANGE_KINDS
 from fer_bench.datasets.layouts import LAYOUTS
-from fer_bench.faces.detectors import DETECTORS
+from fer_bench.faces.detection.detectors import DETECTORS
 from fer_bench.faces.framing import Alignment
 from fer_bench.features.extractor import View
 

@@ -13,9 +13,9 @@ from fer_bench.config.spec import PipelineKeys, SweepSpec, one_or_many, validate
 from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.parameters import Count, NonNegative
 from fer_bench.estimators.pca import Whitening
-from fer_bench.faces.detectors import known_detector
+from fer_bench.faces.detection.detectors import known_detector
 from fer_bench.features.extractor import View
-from fer_bench.results.job import Component, Feature, PipelineSpec
+from fer_bench.jobs import Component, Feature, PipelineSpec
 
 # Written among a feature's options, they describe its branch of the pipeline.
 _BRANCH_KEYS = ("view", "reduce", "weight")

@@ -8,7 +8,7 @@ from optuna.samplers import BaseSampler
 from fer_bench import catalog
 from fer_bench.config.components import ComponentReader, listed, named
 from fer_bench.core.errors import InputError
-from fer_bench.results.job import Component
+from fer_bench.jobs import Component
 
 MAX_NAME_LENGTH = 60
 # Raise it with any change to how the user's samplers are run, or to how schedules follow a budget in seconds.

@@ -8,8 +8,8 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
-from fer_bench.datasets import duplicates
-from fer_bench.datasets.copy_search import Sittings
+from fer_bench.datasets.copies import duplicates
+from fer_bench.datasets.copies.copy_search import Sittings
 from fer_bench.datasets.listing import Skipped
 
 

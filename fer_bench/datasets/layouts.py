@@ -8,12 +8,12 @@ from typing import Any
 from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.parameters import checked
 from fer_bench.datasets import ids, vocabulary
-from fer_bench.datasets.archives import Scratch
+from fer_bench.datasets.files.archives import Scratch
+from fer_bench.datasets.files.tree import Tree, natural_key, open_tree
 from fer_bench.datasets.leftovers import check_leftovers, naming_leftovers
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers import KNOWN, Layout, follow_split_folders
 from fer_bench.datasets.splits import settle_split
-from fer_bench.datasets.tree import Tree, natural_key, open_tree
 
 LAYOUTS: dict[str, Callable[..., Listing]] = {
     each.name: each.read for each in sorted(KNOWN, key=lambda each: each.name)

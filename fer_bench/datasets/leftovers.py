@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.archives import archive_stem
 from fer_bench.datasets.columns import setting
+from fer_bench.datasets.files.archives import archive_stem
+from fer_bench.datasets.files.tables import SEARCHED_COLUMNS, CsvFile, first_rows, likely_columns, table_of_images
+from fer_bench.datasets.files.tree import Tree
 from fer_bench.datasets.listing import ListedImage, Listing
 from fer_bench.datasets.matching import ImageIndex, disagreeing
-from fer_bench.datasets.tables import SEARCHED_COLUMNS, CsvFile, first_rows, likely_columns, table_of_images
-from fer_bench.datasets.tree import Tree
 
 # Label tables lie near the top. Below them there can be a file of landmarks for each image.
 _MOST_TABLES_READ = 20

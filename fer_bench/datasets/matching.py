@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.tables import IMAGE_SUFFIX
+from fer_bench.datasets.files.tables import IMAGE_SUFFIX
 
 
 class ImageIndex:

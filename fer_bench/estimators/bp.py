@@ -8,7 +8,8 @@ from sklearn.utils import check_random_state
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, NonNegative
-from fer_bench.estimators import _base, _scg
+from fer_bench.estimators import _base
+from fer_bench.estimators.solvers import scg
 
 
 class BPNetwork(ClassifierMixin, BaseEstimator):
@@ -65,11 +66,11 @@ class BPNetwork(ClassifierMixin, BaseEstimator):
         shapes = [layer.shape for layer in layers]
 
         def objective(weights: Array) -> tuple[float, Array]:
-            error, gradients = error_and_gradients(_scg.unflattened(weights, shapes), X, targets, self.activation)
-            return error, _scg.flattened(*gradients)
+            error, gradients = error_and_gradients(scg.unflattened(weights, shapes), X, targets, self.activation)
+            return error, scg.flattened(*gradients)
 
-        weights, self.error_, self.n_iter_ = _scg.minimise(objective, _scg.flattened(*layers), self.goal, self.max_iter)
-        self.layers_ = _scg.unflattened(weights, shapes)
+        weights, self.error_, self.n_iter_ = scg.minimise(objective, scg.flattened(*layers), self.goal, self.max_iter)
+        self.layers_ = scg.unflattened(weights, shapes)
         return self
 
     def decision_function(self, X: Any) -> Array:

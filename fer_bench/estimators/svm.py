@@ -15,7 +15,7 @@ from fer_bench.core.parameters import Positive, check_attributes
 from fer_bench.estimators import _base
 
 if TYPE_CHECKING:
-    from fer_bench.estimators._one_vs_one import Standings
+    from fer_bench.estimators.solvers.one_vs_one import Standings
 
 # The most values in one temporary array of coefficients or of test kernel rows.
 _CHUNK_VALUES = 2**23
@@ -111,7 +111,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         remember: _base.Remember = _base.remember_nothing,
     ) -> Array:
         """Predictions (len(values), len(X_test)) for each C, solved in rising order from warm starts."""
-        from fer_bench.estimators import _one_vs_one
+        from fer_bench.estimators.solvers import one_vs_one
 
         check_attributes(self)
         Cs, positions = np.unique(np.asarray(values, np.float64), return_inverse=True)
@@ -123,14 +123,14 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         for start in range(0, len(Cs), stride):
             solution = self._solve(data, y, Cs[start : start + stride], remember)
             kernels = self._test_kernels(X_test, data.mean, data.points, gamma, solution[1].size, remember)
-            winners.append(np.hstack([_one_vs_one.winners(kernel, data.starts, *solution) for kernel in kernels]))
+            winners.append(np.hstack([one_vs_one.winners(kernel, data.starts, *solution) for kernel in kernels]))
         return data.classes[np.concatenate(winners)[positions]]
 
     def unused_parameters(self) -> tuple[str, ...]:
         return ("gamma",) if self.kernel == "linear" else ()
 
     def _gamma(self, data: _SortedPoints) -> float:
-        from fer_bench.estimators._kernels import LINEAR
+        from fer_bench.estimators.solvers.kernels import LINEAR
 
         if self.kernel == "linear":
             return LINEAR
@@ -142,16 +142,16 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         return int(self.cache_size * 2**20 / 4)
 
     def _solve(self, data: _SortedPoints, y: Array, Cs: Array, remember: _base.Remember) -> tuple[Array, Array]:
-        from fer_bench.estimators import _kernels, _one_vs_one
+        from fer_bench.estimators.solvers import kernels, one_vs_one
 
         weights = _base.class_weights(self.class_weight, data.classes, y)
         problem = (data.starts, weights, self._gamma(data), Cs, float(self.tol))
         if len(data.points) ** 2 <= self._max_values() // 8:
             linear = self.kernel == "linear"
-            table = remember(f"{self.kernel} table", lambda: _kernels.exact_table(data.points, data.points, linear))
-            coefficients, intercepts, converged = _one_vs_one.solve_from_table(table, *problem)
+            table = remember(f"{self.kernel} table", lambda: kernels.exact_table(data.points, data.points, linear))
+            coefficients, intercepts, converged = one_vs_one.solve_from_table(table, *problem)
         else:
-            coefficients, intercepts, converged = _one_vs_one.solve_from_points(
+            coefficients, intercepts, converged = one_vs_one.solve_from_points(
                 data.points, *problem, self._max_values()
             )
         if not converged:
@@ -163,26 +163,26 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         self, X: Array, mean: Array, points: Array, gamma: float, decisions: int, remember: _base.Remember
     ) -> Iterator[Array]:
         """The kernel between `X` and the training points, in blocks of rows."""
-        from fer_bench.estimators import _kernels
+        from fer_bench.estimators.solvers import kernels
 
         stride, linear = max(1, _CHUNK_VALUES // max(len(points), 2 * decisions)), self.kernel == "linear"
         if len(X) <= stride:
-            table = remember(f"{self.kernel} test table", lambda: _kernels.exact_table(X - mean, points, linear))
-            yield _kernels.from_table(table, gamma)
+            table = remember(f"{self.kernel} test table", lambda: kernels.exact_table(X - mean, points, linear))
+            yield kernels.from_table(table, gamma)
             return
-        points = _kernels.cheapest_precision(points, gamma)
+        points = kernels.cheapest_precision(points, gamma)
         for start in range(0, len(X), stride):
-            yield _kernels.kernel((X[start : start + stride] - mean).astype(points.dtype), points, gamma)
+            yield kernels.kernel((X[start : start + stride] - mean).astype(points.dtype), points, gamma)
 
     def _standings(self, X: Any) -> "Standings":
-        from fer_bench.estimators import _one_vs_one
+        from fer_bench.estimators.solvers import one_vs_one
 
         X = _base.fitted_input(self, X)
         kernels = self._test_kernels(
             X, self.mean_, self.points_, self.gamma_, self.intercepts_.size, _base.remember_nothing
         )
-        parts = [_one_vs_one.standings(each, self.starts_, self.coefficients_, self.intercepts_) for each in kernels]
-        return _one_vs_one.Standings(*map(np.concatenate, zip(*parts, strict=True)))
+        parts = [one_vs_one.standings(each, self.starts_, self.coefficients_, self.intercepts_) for each in kernels]
+        return one_vs_one.Standings(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @cache

@@ -11,7 +11,8 @@ from sklearn.utils.extmath import randomized_svd
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count
 from fer_bench.core.windows import CHANNELS, SIDE, WINDOWS
-from fer_bench.estimators import _base, _scg
+from fer_bench.estimators import _base
+from fer_bench.estimators.solvers import scg
 
 _KERNELS = 3
 _DECAY = 1e-3
@@ -83,12 +84,12 @@ def _trained_kernels(
     shapes += [(_KERNELS * len(WINDOWS), targets.shape[1]), (1, targets.shape[1])]
 
     def objective(weights: Array) -> tuple[float, Array]:
-        loss, gradients = loss_and_gradients(_scg.unflattened(weights, shapes), X, targets)
-        return loss + _DECAY / 2 * float(weights @ weights), _scg.flattened(*gradients) + _DECAY * weights
+        loss, gradients = loss_and_gradients(scg.unflattened(weights, shapes), X, targets)
+        return loss + _DECAY / 2 * float(weights @ weights), scg.flattened(*gradients) + _DECAY * weights
 
     start = generator.normal(0, _FIRST_SPREAD, sum(rows * columns for rows, columns in shapes))
-    weights, _, iterations = _scg.minimise(objective, start, 0, max_iter)
-    return _scg.unflattened(weights, shapes)[: len(CHANNELS)], iterations
+    weights, _, iterations = scg.minimise(objective, start, 0, max_iter)
+    return scg.unflattened(weights, shapes)[: len(CHANNELS)], iterations
 
 
 def loss_and_gradients(layers: list[Array], X: Array, targets: Array) -> tuple[float, list[Array]]:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from rich.progress import Progress
 
+from fer_bench.core.plugins.reads import Reads
 from fer_bench.core.progress import step
-from fer_bench.core.reads import Reads
 from fer_bench.core.scores import Failure
 from fer_bench.execution.own_rows import know_by_rows
 from fer_bench.execution.pool import Pool
@@ -18,10 +18,11 @@ from fer_bench.execution.preparation import Features, Preparation
 from fer_bench.execution.records import Records
 from fer_bench.execution.replays import run_replays
 from fer_bench.execution.workers import Report, Shared, Work, Workers
+from fer_bench.jobs import Job
 from fer_bench.planning.costs import job_cost
 from fer_bench.planning.inputs import awaits_rows, note_reads, recall_reads
 from fer_bench.planning.plan import Plan
-from fer_bench.results.job import Batch, Job
+from fer_bench.results.outcome import Batch
 from fer_bench.results.schema import FailedJob, Manifest
 from fer_bench.results.store import DamagedFileError, Store
 

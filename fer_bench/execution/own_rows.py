@@ -6,9 +6,9 @@ from fer_bench.core.cache import fingerprint
 from fer_bench.core.row_cache import Rows
 from fer_bench.execution.preparation import Preparation
 from fer_bench.execution.workers import Workers
+from fer_bench.jobs import Component, Job, PartKind
 from fer_bench.planning.inputs import set_inputs
 from fer_bench.planning.plan import Plan
-from fer_bench.results.job import Component, Job, PartKind
 from fer_bench.search.extraction import TableName, table_names
 
 

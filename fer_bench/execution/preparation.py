@@ -16,8 +16,8 @@ from fer_bench.core.scores import Failure
 from fer_bench.execution.workers import Shared, Workers
 from fer_bench.faces.geometry import DOUBTFUL, NO_FACE, locate_all, placements_of
 from fer_bench.features.extractor import BatchFunction
+from fer_bench.jobs import PipelineSpec
 from fer_bench.planning.plan import Plan
-from fer_bench.results.job import PipelineSpec
 from fer_bench.search.extraction import TableName, extract, table_names, tables_of, widths_of
 
 _FEW_ROWS = 2000

@@ -12,13 +12,14 @@ from ray import tune
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
-from fer_bench.core import plugins, reads
+from fer_bench.core import plugins
 from fer_bench.core.errors import USER_CODE_ERRORS, InputError, describe
+from fer_bench.core.plugins import reads
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
 from fer_bench.execution.versions import require_same
 from fer_bench.execution.workers import Report, Work, attempt
-from fer_bench.search.evaluator import Evaluator
+from fer_bench.learners.evaluator import Evaluator
 from fer_bench.search.job_run import warm_up
 from fer_bench.search.scorer import LabelMetric, Measured, Task, run_tasks
 

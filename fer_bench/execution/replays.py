@@ -7,15 +7,15 @@ from typing import Any, NamedTuple, TypeAlias
 
 from rich.progress import Progress
 
-from fer_bench.core import reads
 from fer_bench.core.errors import USER_CODE_ERRORS, describe
-from fer_bench.core.reads import Reads
+from fer_bench.core.plugins import reads
+from fer_bench.core.plugins.reads import Reads
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
 from fer_bench.execution.losses import WorkerLostError
 from fer_bench.execution.workers import Ledger, Report, Work, Workers, attempt
+from fer_bench.jobs import Job
 from fer_bench.planning.plan import Plan
-from fer_bench.results.job import Job
 from fer_bench.results.store import DamagedFileError, Store
 from fer_bench.results.surfaces import Surface
 from fer_bench.search.job_run import outer_split, tuning_splits

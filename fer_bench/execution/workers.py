@@ -4,16 +4,18 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from fer_bench.core import plugins, reads
+from fer_bench.core import plugins
 from fer_bench.core.errors import USER_CODE_ERRORS, describe
 from fer_bench.core.mapping import map_here
-from fer_bench.core.reads import Reads
+from fer_bench.core.plugins import reads
+from fer_bench.core.plugins.reads import Reads
+from fer_bench.core.plugins.user_code import UserCode
 from fer_bench.core.row_cache import Rows
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
-from fer_bench.core.user_code import UserCode
+from fer_bench.jobs import Job
 from fer_bench.planning.costs import Cost
-from fer_bench.results.job import Batch, Job, Outcome
+from fer_bench.results.outcome import Batch, Outcome
 from fer_bench.search.job_run import JobRun
 from fer_bench.search.replay import ReplayRun
 from fer_bench.search.scorer import Helper

@@ -10,13 +10,13 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from fer_bench.core.arrays import Array
-from fer_bench.datasets.duplicates import is_blank
-from fer_bench.datasets.images import fitted
+from fer_bench.datasets.copies.duplicates import is_blank
+from fer_bench.datasets.files.images import fitted
 from fer_bench.datasets.listing import Eyes
-from fer_bench.faces.boxes import faces_in_box
-from fer_bench.faces.cascades import find_eyes
-from fer_bench.faces.crowds import all_faces
-from fer_bench.faces.detectors import Detector, detector_named, stored_detector
+from fer_bench.faces.detection.boxes import faces_in_box
+from fer_bench.faces.detection.cascades import find_eyes
+from fer_bench.faces.detection.crowds import all_faces
+from fer_bench.faces.detection.detectors import Detector, detector_named, stored_detector
 from fer_bench.faces.framing import MOST_UNCROPPED_SHARE, Framing, faces_at_any_size, usual_box
 from fer_bench.faces.geometry import GIVEN_BOX, NO_EYES, NO_FACE, Geometry, locate
 from fer_bench.faces.photos import Photo

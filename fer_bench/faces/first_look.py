@@ -9,7 +9,7 @@ from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, some
 from fer_bench.core.progress import Track
 from fer_bench.core.row_cache import KEY, RowCache
-from fer_bench.datasets import duplicates
+from fer_bench.datasets.copies import duplicates
 from fer_bench.datasets.listing import ListedImage
 from fer_bench.faces.photos import Photo
 

@@ -9,10 +9,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.row_cache import RowCache
-from fer_bench.datasets.images import fitted
+from fer_bench.datasets.files.images import fitted
 from fer_bench.faces import geometry
-from fer_bench.faces.cascades import find_faces
-from fer_bench.faces.detectors import known_detector
+from fer_bench.faces.detection.cascades import find_faces
+from fer_bench.faces.detection.detectors import known_detector
 from fer_bench.faces.photos import Photo, keys_of
 from fer_bench.faces.shapes import Box
 from fer_bench.features.extractor import Intensity, View

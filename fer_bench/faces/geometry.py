@@ -12,8 +12,8 @@ from fer_bench.core.mapping import Mapper, map_here
 from fer_bench.core.row_cache import RowCache, Rows
 from fer_bench.core.threads import as_a_job
 from fer_bench.datasets.listing import Eyes
-from fer_bench.faces.boxes import faces_in_box, square_of
-from fer_bench.faces.detectors import Detector, detector_named
+from fer_bench.faces.detection.boxes import faces_in_box, square_of
+from fer_bench.faces.detection.detectors import Detector, detector_named
 from fer_bench.faces.photos import Block, Photo, blocks, keys_of
 from fer_bench.faces.shapes import Box, FoundFace
 

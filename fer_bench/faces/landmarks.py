@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.faces import mesh_points
-from fer_bench.faces.mesh import WEIGHTS_DIGEST, MeshDetector
+from fer_bench.faces.detection import mesh_points
+from fer_bench.faces.detection.mesh import WEIGHTS_DIGEST, MeshDetector
 from fer_bench.features.extractor import Extractor, FaceBatch, View
 
 

@@ -10,7 +10,7 @@ from scipy.linalg import orthogonal_procrustes
 
 from fer_bench.core.arrays import Array
 from fer_bench.datasets.listing import Eyes
-from fer_bench.faces.mesh_points import MIRROR_ORDER
+from fer_bench.faces.detection.mesh_points import MIRROR_ORDER
 
 # Points that expressions hardly move, where the mean London Set face has them: in eye distances, across, down and
 # back from the middle between the eyes. The right half mirrors the left.

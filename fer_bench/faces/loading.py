@@ -16,7 +16,7 @@ from fer_bench.core.errors import InputError, some
 from fer_bench.core.progress import Track, untracked
 from fer_bench.datasets import face_set
 from fer_bench.datasets.face_set import FaceSet
-from fer_bench.datasets.images import shrunk_shape
+from fer_bench.datasets.files.images import shrunk_shape
 from fer_bench.datasets.layouts import read_listing
 from fer_bench.datasets.listing import Box, ListedImage, Listing, Skipped
 from fer_bench.datasets.selection import select

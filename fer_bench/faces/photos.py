@@ -12,7 +12,7 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, located
 from fer_bench.core.row_cache import KEY
-from fer_bench.datasets.images import converted, decoded, shrunk
+from fer_bench.datasets.files.images import converted, decoded, shrunk
 from fer_bench.datasets.listing import Box, Eyes, ListedImage
 
 _BLOCK_IMAGES, _BLOCK_BYTES = 64, 32 * 2**20

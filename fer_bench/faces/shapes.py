@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.datasets.images import shrunk
+from fer_bench.datasets.files.images import shrunk
 from fer_bench.datasets.listing import Eyes
 
 # Where an upright face's eyes lie in its box, as fractions of the side.

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.datasets.images import MAX_SIDE, fitted, shrunk
-from fer_bench.faces import levelling, mesh_points
+from fer_bench.datasets.files.images import MAX_SIDE, fitted, shrunk
+from fer_bench.faces import levelling
+from fer_bench.faces.detection import mesh_points
 from fer_bench.faces.framing import SettledView
 from fer_bench.faces.geometry import Geometry
 from fer_bench.faces.photos import Photo

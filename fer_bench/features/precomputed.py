@@ -11,8 +11,8 @@ import numpy as np
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
+from fer_bench.datasets.files.tables import open_table
 from fer_bench.datasets.layouts import require_path
-from fer_bench.datasets.tables import open_table
 from fer_bench.features.extractor import Extractor, FaceBatch, View
 
 

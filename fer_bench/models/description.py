@@ -4,7 +4,7 @@ from typing import Any
 
 from fer_bench.faces.finding import CropStyle
 from fer_bench.faces.framing import Framing
-from fer_bench.results.job import Feature, Frozen
+from fer_bench.jobs import Feature, Frozen
 
 FORMAT = 3
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from fer_bench import catalog
 from fer_bench.core.errors import InputError
 from fer_bench.core.plugins import module_of
-from fer_bench.core.user_code import CodeFinder
+from fer_bench.core.plugins.user_code import CodeFinder
 from fer_bench.faces.framing import Framing
-from fer_bench.results.job import Component, Feature, Job, PartKind
+from fer_bench.jobs import Component, Feature, Job, PartKind
+from fer_bench.learners.feature_step import table_key
 from fer_bench.search.extraction import Extractors, detectors_of, source_of
-from fer_bench.search.feature_step import table_key
 
 
 def require_exportable(job: Job) -> None:

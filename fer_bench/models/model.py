@@ -14,20 +14,20 @@ from fer_bench import catalog
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
 from fer_bench.core.threads import as_a_job
-from fer_bench.datasets.images import read_image
-from fer_bench.faces.detectors import stored_detector
+from fer_bench.datasets.files.images import read_image
+from fer_bench.faces.detection.detectors import stored_detector
 from fer_bench.faces.finding import FaceFinder, FramedFace
 from fer_bench.faces.framing import SettledView
 from fer_bench.faces.photos import Photo
 from fer_bench.faces.views import photos_in_view
 from fer_bench.features.extractor import Extractor, FaceBatch
+from fer_bench.jobs import Feature
+from fer_bench.learners.chain import Chain, Step, class_scores
+from fer_bench.learners.feature_step import FeatureStep, table_key
 from fer_bench.models.description import Description
 from fer_bench.models.probabilities import evidence
 from fer_bench.people.matching import Cast
-from fer_bench.results.job import Feature
-from fer_bench.search.chain import Chain, Step, class_scores
 from fer_bench.search.extraction import view_of
-from fer_bench.search.feature_step import FeatureStep, table_key
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,19 +11,19 @@ from fer_bench.core.errors import InputError
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
 from fer_bench.faces import Faces
-from fer_bench.faces.detectors import detector_named
+from fer_bench.faces.detection.detectors import detector_named
 from fer_bench.faces.finding import CropStyle
 from fer_bench.features.extractor import Extractor
+from fer_bench.jobs import Component, Feature, Job
+from fer_bench.learners.chain import Candidate, Chain
+from fer_bench.learners.feature_step import table_key
 from fer_bench.models.cast import cast_of, image_marks
 from fer_bench.models.description import Description, Expectation
 from fer_bench.models.identity import has_own_sampler, upgraded_parts
 from fer_bench.models.model import Model
 from fer_bench.models.probabilities import evidence, fit_temperature
 from fer_bench.protocols import everything
-from fer_bench.results.job import Component, Feature, Job
-from fer_bench.search.chain import Candidate, Chain
 from fer_bench.search.extraction import Extractors, extract, extractors_of, tables_of, view_of
-from fer_bench.search.feature_step import table_key
 from fer_bench.search.job_run import JobRun, outer_split, versions_for
 from fer_bench.search.scorer import Scorer
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.threads import single_threaded
-from fer_bench.datasets.thumbnails import CENTRE, SIDE, blurred
+from fer_bench.datasets.copies.thumbnails import CENTRE, SIDE, blurred
 from fer_bench.people.axes import telling_axes
 from fer_bench.people.matching import Cast, nearest_outside
 from fer_bench.people.textures import textures, unit

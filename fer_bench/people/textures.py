@@ -3,7 +3,7 @@
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.datasets.thumbnails import BATCH, SIDE, blurred
+from fer_bench.datasets.copies.thumbnails import BATCH, SIDE, blurred
 
 # Lengths are in pixels of the thumbnail.
 _RADIUS, _GRAIN = 2, 0.6

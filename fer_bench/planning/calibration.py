@@ -13,14 +13,14 @@ from fer_bench.core.errors import USER_CODE_ERRORS, describe
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
 from fer_bench.faces.geometry import locate_all
+from fer_bench.jobs import Job
+from fer_bench.learners.chain import Candidate
+from fer_bench.learners.feature_step import Tables
 from fer_bench.planning.costs import Cost, Rates, job_cost, surface_cost
 from fer_bench.planning.plan import Plan
 from fer_bench.protocols import Fold, Split
-from fer_bench.results.job import Job
 from fer_bench.results.schema import RowPlan
-from fer_bench.search.chain import Candidate
 from fer_bench.search.extraction import TableName, extract, tables_of, widths_of
-from fer_bench.search.feature_step import Tables
 from fer_bench.search.job_run import JobRun
 from fer_bench.search.spaces import Space
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from fer_bench import catalog
 from fer_bench.core.errors import USER_CODE_ERRORS, InputError, describe
 from fer_bench.core.ranges import combinations
+from fer_bench.jobs import Component, Job, PipelineSpec
 from fer_bench.protocols import Fold
-from fer_bench.results.job import Component, Job, PipelineSpec
 from fer_bench.search.assembly import build_chain, build_sampler
 from fer_bench.search.job_run import memo_bytes
 from fer_bench.search.loop import planned_proposals

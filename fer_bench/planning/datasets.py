@@ -11,8 +11,8 @@ from fer_bench.core.progress import Track, untracked
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.datasets.rendered import synthetic
 from fer_bench.faces.loading import Faces, faces_of, load_faces
+from fer_bench.jobs import Component
 from fer_bench.protocols import Protocol
-from fer_bench.results.job import Component
 from fer_bench.results.migrations import format_1_digest
 from fer_bench.results.schema import DatasetInfo, Manifest
 

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from fer_bench import catalog
-from fer_bench.core import reach, reads
 from fer_bench.core.cache import fingerprint
-from fer_bench.core.reads import ABSENT, UNKNOWN, WRITTEN, Inputs, Reads
-from fer_bench.core.user_code import UserCode
+from fer_bench.core.plugins import reach, reads
+from fer_bench.core.plugins.reads import ABSENT, UNKNOWN, WRITTEN, Inputs, Reads
+from fer_bench.core.plugins.user_code import UserCode
+from fer_bench.jobs import Component, Job, PartKind
 from fer_bench.planning.plan import Plan
-from fer_bench.results.job import Component, Job, PartKind
 from fer_bench.results.schema import Manifest, PartReads, RowPlan
 
 _MOST_FILES_IN_A_FOLDER = 1000

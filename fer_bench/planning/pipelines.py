@@ -11,12 +11,12 @@ from fer_bench import catalog
 from fer_bench.catalog.entry import Structure
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError, located
-from fer_bench.core.user_code import UserCode
+from fer_bench.core.plugins.user_code import UserCode
 from fer_bench.faces.framing import Framing
 from fer_bench.features.extractor import BatchFunction, Extractor, FaceBatch, ImageFunction
-from fer_bench.results.job import Component, Feature, PipelineSpec
+from fer_bench.jobs import Component, Feature, PipelineSpec
+from fer_bench.learners.feature_step import table_key
 from fer_bench.search.extraction import detectors_of, source_of
-from fer_bench.search.feature_step import table_key
 
 _NEEDS: dict[Structure, str] = {
     "face image": "the pixels of a whole 48 x 48 face, as `pixels` gives them",

@@ -11,10 +11,11 @@ from fer_bench.config.samplers import read_samplers
 from fer_bench.config.spec import SweepSpec
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, located, unknown
+from fer_bench.core.plugins.user_code import UserCode
 from fer_bench.core.progress import Track
-from fer_bench.core.user_code import UserCode
 from fer_bench.faces.loading import Faces, joined
 from fer_bench.features.extractor import Extractor
+from fer_bench.jobs import ENGINE_REVISION, NO_PRUNER, Component, Job, PipelineSpec
 from fer_bench.planning.costs import SearchSize, search_size
 from fer_bench.planning.datasets import DEFAULT_PROTOCOL, described, load_dataset, split_faces
 from fer_bench.planning.pipelines import BoundPipeline, bound, check_pipeline
@@ -22,7 +23,6 @@ from fer_bench.planning.ranks import RankLimits
 from fer_bench.planning.runs import check_replayable, check_surface_size, seeds_of
 from fer_bench.planning.views import framed
 from fer_bench.protocols import Fold, Protocol
-from fer_bench.results.job import ENGINE_REVISION, NO_PRUNER, Component, Job, PipelineSpec
 from fer_bench.results.schema import Claim, DatasetInfo, Manifest, Ordering, PartReads, RowPlan
 
 MAX_JOBS = 200_000

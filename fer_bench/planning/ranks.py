@@ -11,9 +11,9 @@ from fer_bench import catalog
 from fer_bench.core.arrays import Array
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.features.extractor import Extractor
+from fer_bench.jobs import Component, Feature, PipelineSpec
+from fer_bench.learners.feature_step import table_key
 from fer_bench.protocols import Protocol
-from fer_bench.results.job import Component, Feature, PipelineSpec
-from fer_bench.search.feature_step import table_key
 
 
 @dataclass

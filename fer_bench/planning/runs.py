@@ -4,9 +4,9 @@ from fer_bench import catalog
 from fer_bench.config.spec import SweepSpec
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import combinations, spelled_count
+from fer_bench.jobs import PipelineSpec
 from fer_bench.planning.costs import SearchSize
 from fer_bench.protocols import Protocol
-from fer_bench.results.job import PipelineSpec
 from fer_bench.search.assembly import build_chain
 
 MAX_REPLAYED_POINTS = 250_000

@@ -7,7 +7,7 @@ from fer_bench.faces import Faces
 from fer_bench.faces.landmarks import Landmarks
 from fer_bench.faces.suitability import harm_of_view
 from fer_bench.features.extractor import View
-from fer_bench.results.job import Feature, PipelineSpec
+from fer_bench.jobs import Feature, PipelineSpec
 
 
 def framed(pipelines: Sequence[PipelineSpec], faces: Faces) -> list[PipelineSpec]:

@@ -9,12 +9,12 @@ from pandas import DataFrame
 
 from fer_bench.analysis.boards import read_boards
 from fer_bench.analysis.breakdown import ImageResult, SubjectResult
-from fer_bench.reports.best import best
-from fer_bench.reports.comparison import comparison
-from fer_bench.reports.details import DETAILS
-from fer_bench.reports.leaderboard import leaderboard
-from fer_bench.reports.orderings import orderings
-from fer_bench.reports.replication import replication
+from fer_bench.reports.tables.best import best
+from fer_bench.reports.tables.comparison import comparison
+from fer_bench.reports.tables.details import DETAILS
+from fer_bench.reports.tables.leaderboard import leaderboard
+from fer_bench.reports.tables.orderings import orderings
+from fer_bench.reports.tables.replication import replication
 from fer_bench.results.store import Store
 
 

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from fer_bench.results.job import Batch
+from fer_bench.results.outcome import Batch
 
 
 class Journal:

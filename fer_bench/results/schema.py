@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, TypeAlias
 from pydantic import Field
 
 from fer_bench.core.cache import fingerprint
-from fer_bench.results.job import Frozen, Job, Outcome
+from fer_bench.jobs import Frozen, Job
+from fer_bench.results.outcome import Outcome
 
 FORMAT = 3
 

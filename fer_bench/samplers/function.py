@@ -15,9 +15,9 @@ from optuna.trial import FrozenTrial, TrialState
 from fer_bench.core.errors import InputError
 from fer_bench.core.parameters import Count, check_attributes
 from fer_bench.samplers._axes import HALF_WIDTH, at_coordinate, to_box
-from fer_bench.samplers._function_run import FunctionRun
-from fer_bench.samplers._optimisers import Optimiser
 from fer_bench.samplers._trials import Axes, Params, StudySampler, TrialLog, stop_optimizing, varying
+from fer_bench.samplers.optimisers.calling import Optimiser
+from fer_bench.samplers.optimisers.function_run import FunctionRun
 
 # For the checks that are made before the parameters are known.
 _USUAL_DIMENSIONS = 10

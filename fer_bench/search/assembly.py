@@ -11,11 +11,11 @@ from fer_bench import catalog
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import Range
 from fer_bench.estimators import PCAUpToRank, UnitVariance, Weight
-from fer_bench.results.job import Component, Job, PipelineSpec
-from fer_bench.samplers._optimisers import is_optimiser
+from fer_bench.jobs import Component, Job, PipelineSpec
+from fer_bench.learners.chain import Chain, Step
+from fer_bench.learners.feature_step import FeatureStep
 from fer_bench.samplers.function import FunctionSampler, TimeBudget
-from fer_bench.search.chain import Chain, Step
-from fer_bench.search.feature_step import FeatureStep
+from fer_bench.samplers.optimisers.calling import is_optimiser
 from fer_bench.search.spaces import Space, distributions, in_sharing_order
 
 _SAMPLER_STREAM, _MODEL_STREAM = 1, 2

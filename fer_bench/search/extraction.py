@@ -13,19 +13,19 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.cache import ONE_RUN, fingerprint
 from fer_bench.core.errors import USER_CODE_ERRORS, describe
 from fer_bench.core.mapping import Mapper, map_here
+from fer_bench.core.plugins.user_code import UserCode
 from fer_bench.core.row_cache import PACK_BYTES, RowCache, Rows
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
-from fer_bench.core.user_code import UserCode
 from fer_bench.faces import Faces
-from fer_bench.faces.detectors import detector_named
+from fer_bench.faces.detection.detectors import detector_named
 from fer_bench.faces.framing import Framing, SettledView
 from fer_bench.faces.geometry import Geometry, geometry_recipe, locate_all
 from fer_bench.faces.photos import Block, blocks
 from fer_bench.faces.views import mirrored, photos_in_view
 from fer_bench.features.extractor import Extractor, FaceBatch, View
-from fer_bench.results.job import ENGINE_REVISION, Feature, PipelineSpec
-from fer_bench.search.feature_step import Tables, table_key
+from fer_bench.jobs import ENGINE_REVISION, Feature, PipelineSpec
+from fer_bench.learners.feature_step import Tables, table_key
 
 # By `table_key`.
 Extractors: TypeAlias = Mapping[str, Extractor]

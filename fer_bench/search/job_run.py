@@ -13,13 +13,14 @@ import numpy as np
 
 from fer_bench import catalog
 from fer_bench.core.arrays import Array
+from fer_bench.jobs import Job
+from fer_bench.learners.chain import Chain, ClassScores, checked_predictions, class_scores, guarded
+from fer_bench.learners.evaluator import MEMO_BYTES, Evaluator, Sides
+from fer_bench.learners.feature_step import NumberedFaces, Tables
 from fer_bench.protocols import Fold
 from fer_bench.pruners import Pruner, Split
-from fer_bench.results.job import Batch, Clock, Costs, Job, Outcome, Trace
+from fer_bench.results.outcome import Batch, Clock, Costs, Outcome, Trace
 from fer_bench.search.assembly import assemble
-from fer_bench.search.chain import Chain, ClassScores, checked_predictions, class_scores, guarded
-from fer_bench.search.evaluator import MEMO_BYTES, Evaluator, Sides
-from fer_bench.search.feature_step import NumberedFaces, Tables
 from fer_bench.search.loop import Search, planned_proposals
 from fer_bench.search.scorer import Helper, LabelMetric, Measure, Scorer
 from fer_bench.search.spaces import largest_values

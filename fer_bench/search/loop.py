@@ -11,11 +11,11 @@ from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import combinations, spelled_count
 from fer_bench.core.scores import Score
-from fer_bench.results.job import Batch, Clock, Trace
+from fer_bench.learners.chain import Candidate
+from fer_bench.learners.evaluator import identity
+from fer_bench.results.outcome import Batch, Clock, Trace
 from fer_bench.samplers import FunctionSampler, GridSampler, PopulationSampler
 from fer_bench.samplers.function import TimeBudget
-from fer_bench.search.chain import Candidate
-from fer_bench.search.evaluator import identity
 from fer_bench.search.spaces import Space, distributions
 from fer_bench.search.studies import study_for
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.scores import Failure, Score
+from fer_bench.learners.chain import Candidate
+from fer_bench.learners.evaluator import Evaluator
 from fer_bench.metrics.scores import METRICS
 from fer_bench.pruners import Pruner
-from fer_bench.search.chain import Candidate
-from fer_bench.search.evaluator import Evaluator
 
 
 class Measure(Protocol):

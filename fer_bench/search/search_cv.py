@@ -24,11 +24,11 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.errors import located, unknown
 from fer_bench.core.ranges import Range
 from fer_bench.core.scores import Failure
-from fer_bench.results.job import Component
+from fer_bench.jobs import Component
+from fer_bench.learners.chain import Candidate, Chain, Step
+from fer_bench.learners.evaluator import MEMO_BYTES, Evaluator, Inputs, Sides, identity
 from fer_bench.samplers import GridSampler
 from fer_bench.search.assembly import build_sampler, function_sampler
-from fer_bench.search.chain import Candidate, Chain, Step
-from fer_bench.search.evaluator import MEMO_BYTES, Evaluator, Inputs, Sides, identity
 from fer_bench.search.loop import Search, planned_proposals
 from fer_bench.search.scorer import Scorer, Task, run_tasks
 from fer_bench.search.sklearn_measure import SklearnMeasure, SplitResult

@@ -10,10 +10,10 @@ import numpy as np
 from fer_bench.analysis.jobs import JobSummary, best_so_far
 from fer_bench.analysis.predictions import interval_values
 from fer_bench.analysis.rows import Row
-from fer_bench.analysis.speed import SpeedUp
+from fer_bench.analysis.samplers.speed import SpeedUp
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import printable
-from fer_bench.results.job import Job
+from fer_bench.jobs import Job
 from fer_bench.results.schema import Record, RowPlan
 
 # Raise it when runs get other contents, so that those in a store are made again.

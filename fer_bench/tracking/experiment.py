@@ -13,8 +13,8 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunT
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from fer_bench.analysis.boards import Board, BoardKey, boards_so_far
-from fer_bench.analysis.comparison import comparisons
 from fer_bench.analysis.rows import Row
+from fer_bench.analysis.samplers.comparison import comparisons
 from fer_bench.core.cache import fingerprint
 from fer_bench.results.schema import Manifest, RowPlan
 from fer_bench.results.store import Store

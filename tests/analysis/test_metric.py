@@ -6,9 +6,10 @@ from support.commands import output, rows
 from support.invented import rare_class_row, written
 
 from fer_bench.analysis.boards import read_boards
-from fer_bench.analysis.orderings import tested_orderings as orderings_of
-from fer_bench.reports import board_figures, details
-from fer_bench.reports.styles import sampler_styles
+from fer_bench.analysis.papers.orderings import tested_orderings as orderings_of
+from fer_bench.reports.figures import board_figures
+from fer_bench.reports.figures.styles import sampler_styles
+from fer_bench.reports.tables import details
 from fer_bench.results.schema import Ordering
 from fer_bench.results.store import Store
 

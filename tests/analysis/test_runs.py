@@ -9,14 +9,14 @@ from support.invented import in_memory, invented_row
 from support.studies import searched
 
 from fer_bench.analysis.boards import Board
-from fer_bench.analysis.runs import corrected_tests
-from fer_bench.analysis.traces import convergence
+from fer_bench.analysis.samplers.runs import corrected_tests
+from fer_bench.analysis.samplers.traces import convergence
 from fer_bench.core.errors import InputError
 from fer_bench.metrics.ranks import friedman, signed_ranks
-from fer_bench.reports.comparison import comparison
-from fer_bench.reports.run_figures import alike_groups, convergence_curves
-from fer_bench.reports.styles import sampler_styles
-from fer_bench.results.job import Trace
+from fer_bench.reports.figures.run_figures import alike_groups, convergence_curves
+from fer_bench.reports.figures.styles import sampler_styles
+from fer_bench.reports.tables.comparison import comparison
+from fer_bench.results.outcome import Trace
 from fer_bench.samplers import GreyWolfSampler
 
 FOLDS, PEOPLE, IMAGES, RUNS = 2, 10, 10, 9

@@ -10,11 +10,11 @@ from support.sweeps import SMALL, records, run_jobs
 
 from fer_bench import load_results
 from fer_bench.analysis.boards import read_boards
-from fer_bench.analysis.speed import speed_up
-from fer_bench.analysis.traces import convergence
+from fer_bench.analysis.samplers.speed import speed_up
+from fer_bench.analysis.samplers.traces import convergence
 from fer_bench.estimators import NearestNeighbour
-from fer_bench.reports.summaries import after_run
 from fer_bench.reports.tables import cells, times
+from fer_bench.reports.tables.summaries import after_run
 from fer_bench.results.store import Store
 
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from fer_bench.datasets import duplicates
-from fer_bench.datasets.copy_search import Sittings, find_copies
+from fer_bench.datasets.copies import duplicates
+from fer_bench.datasets.copies.copy_search import Sittings, find_copies
 from tests.support.alterations import ALTERATIONS, altered, mirrored, rotated
 from tests.support.pictures import face
 

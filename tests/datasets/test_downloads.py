@@ -11,7 +11,7 @@ from support.commands import output, refusal
 from support.pictures import face, save
 
 from fer_bench import load_faces
-from fer_bench.datasets.downloads import DOWNLOADS
+from fer_bench.datasets.files.downloads import DOWNLOADS
 
 
 @pytest.fixture

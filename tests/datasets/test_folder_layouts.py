@@ -9,7 +9,7 @@ from support.pictures import class_folders, face, save
 
 from fer_bench import load_faces
 from fer_bench.core.errors import InputError
-from fer_bench.datasets import archives
+from fer_bench.datasets.files import archives
 
 JAFFE = {"AN": "anger", "HA": "happiness", "SA": "sadness"}
 HEAD = {"size": 200, "field": 4}

@@ -6,7 +6,7 @@ from support.pictures import class_folders, face, save
 
 from fer_bench import load_faces
 from fer_bench.core.errors import InputError
-from fer_bench.datasets import images
+from fer_bench.datasets.files import images
 
 FACE = face()[:, 4:]
 

@@ -10,17 +10,8 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import scale
 
 from fer_bench.core.windows import CHANNELS
-from fer_bench.estimators import (
-    ELM,
-    Autoencoder,
-    BPNetwork,
-    KernelELM,
-    UnitVariance,
-    WindowKernels,
-    _scg,
-    bp,
-    window_kernels,
-)
+from fer_bench.estimators import ELM, Autoencoder, BPNetwork, KernelELM, UnitVariance, WindowKernels, bp, window_kernels
+from fer_bench.estimators.solvers import scg
 
 
 def assert_gradients(function, layers):
@@ -71,7 +62,7 @@ def test_window_kernels_refuse_rows_that_are_not_faces():
 
 
 def test_conjugate_gradient_solves_rosenbrock():
-    weights, _, iterations = _scg.minimise(lambda x: (rosen(x), rosen_der(x)), np.array([-1.2, 1.0]), 1e-12, 500)
+    weights, _, iterations = scg.minimise(lambda x: (rosen(x), rosen_der(x)), np.array([-1.2, 1.0]), 1e-12, 500)
     assert weights == pytest.approx([1, 1], abs=1e-4)
     assert iterations < 500
 

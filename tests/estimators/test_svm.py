@@ -6,7 +6,8 @@ from sklearn.datasets import make_classification
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from fer_bench.estimators import KernelSVM, _kernels
+from fer_bench.estimators import KernelSVM
+from fer_bench.estimators.solvers import kernels
 
 
 def problem(count=300, classes=4, seed=0):
@@ -83,8 +84,8 @@ def test_the_path_matches_separate_fits(cache_size):
 @given(st.floats(1e-3, 300), st.integers(1, 1200))
 def test_kernels_match_scikit_learns(gamma, count):
     points, square = np.random.default_rng(count).normal(0, 0.3, (count, 5)), np.zeros((count, count), np.float32)
-    _kernels.fill_square(points, gamma, square)
-    for found in (square, _kernels.kernel(points, points, gamma)):
+    kernels.fill_square(points, gamma, square)
+    for found in (square, kernels.kernel(points, points, gamma)):
         assert np.abs(found - rbf_kernel(points, gamma=gamma)).max() < 1e-6
 
 

@@ -8,10 +8,10 @@ from support.pictures import class_folders, face, save
 
 from fer_bench import load_faces
 from fer_bench.datasets.columns import EYE_COLUMNS
-from fer_bench.datasets.images import read_image
+from fer_bench.datasets.files.images import read_image
 from fer_bench.datasets.rendered import render_face
-from fer_bench.faces import detectors
-from fer_bench.faces.detectors import detector_named
+from fer_bench.faces.detection import detectors
+from fer_bench.faces.detection.detectors import detector_named
 from fer_bench.faces.framing import Alignment, Framing, SettledView
 from fer_bench.faces.geometry import Geometry
 from fer_bench.faces.views import view_batch

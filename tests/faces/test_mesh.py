@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fer_bench.datasets.images import read_image
-from fer_bench.faces import load_faces, mesh_points
-from fer_bench.faces.detectors import detector_named
+from fer_bench.datasets.files.images import read_image
+from fer_bench.faces import load_faces
+from fer_bench.faces.detection import mesh_points
+from fer_bench.faces.detection.detectors import detector_named
 from fer_bench.faces.finding import CropStyle, FaceFinder
 from fer_bench.faces.framing import Alignment, Framing, SettledView
 from fer_bench.faces.geometry import Geometry

@@ -8,8 +8,8 @@ import pytest
 from support.networks import DINOV2, TIMM_RESNET, downloaded, onnx_file
 
 from fer_bench.core.errors import InputError
-from fer_bench.features import embedding_files
 from fer_bench.features.embedding import Embedding
+from fer_bench.features.embedding import files as embedding_files
 from fer_bench.features.extractor import FaceBatch
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (3, 56, 56, 3), np.uint8)

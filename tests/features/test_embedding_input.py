@@ -13,8 +13,9 @@ from onnx import TensorProto
 from support.networks import onnx_file
 
 from fer_bench.core.errors import InputError
-from fer_bench.features import embedding, embedding_networks
+from fer_bench.features import embedding
 from fer_bench.features.embedding import Embedding
+from fer_bench.features.embedding import networks as embedding_networks
 from fer_bench.features.extractor import FaceBatch
 
 TRANSFORMER = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}

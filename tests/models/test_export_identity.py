@@ -14,7 +14,7 @@ from support.sweeps import SMALL, answers, records, run_jobs, saved
 from fer_bench import load_model
 from fer_bench.core import plugins
 from fer_bench.core.cache_size import prune
-from fer_bench.faces import detectors
+from fer_bench.faces.detection import detectors
 from fer_bench.faces.shapes import Box
 
 QUICK = SMALL | {"reduce": [], "classifiers": {"knn": {"n_neighbors": [1, 3, 5]}}, "samplers": "grid"}

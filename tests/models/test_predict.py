@@ -17,7 +17,7 @@ from support.pictures import class_folders, face, save
 from support.sweeps import SMALL, run_jobs
 
 from fer_bench import load_model
-from fer_bench.datasets.images import converted, fitted
+from fer_bench.datasets.files.images import converted, fitted
 from fer_bench.faces.photos import Photo
 from fer_bench.metrics.calibration import expected_calibration_error
 from fer_bench.models.probabilities import fit_temperature

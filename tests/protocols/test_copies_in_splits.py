@@ -10,7 +10,7 @@ from PIL import Image
 
 from fer_bench import load_faces, protocols
 from fer_bench.core.errors import InputError
-from fer_bench.datasets import duplicates
+from fer_bench.datasets.copies import duplicates
 from fer_bench.datasets.face_set import joined
 from tests.support.alterations import altered, brightened, mirrored, recoded, resized, rotated, shifted
 from tests.support.commands import fer_bench, output, refusal, rows

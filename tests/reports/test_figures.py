@@ -12,10 +12,11 @@ from support.invented import in_memory, invented_row, written
 from support.sweeps import run_jobs
 
 from fer_bench.analysis.boards import Board, read_boards
-from fer_bench.reports import fonts, page_figures
-from fer_bench.reports.drawing import encoded, styled
-from fer_bench.reports.row_figures import confusion_matrix
-from fer_bench.reports.styles import sampler_styles
+from fer_bench.reports.figures import fonts
+from fer_bench.reports.figures.drawing import encoded, styled
+from fer_bench.reports.figures.row_figures import confusion_matrix
+from fer_bench.reports.figures.styles import sampler_styles
+from fer_bench.reports.page import page_figures
 from fer_bench.results.store import Store
 
 RIGHT = np.ones((2, 6, 4), bool)

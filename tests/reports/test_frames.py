@@ -9,7 +9,7 @@ from fer_bench import load_results
 from fer_bench.analysis.boards import read_boards
 from fer_bench.analysis.curves import class_rates, size_scores
 from fer_bench.cli.results import Table
-from fer_bench.reports.details import DETAILS
+from fer_bench.reports.tables.details import DETAILS
 from fer_bench.results.store import Store
 
 NAMES = ["dataset", "protocol", "pipeline", "sampler"]

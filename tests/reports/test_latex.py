@@ -6,8 +6,9 @@ import pytest
 from support.commands import output
 
 from fer_bench.analysis.boards import read_boards
-from fer_bench.reports import details, tables
+from fer_bench.reports import tables
 from fer_bench.reports.latex import as_latex
+from fer_bench.reports.tables import details
 from fer_bench.results.store import Store
 
 pytestmark = pytest.mark.skipif(

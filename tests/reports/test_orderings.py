@@ -7,8 +7,8 @@ from support.sweeps import SMALL, run_jobs, saved
 from fer_bench import load_results
 from fer_bench.analysis.boards import read_boards
 from fer_bench.config.files import built_in, read_yaml
-from fer_bench.reports.replication import replication
 from fer_bench.reports.tables import cells
+from fer_bench.reports.tables.replication import replication
 from fer_bench.results.store import Store
 
 PAPER = {"dataset": "synthetic", "protocol": {"holdout": {"test_size": 0.5}}}

@@ -10,9 +10,9 @@ from support.sweeps import ODD_NAMES, accuracy, records, run_jobs
 
 from fer_bench.analysis.boards import read_boards
 from fer_bench.reports.formats import write
-from fer_bench.reports.leaderboard import leaderboard
-from fer_bench.reports.summaries import after_run
 from fer_bench.reports.tables import interval
+from fer_bench.reports.tables.leaderboard import leaderboard
+from fer_bench.reports.tables.summaries import after_run
 from fer_bench.results.store import Store
 
 RIGHT = np.ones((2, 6, 4), bool)

@@ -8,7 +8,8 @@ import pytest
 from support.schedules import BUDGET, searched
 
 from fer_bench.core.errors import InputError
-from fer_bench.samplers import FunctionSampler, _watchdog
+from fer_bench.samplers import FunctionSampler
+from fer_bench.samplers.optimisers import watchdog as _watchdog
 
 niapy = pytest.importorskip("niapy")
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::DeprecationWarning")

@@ -18,10 +18,10 @@ from fer_bench import load_faces
 from fer_bench.core.scores import Failure, Score
 from fer_bench.estimators import ELM, ExactPCA, KernelSVM, UnitVariance
 from fer_bench.features import gabor
+from fer_bench.learners.chain import Chain
+from fer_bench.learners.evaluator import Evaluator, rows_of
+from fer_bench.learners.memo import Memo
 from fer_bench.pruners import FoldPruner, HalvingPruner, Pruner
-from fer_bench.search.chain import Chain
-from fer_bench.search.evaluator import Evaluator, rows_of
-from fer_bench.search.memo import Memo
 from fer_bench.search.scorer import LabelMetric, Scorer, run_tasks
 
 ACCURACY = LabelMetric("accuracy")

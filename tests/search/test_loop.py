@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import Range
 from fer_bench.core.scores import Score
-from fer_bench.results.job import Component, Trace
+from fer_bench.jobs import Component
 from fer_bench.results.journal import Journal
+from fer_bench.results.outcome import Trace
 from fer_bench.search.assembly import build_sampler
 from fer_bench.search.loop import Search
 

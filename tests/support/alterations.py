@@ -5,7 +5,7 @@ from io import BytesIO
 import numpy as np
 from PIL import Image, ImageEnhance, ImageOps
 
-from fer_bench.datasets.duplicates import thumbnail
+from fer_bench.datasets.copies.duplicates import thumbnail
 
 
 def mirrored(image, generator):

@@ -5,8 +5,9 @@ import numpy as np
 from fer_bench.analysis.rows import Row
 from fer_bench.catalog.samplers import SAMPLERS
 from fer_bench.core.cache import fingerprint
+from fer_bench.jobs import Component, Feature, Job, PipelineSpec
 from fer_bench.results import schema
-from fer_bench.results.job import Component, Costs, Feature, Job, Outcome, PipelineSpec, Trace
+from fer_bench.results.outcome import Costs, Outcome, Trace
 from fer_bench.results.store import Store
 
 CLASSES = ["anger", "happiness"]

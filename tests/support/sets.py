@@ -3,7 +3,7 @@
 import numpy as np
 
 from fer_bench.core.cache import fingerprint
-from fer_bench.datasets.duplicates import thumbnail
+from fer_bench.datasets.copies.duplicates import thumbnail
 from fer_bench.datasets.face_set import FaceSet
 
 

@@ -13,7 +13,7 @@ from fer_bench.core.errors import InputError
 from fer_bench.core.progress import untracked
 from fer_bench.features import hog, lbp
 from fer_bench.planning.plan import make_plan
-from fer_bench.reports.methods_text import methods
+from fer_bench.reports.page.methods_text import methods
 from fer_bench.results.store import Store
 from fer_bench.search.extraction import extract, tables_of
 from fer_bench.search.job_run import JobRun

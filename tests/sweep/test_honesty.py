@@ -12,9 +12,9 @@ from support.sweeps import SMALL, accuracy, records, run_jobs
 from fer_bench.config.files import built_in, read_yaml
 from fer_bench.config.spec import load_spec
 from fer_bench.core.progress import untracked
+from fer_bench.learners.feature_step import NumberedFaces
 from fer_bench.planning import plan as planning
 from fer_bench.search.extraction import extract, tables_of
-from fer_bench.search.feature_step import NumberedFaces
 from fer_bench.search.job_run import JobRun
 
 VARIANTS = [

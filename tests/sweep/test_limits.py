@@ -15,7 +15,7 @@ from support.sweeps import saved
 from fer_bench.config.files import parse_yaml
 from fer_bench.core.errors import InputError
 from fer_bench.datasets.depth import MAX_FOLDER_DEPTH
-from fer_bench.datasets.tree import scan
+from fer_bench.datasets.files.tree import scan
 
 
 def multiplied(first, level):

@@ -8,9 +8,9 @@ from support.pictures import class_folders
 from support.sweeps import SMALL, accuracy, answers, records, run_jobs, saved
 
 from fer_bench import load_model
-from fer_bench.datasets.images import read_image
-from fer_bench.faces import detectors
-from fer_bench.faces.mesh import DETECTOR_FILE
+from fer_bench.datasets.files.images import read_image
+from fer_bench.faces.detection import detectors
+from fer_bench.faces.detection.mesh import DETECTOR_FILE
 
 TWO_FOLDS = {"subject_kfold": {"folds": 2, "inner_folds": 2}}
 
@@ -54,7 +54,7 @@ def test_the_weights_are_in_the_job_id_and_the_model(tmp_path, real_data, mesh):
 def test_a_mesh_that_cannot_be_had_is_an_error_and_never_another_detector(tmp_path, monkeypatch, change):
     monkeypatch.delenv("FER_BENCH_MODELS", raising=False)
     monkeypatch.setattr(
-        "fer_bench.faces.mesh.DETECTOR_FILE", DETECTOR_FILE._replace(url=(tmp_path / "absent").as_uri())
+        "fer_bench.faces.detection.mesh.DETECTOR_FILE", DETECTOR_FILE._replace(url=(tmp_path / "absent").as_uri())
     )
     class_folders(tmp_path / "faces")
     detectors.detector_named.cache_clear()

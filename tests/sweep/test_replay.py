@@ -12,7 +12,7 @@ from support.sweeps import SMALL, records, run_jobs
 from fer_bench import SearchCV, load_results
 from fer_bench.core import plugins
 from fer_bench.core.errors import InputError
-from fer_bench.core.objects import packed
+from fer_bench.core.plugins.objects import packed
 from fer_bench.estimators import KernelSVM
 from fer_bench.execution.losses import WorkerLostError
 from fer_bench.execution.replays import _despite_losses

@@ -11,10 +11,10 @@ from support.sweeps import SMALL, run_jobs, saved
 from fer_bench.analysis.boards import read_boards
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
-from fer_bench.datasets.tree import scan
+from fer_bench.datasets.files.tree import scan
 from fer_bench.models.model import Prediction
+from fer_bench.reports.figures.row_figures import plot_row
 from fer_bench.reports.formats import as_csv
-from fer_bench.reports.row_figures import plot_row
 from fer_bench.results.store import Store
 
 QUICK = SMALL | {"samplers": "default"}

@@ -1,16 +1,17 @@
 """One reader for each layout. To add one, write its file and put its `LAYOUT` in `KNOWN`."""
 
-from fer_bench.datasets.readers import (
+from fer_bench.datasets.readers import class_folders, manifest
+from fer_bench.datasets.readers._layout import Layout
+from fer_bench.datasets.readers._names import follow_split_folders
+from fer_bench.datasets.readers.standard import (
     affectnet,
     ckplus,
     ckplus48,
-    class_folders,
     cmu,
     fer2013,
     ferplus,
     jaffe,
     kdef,
-    manifest,
     orl,
     oulu_casia,
     pixel_tables,
@@ -19,8 +20,6 @@ from fer_bench.datasets.readers import (
     yale_a,
     yale_b,
 )
-from fer_bench.datasets.readers._layout import Layout
-from fer_bench.datasets.readers._names import follow_split_folders
 
 # The first that owns a tree reads it: sets with label files of their own, then tables, then telling file names.
 KNOWN: tuple[Layout, ...] = (

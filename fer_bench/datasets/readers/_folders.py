@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 from fer_bench.core.errors import InputError, located, some
 from fer_bench.datasets import vocabulary
+from fer_bench.datasets.files.tree import Tree, folder_of
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers._folder_kinds import is_never_a_class, kind_of, split_folders
-from fer_bench.datasets.tree import Tree, folder_of
 
 # The folders on the way to an image, outermost first, less those of splits and those that wrap the whole set.
 Chain: TypeAlias = tuple[str, ...]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from PIL import Image
 
+from fer_bench.datasets.files.tree import spread
 from fer_bench.datasets.listing import Listing
-from fer_bench.datasets.tree import spread
 
 _PROBED_IMAGES = 16
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from fer_bench.core.errors import some
+from fer_bench.datasets.files.tree import folder_of
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers._folder_kinds import kind_of, split_folders
-from fer_bench.datasets.tree import folder_of
 
 # Fewer folders than this are as often sexes, views or sources.
 _FEWEST_PEOPLE = 4

@@ -5,10 +5,10 @@ from typing import NamedTuple, TypeVar
 
 from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
+from fer_bench.datasets.files.tree import Tree, folder_of
 from fer_bench.datasets.listing import Box, ListedImage, Listing, Skipped
 from fer_bench.datasets.readers._folders import expression_folders
 from fer_bench.datasets.readers._names import lost_folders
-from fer_bench.datasets.tree import Tree, folder_of
 
 _Key = TypeVar("_Key", bound=Hashable)
 

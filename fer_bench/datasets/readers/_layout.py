@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from fer_bench.datasets.files.tree import Tree
 from fer_bench.datasets.listing import Listing
-from fer_bench.datasets.tree import Tree
 
 
 class Layout(NamedTuple):

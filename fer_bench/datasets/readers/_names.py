@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterable
 
 from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
+from fer_bench.datasets.files.tree import Tree, folder_of, folders_above
 from fer_bench.datasets.listing import SPLITS, ListedImage, Listing
 from fer_bench.datasets.readers._folder_kinds import folder_splits, kind_of
 from fer_bench.datasets.readers._folders import FEW, expression_folders
-from fer_bench.datasets.tree import Tree, folder_of, folders_above
 
 
 class Naming:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from fer_bench.core.errors import InputError
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.readers import ckplus48, cmu, jaffe, kdef, orl, rafd, yale_a, yale_b
+from fer_bench.datasets.files.tree import spread
 from fer_bench.datasets.readers._names import Naming
-from fer_bench.datasets.tree import spread
+from fer_bench.datasets.readers.standard import ckplus48, cmu, jaffe, kdef, orl, rafd, yale_a, yale_b
 
 _PERSON = "|".join(["s", "p", *vocabulary.PERSON_WORDS.split()])
 _NAMINGS = (

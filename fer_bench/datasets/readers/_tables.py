@@ -9,10 +9,10 @@ from pathlib import Path
 from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.columns import Columns
+from fer_bench.datasets.files.tables import CsvFile, first_rows, open_table
+from fer_bench.datasets.files.tree import Tree, folder_of, scan, stem_of
 from fer_bench.datasets.matching import ImageIndex
 from fer_bench.datasets.readers._folder_kinds import folder_splits
-from fer_bench.datasets.tables import CsvFile, first_rows, open_table
-from fer_bench.datasets.tree import Tree, folder_of, scan, stem_of
 
 # A path that starts at a root, a drive or a host.
 _FROM_ELSEWHERE = re.compile(r"/|\w+:/")

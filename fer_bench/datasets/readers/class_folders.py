@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from fer_bench.core.errors import some
 from fer_bench.core.parameters import Count
 from fer_bench.datasets import vocabulary
+from fer_bench.datasets.files.tree import Tree, folder_of, spread, stem_of
 from fer_bench.datasets.listing import ListedImage, Listing
 from fer_bench.datasets.readers._folder_kinds import folder_splits, kind_of
 from fer_bench.datasets.readers._folders import label_by_folder
@@ -12,7 +13,6 @@ from fer_bench.datasets.readers._groups import group_by_folder
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import are_few, lost_folders
 from fer_bench.datasets.readers._people import named_subjects, subjects_by_pattern
-from fer_bench.datasets.tree import Tree, folder_of, spread, stem_of
 
 # No scheme of expressions has more classes, and a set of them has more images in a class than it has classes.
 _MOST_CLASSES = 40

@@ -8,6 +8,8 @@ from pathlib import Path
 from fer_bench.core.errors import InputError, located, some
 from fer_bench.datasets import ids, vocabulary
 from fer_bench.datasets.columns import Columns, setting
+from fer_bench.datasets.files.tables import CsvFile, open_table
+from fer_bench.datasets.files.tree import Tree, folder_of, natural_key
 from fer_bench.datasets.listing import Box, ListedImage, Listing
 from fer_bench.datasets.matching import disagreeing
 from fer_bench.datasets.readers._cells import box_of, eyes_of, pixels_of, split_of
@@ -15,8 +17,6 @@ from fer_bench.datasets.readers._folder_kinds import folder_splits
 from fer_bench.datasets.readers._folders import expression_folders
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._tables import ImageFinder, describing_tables, split_in_path
-from fer_bench.datasets.tables import CsvFile, open_table
-from fer_bench.datasets.tree import Tree, folder_of, natural_key
 
 
 def read(tree: Tree, codes: vocabulary.Codes | None = None, columns: Columns | None = None) -> Listing:

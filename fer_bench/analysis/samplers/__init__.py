@@ -1,0 +1,1 @@
+"""The samplers of one pipeline, set against each other."""

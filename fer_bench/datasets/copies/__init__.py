@@ -1,0 +1,1 @@
+"""Finding the images that repeat one another, however altered."""

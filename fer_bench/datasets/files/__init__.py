@@ -1,0 +1,1 @@
+"""Folders, archives, images and tables, before any of them has a meaning."""

@@ -1,0 +1,30 @@
+"""The Karolinska Directed Emotional Faces (KDEF)."""
+
+import re
+
+from fer_bench.datasets.files.tree import Tree
+from fer_bench.datasets.listing import Listing
+from fer_bench.datasets.readers._framing import frame_by_size
+from fer_bench.datasets.readers._layout import Layout
+from fer_bench.datasets.readers._names import Naming, follow_sorting, keep_view
+
+CITATION = "Lundqvist, Flykt and Öhman (1998), The Karolinska Directed Emotional Faces"
+# The first letter is the session, so AF01 and BF01 are one person.
+NAMING = Naming(
+    r"(?<![a-z])[AB](?P<subject>[FM]\d\d)(?P<label>AF|AN|DI|HA|NE|SA|SU)(?P<angle>FL|HL|S|HR|FR)(?![a-z])[^/]*$"
+)
+_EXTRAS = re.compile(r"(^|/)(AKDEF|KDEFmap)/", re.IGNORECASE)
+
+
+def read(tree: Tree, frontal: bool = False) -> Listing:
+    """`AF01/AF01ANS.JPG`, or in class folders. `frontal` keeps only the straight view of the five."""
+    extras = tree.set_aside(lambda name: bool(_EXTRAS.search(name)) and not NAMING.find(name))
+    listing = NAMING.listing(tree, lambda match: "fear" if match["label"].upper() == "AF" else match["label"])
+    listing.leave_out(extras, "an averaged face or an overview")
+    follow_sorting(listing)
+    keep_view(listing, lambda name: NAMING.part(name, "angle").upper() == "S", frontal)
+    frame_by_size(listing, {(562, 762): False})
+    return listing
+
+
+LAYOUT = Layout("kdef", read, NAMING.is_common, "kdef", CITATION)

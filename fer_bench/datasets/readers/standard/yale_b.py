@@ -1,0 +1,26 @@
+"""The Extended Yale Face Database B."""
+
+from fer_bench.datasets.files.tree import Tree
+from fer_bench.datasets.listing import Listing
+from fer_bench.datasets.readers._framing import frame_by_size
+from fer_bench.datasets.readers._layout import Layout
+from fer_bench.datasets.readers._names import Naming
+
+CITATION = (
+    "Georghiades, Belhumeur and Kriegman (2001), From Few to Many; "
+    "Lee, Ho and Kriegman (2005), Acquiring Linear Subspaces for Face Recognition under Variable Lighting"
+)
+NAMING = Naming(r"/(?P<subject>yaleB\d+)_P\d\d(?:A[+-]\d+E[+-]\d+|(?P<ambient>_Ambient))[^/]*$")
+# The makers' two releases, by width and height.
+_IS_CROPPED = {(168, 192): True, (640, 480): False}
+
+
+def read(tree: Tree) -> Listing:
+    """Extended Yale B, cropped or full: `yaleB01_P00A+000E+20.pgm`; identity."""
+    listing = NAMING.listing(tree, lambda match: match["subject"])
+    listing.skip(lambda image: bool(NAMING.part(image.name, "ambient")), "ambient light only, not a face")
+    frame_by_size(listing, _IS_CROPPED)
+    return listing
+
+
+LAYOUT = Layout("yale_b", read, NAMING.is_common, "yale_b", CITATION)

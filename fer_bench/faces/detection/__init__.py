@@ -1,0 +1,1 @@
+"""Finding faces, their eyes and their landmarks."""

@@ -1,0 +1,157 @@
+"""What a job and a pipeline are, as plain data. Result files store them."""
+
+import json
+from collections.abc import Callable
+from functools import cached_property
+from itertools import product
+from typing import Any, Literal, Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+
+from fer_bench.core.cache import fingerprint
+from fer_bench.core.ranges import Range
+
+# Raise it with any change that alters every job's predictions, so that old results are not reused.
+# A change to one component raises its `revision` in the catalog.
+ENGINE_REVISION = 1
+
+PartKind: TypeAlias = Literal["feature", "reducer", "classifier", "sampler"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Component(Frozen):
+    """A catalog name with every option spelled out, or an import path with the options written.
+
+    Its fields are its identity. Job ids, cache keys, surfaces and the check before an export are made from them.
+    """
+
+    name: str
+    options: dict[str, Any] = {}
+    ranges: dict[str, Range] = {}
+    # What else it depends on: the user's code, a plug-in's version, a revision, or a digest of weights or rows.
+    source: str = ""
+    # What the user's code read: a hash of a feature's rows, or the edition of another part; see `PartReads`.
+    inputs: str = ""
+
+    @property
+    def code_key(self) -> str:
+        """The same for every use of one version of its code."""
+        return f"{self.name} {self.source}"
+
+    def settings(self) -> list[dict[str, Any]]:
+        """The options as they stand, and with every combination of the ranges' values."""
+        axes = [map(each.value, range(each.count or 0)) for each in self.ranges.values()]
+        tuned = [self.options | dict(zip(self.ranges, values, strict=True)) for values in product(*axes)]
+        return list({json.dumps(options, sort_keys=True): options for options in (self.options, *tuned)}.values())
+
+
+NO_PRUNER = Component(name="none")
+
+
+class Feature(Component):
+    """The start of a pipeline's branch."""
+
+    # The keys of a `View` that the sweep file sets, over those that the feature itself asks for.
+    view: dict[str, Any] = {}
+    # The branch's own steps.
+    reducers: list[Component] = []
+
+
+class PipelineSpec(Frozen):
+    name: str
+    # By label. If there are several, `fusion` applies to each, and `weights` has an option for each.
+    features: dict[str, Feature]
+    fusion: Component | None = None
+    weights: Component | None = None
+    reducers: list[Component]
+    scale: list[Component] = [Component(name="unit_variance")]
+    classifier: Component
+    mirror: bool = False
+    # The digest of each detector that frames its faces, if it has weights.
+    detectors: dict[str, str] = {}
+
+    @property
+    def parts(self) -> dict[str, Component]:
+        """Every feature and step by a label of its own, in the order in which a face meets them."""
+        parts: dict[str, Component] = {}
+        for label, feature in self.features.items():
+            parts |= {label: feature} | {f"{label} {each.name}": each for each in feature.reducers}
+        for step in filter(None, (self.fusion, self.weights, *self.reducers, *self.scale, self.classifier)):
+            parts[f"{step.name} {len(parts)}" if step.name in parts else step.name] = step
+        return parts
+
+    @property
+    def all_reducers(self) -> list[Component]:
+        """Those of the branches and of the trunk, with the scaling."""
+        return [*(each for feature in self.features.values() for each in feature.reducers), *self.reducers, *self.scale]
+
+    @property
+    def digest(self) -> str:
+        """A hash of all but its name."""
+        return fingerprint(self.model_dump(mode="json", exclude_defaults=True, exclude={"name"}))
+
+
+class Job(Frozen):
+    dataset: str
+    data_digest: str
+    protocol: str
+    fold: int
+    fold_digest: str
+    pipeline: PipelineSpec
+    sampler_name: str
+    sampler: Component
+    budget: int | None
+    budget_seconds: float | None = None
+    seed: int
+    sharing: bool = True
+    # What tuning maximises, and what stops poor candidates early.
+    metric: str = "accuracy"
+    pruner: Component = NO_PRUNER
+    # Whether it reads its scores and predictions from surfaces, so that its times are estimates.
+    replay: bool = False
+    engine_revision: int
+    # Tells apart the jobs of rows that differ in nothing but their names.
+    twin: int = 0
+
+    @cached_property
+    def id(self) -> str:
+        """A hash of all but its names. Fields at their defaults are left out, so that a new one changes no id."""
+        names: Any = {"dataset": True, "protocol": True, "pipeline": {"name"}, "sampler_name": True}
+        return fingerprint(self.model_dump(mode="json", exclude_defaults=True, exclude=names))
+
+    @property
+    def names(self) -> tuple[str, str, str, str]:
+        return self.dataset, self.protocol, self.pipeline.name, self.sampler_name
+
+    @property
+    def parts(self) -> list[tuple[PartKind, Component]]:
+        """Those that a sweep names, and that may be the user's own."""
+        parts: list[tuple[PartKind, Component]] = [("feature", each) for each in self.pipeline.features.values()]
+        parts += [("reducer", each) for each in self.pipeline.all_reducers]
+        return [*parts, ("classifier", self.pipeline.classifier), ("sampler", self.sampler)]
+
+    def but(self, **changes: Any) -> Self:
+        """A changed copy. `model_copy` would keep the id."""
+        return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
+
+    def with_parts(self, change: Callable[[PartKind, Component], Component]) -> Self:
+        """With each of `parts` replaced by what `change` makes of it."""
+
+        def reducers(steps: list[Component]) -> list[Component]:
+            return [change("reducer", each) for each in steps]
+
+        old = self.pipeline
+        features = {
+            label: change("feature", each).model_copy(update={"reducers": reducers(each.reducers)})
+            for label, each in old.features.items()
+        }
+        steps = {"reducers": reducers(old.reducers), "scale": reducers(old.scale)}
+        new = old.model_copy(update={"features": features, **steps, "classifier": change("classifier", old.classifier)})
+        return self.but(pipeline=new, sampler=change("sampler", self.sampler))
+
+    @property
+    def title(self) -> str:
+        return f"{self.dataset} / {self.pipeline.name} / {self.sampler_name} / seed {self.seed} / fold {self.fold}"

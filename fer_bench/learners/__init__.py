@@ -1,0 +1,1 @@
+"""What a job tunes, fits and predicts with."""

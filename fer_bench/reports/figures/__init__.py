@@ -1,0 +1,1 @@
+"""Figures, for the page, for MLflow and as files."""

@@ -1,0 +1,174 @@
+"""Figures of samplers over their runs: convergence, box plots, jobs on target, and critical differences."""
+
+import textwrap
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from fer_bench.analysis.rows import Row
+from fer_bench.analysis.samplers.comparison import Comparison
+from fer_bench.analysis.samplers.runs import TUNING
+from fer_bench.analysis.samplers.targets import NEAR
+from fer_bench.analysis.samplers.traces import convergence
+from fer_bench.metrics.paired import LEVEL
+from fer_bench.metrics.ranks import Ranking
+from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, logarithmic, panels, shortened
+from fer_bench.reports.figures.styles import Styles
+from fer_bench.reports.tables import METRIC_NAMES
+from fer_bench.reports.tables.comparison import friedman_text
+
+TUNING_AXIS = "Best tuning score, %"
+_LABEL_LENGTH = 24
+
+
+def convergence_curves(rows: list[Row], styles: Styles) -> Drawing:
+    """The first row is the reference. If it is a grid, it is a level line in the panel by proposals."""
+    figure, (by_proposal, by_time) = panels(2, across=1)
+    budgeted = [row for row in rows if not row.plan.is_exhaustive] or rows
+    data = _curves(by_proposal, budgeted, "proposals", styles) + _curves(by_time, rows, "seconds", styles)
+    if rows[0] not in budgeted and (best := rows[0].tuning_score) is not None:
+        by_proposal.axhline(100 * best, color=styles[rows[0].plan.sampler].colour, linewidth=0.8, linestyle="--")
+    # With room around them, as a search of one batch is a single moment.
+    times = [point["seconds"] for point in data if "seconds" in point]
+    by_time.set_xlim(min(times) / 1.5, max(times) * 1.5)
+    logarithmic(by_time.xaxis)
+    by_proposal.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=(1, 2, 5, 10)))
+    # The first few guesses are at chance, and would flatten the part that matters.
+    finals = [100 * (row.tuning_score or 0) for row in rows]
+    reach = max(2.0, max(finals) - min(finals))
+    early = [curve[len(curve) // 6] for curve in (np.asarray(line.get_ydata()) for line in by_proposal.lines)]
+    for axes in (by_proposal, by_time):
+        axes.set(ylim=(min(min(finals) - reach, min(early) - reach / 5), max(finals) + reach / 5), ylabel=TUNING_AXIS)
+    by_proposal.set_xlabel("Proposals")
+    by_time.set_xlabel(f"CPU seconds{', estimated from a replay' * any(row.is_replayed for row in rows)}")
+    _legend(figure, by_time, rows, styles)
+    caption = (
+        "The best tuning score so far, as a mean over the folds. A line is the median run, and its band the middle "
+        "half of the runs. In time, each search is stretched to its sampler's mean CPU time, at which the line ends. "
+        "A score counts when its batch ends, so a search of one batch is a point."
+        f"{' The dashed line is the best of the grid.' * (rows[0] not in budgeted)}"
+    )
+    return Drawing("convergence", rows[0].plan.pipeline, caption, figure, data, rows[0].plan.pipeline_digest)
+
+
+def box_plots(compared: Comparison, styles: Styles) -> Drawing:
+    figure, grid = panels(2, across=1)
+    data = []
+    titles = {TUNING: TUNING_AXIS, compared.metric: f"Outer {METRIC_NAMES[compared.metric].words}, %"}
+    for axes, (measure, title) in zip(grid, titles.items(), strict=True):
+        for place, result in enumerate(compared.results):
+            scores, style = result.runs.scores[measure], styles[result.row.plan.sampler]
+            data += [
+                {"sampler": result.row.plan.sampler, "seed": seed, "measure": measure, "percent": 100 * score}
+                for seed, score in scores.items()
+            ]
+            axes.boxplot(
+                [100 * score for score in scores.values()],
+                positions=[-place],
+                orientation="horizontal",
+                widths=0.6,
+                patch_artist=True,
+                boxprops={"facecolor": (style.colour, 0.5)},
+                medianprops={"color": "k"},
+                flierprops={"markersize": 2},
+            )
+        labels = [shortened(styles[each.row.plan.sampler].label, _LABEL_LENGTH) for each in compared.results]
+        axes.set_yticks(-np.arange(len(labels)), labels)
+        axes.set_xlabel(title)
+    caption = "Scores over runs. A box is the middle half, and its whiskers reach at most 1.5 times as far again."
+    return Drawing(
+        "runs", compared.reference.row.plan.pipeline, caption, figure, data, compared.reference.row.plan.pipeline_digest
+    )
+
+
+def on_target(compared: Comparison, styles: Styles) -> Drawing:
+    figure, (axes,) = panels(1)
+    searched = [each for each in compared.results if each.row.costs.proposals]
+    shown = [each for each in searched if not each.row.plan.is_exhaustive] or searched
+    data = []
+    for result in shown:
+        costs, style = np.sort(result.arrivals.costs("proposals")), styles[result.row.plan.sampler]
+        marks = np.unique([0, *costs[np.isfinite(costs)], max(job.costs.proposals for job in result.row.jobs)])
+        shares = 100 * np.searchsorted(costs, marks, "right") / len(costs)
+        axes.step(marks, shares, where="post", color=style.colour, marker=style.marker, markersize=4, markevery=[-1])
+        data += [
+            {"sampler": result.row.plan.sampler, "proposals": int(mark), "on_target_percent": float(share)}
+            for mark, share in zip(marks, shares, strict=True)
+        ]
+    axes.set(xlabel="Proposals", ylabel="Searches on target, %", ylim=(0, 102))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=(1, 2, 5, 10)))
+    _legend(figure, axes, [each.row for each in shown], styles)
+    reference = compared.reference.row.plan
+    caption = (
+        f"The share of searches, over runs and folds, that have come within {100 * NEAR:g} points of the best tuning "
+        "score that any sampler found on their fold."
+    )
+    return Drawing("on target", reference.pipeline, caption, figure, data, reference.pipeline_digest)
+
+
+def critical_difference(samplers: list[str], ranking: Ranking, about: str, styles: Styles) -> Drawing:
+    """Demšar's diagram. `about` says what was ranked, and over what."""
+    order, count = np.argsort(ranking.mean_ranks, kind="stable"), len(samplers)
+    ranks, half = ranking.mean_ranks[order], (count + 1) // 2
+    groups = alike_groups(ranks.tolist(), ranking.critical_difference if ranking.p_value < LEVEL else np.inf)
+    first_label = 0.7 + 0.35 * len(groups)
+    figure = Figure((COLUMN_INCHES, 0.6 + 0.28 * (first_label + half)), layout="constrained")
+    axes = figure.add_subplot()
+    margin = 0.04 * count
+    for place, (at, rank) in enumerate(zip(order, ranks, strict=True)):
+        style, is_left = styles[samplers[at]], place < half
+        edge, depth = (1 - margin, place) if is_left else (count + margin, count - 1 - place)
+        axes.plot([rank, rank, edge], [0, *[first_label + depth] * 2], color=style.colour, linewidth=1, clip_on=False)
+        text = textwrap.fill(f"{shortened(style.label, _LABEL_LENGTH)} ({rank:.2f})", 19)
+        edge += -margin if is_left else margin
+        axes.text(edge, first_label + depth, text, ha="right" if is_left else "left", va="center", size=7)
+    for level, (first, last) in enumerate(groups):
+        axes.plot(ranks[[first, last]], [0.45 + 0.35 * level] * 2, color="k", linewidth=2.5, clip_on=False)
+    axes.set(xlim=(1, count), ylim=(first_label + half - 0.5, 0), yticks=[], xticks=range(1, count + 1))
+    axes.xaxis.tick_top()
+    axes.spines[:].set_visible(False)
+    axes.spines["top"].set_visible(True)
+    axes.set_title(f"Mean rank; critical difference {ranking.critical_difference:.2f}")
+    data = [{"sampler": samplers[at], "mean_rank": float(ranking.mean_ranks[at])} for at in order]
+    caption = (
+        f"Mean ranks in {about}, of which 1 is the best ({friedman_text(ranking)}). "
+        "A bar joins samplers that the tests of Friedman and Nemenyi do not tell apart at the 5% level."
+    )
+    return Drawing(f"critical difference in {about.partition(' ')[0]}", "", caption, figure, data)
+
+
+def alike_groups(ranks: list[float], reach: float) -> list[tuple[int, int]]:
+    """The first and last places of each longest stretch of the sorted `ranks` that spans at most `reach`."""
+    groups: list[tuple[int, int]] = []
+    for first, rank in enumerate(ranks):
+        last = max(at for at, other in enumerate(ranks) if other - rank <= reach)
+        if last > first and (not groups or last > groups[-1][1]):
+            groups.append((first, last))
+    return groups
+
+
+def _curves(
+    axes: Axes, rows: list[Row], along: Literal["proposals", "seconds"], styles: Styles
+) -> list[dict[str, Any]]:
+    data = []
+    for row in rows:
+        style, (marks, runs) = styles[row.plan.sampler], convergence(row, along)
+        low, middle, high = 100 * np.percentile(runs, [25, 50, 75], axis=0)
+        axes.plot(marks, middle, color=style.colour, linewidth=1, marker=style.marker, markersize=4, markevery=[-1])
+        axes.fill_between(marks, low, high, color=style.colour, alpha=0.15, linewidth=0)
+        data += [
+            {"sampler": row.plan.sampler, along: at, "median_percent": mid, "low_percent": under, "high_percent": over}
+            for at, mid, under, over in np.c_[marks, middle, low, high].tolist()
+        ]
+    return data
+
+
+def _legend(figure: Figure, axes: Axes, rows: list[Row], styles: Styles) -> None:
+    """Below the panels, where ten samplers hide no curve."""
+    across = 2
+    figure.set_figheight(figure.get_figheight() + 0.15 * -(-len(rows) // across))
+    labels = [shortened(styles[row.plan.sampler].label, _LABEL_LENGTH) for row in rows]
+    figure.legend(axes.lines[: len(rows)], labels, frameon=False, loc="outside lower center", ncols=across)

@@ -1,0 +1,103 @@
+"""Figures of the searches themselves. Their tuning scores are not results."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from fer_bench.analysis.boards import Board
+from fer_bench.analysis.rows import Row
+from fer_bench.analysis.samplers.comparison import comparisons, rival_samplers
+from fer_bench.analysis.samplers.runs import TUNING
+from fer_bench.analysis.samplers.sampler_ranks import ranks_over_runs, ranks_over_tasks
+from fer_bench.analysis.samplers.traces import best_by, numeric_parameter
+from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, shortened
+from fer_bench.reports.figures.run_figures import (
+    TUNING_AXIS,
+    box_plots,
+    convergence_curves,
+    critical_difference,
+    on_target,
+)
+from fer_bench.reports.figures.styles import Styles
+from fer_bench.reports.tables.comparison import deciding_rankings
+
+# Searches are drawn for this many of a board's best pipelines.
+_PIPELINES = 4
+
+
+def drawings(board: Board, styles: Styles) -> Iterator[Drawing]:
+    """Every figure of the board's searches, for the report."""
+    for rivals in list(rival_samplers(board))[:_PIPELINES]:
+        searched = [row for row in rivals if row.costs.proposals]
+        yield convergence_curves(searched, styles)
+        if surface := _surfaces(searched, styles):
+            yield surface
+    for compared in [each for each in comparisons([board]) if each.has_runs][:_PIPELINES]:
+        yield box_plots(compared, styles)
+        yield on_target(compared, styles)
+        if ranks := ranks_over_runs(compared):
+            about, plan = f"tuning over {ranks.blocks} runs on the same folds", compared.focus.row.plan
+            drawing = critical_difference(ranks.samplers, ranks.by_measure[TUNING], about, styles)
+            yield drawing._replace(pipeline=plan.pipeline, source=plan.pipeline_digest)
+
+
+def overall_drawings(boards: list[Board], styles: Styles) -> Iterator[Drawing]:
+    """The figures across data sets and pipelines."""
+    if ranks := ranks_over_tasks(comparisons(boards)):
+        for words, ranking in deciding_rankings(ranks).items():
+            yield critical_difference(ranks.samplers, ranking, f"{words} over {ranks.blocks} tasks", styles)
+
+
+def _surfaces(rows: list[Row], styles: Styles) -> Drawing | None:
+    """One fold's scores over C and gamma, from the first row, under each other row's proposals."""
+    first = rows[0].store.record(rows[0].jobs[0].id)
+    names = [numeric_parameter(first, name) for name in ("C", "gamma")]
+    if None in names or not (best := best_by(first, [str(name) for name in names])):
+        return None
+    points, scores = np.log2(list(best)), 100 * np.array(list(best.values()))
+    columns, lines = np.unique(points[:, 0]), np.unique(points[:, 1])
+    is_grid = rows[0].plan.is_exhaustive and min(len(columns), len(lines)) > 1
+    shown = rows[1:] or rows if is_grid else rows
+    wide = min(len(shown), 2 if len(shown) < 5 else 3)
+    high = -(-len(shown) // wide)
+    figure = Figure((COLUMN_INCHES, 1 + 2.9 * high / wide), layout="constrained")
+    grid = [figure.add_subplot(high, wide, number + 1) for number in range(len(shown))]
+    limits: dict[str, Any] = {"vmin": max(scores.min(), scores.max() - 20), "vmax": scores.max(), "cmap": "viridis"}
+    data = []
+    for axes, row in zip(grid, shown, strict=True):
+        record = row.store.record(next(job.id for job in row.jobs if job.fold == first.job.fold))
+        own = best_by(record, [str(name) for name in names])
+        data += [{"sampler": row.plan.sampler, "C": C, "gamma": gamma, "tuning": own[C, gamma]} for C, gamma in own]
+        across, down = np.log2(list(own)).reshape(-1, 2).T
+        if is_grid:
+            surface = np.full((len(lines), len(columns)), np.nan)
+            surface[np.searchsorted(lines, points[:, 1]), np.searchsorted(columns, points[:, 0])] = scores
+            colours: Any = axes.pcolormesh(columns, lines, surface, rasterized=True, **limits)
+            if row is not rows[0]:
+                axes.scatter(
+                    across,
+                    down,
+                    s=9 / wide,
+                    color="w",
+                    edgecolors="k",
+                    linewidths=0.4 / wide,
+                    rasterized=len(own) > 1000,
+                )
+        else:
+            colours = axes.scatter(
+                across, down, c=100 * np.array(list(own.values())), s=14 / wide, rasterized=len(own) > 1000, **limits
+            )
+        if all(name in record.outcome.best_params for name in names):
+            choice = np.log2([record.outcome.best_params[str(name)] for name in names])
+            axes.plot(*choice, "*", color="r", markeredgecolor="w", markersize=7)
+        axes.set_title(shortened(styles[row.plan.sampler].label, 66 // wide), size=9 - wide)
+        # A grid's panels all have its limits.
+        if is_grid:
+            axes.label_outer()
+    figure.supxlabel("log2 C", size=8)
+    figure.supylabel("log2 gamma", size=8)
+    figure.colorbar(colours, ax=grid, label=TUNING_AXIS, extend="min", location="top", aspect=30)
+    caption = f"Tuning scores over C and gamma on fold {first.job.fold}, with each sampler's points and choice (star)."
+    return Drawing("surface", rows[0].plan.pipeline, caption, figure, data, rows[0].plan.pipeline_digest)

@@ -1,0 +1,93 @@
+"""The methods paragraph of a report, from what the result files record."""
+
+from fer_bench.analysis.boards import Board
+from fer_bench.jobs import NO_PRUNER, Component, Feature, Job
+from fer_bench.reports.tables import METRIC_NAMES
+
+_RUNS = (
+    "Samplers were compared over runs with Wilcoxon's signed-rank test and Holm's correction, and any ranks with "
+    "Friedman's test and Nemenyi's critical difference. Seeds that gave the same search count as one run. "
+)
+_REPLAY = (
+    "Replayed searches read their scores and predictions from one fit of every candidate on each split, with model "
+    "seed 0, so their times are estimates. "
+)
+
+
+def methods(boards: list[Board]) -> list[str]:
+    rows = [each for board in boards for each in board.rows]
+    records = [each.store.record(each.jobs[0].id) for each in rows]
+    seeds = sorted({job.seed for each in rows for job in each.jobs})
+    split_seeds = sorted({each.manifest.split_seed for each in rows})
+    versions = dict.fromkeys(
+        f"{name} {number}" for record in records for name, number in record.outcome.versions.items()
+    )
+    sets = dict.fromkeys(
+        f"{each.plan.dataset} ({each.data.images:,} images, {len(each.data.classes)} classes, "
+        f"{f'{each.data.subjects} subjects' if each.data.subjects else 'no subject ids'}"
+        f"{', aligned' if each.data.placements else ''}; {each.plan.protocol})"
+        for each in rows
+    )
+    samplers = dict.fromkeys(f"{_sampler(record.job)}{_effort(record.job)}" for record in records)
+    is_replayed = any(each.is_replayed for each in rows)
+    has_runs = len(seeds) > 1 and len(samplers) > 1
+    return [
+        f"We evaluated on {'; '.join(sets)}. Every learned step was fitted on training images alone. "
+        f"Parameters were tuned on inner splits of each training fold with {'; '.join(samplers)}. "
+        "The best candidate (of equal ones, the first proposed) was refitted on the training fold and scored once on "
+        "the test fold. Scores pool those predictions. Their 95% intervals are Clopper-Pearson intervals for an "
+        "effective sample size, from a jackknife that leaves out one subject (without ids, one group of look-alikes "
+        "or of near-duplicates) at a time. Those of balanced accuracy and macro-F1 also allow for one more person "
+        "in the class where that matters most. Differences are tested with the paired jackknife and corrected with "
+        "Holm's method. "
+        f"{_RUNS * has_runs}{_REPLAY * is_replayed}"
+        f"Split seed: {', '.join(map(str, split_seeds))}. Sampler and model seeds: {', '.join(map(str, seeds))}. "
+        f"Each job had one thread, and times are CPU times. Software: {', '.join(versions)}.",
+        *dict.fromkeys(_pipeline(record.job) for record in records),
+    ]
+
+
+def _sampler(job: Job) -> str:
+    """The user's own goes by its display name."""
+    name = job.sampler_name.partition("(")[0].strip() if job.sampler.source else ""
+    return _described(job.sampler.model_copy(update={"name": name or job.sampler.name}))
+
+
+def _effort(job: Job) -> str:
+    budget = f"{job.budget_seconds:g} seconds" if job.budget_seconds else job.budget and f"{job.budget} proposals"
+    pruner = job.pruner.name != NO_PRUNER.name and f"stopping poor ones early by {_described(job.pruner)}"
+    return "".join(f", {words}" for words in (budget, f"for {METRIC_NAMES[job.metric].words}", pruner) if words)
+
+
+def _pipeline(job: Job) -> str:
+    spec = job.pipeline
+    steps = [" and ".join(_branch(label, feature) for label, feature in spec.features.items())]
+    if spec.fusion and spec.weights:
+        steps += [_fusion(spec.fusion), _described(spec.weights)]
+    chain = ", then ".join([*steps, *map(_described, (*spec.reducers, *spec.scale, spec.classifier))])
+    return f"{spec.name}: {chain}{'; training images were also mirrored' if spec.mirror else ''}."
+
+
+def _fusion(fusion: Component) -> str:
+    options = {key: value for key, value in fusion.options.items() if key != "unit_length"}
+    pca = fusion.model_copy(update={"name": "a PCA", "options": options})
+    reduced = f"reduced by {_described(pca)} and " if options["n_components"] or fusion.ranges else ""
+    return f"each {reduced}brought to unit {'length' if fusion.options.get('unit_length') else 'variance'}"
+
+
+def _branch(label: str, feature: Feature) -> str:
+    view = [f"in a {_described(Component(name='view', options=feature.view))}"] if feature.view else []
+    steps = [f"through {_described(step)}" for step in feature.reducers]
+    return " ".join([*([] if label == feature.name else [f"{label} ="]), _described(feature), *view, *steps])
+
+
+def _described(part: Component) -> str:
+    settings = [
+        f"{key} {f'{value:.8g}' if isinstance(value, float) else value}"
+        for key, value in part.options.items()
+        if key not in part.ranges and value is not None
+    ]
+    settings += [
+        f"{key} tuned {'among' if values.kind == 'choice' else 'over'} {values}" for key, values in part.ranges.items()
+    ]
+    return f"{part.name} ({', '.join(settings)})" if settings else part.name

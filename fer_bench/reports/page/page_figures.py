@@ -1,0 +1,62 @@
+"""Which figures a report draws."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from fer_bench.analysis.boards import DIGITS, Board
+from fer_bench.analysis.rows import Row
+from fer_bench.analysis.selection import select
+from fer_bench.faces import Faces
+from fer_bench.features.extractor import View
+from fer_bench.reports.figures import board_figures, row_figures, search_figures
+from fer_bench.reports.figures.contact_sheet import MOST_FACES, contact_sheet
+from fer_bench.reports.figures.drawing import Drawing
+from fer_bench.reports.figures.styles import Styles
+
+FaceLoader: TypeAlias = Callable[[Row], Faces]
+
+# Beside the chosen pipeline and any that are asked for.
+_LEADING_PIPELINES = 2
+
+
+def drawings(board: Board, styles: Styles, asked: Collection[str], load_faces: FaceLoader | None) -> Iterator[Drawing]:
+    """Every figure of a board. All rows of the `asked` pipelines get their own, and faces need `load_faces`."""
+    if not (selection := select(board)):
+        return
+    yield from board_figures.drawings(board, styles)
+    pipelines = sorted(board.by_pipeline(), key=lambda own: selection.row not in own)
+    pipelines = [own for at, own in enumerate(pipelines) if at <= _LEADING_PIPELINES or own[0].plan.pipeline in asked]
+    for own in pipelines:
+        for row in own if own[0].plan.pipeline in asked else [_tuned_best(board, own)]:
+            yield row_figures.confusion_matrix(row)
+    for row in board.ranked:
+        if row is selection.row or row.plan.pipeline in asked:
+            yield from row_figures.class_rocs(row)
+    for own in pipelines:
+        yield from row_figures.size_curves(max(own, key=lambda row: row.costs.evaluations), styles)
+    yield from search_figures.drawings(board, styles)
+    if load_faces and board.data.keys is not None:
+        yield from _mistakes(selection.row, load_faces(selection.row))
+
+
+def _tuned_best(board: Board, rows: list[Row]) -> Row:
+    return max((row for row in board.rows if row in rows), key=lambda row: round(row.tuning_score or 0, DIGITS))
+
+
+def _mistakes(row: Row, faces: Faces) -> Iterator[Drawing]:
+    found = row.predictions()
+    wrong = np.flatnonzero(found.truth != found.predicted)[: MOST_FACES // 2]
+    data = [
+        {
+            "image": str(faces.names[found.positions[at]]),
+            "label": found.classes[found.truth[at]],
+            "predicted": found.classes[found.predicted[at]],
+        }
+        for at in wrong
+    ]
+    if data:
+        captions = [f"{each['label']}\nas {each['predicted']}" for each in data]
+        sheet = contact_sheet(faces.in_view(View(), found.positions[wrong]), captions)
+        yield Drawing("mistakes", row.name, "The first faces that it misread.", sheet, data, row.plan.pipeline_digest)

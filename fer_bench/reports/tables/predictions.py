@@ -1,0 +1,122 @@
+"""What `export`, `predict` and `evaluate` print."""
+
+from pathlib import Path
+from typing import Any
+
+from fer_bench.analysis.evaluation import Evaluation
+from fer_bench.analysis.predictions import interval_values
+from fer_bench.core.errors import InputError, some
+from fer_bench.core.progress import Track
+from fer_bench.datasets.files.tree import scan
+from fer_bench.datasets.layouts import require_path
+from fer_bench.models.description import Description, MetricExpectation
+from fer_bench.models.model import Model
+from fer_bench.reports import tables
+from fer_bench.reports.tables import Column, Printout, Section, Values
+
+_NO_TEST = "No image is left that tests it, so evaluate it on other people."
+
+
+def expectation(about: Description) -> list[str]:
+    """What a user of the model must know. Format 1 stored no estimate."""
+    if (estimate := about.estimate) is None:
+        return about.notes
+    accuracy = tables.in_words((estimate.accuracy, estimate.accuracy_low, estimate.accuracy_high))
+    if isinstance(estimate, MetricExpectation):
+        score = tables.in_words((estimate.score, estimate.score_low, estimate.score_high))
+        accuracy = f"{score} in {tables.METRIC_NAMES[estimate.metric].words}, and {accuracy} in accuracy,"
+    return [
+        f"Expect {accuracy} by {estimate.protocol}{', which leaks' if estimate.leaks else ''}. That holds for photos "
+        f"like those of {about.dataset}. On others it can be far lower, so measure it with `fer-bench evaluate`.",
+        *about.notes,
+    ]
+
+
+def predictions(model: Model, places: list[Path], track: Track) -> Printout:
+    paths, skipped = [], []
+    for place in places:
+        require_path(place)
+        tree = scan(place) if place.is_dir() else None
+        if tree and not tree.images:
+            raise InputError(f"{place} holds no images.")
+        paths += [place / name for name in tree.images] if tree else [place]
+        skipped += tree.unused() if tree else []
+    rows = [
+        each._asdict() | {"box": each.box and list(each.box)} for each in model.predictions(track(paths, "Predicting"))
+    ]
+    columns = [
+        tables.text("Image", "image"),
+        tables.text("Label", "label"),
+        Column("Face", lambda row: row["face"] + (f", turned {row['turned']} degrees" if row["turned"] else "")),
+        Column("Left, top, width, height", lambda row: ", ".join(map(str, row["box"] or ()))),
+        Column("Top scores" if model.description.temperature is None else "Probabilities", _top_scores),
+    ]
+    notes = [f"{len(skipped)} files were skipped, such as {skipped[0].path}: {skipped[0].reason}."] if skipped else []
+    return Printout([Section(_title(model.description), columns, rows, notes + expectation(model.description))], rows)
+
+
+def evaluation(found: Evaluation, about: Description) -> Printout:
+    row: dict[str, Any] = {"images": found.images, "leaks": found.leaks}
+    for name in found.scores:
+        row |= interval_values(f"{name}_unseen", found.unseen.get(name))
+    for name, estimate in found.scores.items():
+        row |= interval_values(name, estimate)
+    for name in (
+        *("calibration_error", "seen_in_training", "copies", "photos_of_known_people"),
+        *("without_face", "left_out", "confusion"),
+    ):
+        row[name] = getattr(found, name)
+    lines = [row | {"tested": "all, which leaks" if found.leaks else "all"}]
+    if found.leaks and found.unseen:
+        unshared: dict[str, Any] = {
+            "tested": "unshared",
+            "images": found.images - found.seen_in_training,
+            "calibration_error": None,
+        }
+        for name, estimate in found.unseen.items():
+            unshared |= interval_values(name, estimate)
+        lines.insert(0, unshared)
+    columns = [
+        *([tables.text("Tested", "tested")] if found.leaks else []),
+        tables.number("Images", "images"),
+        *(tables.interval(f"{name.title} %", metric) for metric, name in tables.METRIC_NAMES.items()),
+        tables.number("Calibration error", "calibration_error", "{:.3f}".format),
+    ]
+    counts = [{"true": label, "predicted": each} for label, each in found.confusion.items()]
+    by_class = [tables.text("True class", "true"), *map(_count_column, about.classes)]
+    return Printout(
+        [Section(_title(about), columns, lines, caveats(found)), Section("Predicted as", by_class, counts)], [row]
+    )
+
+
+def caveats(found: Evaluation) -> list[str]:
+    notes = []
+    if found.leaks:
+        kinds = {
+            "are training images or copies of them": found.copies,
+            "seem to be other photos of the people that it was trained on": found.photos_of_known_people,
+        }
+        what = ", and ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
+        rest = f"On the others it gets {tables.in_words(found.unseen['accuracy'])}." if found.unseen else _NO_TEST
+        notes.append(f"This set leaks: of its {found.images:,} images, {what}. {rest}")
+    if not found.knows_people:
+        notes.append("A model of this format cannot know its training people or altered images again. Export it anew.")
+    if found.left_out:
+        names = some([f"{label} ({count:,})" for label, count in found.left_out.items()])
+        notes.append(f"Left out, because the model does not know their class: {names}.")
+    if found.without_face:
+        notes.append(f"No face was found in {found.without_face:,} images, which were scored whole.")
+    return notes
+
+
+def _title(about: Description) -> str:
+    return f"{about.pipeline}, trained on {about.dataset}"
+
+
+def _count_column(label: str) -> Column:
+    return Column(label, lambda row: f"{row['predicted'][label]:,}")
+
+
+def _top_scores(row: Values) -> str:
+    likeliest = sorted(row["scores"].items(), key=lambda pair: (-pair[1], pair[0] != row["label"]))
+    return ", ".join(f"{name} {score:.2f}" for name, score in likeliest[:3])

@@ -1,0 +1,103 @@
+"""What a comparison of samplers comes to, in sentences about its focus."""
+
+from fer_bench.analysis.samplers.comparison import Comparison
+from fer_bench.analysis.samplers.runs import TUNING
+from fer_bench.analysis.samplers.speed import SpeedUp
+from fer_bench.metrics.paired import LEVEL, Difference
+from fer_bench.reports.tables import METRIC_NAMES, factor
+
+# A ratio of times within this of 1 is called equal.
+_SAME_PACE = 1.05
+
+
+def cost_verdict(compared: Comparison) -> str:
+    """The focus against the reference, in time and in the sweep's metric."""
+    reference, others = compared.reference, compared.results[1:]
+    subject = others[0] if compared.focus is reference else compared.focus
+    name, other = subject.row.plan.sampler, reference.row.plan.sampler
+    speed = f"{name} searches, unlike {other}" if subject.row.costs.proposals else f"{name} does no search"
+    if subject.speed_up and subject.speed_up_alone:
+        rows = subject.row, reference.row
+        replayed = ", estimated from a replay" if any(row.is_replayed for row in rows) else ""
+        estimated = ", estimated" if any(row.alone_is_estimated for row in rows) else ""
+        pace, alone = _pace(subject.speed_up), _pace(subject.speed_up_alone)
+        speed = (
+            f"{name} is {pace} {'as' if pace.endswith('as fast') else 'than'} {other} in CPU time{replayed} "
+            f"({alone} with each candidate fitted alone{estimated})"
+        )
+    beside = [
+        f"; random search with {each.row.costs.proposals:,.0f} proposals is at {100 * each.difference.value:+.1f}"
+        for each in others
+        if each.row.plan.sampler_role == "baseline" and each is not subject and each.difference
+    ]
+    gain = _gain(subject.difference, compared.metric) if subject.difference else ""
+    return " ".join([f"{speed}{gain}{''.join(beside[:1])}.", *_seeding_notes(compared)])
+
+
+def runs_verdict(compared: Comparison) -> str:
+    """Whether the focus searches better and, apart from that, whether it scores better on new people."""
+    name, runs = compared.focus.row.plan.sampler, compared.focus.runs
+    tests = {each.row.plan.sampler: each.against_focus for each in compared.results if each.against_focus}
+    over_runs = {rival: test.over_runs[TUNING] for rival, test in tests.items()}
+    searching = {rival: _side(test.effect, test.p_value) for rival, test in over_runs.items() if test}
+    # A grid is set against each run of its rivals.
+    count = len(runs) if runs.is_drawn else max(len(each.runs) for each in compared.results)
+    # The least p-value that this many pairs can give, after the correction.
+    if not searching or (not any(searching.values()) and len(searching) * 2.0 ** (1 - count) >= LEVEL):
+        count = count if searching else 1
+        search = f"{count} {'run is' if count == 1 else 'runs are'} too few to tell whether {name} searches better"
+    else:
+        found = _findings(searching, "better than", "worse than", "neither clearly better nor worse than")
+        search = f"Over {count} runs on the same folds, {name} searches {found}"
+    sides = {rival: _side(test.people.value, test.people.p_value) for rival, test in tests.items()}
+    people = _findings(sides, "more accurate than", "less accurate than", "neither clearly more nor less accurate than")
+    people += _by(compared.metric)
+    if compared.board.plan.leaks:
+        return f"{search}. On the test images it is {people}; this protocol leaks, so it says nothing of new people."
+    data = compared.board.data
+    return f"{search}. On new {'images' if data.subjects is None or data.identity else 'people'} it is {people}."
+
+
+def _seeding_notes(compared: Comparison) -> list[str]:
+    return [
+        f"The {runs.seeds} seeds of {runs.row.plan.sampler} count as {len(runs)} run{'s' * (len(runs) > 1)}, because "
+        "they gave identical searches. A sampler that is meant to be random must not fix its own seed."
+        for runs in (each.runs for each in compared.results)
+        if runs.is_drawn and len(runs) < runs.seeds
+    ]
+
+
+def _pace(speed_up: SpeedUp) -> str:
+    ratio, low, high, _ = speed_up
+    if 1 / _SAME_PACE < ratio < _SAME_PACE:
+        return "as fast"
+    if low is not None and high is not None and low < 1 < high:
+        return "about as fast"
+    return f"{factor(ratio)} times faster" if ratio > 1 else f"{factor(1 / ratio)} times slower"
+
+
+def _gain(difference: Difference, metric: str) -> str:
+    if difference.low <= 0 <= difference.high:
+        return f", with no clear difference in {METRIC_NAMES[metric].words} ({100 * difference.value:+.1f} points)"
+    side = "more" if difference.value > 0 else "less"
+    return f", and {100 * abs(difference.value):.1f} points {side} accurate{_by(metric)}"
+
+
+def _by(metric: str) -> str:
+    return "" if metric == "accuracy" else f", by {METRIC_NAMES[metric].words}"
+
+
+def _side(lead: float, p_value: float) -> int:
+    """1 if the focus is clearly ahead, -1 if clearly behind, else 0."""
+    return 0 if p_value >= LEVEL else 1 if lead > 0 else -1
+
+
+def _findings(sides: dict[str, int], ahead: str, behind: str, level: str) -> str:
+    parts = []
+    for side, words in ((1, ahead), (-1, behind), (0, level)):
+        names = [name for name, each in sides.items() if each == side]
+        if len(names) == len(sides) > 2:
+            return f"{words} {'each' if side else 'any'} of the {len(names)} others"
+        if names:
+            parts.append(f"{words} {' and '.join(filter(None, (', '.join(names[:-1]), names[-1])))}")
+    return "; ".join(parts)

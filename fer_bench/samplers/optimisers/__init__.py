@@ -1,0 +1,1 @@
+"""Running the user's optimiser function, or a library's algorithm."""
