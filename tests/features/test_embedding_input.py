@@ -5,13 +5,18 @@ import pickle
 import shutil
 import subprocess
 import sys
+import zipfile
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from onnx import TensorProto
+from support.commands import output
 from support.networks import onnx_file
+from support.pictures import face
+from support.sweeps import SMALL, run_jobs
 
+from fer_bench import load_model
 from fer_bench.core.errors import InputError
 from fer_bench.features import embedding
 from fer_bench.features.embedding import Embedding
@@ -246,6 +251,33 @@ def test_a_revision_is_fetched_and_recorded(hub, tmp_path):
         rows("me/net", images_of(32), revision="v3")
     with pytest.raises(InputError, match="only a model on the hub has a revision"):
         rows(tmp_path / commit, images_of(32), revision="v2")
+
+
+def exported(folder, options):
+    sweep = SMALL | {"features": {"embedding": options}, "classifiers": {"svm": {"C": 1, "gamma": 1}}}
+    assert not run_jobs(folder / "out", sweep | {"samplers": "grid"}).failures
+    output("export", folder / "out", "-o", folder / "faces.model")
+    return folder / "faces.model"
+
+
+def test_a_model_keeps_its_commit_when_the_main_branch_moves(hub, tmp_path):
+    path = exported(tmp_path, {"model": "me/net"})
+    (before,) = load_model(path).predict(face()).scores
+    shutil.rmtree(tmp_path / "hub")
+    hub.commits["main"] = hub.commits["v2"]
+    assert before and load_model(path).predict(face()).scores.tolist() == [before]
+
+
+def test_a_model_of_format_2_keeps_the_input_that_it_was_fitted_on(tmp_path):
+    saved(tmp_path / "net", *NETWORKS["mobilevit"])
+    path = exported(tmp_path, {"model": str(tmp_path / "net"), "processor": False})
+    with zipfile.ZipFile(path) as new, zipfile.ZipFile(tmp_path / "old.model", "w") as old:
+        description = json.loads(new.read("model.json")) | {"format": 2}
+        del description["features"][0]["options"]["processor"]
+        old.writestr("model.json", json.dumps(description))
+        old.writestr("steps.skops", new.read("steps.skops"))
+    (expected,) = load_model(path).predict(face()).scores
+    assert expected and load_model(tmp_path / "old.model").predict(face()).scores.tolist() == [expected]
 
 
 @pytest.mark.parametrize("lengths", [(-1, 56, 56), (-1, -1, -1), ("n", "height", "width"), (1, 56, -1)])
