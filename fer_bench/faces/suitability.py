@@ -10,8 +10,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from fer_bench.core.arrays import Array
 from fer_bench.faces.framing import MOST_UNCROPPED_SHARE, Framing
-from fer_bench.faces.geometry import UNPLACED, Geometry, locate_all
+from fer_bench.faces.geometry import NO_EYES, UNPLACED, Geometry, locate_all
 from fer_bench.faces.photos import Photo
 from fer_bench.features.extractor import View
 
@@ -48,7 +49,12 @@ class Survey(NamedTuple):
             found = [Geometry.from_row(row) for row in locate_all(sample, detector)[:]]
             if not (missed := sum(each.placement in UNPLACED for each in found)):
                 return cls(detector, len(sample), 0, 0)
-        return cls(detector, len(sample), missed, _misses_borne(sample, found))
+        if not (layout := _Layout.of(sample, found)):
+            return cls(detector, len(sample), missed, _MOST_BORNE)
+        if layout.is_of_crops:
+            # A box without eyes places a face no better than its crop did.
+            missed += sum(each.placement == NO_EYES for each in found)
+        return cls(detector, len(sample), missed, layout.misses_borne)
 
     @property
     def does_harm(self) -> bool:
@@ -83,19 +89,32 @@ def harm_of_view(view: View, framing: Framing, photos: Sequence[Photo]) -> Surve
     return survey if survey.does_harm else None
 
 
-def _misses_borne(photos: Sequence[Photo], found: Sequence[Geometry]) -> float:
-    levels, sizes, fills = [], [], []
-    for photo, geometry in zip(photos, found, strict=True):
-        if geometry.box and geometry.placement not in UNPLACED:
-            frame = photo.frame(photo.pixels().shape)
-            # Only the height counts as a place, since a face moves sideways as the head turns.
-            levels.append((geometry.box.centre[1] - frame.top) / frame.height)
-            sizes.append(geometry.box.side / frame.height)
-            fills.append(geometry.box.side / min(frame.width, frame.height))
-    if not sizes:
-        return _MOST_BORNE
-    usual_size = np.median(sizes)
-    strays = np.hypot((levels - np.median(levels)) / usual_size, np.log(sizes / usual_size))
-    fill = np.median(fills)
-    by_fill = _BORNE_IN_CROPS if fill > MOST_UNCROPPED_SHARE else np.interp(fill, *_BORNE_BY_FILL)
-    return float(max(by_fill, np.interp(np.quantile(strays, 0.75), *_BORNE_BY_STRAYING)))
+class _Layout(NamedTuple):
+    """How the faces that were found lie in their images. Each array has an item for each face."""
+
+    # The box's middle and its side, as shares of the image's height. A face moves sideways as the head turns, so
+    # that direction tells nothing.
+    levels: Array
+    sizes: Array
+    # The box's side as a share of the image's shorter side.
+    fills: Array
+
+    @classmethod
+    def of(cls, photos: Sequence[Photo], found: Sequence[Geometry]) -> Self | None:
+        faces = []
+        for photo, geometry in zip(photos, found, strict=True):
+            if (box := geometry.box) and geometry.placement not in UNPLACED:
+                _, top, width, height = photo.frame(photo.pixels().shape)
+                faces.append(((box.centre[1] - top) / height, box.side / height, box.side / min(width, height)))
+        return cls(*np.transpose(faces)) if faces else None
+
+    @property
+    def is_of_crops(self) -> bool:
+        return bool(np.quantile(self.fills, 0.25) > MOST_UNCROPPED_SHARE)
+
+    @property
+    def misses_borne(self) -> float:
+        usual_size = np.median(self.sizes)
+        strays = np.hypot((self.levels - np.median(self.levels)) / usual_size, np.log(self.sizes / usual_size))
+        by_fill = _BORNE_IN_CROPS if self.is_of_crops else np.interp(np.median(self.fills), *_BORNE_BY_FILL)
+        return float(max(by_fill, np.interp(np.quantile(strays, 0.75), *_BORNE_BY_STRAYING)))
