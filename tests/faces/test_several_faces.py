@@ -45,6 +45,12 @@ def pixels(finder, found):
     return photos_in_view([found.photo], [found.geometry], view).images[0]
 
 
+def alone(finder, person):
+    """As a far face is framed in a photo of its own."""
+    (found,) = finder.faces(Photo("", np.pad(portrait(person, 80), 40, constant_values=105), ""))
+    return pixels(finder, found)
+
+
 def likeness(one, other):
     return np.corrcoef(one.ravel(), other.ravel())[0, 1]
 
@@ -62,8 +68,7 @@ def test_far_faces_are_found_behind_a_near_one_and_framed_as_they_would_be_alone
     assert_one_face_in_each(found, PLACES)
     assert finder.main_face(photo).box == found[0].box
     assert found[0].box[2] > 100
-    (alone,) = finder.faces(Photo("", portrait(4, 80), ""))
-    assert likeness(pixels(finder, max(found, key=lambda each: each.box)), pixels(finder, alone)) > 0.8
+    assert likeness(pixels(finder, max(found, key=lambda each: each.box)), alone(finder, 4)) > 0.8
 
 
 def test_a_false_face_gives_way_to_the_faces_within_it():
@@ -76,7 +81,7 @@ def test_a_model_takes_the_face_in_the_box(kind):
     finder = FINDERS[kind]
     (found,) = finder.faces(Photo("", group(), "", box=FAR_BOX))
     assert (found.box, found.placement != GIVEN_BOX) == (FAR_BOX, True)
-    assert likeness(pixels(finder, found), pixels(finder, finder.main_face(Photo("", portrait(3, 80), "")))) > 0.8
+    assert likeness(pixels(finder, found), alone(finder, 3)) > 0.8
 
 
 def test_a_box_without_a_face_is_used_itself_and_never_a_bystander():
@@ -91,8 +96,7 @@ def test_each_box_of_a_photo_is_a_sample_and_they_stay_together(tmp_path):
     rows = ["a.png,happy,70,90,250,290", "a.png,sad,538,148,582,198", "b.png,sad,40,40,160,170"]
     (tmp_path / "boxes.csv").write_text("\n".join(["filename,class,xmin,ymin,xmax,ymax", *rows]))
     faces, whole = (load_faces(tmp_path / "boxes.csv", align=align) for align in ("auto", False))
-    alone = pixels(FINDERS["photos"], FINDERS["photos"].main_face(Photo("", portrait(3, 80), "")))
-    assert likeness(faces.images[1], alone) > 0.8
+    assert likeness(faces.images[1], alone(FINDERS["photos"], 3)) > 0.8
     assert likeness(whole.images[1], cv2.resize(photo[148:198, 538:582], whole.framing.shape[::-1])) > 0.99
     assert faces.groups[0] == faces.groups[1] != faces.groups[2]
 

@@ -49,7 +49,7 @@ def test_a_head_in_any_pose_keeps_its_shape_and_fills_its_crop_alike(yaw, pitch,
 
 
 def test_a_frontal_face_has_its_proportions_evened_out_and_a_profile_does_not():
-    narrow, profile = head(yaw=4, roll=10, narrowing=0.9), head(yaw=60, pitch=10)
+    narrow, profile = head(yaw=4, roll=10, narrowing=0.9), head(yaw=60, pitch=30)
     assert np.array_equal(levelling.by_landmarks(narrow), levelling.flat_fit(narrow))
     assert stretch(levelling.flat_fit(profile)) > 2
     assert stretch(levelling.by_landmarks(profile)) == pytest.approx(1)
