@@ -1,18 +1,36 @@
-"""The face mesh beside the cascades, on the London Set."""
+"""The face mesh beside the cascades: how well they place the eyes, and what aligning with them gains."""
 
 import csv
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+from sklearn.model_selection import GroupKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 from benchmarks.harness import Data, readable
 from fer_bench.datasets.files.images import read_image
+from fer_bench.datasets.layouts import read_listing
+from fer_bench.datasets.selection import select
+from fer_bench.estimators import ExactPCA, KernelSVM, UnitVariance
 from fer_bench.faces.detection.detectors import detector_named
-from fer_bench.faces.geometry import Geometry
+from fer_bench.faces.geometry import UNPLACED, Geometry
+from fer_bench.faces.loading import Faces, faces_of
+from fer_bench.features import hog
 
 DETECTORS = ("cascade", "mesh")
+# Each set's folder, and a pattern in the names of the images that are used.
+ALIGNED_SETS = {
+    "CMU": ("cmu_faces", ""),
+    "CMU, left and right": ("cmu_faces", "_(left|right)_"),
+    "CMU, straight": ("cmu_faces", "_straight_"),
+    "London": ("london", ""),
+    "CK+ crops": ("CK+48", ""),
+    "RAF-DB, training": ("rafdb/Dataset", "train_"),
+}
+_MOST_IMAGES = 1000
 
 
 def face_finding(data: Data) -> Iterator[dict[str, str]]:
@@ -42,3 +60,30 @@ def face_finding(data: Data) -> Iterator[dict[str, str]]:
             "Worst": f"{max(errors[name]):.1%}",
             "CPU time a photo": readable(float(np.mean(seconds[name]))),
         }
+
+
+def aligning(data: Data) -> Iterator[dict[str, str]]:
+    """Accuracy with every set aligned, beside the share of faces missed and whether the set would be left whole."""
+    if data.folder is None:
+        raise SystemExit("aligning needs a data folder.")
+    for title, (folder, pattern) in ALIGNED_SETS.items():
+        if not (data.folder / folder).exists():
+            continue
+        listing = read_listing(data.folder / folder, None, {})
+        listing.images = [image for image in listing.images if re.search(pattern, image.name)]
+        listing = select(listing, classes=None, task=None, subset=min(_MOST_IMAGES, len(listing.images)), seed=0)
+        row = {"Set": title, "Images": f"{len(listing.images):,}", "As they came": _accuracy(faces_of(listing, False))}
+        for name in DETECTORS:
+            faces = faces_of(listing, {"detector": name, "always": True})
+            missed = np.isin(np.asarray(faces.placements), UNPLACED).mean()
+            verdict = "" if faces_of(listing, {"detector": name}).framing.alignment else ", left whole"
+            row[f"`{name}`"] = f"{_accuracy(faces)} ({missed:.0%} missed{verdict})"
+        yield row
+
+
+def _accuracy(faces: Faces) -> str:
+    """In percent, for HOG, 40 PCA dimensions and an SVM, over three draws of five folds across people."""
+    rows, learner = hog(faces.images), make_pipeline(ExactPCA(40), UnitVariance(), KernelSVM(C=10, gamma=1))
+    draws = (GroupKFold(5, shuffle=True, random_state=seed) for seed in range(3))
+    scores = [cross_val_score(learner, rows, faces.class_numbers, groups=faces.groups, cv=folds) for folds in draws]
+    return f"{100 * np.mean(scores):.1f}"

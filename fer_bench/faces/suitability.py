@@ -28,8 +28,6 @@ _BORNE_BY_STRAYING = ((0.15, 0.6), (0.1, 0.5))
 _BORNE_BY_FILL = ((0.35, 0.5), (0.3, 0.1))
 # A crop that is left whole still looks much like those that are cut out.
 _BORNE_IN_CROPS = 0.2
-# If no face is found, there is nothing to judge by but the misses.
-_MOST_BORNE = 0.5
 
 
 class Survey(NamedTuple):
@@ -50,7 +48,8 @@ class Survey(NamedTuple):
             if not (missed := sum(each.placement in UNPLACED for each in found)):
                 return cls(detector, len(sample), 0, 0)
         if not (layout := _Layout.of(sample, found)):
-            return cls(detector, len(sample), missed, _MOST_BORNE)
+            # If no face is found, none is cut out, and all are framed alike.
+            return cls(detector, len(sample), missed, 1)
         if layout.is_of_crops:
             # A box without eyes places a face no better than its crop did.
             missed += sum(each.placement == NO_EYES for each in found)

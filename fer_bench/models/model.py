@@ -124,7 +124,7 @@ class Model:
         detectors = {name: stored_detector(name, digest) for name, digest in about.detectors.items()}
         for name, detector in detectors.items():
             _require_weights(f"the detector {name}", detector.digest, about.detectors[name])
-        colour = any(each.colour for each in (*views, *detectors.values()))
+        colour = any(view.colour for view in views) or any(detector.colour for detector in detectors.values())
         enlargement = max(1, *(view.shape[0] / about.framing.shape[0] for view in views))
         return FaceFinder(about.framing, about.crop_style, colour and not about.is_grey, enlargement, about.detectors)
 

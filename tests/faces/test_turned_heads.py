@@ -94,7 +94,8 @@ def squares(folder, missed, sides=(40,), size=64):
         pytest.param(10, (40,), False, id="posed, many missed"),
         pytest.param(10, (20,), True, id="small faces"),
         pytest.param(10, (20, 36, 60), True, id="faces of any size"),
-        pytest.param(40, (40,), False, id="none found"),
+        pytest.param(30, (20, 36, 60), False, id="most missed"),
+        pytest.param(40, (40,), True, id="none cut out"),
         pytest.param(3, (56,), False, id="crops without eyes"),
     ],
 )

@@ -64,9 +64,11 @@ def _close_up(image: Array) -> Box | None:
     return None
 
 
-def scan(image: Array, cascade: str, least_side: int) -> list[Detection]:
+def scan(image: Array, cascade: str, least_side: int, least_votes: int = 5) -> list[Detection]:
     """What one of the frontal cascades sees in the image as it is, the most prominent first."""
-    boxes, votes = _cascade(f"frontalface_{cascade}").detectMultiScale2(image, 1.1, 4, minSize=(least_side, least_side))
+    boxes, votes = _cascade(f"frontalface_{cascade}").detectMultiScale2(
+        image, 1.1, least_votes - 1, minSize=(least_side, least_side)
+    )
     found = [Detection(Box(*box[:3].tolist()), int(count)) for box, count in zip(boxes, votes, strict=True)]
     # Threads return the boxes in any order, so ties go by position.
     return sorted(found, key=lambda each: (each.votes * each.box.side, each.box), reverse=True)

@@ -38,7 +38,7 @@ def all_faces(image: Array, prominent: Sequence[Box]) -> Iterator[Box]:
 
 def _candidates(image: Array) -> list[Box]:
     small = shrunk(image, round(max(image.shape) * math.sqrt(_MOST_PIXELS / image.size)))
-    return [box.scaled(max(image.shape) / max(small.shape)) for box, _ in scan(small, "alt2", _WINDOW)]
+    return [box.scaled(max(image.shape) / max(small.shape)) for box, _ in scan(small, "alt2", _WINDOW, least_votes=2)]
 
 
 def _is_confirmed(image: Array, box: Box) -> bool:
