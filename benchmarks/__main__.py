@@ -25,6 +25,7 @@ OTHERS = (
     sweeps.forecasts,
     samplers.optimisers,
     detectors.face_finding,
+    detectors.aligning,
 )
 BENCHMARKS = {each.__name__: each for each in (*SPEED, *OTHERS)}
 
