@@ -33,7 +33,7 @@ def halving(data: Data) -> Iterator[Race]:
             raise SystemExit(tables.reason)
         run = JobRun(job, tables, faces.class_numbers, plan.fold(job))
         *_, last = run.search()
-        found[pruner] = last.clock.cpu_seconds, max(filter(None, run.trace.scores))
+        found[pruner] = last.clock.cpu_seconds, max(filter(None, run.history.scores))
     (seconds, score), (peer_seconds, peer_score) = found.values()
     check = closeness(np.array(score), np.array(peer_score), 0.003, f"validation scores ({peer_score:.2%})")
     work = f"48 settings of C, gamma and PCA size on {len(faces):,} images, with `pruner: halving`"

@@ -98,13 +98,16 @@ def _agreement(live: list[Record], replayed: list[Record]) -> str:
     gaps, same_choice = [], []
     for pair in zip(live, replayed, strict=True):
         first, second = (
-            {repr(each.outcome.trace.candidate(at)): score or 0 for at, score in enumerate(each.outcome.trace.scores)}
+            {
+                repr(each.outcome.history.candidate(at)): score or 0
+                for at, score in enumerate(each.outcome.history.scores)
+            }
             for each in pair
         )
         gaps += [abs(first[point] - second[point]) for point in first.keys() & second.keys()]
         same_choice.append(pair[0].outcome.best_params == pair[1].outcome.best_params)
     require(fmean(gaps) < 1e-4, f"replayed scores are {fmean(gaps):.2g} from live ones on average")
-    estimated, measured = (sum(each.outcome.costs.search_seconds for each in side) for side in (replayed, live))
+    estimated, measured = (sum(each.outcome.search.cpu_seconds for each in side) for side in (replayed, live))
     return (
         f"{fmean(gap == 0 for gap in gaps):.1%} of scores equal live ones, all within {100 * max(gaps):.2f} points; "
         f"{fmean(same_choice):.0%} of choices equal; estimated times {estimated / measured:.2f} of live ones"

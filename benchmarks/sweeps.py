@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import SMALL_IMAGES, Data, Race, Usage, agreement, closeness, in_new_process, readable, scratch
+from fer_bench.analysis.jobs import Spent
 from fer_bench.config.spec import load_spec
 from fer_bench.core.progress import untracked
 from fer_bench.features import gabor
@@ -35,7 +36,7 @@ def run(folder: Path, sweep: dict[str, Any], workers: int, name: str) -> tuple[U
     (folder / "sweep.yaml").write_text(json.dumps(sweep))
     usage = command(folder, "run", str(folder / "sweep.yaml"), "--workers", str(workers), "--out", str(folder / name))
     store = Store(folder / name)
-    return usage, [store.record(job_id) for job_id in store.manifest().job_ids]
+    return usage, [store.record(job_id) for job_id in store.sweep().job_ids]
 
 
 def command(folder: Path, *arguments: str) -> Usage:
@@ -76,7 +77,7 @@ def two_workers(data: Data) -> Iterator[Race]:
                 _, records = run(folder, sweep, workers, f"{workers}_{repeat}")
                 ends = sorted(record.finished_at for record in records)
                 found.append((fmean(ends[-workers:]) - fmean(ends[:workers])) / (len(ends) - workers) * len(ends))
-                predicted[workers] = [record.outcome.predicted for record in records]
+                predicted[workers] = [record.outcome.test.classes for record in records]
     check = agreement(predicted[2], predicted[1], least=1)
     yield Race("30 jobs on 2 workers, start-up apart", "1 worker", median(times[2]), median(times[1]), 1.85, check)
 
@@ -91,13 +92,13 @@ def more_images(data: Data) -> Iterator[dict[str, str]]:
         sweep |= {"features": "gabor", "reduce": {"pca": {"n_components": 200}}, "samplers": "grid"}
         with scratch() as folder:
             usage, (record,) = run(folder, sweep | {"classifiers": {"svm": {"C": [1, 2, 4], "gamma": 1}}}, 0, "out")
-            (dataset,) = Store(folder / "out").manifest().datasets.values()
+            (dataset,) = Store(folder / "out").sweep().datasets.values()
         yield {
             "Images": f"{dataset.images:,}",
             "Whole command": readable(usage.seconds),
             "Features": readable(record.feature_seconds),
-            "Search": readable(record.outcome.costs.search_seconds),
-            "Refit": readable(record.outcome.costs.fit_seconds),
+            "Search": readable(Spent.of(record).search_seconds),
+            "Refit": readable(record.outcome.fit_seconds),
             "Peak memory": _gigabytes(max(usage.memory)),
         }
 
@@ -122,11 +123,11 @@ def more_candidates(data: Data) -> Iterator[dict[str, str]]:
     for budget in (10_000, 100_000):
         with scratch() as folder:
             usage, (record,) = run(folder, sweep | {"budget": budget}, 0, "out")
-        costs = record.outcome.costs
+        search = record.outcome.search
         yield {
             "Candidates": f"{budget:,}",
-            "Search": readable(costs.search_seconds),
-            "Sampler and bookkeeping, a candidate": readable(costs.sampler_seconds / budget),
+            "Search": readable(search.cpu_seconds),
+            "Sampler and bookkeeping, a candidate": readable(search.sampler_seconds / budget),
             "Peak memory": _gigabytes(max(usage.memory)),
         }
 

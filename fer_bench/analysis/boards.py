@@ -91,9 +91,9 @@ class Board:
     @property
     def unstarted(self) -> list[RowPlan]:
         """The rows that its sweeps plan on these folds, and that have no finished job."""
-        manifests = {id(row.manifest): row.manifest for row in self.rows}.values()
+        sweeps = {id(row.sweep): row.sweep for row in self.rows}.values()
         started, key = {row.plan.key for row in self.rows}, self.key
-        planned = (plan for manifest in manifests for plan in manifest.rows if BoardKey.of(plan) == key)
+        planned = (plan for sweep in sweeps for plan in sweep.rows if BoardKey.of(plan) == key)
         return [plan for plan in planned if plan.key not in started]
 
     @property

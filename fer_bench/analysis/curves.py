@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fer_bench.analysis.samplers.traces import best_by
+from fer_bench.analysis.rows import truth_and_scores
+from fer_bench.analysis.samplers.histories import best_by
 from fer_bench.metrics.verification import Verification, rates
 from fer_bench.results.schema import Record
 
@@ -24,10 +25,9 @@ class SizeScore(NamedTuple):
 
 def class_rates(records: list[Record]) -> dict[str, Verification]:
     """Each tested class against the others. Empty if the classifier gives no scores."""
-    if any(record.outcome.class_scores is None for record in records):
+    if not (scored := truth_and_scores(records)):
         return {}
-    truth = np.concatenate([record.tested.truth for record in records])
-    scores = np.concatenate([np.array(record.outcome.class_scores, float) for record in records])
+    truth, scores = scored
     return {
         label: rates(truth == number, scores[:, number])
         for number, label in enumerate(records[0].tested.classes)

@@ -1,6 +1,7 @@
-"""What tables need of a finished job. Its trace stays in the file, so that a large sweep fits in memory."""
+"""What tables need of a finished job. Its history stays in the file, so that a large sweep fits in memory."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ from pydantic_core import to_json
 from fer_bench.analysis.predictions import Predictions
 from fer_bench.core.arrays import Array
 from fer_bench.metrics.scores import point_scores
-from fer_bench.results.outcome import Costs, Trace
-from fer_bench.results.schema import Record, RowPlan, Tested
+from fer_bench.results.outcome import History
+from fer_bench.results.schema import Record, RowPlan, TestedFaces
 
 
 class Improvement(NamedTuple):
@@ -23,6 +24,47 @@ class Improvement(NamedTuple):
     proposals: int
 
 
+@dataclass(frozen=True)
+class Spent:
+    """The time and the candidates that a job took, or their means over a row's jobs. Without a search, its own are 0.
+
+    The names are those of JSON, frames and MLflow. `SearchRecord` and `Outcome` explain the times.
+    """
+
+    search_seconds: float
+    search_wall_seconds: float
+    sampler_seconds: float
+    alone_seconds: float
+    fit_seconds: float
+    predict_seconds: float
+    warm_up_seconds: float
+    proposals: float
+    evaluations: float
+    feature_seconds: float
+    failed_candidates: float
+
+    @classmethod
+    def of(cls, record: Record) -> "Spent":
+        outcome, search, history = record.outcome, record.outcome.search, record.outcome.history
+        return cls(
+            search_seconds=search.cpu_seconds if search else 0.0,
+            search_wall_seconds=search.wall_seconds if search else 0.0,
+            sampler_seconds=search.sampler_seconds if search else 0.0,
+            alone_seconds=search.alone_seconds if search else 0.0,
+            fit_seconds=outcome.fit_seconds,
+            predict_seconds=outcome.predict_seconds,
+            warm_up_seconds=outcome.warm_up_seconds,
+            proposals=history.proposals,
+            evaluations=history.distinct_candidates,
+            feature_seconds=record.feature_seconds,
+            failed_candidates=len(history.failures),
+        )
+
+    @classmethod
+    def mean(cls, jobs: list["Spent"]) -> "Spent":
+        return cls(*(fmean(getattr(job, field.name) for job in jobs) for field in fields(cls)))
+
+
 @dataclass(frozen=True, eq=False)
 class JobSummary:
     id: str
@@ -33,38 +75,35 @@ class JobSummary:
     best_params: dict[str, Any]
     on_edge: list[str]
     improvements: list[Improvement]
-    costs: Costs
-    feature_seconds: float
+    spent: Spent
     # How many workers the search was spread over.
     workers: int
-    tested: Tested
+    tested: TestedFaces
     predicted: Array
 
     @classmethod
-    def of(cls, record: Record, tested: Tested | None = None) -> "JobSummary":
+    def of(cls, record: Record, tested: TestedFaces | None = None) -> "JobSummary":
         """`tested` stands in for the record's own, so that the jobs of one fold can share one copy."""
-        outcome = record.outcome
+        outcome, search = record.outcome, record.outcome.search
         return cls(
             id=record.id,
             seed=record.job.seed,
             fold=record.job.fold,
             tuning_score=outcome.tuning_score,
             best_params=outcome.best_params,
-            on_edge=outcome.on_edge,
-            improvements=_improvements(outcome.trace),
-            costs=outcome.costs,
-            feature_seconds=record.feature_seconds,
-            workers=outcome.workers,
+            on_edge=search.on_edge if search else [],
+            improvements=_improvements(outcome.history),
+            spent=Spent.of(record),
+            workers=search.workers if search else 1,
             tested=tested or record.tested,
-            predicted=np.array(outcome.predicted, np.int32),
+            predicted=outcome.test.classes.unpacked().astype(np.int32),
         )
 
     def values(self) -> dict[str, float | None]:
         return {
             **point_scores(np.array(self.tested.truth), self.predicted),
-            "tuning_accuracy": self.tuning_score,
-            **self.costs.model_dump(),
-            "feature_seconds": self.feature_seconds,
+            "tuning_score": self.tuning_score,
+            **asdict(self.spent),
         }
 
 
@@ -79,20 +118,20 @@ def search_hashes(records: list[Record]) -> dict[str, int]:
 
     A budget in seconds cuts one search short at different places, so those count as far as they all got.
     """
-    length = min(each.outcome.costs.proposals for each in records) if records[0].job.budget_seconds else None
+    length = min(each.outcome.history.proposals for each in records) if records[0].job.budget_seconds else None
     return {
-        each.id: hash(to_json([values[:length] for values in each.outcome.trace.params.values()])) for each in records
+        each.id: hash(to_json([values[:length] for values in each.outcome.history.params.values()])) for each in records
     }
 
 
-def best_so_far(trace: Trace) -> Array:
+def best_so_far(history: History) -> Array:
     """The best tuning score after each proposal; NaN until a candidate has been fitted."""
-    return np.fmax.accumulate(np.array(trace.scores, float))
+    return np.fmax.accumulate(np.array(history.scores, float))
 
 
-def _improvements(trace: Trace) -> list[Improvement]:
-    curve = np.nan_to_num(best_so_far(trace), nan=-1e300)
+def _improvements(history: History) -> list[Improvement]:
+    curve = np.nan_to_num(best_so_far(history), nan=-1e300)
     return [
-        Improvement(float(curve[at]), trace.seconds[at], trace.evaluations[at], int(at) + 1)
+        Improvement(float(curve[at]), history.seconds[at], history.evaluations[at], int(at) + 1)
         for at in np.flatnonzero(np.diff(curve, prepend=-1e300) > 0)
     ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.metrics.scores import METRICS, Estimate, Jackknife, Tally, estimates, point_scores
-from fer_bench.results.schema import Tested
+from fer_bench.results.schema import TestedFaces
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def interval_values(name: str, estimate: Sequence[float | None] | None) -> dict[
 class Predictions:
     """Those of one or more jobs, end to end. Each array has an entry per prediction."""
 
-    folds: Sequence[Tested]
+    folds: Sequence[TestedFaces]
     # Class numbers, for each fold.
     by_fold: Sequence[Array]
     # Whether they are of another set than the training one. Whatever the two share is then no test.

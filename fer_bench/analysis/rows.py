@@ -8,48 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from fer_bench.analysis.jobs import JobSummary, pooled, search_hashes
+from fer_bench.analysis.jobs import JobSummary, Spent, pooled, search_hashes
 from fer_bench.analysis.predictions import Predictions, Scores
 from fer_bench.analysis.settings import TypicalSetting, typical_setting
+from fer_bench.core.arrays import Array
 from fer_bench.metrics.scores import Jackknife
 from fer_bench.metrics.verification import Verification, verification
-from fer_bench.results.schema import DatasetInfo, Manifest, Record, RowPlan, Tested
+from fer_bench.results.schema import DatasetInfo, Record, RowPlan, SweepRecord, TestedFaces
 from fer_bench.results.store import Store
 
 LEAK_NOTE = "This protocol leaks: a person, or a copy of an image, can be in both training and test."
 REPLAY_NOTE = "Its searches were replayed from stored scores, so its times are estimates."
 
 
-@dataclass(frozen=True)
-class MeanCosts:
-    """Means per job. `results.job.Costs` explains most of them."""
-
-    search_seconds: float
-    search_wall_seconds: float
-    sampler_seconds: float
-    alone_seconds: float
-    fit_seconds: float
-    predict_seconds: float
-    warm_up_seconds: float
-    proposals: float
-    evaluations: float
-    feature_seconds: float
-    failed_candidates: float
-
-    @classmethod
-    def of(cls, records: list[Record]) -> "MeanCosts":
-        jobs = [
-            record.outcome.costs.model_dump()
-            | {"feature_seconds": record.feature_seconds, "failed_candidates": len(record.outcome.trace.failures)}
-            for record in records
-        ]
-        return cls(**{name: fmean(job[name] for job in jobs) for name in cls.__dataclass_fields__})
-
-
 @dataclass(frozen=True, eq=False)
 class Row:
     store: Store
-    manifest: Manifest
+    sweep: SweepRecord
     plan: RowPlan
     # The finished ones.
     jobs: list[JobSummary]
@@ -64,7 +39,8 @@ class Row:
     frr_at_1_percent_far: float | None
     # What tuning maximised.
     metric: str
-    costs: MeanCosts
+    # Means per job.
+    spent: Spent
     # Whether `alone_seconds` was estimated from a sample of the proposals, and not measured.
     alone_is_estimated: bool
     # Whether the jobs read their scores from stored surfaces, so that all their times are estimates.
@@ -76,10 +52,10 @@ class Row:
     def of(
         cls,
         store: Store,
-        manifest: Manifest,
+        sweep: SweepRecord,
         plan: RowPlan,
         records: list[Record],
-        folds: dict[tuple[str, str], Tested] | None = None,
+        folds: dict[tuple[str, str], TestedFaces] | None = None,
     ) -> "Row":
         """`folds` gathers each fold's test images, so that all the rows of a sweep share one copy."""
         folds = {} if folds is None else folds
@@ -88,10 +64,10 @@ class Row:
             for each in records
         ]
         predictions = pooled(jobs, plan)
-        rates = error_rates(records) if manifest.datasets[plan.dataset].identity else None
+        rates = error_rates(records) if sweep.datasets[plan.dataset].identity else None
         return cls(
             store=store,
-            manifest=manifest,
+            sweep=sweep,
             plan=plan,
             jobs=jobs,
             searches=search_hashes(records),
@@ -100,15 +76,15 @@ class Row:
             equal_error_rate=rates.equal_error_rate if rates else None,
             frr_at_1_percent_far=rates.frr_at(0.01) if rates else None,
             metric=records[0].job.metric,
-            costs=MeanCosts.of(records),
+            spent=Spent.mean([job.spent for job in jobs]),
             alone_is_estimated=records[0].job.sharing or records[0].job.replay,
             is_replayed=records[0].job.replay,
-            failure=next((reason for each in records for reason in each.outcome.trace.failures.values()), None),
+            failure=next((reason for each in records for reason in each.outcome.history.failures.values()), None),
         )
 
     @property
     def data(self) -> DatasetInfo:
-        return self.manifest.datasets[self.plan.dataset]
+        return self.sweep.datasets[self.plan.dataset]
 
     @property
     def name(self) -> str:
@@ -154,7 +130,7 @@ class Row:
         return pooled(self.jobs, self.plan)
 
     def records(self) -> list[Record]:
-        """The jobs in full, with their traces and class scores. Each call reads their files."""
+        """The jobs in full, with their histories and class scores. Each call reads their files."""
         return [self.store.record(job.id) for job in self.jobs]
 
     def names(self) -> dict[str, Any]:
@@ -172,8 +148,8 @@ class Row:
         """Its scores and costs, under their names in JSON and in MLflow."""
         return {
             **self.scores.values(),
-            "tuning_accuracy": self.tuning_score,
-            **asdict(self.costs),
+            "tuning_score": self.tuning_score,
+            **asdict(self.spent),
             "equal_error_rate": self.equal_error_rate,
             "frr_at_1_percent_far": self.frr_at_1_percent_far,
         }
@@ -185,16 +161,21 @@ def row_name(plan: RowPlan) -> str:
 
 def read_rows(store: Store) -> Iterator[Row]:
     """The rows that have a finished job, in the sweep's order."""
-    manifest, finished = store.manifest(), store.finished_ids()
-    folds: dict[tuple[str, str], Tested] = {}
-    for plan in manifest.rows:
+    sweep, finished = store.sweep(), store.finished_ids()
+    folds: dict[tuple[str, str], TestedFaces] = {}
+    for plan in sweep.rows:
         if records := [store.record(job_id) for job_id in plan.job_ids if job_id in finished]:
-            yield Row.of(store, manifest, plan, records, folds)
+            yield Row.of(store, sweep, plan, records, folds)
+
+
+def truth_and_scores(records: list[Record]) -> tuple[Array, Array] | None:
+    """The test faces' classes, and their (faces, classes) scores, job after job. None if a job has no scores."""
+    scores = [packed.unpacked() for record in records if (packed := record.outcome.test.scores)]
+    if len(scores) < len(records):
+        return None
+    return np.concatenate([record.tested.truth for record in records]), np.concatenate(scores)
 
 
 def error_rates(records: list[Record]) -> Verification | None:
     """With each image claiming each class. None if the classifier gives no scores."""
-    if any(record.outcome.class_scores is None for record in records):
-        return None
-    truth = np.concatenate([record.tested.truth for record in records])
-    return verification(truth, np.concatenate([np.array(record.outcome.class_scores, float) for record in records]))
+    return verification(*scored) if (scored := truth_and_scores(records)) else None

@@ -94,7 +94,7 @@ def selections(boards: list[Board]) -> list[Selection]:
 
 def choose_for_export(boards: list[Board], dataset: str | None, pipeline: str | None, sampler: str | None) -> Selection:
     """The choice among the rows with those names, on a protocol that does not leak if they have one."""
-    plans = [plan for board in boards for plan in board.rows[0].manifest.rows]
+    plans = [plan for board in boards for plan in board.rows[0].sweep.rows]
     if dataset is None and len(names := dict.fromkeys(plan.dataset for plan in plans)) > 1:
         raise InputError(f"there are several data sets. Choose one with --dataset: {', '.join(names)}.")
     wanted = named_plans(plans, dataset=dataset, pipeline=pipeline, sampler=sampler)

@@ -50,9 +50,9 @@ def export(
     if has_own_sampler(job):
         say(f"{job.sampler_name} is not run again: of the settings that it chose, the best on all the images is taken.")
     with cache_in_use(), progress_bars() as progress:
-        faces = reload_faces(chosen.manifest, job.dataset, data, tracker(progress))
-        bar = progress.add_task("Tuning", total=chosen.costs.proposals or None)
-        model = train_model(job, faces, chosen.manifest.split_seed, expected, settings, partial(progress.advance, bar))
+        faces = reload_faces(chosen.sweep, job.dataset, data, tracker(progress))
+        bar = progress.add_task("Tuning", total=chosen.spent.proposals or None)
+        model = train_model(job, faces, chosen.sweep.split_seed, expected, settings, partial(progress.advance, bar))
     save_model(model, out)
     chosen_params = tables.parameters(model.description.best_params)
     say(f"Wrote {out}: {chosen.name} on all {len(faces):,} images of {job.dataset}. {chosen_params}")

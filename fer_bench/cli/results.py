@@ -78,7 +78,7 @@ def show_sweep(store: "Store", form: Form) -> None:
 
     boards = read_boards([store])
     show(after_run(boards, brief=form is Form.table), form)
-    if boards[0].rows[0].manifest.citation:
+    if boards[0].rows[0].sweep.citation:
         from fer_bench.reports.page import write_report
 
         try:
@@ -112,7 +112,7 @@ def report(
     def load_faces(row: Row) -> Faces:
         from fer_bench.planning.datasets import reload_faces
 
-        return reload_faces(row.manifest, row.plan.dataset)
+        return reload_faces(row.sweep, row.plan.dataset)
 
     stores = find_stores(*folders or [])
     boards, path = read_boards(stores), out.expanduser() if out else stores[0].report_path

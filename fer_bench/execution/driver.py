@@ -22,8 +22,8 @@ from fer_bench.jobs import Job
 from fer_bench.planning.costs import job_cost
 from fer_bench.planning.inputs import awaits_rows, note_reads, recall_reads
 from fer_bench.planning.plan import Plan
-from fer_bench.results.outcome import Batch
-from fer_bench.results.schema import FailedJob, Manifest
+from fer_bench.results.outcome import ScoredBatch
+from fer_bench.results.schema import FailedJob, SweepRecord
 from fer_bench.results.store import DamagedFileError, Store
 
 logger = logging.getLogger(__name__)
@@ -43,27 +43,27 @@ def begin(plan: Plan, store: Store) -> None:
     """Make the plan the folder's sweep: now or, if it awaits rows, once `run_jobs` has them."""
     earlier = recall(plan, store)
     if earlier is None:
-        store.write_manifest(plan.manifest(secrets.token_hex(8)))
+        store.write_sweep(plan.sweep_record(secrets.token_hex(8)))
     elif not awaits_rows(plan):
         _replace_sweep(plan, store, earlier)
 
 
-def recall(plan: Plan, store: Store) -> Manifest | None:
+def recall(plan: Plan, store: Store) -> SweepRecord | None:
     """Tell the plan what the user's parts read in the folder's earlier runs, and return the last of those."""
     earlier = None
     with suppress(DamagedFileError):
-        earlier = store.manifest() if store.has_manifest() else None
-    recall_reads(plan, earlier, has_results=store.has_manifest() or bool(store.finished_ids()))
+        earlier = store.sweep() if store.has_sweep() else None
+    recall_reads(plan, earlier, has_results=store.has_sweep() or bool(store.finished_ids()))
     return earlier
 
 
-def _replace_sweep(plan: Plan, store: Store, earlier: Manifest) -> None:
+def _replace_sweep(plan: Plan, store: Store, earlier: SweepRecord) -> None:
     """From here on, results of the earlier sweep are out of sight."""
     Records(plan, store).adopt(earlier)
     for (old_name, data), (name, faces) in product(earlier.datasets.items(), plan.faces.items()):
         if faces.framing.alignment and (data.digest == faces.digest or old_name == name):
             _note_placements(plan, name, data.placements)
-    store.write_manifest(plan.manifest(earlier.folder_id))
+    store.write_sweep(plan.sweep_record(earlier.folder_id))
 
 
 def _note_placements(plan: Plan, dataset: str, placements: dict[str, int]) -> None:
@@ -83,7 +83,7 @@ def run_jobs(plan: Plan, store: Store, pool: Pool, progress: Progress) -> Summar
 
         if awaits_rows(plan):
             know_by_rows(plan, workers(), progress)
-            _replace_sweep(plan, store, store.manifest())
+            _replace_sweep(plan, store, store.sweep())
         if missing := _missing_jobs(plan, store):
             _Run(plan, store, workers(), progress).run(missing)
     return Summary(len(missing), len(plan.jobs) - len(missing), store.failures())
@@ -147,7 +147,7 @@ class _Run:
         plan, preparation = self.plan, Preparation(self.plan, dataset, self.workers, self.progress)
         if placements := preparation.placements():
             _note_placements(plan, dataset, placements)
-            self._write_manifest()
+            self._write_sweep()
         found = preparation.features(list({job.pipeline.name: job.pipeline for job in jobs}.values()))
         labels = self.workers.share(plan.faces[dataset].class_numbers)
         folds, work = dict[str, Shared](), []
@@ -164,7 +164,7 @@ class _Run:
             )
         return work
 
-    def journal(self, job: Job) -> list[Batch]:
+    def journal(self, job: Job) -> list[ScoredBatch]:
         return self.store.journal(job.id).read()
 
     def started(self, job: Job) -> None:
@@ -192,11 +192,11 @@ class _Run:
 
     def saw(self, seen: Reads | None) -> None:
         if seen and seen != self._last_seen and note_reads(self.plan, seen):
-            self._write_manifest()
+            self._write_sweep()
         self._last_seen = seen
 
-    def _write_manifest(self) -> None:
-        self.store.write_manifest(self.plan.manifest(self.store.manifest().folder_id))
+    def _write_sweep(self) -> None:
+        self.store.write_sweep(self.plan.sweep_record(self.store.sweep().folder_id))
 
     def _show(self) -> None:
         words = f"{len(self._expected_seconds):,} of {len(self.plan.jobs):,} jobs to go"

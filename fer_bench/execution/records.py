@@ -12,7 +12,7 @@ from fer_bench.planning.datasets import is_as_described
 from fer_bench.planning.inputs import named_files
 from fer_bench.planning.plan import Plan
 from fer_bench.results.outcome import Outcome
-from fer_bench.results.schema import FORMAT, Manifest, Record, Tested
+from fer_bench.results.schema import FORMAT, Record, SweepRecord, TestedFaces
 from fer_bench.results.store import DamagedFileError, Store
 
 
@@ -22,7 +22,7 @@ class Records:
     def __init__(self, plan: Plan, store: Store) -> None:
         self._plan, self._store = plan, store
         # By data set, protocol and fold.
-        self._tested: dict[tuple[str, str, int], Tested] = {}
+        self._tested: dict[tuple[str, str, int], TestedFaces] = {}
 
     def write(self, job: Job, outcome: Outcome, feature_seconds: float) -> None:
         tested, now = self._tested_in(job), time.time()
@@ -36,7 +36,7 @@ class Records:
         if record.job.names != job.names or record.tested != self._tested_in(job):
             self._take_over(record, job)
 
-    def adopt(self, earlier: Manifest) -> None:
+    def adopt(self, earlier: SweepRecord) -> None:
         """Earlier formats gave jobs other ids. Those that are the same job, and cannot be stale, are kept."""
         plan, finished, wanted = self._plan, self._store.finished_ids(), defaultdict(list)
         is_old = any(data.digest_format < FORMAT for data in earlier.datasets.values())
@@ -72,10 +72,10 @@ class Records:
     def _take_over(self, record: Record, job: Job) -> None:
         self._store.write_record(record.model_copy(update={"id": job.id, "job": job, "tested": self._tested_in(job)}))
 
-    def _tested_in(self, job: Job) -> Tested:
+    def _tested_in(self, job: Job) -> TestedFaces:
         if (key := (job.dataset, job.protocol, job.fold)) not in self._tested:
             faces, fold = self._plan.faces[job.dataset], self._plan.fold(job)
-            self._tested[key] = Tested(
+            self._tested[key] = TestedFaces(
                 classes=faces.classes,
                 positions=fold.test.tolist(),
                 names=faces.names[fold.test].tolist(),

@@ -15,7 +15,7 @@ from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
 from fer_bench.jobs import Job
 from fer_bench.planning.costs import Cost
-from fer_bench.results.outcome import Batch, Outcome
+from fer_bench.results.outcome import Outcome, ScoredBatch
 from fer_bench.search.job_run import JobRun
 from fer_bench.search.replay import ReplayRun
 from fer_bench.search.scorer import Helper
@@ -57,7 +57,7 @@ class Work(NamedTuple):
 class Report(NamedTuple):
     """The batches scored since the last report and, in a job's last report, how it ended."""
 
-    batches: list[Batch]
+    batches: list[ScoredBatch]
     end: Outcome | Failure | None = None
     # What the user's code has read in the job's process.
     reads: Reads | None = None
@@ -66,7 +66,7 @@ class Report(NamedTuple):
 class Ledger(Protocol):
     """The driver's side of a job."""
 
-    def journal(self, job: Job) -> list[Batch]: ...
+    def journal(self, job: Job) -> list[ScoredBatch]: ...
 
     def started(self, job: Job) -> None: ...
 
@@ -117,10 +117,10 @@ class InProcess:
 
 
 def attempt(
-    work: Work, fetch: Callable[[Any], Any], journal: list[Batch], helpers: Sequence[Helper] = (), lost: Any = ()
+    work: Work, fetch: Callable[[Any], Any], journal: list[ScoredBatch], helpers: Sequence[Helper] = (), lost: Any = ()
 ) -> Iterator[Report]:
     """Run a job. Any error ends it as a failure, but for those in `lost`, which mean that it should be retried."""
-    batches: list[Batch] = []
+    batches: list[ScoredBatch] = []
     end: Outcome | Failure
     try:
         with as_a_job():

@@ -14,7 +14,7 @@ from fer_bench.faces.loading import Faces, faces_of, load_faces
 from fer_bench.jobs import Component
 from fer_bench.protocols import Protocol
 from fer_bench.results.migrations import format_1_digest
-from fer_bench.results.schema import DatasetInfo, Manifest
+from fer_bench.results.schema import DatasetInfo, SweepRecord
 
 DEFAULT_PROTOCOL = Component(name="default")
 
@@ -65,9 +65,9 @@ def is_as_described(faces: Faces, data: DatasetInfo) -> bool:
     return data.digest == faces.digest
 
 
-def reload_faces(manifest: Manifest, name: str, moved_to: Path | None = None, track: Track = untracked) -> Faces:
+def reload_faces(sweep: SweepRecord, name: str, moved_to: Path | None = None, track: Track = untracked) -> Faces:
     """The images that the results were made from."""
-    data = manifest.datasets[name]
+    data = sweep.datasets[name]
     if data.keys is None:
         raise InputError(f"'{name}' joins two sets. Choose one of them with --dataset.")
     with located(name):
@@ -76,7 +76,7 @@ def reload_faces(manifest: Manifest, name: str, moved_to: Path | None = None, tr
             raise InputError(
                 f"its images are no longer at {keys.path}. Put them back, or give `export` their place with --data."
             )
-        faces = load_dataset(keys, manifest.split_seed, track)
+        faces = load_dataset(keys, sweep.split_seed, track)
         if data.digest_format == 1 and data.placements:
             # Its digest is of aligned pixels, which any change to a detector moves.
             is_same = described(faces, None).classes == data.classes

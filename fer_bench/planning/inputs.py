@@ -18,7 +18,7 @@ from fer_bench.core.plugins.reads import ABSENT, UNKNOWN, WRITTEN, Inputs, Reads
 from fer_bench.core.plugins.user_code import UserCode
 from fer_bench.jobs import Component, Job, PartKind
 from fer_bench.planning.plan import Plan
-from fer_bench.results.schema import Manifest, PartReads, RowPlan
+from fer_bench.results.schema import PartReads, RowPlan, SweepRecord
 
 _MOST_FILES_IN_A_FOLDER = 1000
 
@@ -57,7 +57,7 @@ def set_inputs(plan: Plan, inputs_of: InputsOf) -> None:
         )
 
 
-def recall_reads(plan: Plan, earlier: Manifest | None, has_results: bool) -> None:
+def recall_reads(plan: Plan, earlier: SweepRecord | None, has_results: bool) -> None:
     """Give each watched part its edition. Results with no `earlier` sweep beside them have lost their list."""
     plan.reads = dict(earlier.reads) if earlier else {}
     editions: dict[str, str] = {}

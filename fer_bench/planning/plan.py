@@ -23,7 +23,7 @@ from fer_bench.planning.ranks import RankLimits
 from fer_bench.planning.runs import check_replayable, check_surface_size, seeds_of
 from fer_bench.planning.views import framed
 from fer_bench.protocols import Fold, Protocol
-from fer_bench.results.schema import Claim, DatasetInfo, Manifest, Ordering, PartReads, RowPlan
+from fer_bench.results.schema import Claim, DatasetInfo, Ordering, PartReads, RowPlan, SweepRecord
 
 MAX_JOBS = 200_000
 
@@ -44,7 +44,7 @@ class Plan:
     # By the names of the data set and the protocol.
     protocols: dict[tuple[str, str], Protocol] = field(default_factory=dict)
     rows: list[RowPlan] = field(default_factory=list)
-    # What the folder remembers of its earlier runs; see `Manifest`.
+    # What the folder remembers of its earlier runs; see `SweepRecord`.
     reads: dict[str, PartReads] = field(default_factory=dict)
     unadopted: list[str] = field(default_factory=list)
     # By id, in the order of the rows.
@@ -79,9 +79,9 @@ class Plan:
     def size(self, job: Job) -> SearchSize:
         return self.sizes[job.pipeline.name, job.sampler_name]
 
-    def manifest(self, folder_id: str) -> Manifest:
+    def sweep_record(self, folder_id: str) -> SweepRecord:
         spec = self.spec
-        return Manifest(
+        return SweepRecord(
             name=spec.name,
             folder_id=folder_id,
             split_seed=spec.split_seed,

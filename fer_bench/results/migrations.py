@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from pydantic import BaseModel
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
-from fer_bench.results.schema import FORMAT, Manifest, Record
+from fer_bench.results.predictions import TEST, PredictionSet
+from fer_bench.results.schema import FORMAT, Record, SweepRecord
 
 Content: TypeAlias = dict[str, Any]
 
@@ -38,7 +40,7 @@ def _record_from_1(content: Content) -> None:
         outcome["score_kind"] = "probability" if sums_to_one else "decision"
 
 
-def _manifest_from_1(content: Content) -> None:
+def _sweep_from_1(content: Content) -> None:
     for row in content["rows"]:
         row["protocol_kind"], row["protocol_options"] = _parsed_protocol(row["protocol"])
         row["sampler_role"] = {"grid": "exhaustive", "random": "baseline", "ssa": "subject"}.get(
@@ -55,14 +57,33 @@ def _manifest_from_1(content: Content) -> None:
 
 
 def _record_from_2(content: Content) -> None:
+    """The outcome had one set of predictions, and a search's fields whether or not there was a search."""
+    old, costs = content["outcome"], content["outcome"]["costs"]
+    _use_cpu_time(old, content["job"].get("sharing", True))
+    scores = None if old["class_scores"] is None else np.array(old["class_scores"], float)
+    faces, classes = np.array(content["tested"]["positions"]), np.array(old["predicted"])
+    search = {
+        "history": old["trace"],
+        "cpu_seconds": costs["search_cpu_seconds"],
+        "wall_seconds": costs["search_seconds"],
+        **{name: costs[name] for name in ("sampler_seconds", "alone_seconds")},
+        **{name: old[name] for name in ("best_params", "on_edge", "workers")},
+    }
+    content["outcome"] = {
+        "predictions": {TEST: PredictionSet.of(faces, classes, scores, old.get("score_kind"))},
+        "search": search if costs["proposals"] else None,
+        **{name: costs[name] for name in ("fit_seconds", "predict_seconds", "warm_up_seconds")},
+        **{name: old[name] for name in ("tuning_score", "host", "versions")},
+    }
+
+
+def _use_cpu_time(outcome: Content, alone_is_estimated: bool) -> None:
     """Only the whole search had a CPU time. The other times are scaled by the share of a core that the search got."""
-    job, trace, costs = content["job"], content["outcome"]["trace"], content["outcome"]["costs"]
-    wall, cpu = costs["search_seconds"], costs.pop("search_cpu_seconds")
-    costs |= {"search_seconds": cpu, "search_wall_seconds": wall}
-    share = cpu / wall if wall else 1.0
+    trace, costs = outcome["trace"], outcome["costs"]
+    share = costs["search_cpu_seconds"] / costs["search_seconds"] if costs["search_seconds"] else 1.0
     trace["seconds"] = [each * share for each in trace["seconds"]]
     if share < _QUIET_SHARE:
-        estimated = ["alone_seconds"] if job.get("sharing", True) else []
+        estimated = ["alone_seconds"] if alone_is_estimated else []
         for name in ("sampler_seconds", "fit_seconds", "predict_seconds", "warm_up_seconds", *estimated):
             costs[name] *= share
 
@@ -84,6 +105,6 @@ def _parsed_protocol(name: str) -> tuple[str, Content]:
 
 # By the format that they start from.
 _MIGRATIONS: dict[int, dict[type[BaseModel], Callable[[Content], None]]] = {
-    1: {Record: _record_from_1, Manifest: _manifest_from_1},
+    1: {Record: _record_from_1, SweepRecord: _sweep_from_1},
     2: {Record: _record_from_2},
 }

@@ -1,11 +1,12 @@
 """What a job gave, as plain data."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from fer_bench.core.scores import Score
 from fer_bench.jobs import Frozen
+from fer_bench.results.predictions import TEST, PredictionSet
 
 
 class Clock(NamedTuple):
@@ -18,7 +19,7 @@ class Clock(NamedTuple):
     sampler_seconds: float = 0.0
 
 
-class Batch(Frozen):
+class ScoredBatch(Frozen):
     """A line of a running job's journal."""
 
     start: int
@@ -29,7 +30,7 @@ class Batch(Frozen):
     clock: Clock
 
 
-class Trace(BaseModel):
+class History(BaseModel):
     """Every proposal of a search, in order, by column."""
 
     # None also where a parameter had no effect; `unused` lists those by proposal.
@@ -43,6 +44,14 @@ class Trace(BaseModel):
     failures: dict[int, str] = {}
     stopped: list[int] = []
 
+    @property
+    def proposals(self) -> int:
+        return len(self.scores)
+
+    @property
+    def distinct_candidates(self) -> int:
+        return self.evaluations[-1] if self.evaluations else 0
+
     def candidate(self, position: int) -> dict[str, Any]:
         unused = self.unused.get(position, ())
         return {name: values[position] for name, values in self.params.items() if name not in unused}
@@ -53,33 +62,46 @@ class Trace(BaseModel):
         return min(scored, default=(0, None))[1]
 
 
-class Costs(Frozen):
-    """Times are CPU seconds, which other programs on the machine do not change, unless their name says `wall`."""
+class SearchRecord(Frozen):
+    """What a search tried, what it chose and how long it took."""
 
-    search_seconds: float
-    search_wall_seconds: float
+    history: History
+    best_params: dict[str, Any]
+    # Those of them that lie at an end of their range.
+    on_edge: list[str]
+    # As in `Clock`.
+    cpu_seconds: float
+    wall_seconds: float
     sampler_seconds: float
-    # What the search would take if every proposal's classifier were fitted by itself.
+    # The CPU time that it would take if every proposal's classifier were fitted by itself.
     alone_seconds: float
-    fit_seconds: float
-    predict_seconds: float
-    warm_up_seconds: float
-    proposals: int
-    evaluations: int
+    # How many workers it was spread over.
+    workers: int
 
 
 class Outcome(Frozen):
-    trace: Trace
-    best_params: dict[str, Any]
-    # The chosen candidate's mean over the inner folds. None if it cannot be fitted there, or was never tried there.
-    tuning_score: float | None
-    on_edge: list[str]
-    # Class numbers, and (test images, classes) scores in which a class unseen in training has None.
-    predicted: list[int]
-    class_scores: list[list[float | None]] | None
-    score_kind: Literal["probability", "decision"] | None = None
-    costs: Costs
-    # How many workers the search was spread over.
-    workers: int
+    # By name. There is always `TEST`. A replayed job, and one of format 1 or 2, has no `TUNING`.
+    predictions: dict[str, PredictionSet]
+    # None if there was nothing to tune.
+    search: SearchRecord | None = None
+    # The mean over the inner folds, in the job's metric, of the chosen or only candidate. None if it has no such score.
+    tuning_score: float | None = None
+    # CPU seconds, which other programs on the machine do not change: of the last fit, of `TEST`, and of compiling.
+    fit_seconds: float = 0.0
+    predict_seconds: float = 0.0
+    warm_up_seconds: float = 0.0
     host: str
     versions: dict[str, str]
+
+    @property
+    def test(self) -> PredictionSet:
+        return self.predictions[TEST]
+
+    @property
+    def history(self) -> History:
+        """Empty if there was no search."""
+        return self.search.history if self.search else History()
+
+    @property
+    def best_params(self) -> dict[str, Any]:
+        return self.search.best_params if self.search else {}

@@ -11,7 +11,7 @@ from fer_bench.results.outcome import Outcome
 FORMAT = 3
 
 
-class Tested(Frozen):
+class TestedFaces(Frozen):
     """The outer test images, a list entry for each."""
 
     classes: list[str]
@@ -33,7 +33,7 @@ class Record(Frozen):
     id: str
     job: Job
     outcome: Outcome
-    tested: Tested
+    tested: TestedFaces
     feature_seconds: float
     finished_at: float
 
@@ -158,7 +158,7 @@ class PartReads(Frozen):
     inputs: dict[str, str] = {}
 
 
-class Manifest(Frozen):
+class SweepRecord(Frozen):
     """The sweep as last run in a folder. Results that it does not list are stale and are not shown."""
 
     format: int = FORMAT

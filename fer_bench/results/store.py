@@ -19,11 +19,11 @@ from fer_bench.core.files import replacing
 from fer_bench.core.own_files import HASH, require_ours
 from fer_bench.results.journal import Journal
 from fer_bench.results.migrations import upgraded
-from fer_bench.results.schema import FORMAT, FailedJob, Manifest, Record
+from fer_bench.results.schema import FORMAT, FailedJob, Record, SweepRecord
 
 DEFAULT_PARENT = Path("results")
 
-_MANIFEST = "sweep.json.gz"
+_SWEEP = "sweep.json.gz"
 _RUN_LOCK = "run.lock"
 # What the live run is doing, in words.
 _STEP = "running/.step"
@@ -52,7 +52,7 @@ class Store:
         """The results in `folder` or, if it holds several sweeps' folders, the one last run."""
         if cls(folder)._last_begun():
             return cls(folder)
-        inside = [cls(path.parent) for path in folder.glob(f"*/{_MANIFEST}")]
+        inside = [cls(path.parent) for path in folder.glob(f"*/{_SWEEP}")]
         inside += [cls(path.parent.parent) for path in folder.glob(f"*/{_STEP}")]
         if not (latest := max(inside, key=cls._last_begun, default=None)) or not latest._last_begun():
             raise InputError(f"there are no results in {folder}. Give the folder that `fer-bench run` wrote.")
@@ -60,8 +60,8 @@ class Store:
 
     def _last_begun(self) -> float:
         """When a run last wrote its sweep here; later than that for a first run that has not got so far; else 0."""
-        if self.has_manifest():
-            return 1 + (self.folder / _MANIFEST).stat().st_mtime
+        if self.has_sweep():
+            return 1 + (self.folder / _SWEEP).stat().st_mtime
         return math.inf if self.is_running() else 0
 
     @contextmanager
@@ -83,7 +83,7 @@ class Store:
         finally:
             self._clear_running()
             lock.release()
-            if not self.has_manifest():
+            if not self.has_sweep():
                 # A sweep that is refused leaves nothing behind.
                 with suppress(OSError):
                     (self.folder / _RUN_LOCK).unlink(missing_ok=True)
@@ -96,12 +96,12 @@ class Store:
         for name in (_RUN_LOCK, "sync.lock"):
             # Taking a lock may empty its file. Ours hold nothing.
             require_ours(self.folder / name, lambda path: False, remedy)
-        require_ours(self.folder / _MANIFEST, self._is_our_manifest, remedy)
+        require_ours(self.folder / _SWEEP, self._is_our_sweep, remedy)
 
-    def _is_our_manifest(self, path: Path) -> bool:
+    def _is_our_sweep(self, path: Path) -> bool:
         """One that cannot be read is ours, and damaged, if our results lie beside it."""
         with suppress(DamagedFileError):
-            return bool(self.finished_ids() or self._ids("failures") or _read(path, Manifest))
+            return bool(self.finished_ids() or self._ids("failures") or _read(path, SweepRecord))
         return False
 
     def is_running(self) -> bool:
@@ -153,16 +153,16 @@ class Store:
     def surface_path(self, key: str) -> Path:
         return self.folder / "surfaces" / f"{key}.npz"
 
-    def has_manifest(self) -> bool:
-        return (self.folder / _MANIFEST).is_file()
+    def has_sweep(self) -> bool:
+        return (self.folder / _SWEEP).is_file()
 
-    def manifest(self) -> Manifest:
-        if not self.has_manifest() and self.is_running():
+    def sweep(self) -> SweepRecord:
+        if not self.has_sweep() and self.is_running():
             raise InputError(f"the run in {self.folder} is still reading its data, so there are no results yet.")
-        return _read(self.folder / _MANIFEST, Manifest)
+        return _read(self.folder / _SWEEP, SweepRecord)
 
-    def write_manifest(self, manifest: Manifest) -> None:
-        _write(self.folder / _MANIFEST, manifest)
+    def write_sweep(self, sweep: SweepRecord) -> None:
+        _write(self.folder / _SWEEP, sweep)
 
     def finished_ids(self) -> set[str]:
         return self._ids("jobs")
@@ -192,7 +192,7 @@ class Store:
 
     def failures(self) -> list[FailedJob]:
         current = self._ids("failures") - self.finished_ids()
-        return [_read(self._path("failures", each), FailedJob) for each in self.manifest().job_ids if each in current]
+        return [_read(self._path("failures", each), FailedJob) for each in self.sweep().job_ids if each in current]
 
     def write_failure(self, failure: FailedJob) -> None:
         _write(self._path("failures", failure.id), failure)

@@ -19,7 +19,8 @@ from fer_bench.learners.evaluator import MEMO_BYTES, Evaluator, Sides
 from fer_bench.learners.feature_step import NumberedFaces, Tables
 from fer_bench.protocols import Fold
 from fer_bench.pruners import Pruner, Split
-from fer_bench.results.outcome import Batch, Clock, Costs, Outcome, Trace
+from fer_bench.results.outcome import Clock, History, Outcome, ScoredBatch, SearchRecord
+from fer_bench.results.predictions import TEST, PredictionSet
 from fer_bench.search.assembly import assemble
 from fer_bench.search.loop import Search, planned_proposals
 from fer_bench.search.scorer import Helper, LabelMetric, Measure, Scorer
@@ -55,7 +56,7 @@ class JobRun:
         # The time of fits that were looked up and not made.
         self._skipped_seconds = 0.0
         self._warm_up_seconds = _timed(warm_up, job)[1]
-        self.trace, self._clock, self._alone_seconds = Trace(), Clock(), 0.0
+        self.history, self._clock, self._alone_seconds = History(), Clock(), 0.0
         self._tuning_score: float | None = None
 
     def evaluator(self, splits: list[Split] | None = None) -> Evaluator:
@@ -78,7 +79,7 @@ class JobRun:
     def faces(self, numbers: Array) -> NumberedFaces:
         return NumberedFaces(self._tables, numbers)
 
-    def search(self, journal: Sequence[Batch] = ()) -> Iterator[Batch]:
+    def search(self, journal: Sequence[ScoredBatch] = ()) -> Iterator[ScoredBatch]:
         """Tune, going on from `journal`, and yield what is new for it."""
         job, evaluator, folds = self.job, self.evaluator(), self.inner_folds
         if self.sampler is None or not self.space:
@@ -99,18 +100,18 @@ class JobRun:
             self._pruner.field_size,
             skipped,
         )
-        self.trace = search.trace
+        self.history = search.history
         yield from search.run(planned_proposals(self.space, self.sampler, job.budget), job.budget_seconds, journal)
         self._clock = search.clock
-        if (best := self.trace.best_position()) is None:
-            raise ValueError(f"every candidate failed. {Counter(self.trace.failures.values()).most_common(1)[0][0]}")
-        self._tuning_score = self.trace.scores[best]
+        if (best := self.history.best_position()) is None:
+            raise ValueError(f"every candidate failed. {Counter(self.history.failures.values()).most_common(1)[0][0]}")
+        self._tuning_score = self.history.scores[best]
         self._alone_seconds = self._estimate_alone(evaluator) if job.sharing else self._clock.cpu_seconds
 
     @property
     def best_params(self) -> dict[str, Any]:
-        best = self.trace.best_position()
-        return {} if best is None else self.trace.candidate(best)
+        best = self.history.best_position()
+        return {} if best is None else self.history.candidate(best)
 
     def refit(self, images: Array | None = None) -> Chain:
         """The best candidate, fitted on the training fold or on `images`."""
@@ -118,30 +119,27 @@ class JobRun:
         return self.chain.fitted(self.best_params, self.faces(numbers), self._y[numbers])
 
     def outcome(self) -> Outcome:
-        params, classes = self.best_params, np.unique(self._y[self._fold.train])
         predicted, scores, fit_seconds, predict_seconds = self._outer_result()
         return Outcome(
-            trace=self.trace,
-            best_params=params,
+            predictions={TEST: self._stored(self._fold.test, predicted, scores, self._fold.train)},
+            search=self._search_record() if self.history.proposals else None,
             tuning_score=self._tuning_score,
-            on_edge=[name for name, value in params.items() if self.space[name].is_edge(value)],
-            predicted=predicted.tolist(),
-            class_scores=self._stored(scores, classes) if scores else None,
-            score_kind=scores.kind if scores else None,
-            costs=Costs(
-                search_seconds=self._clock.cpu_seconds,
-                search_wall_seconds=self._clock.wall_seconds,
-                sampler_seconds=self._clock.sampler_seconds,
-                alone_seconds=self._alone_seconds,
-                fit_seconds=fit_seconds,
-                predict_seconds=predict_seconds,
-                warm_up_seconds=self._warm_up_seconds,
-                proposals=len(self.trace.scores),
-                evaluations=self.trace.evaluations[-1] if self.trace.evaluations else 0,
-            ),
-            workers=1 + len(self._helpers),
+            fit_seconds=fit_seconds,
+            predict_seconds=predict_seconds,
+            warm_up_seconds=self._warm_up_seconds,
             host=platform.node(),
             versions=versions_for(self.job),
+        )
+
+    def _search_record(self) -> SearchRecord:
+        params = self.best_params
+        return SearchRecord(
+            history=self.history,
+            best_params=params,
+            on_edge=[name for name, value in params.items() if self.space[name].is_edge(value)],
+            **self._clock._asdict(),
+            alone_seconds=self._alone_seconds,
+            workers=1 + len(self._helpers),
         )
 
     def _outer_result(self) -> OuterResult:
@@ -152,22 +150,24 @@ class JobRun:
         predict_seconds = time.process_time() - started
         return OuterResult(predicted, class_scores(chain.final, rows, len(classes)), fit_seconds, predict_seconds)
 
-    def _stored(self, scores: ClassScores, classes: Array) -> list[list[float | None]]:
-        table = np.full((len(scores.values), int(self._y.max()) + 1), None)
-        table[:, classes] = scores.values.round(6)
-        return table.tolist()
+    def _stored(self, faces: Array, predicted: Array, scores: ClassScores | None, trained_on: Array) -> PredictionSet:
+        if scores is None:
+            return PredictionSet.of(faces, predicted)
+        table = np.full((len(faces), int(self._y.max()) + 1), np.nan)
+        table[:, np.unique(self._y[trained_on])] = scores.values.round(6)
+        return PredictionSet.of(faces, predicted, table, scores.kind)
 
     def _estimate_alone(self, evaluator: Evaluator) -> float:
         """Time a random sample of the proposals by themselves, for about a tenth of the search's time at most."""
-        scores, folds = self.trace.scores, self.inner_folds
-        fitted = [position for position in range(len(scores)) if position not in self.trace.failures]
+        scores, folds = self.history.scores, self.inner_folds
+        fitted = [position for position in range(len(scores)) if position not in self.history.failures]
         times: list[float] = []
         # Each job draws others, so that a row's mean does not rest on the same few points of a grid.
         generator = np.random.default_rng([self.job.seed, self.job.fold])
         for position in generator.permutation(fitted)[:_ALONE_SAMPLE]:
             # One that was stopped early may not fit every fold, but it did fit the first, or a part of it.
             fold = 0 if scores[position] is None else len(times) % folds
-            times.append(evaluator.seconds_alone(fold, self.trace.candidate(position)))
+            times.append(evaluator.seconds_alone(fold, self.history.candidate(position)))
             if sum(times) > max(0.1, self._clock.cpu_seconds / 10) and (len(times) > 3 or sum(times) > 1):
                 break
         # One pause, as for garbage collection, would otherwise be multiplied by every proposal.

@@ -13,7 +13,7 @@ from fer_bench.core.ranges import combinations, spelled_count
 from fer_bench.core.scores import Score
 from fer_bench.learners.chain import Candidate
 from fer_bench.learners.evaluator import identity
-from fer_bench.results.outcome import Batch, Clock, Trace
+from fer_bench.results.outcome import Clock, History, ScoredBatch
 from fer_bench.samplers import FunctionSampler, GridSampler, PopulationSampler
 from fer_bench.samplers.function import TimeBudget
 from fer_bench.search.spaces import Space, distributions
@@ -77,7 +77,7 @@ class Search:
         grid_points: int = 1,
         skipped_seconds: Callable[[], float] | None = None,
     ) -> None:
-        self.trace = Trace(params={name: [] for name in space})
+        self.history = History(params={name: [] for name in space})
         self.clock = Clock()
         self._scorer, self._space, self._sampler = scorer, space, sampler
         self._sharing, self._unused, self._skipped_seconds = sharing, unused, skipped_seconds
@@ -90,7 +90,9 @@ class Search:
     def evaluations(self) -> int:
         return len(self._scores)
 
-    def run(self, proposals: int, seconds: float | None = None, journal: Iterable[Batch] = ()) -> Iterator[Batch]:
+    def run(
+        self, proposals: int, seconds: float | None = None, journal: Iterable[ScoredBatch] = ()
+    ) -> Iterator[ScoredBatch]:
         """Yield each new batch. The batches of an earlier attempt are read back, with their times."""
         try:
             yield from self._batches(proposals, seconds, iter(journal))
@@ -98,8 +100,8 @@ class Search:
             if isinstance(self._sampler, FunctionSampler):
                 self._sampler.close()
 
-    def _batches(self, proposals: int, seconds: float | None, recorded: Iterator[Batch]) -> Iterator[Batch]:
-        while (asked := len(self.trace.scores)) < proposals and not self._out_of_time(seconds):
+    def _batches(self, proposals: int, seconds: float | None, recorded: Iterator[ScoredBatch]) -> Iterator[ScoredBatch]:
+        while (asked := len(self.history.scores)) < proposals and not self._out_of_time(seconds):
             wall_started, cpu_started = self._wall_seconds(), self._cpu_seconds()
             if seconds and asked:
                 self._pace(asked, max(self.clock.wall_seconds / seconds, asked / proposals))
@@ -130,9 +132,9 @@ class Search:
                     self.clock.sampler_seconds + spent - scoring_seconds,
                 )
             )
-            self.trace.seconds += [round(self.clock.cpu_seconds, 6)] * len(batch)
+            self.history.seconds += [round(self.clock.cpu_seconds, 6)] * len(batch)
             if not earlier:
-                yield Batch(start=asked, proposals=len(batch), digest=digest, scores=scores, clock=self.clock)
+                yield ScoredBatch(start=asked, proposals=len(batch), digest=digest, scores=scores, clock=self.clock)
 
     def _pace(self, asked: int, share_spent: float) -> None:
         """Keep the sampler's schedule in step with a budget in seconds. The clock is the journal's on a resume."""
@@ -173,20 +175,20 @@ class Search:
         return [each for key, each in {each.key: each for each in batch}.items() if key not in self._scores]
 
     def _record(self, batch: list[_Proposal], new_scores: dict[str, Score]) -> None:
-        trace = self.trace
+        history = self.history
         for _, candidate, unused, key in batch:
             if key not in self._scores:
                 self._scores[key] = new_scores[key]
                 self._scorer.observe(new_scores[key])
-            score, position = self._scores[key], len(trace.scores)
+            score, position = self._scores[key], len(history.scores)
             if score.value is None:
-                trace.failures[position] = score.reason
+                history.failures[position] = score.reason
             elif score.state == "stopped":
-                trace.stopped.append(position)
+                history.stopped.append(position)
             self._study.tell(score)
-            for name, values in trace.params.items():
+            for name, values in history.params.items():
                 values.append(candidate.get(name))
             if unused:
-                trace.unused[position] = unused
-            trace.scores.append(score.value if score.state == "complete" else None)
-            trace.evaluations.append(self.evaluations)
+                history.unused[position] = unused
+            history.scores.append(score.value if score.state == "complete" else None)
+            history.evaluations.append(self.evaluations)

@@ -52,8 +52,8 @@ class ReplayRun(JobRun):
         return whole * surface.single_share ** (1 - math.log(len(numbers), length))
 
     def _estimate_alone(self, evaluator: Evaluator) -> float:
-        fitted = [position for position in range(len(self.trace.scores)) if position not in self.trace.failures]
-        paths = np.array([self._points.number(self.trace.candidate(at)) for at in fitted]) // self._points.path_length
+        fitted = [position for position in range(len(self.history.scores)) if position not in self.history.failures]
+        paths = np.array([self._points.number(self.history.candidate(at)) for at in fitted]) // self._points.path_length
         folds = self._surfaces.tuning[: self.inner_folds]
         return float(sum(surface.path_seconds[paths].sum() * surface.alone_share for surface in folds))
 

@@ -193,7 +193,7 @@ class SearchCV(GridSearchCV):
                 for _ in search.run(planned_proposals(space, sampler, self.budget)):
                     if self.verbose:
                         print(f"{search.evaluations} candidates scored")
-                tried = [search.trace.candidate(position) for position in range(len(search.trace.scores))]
+                tried = [search.history.candidate(position) for position in range(len(search.history.scores))]
         if isinstance(sampler, GridSampler):
             tried = _in_sklearn_order(tried)
         return [

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fer_bench.analysis.jobs import JobSummary, best_so_far
+from fer_bench.analysis.jobs import JobSummary, Spent, best_so_far
 from fer_bench.analysis.predictions import interval_values
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.speed import SpeedUp
@@ -17,7 +17,7 @@ from fer_bench.jobs import Job
 from fer_bench.results.schema import Record, RowPlan
 
 # Raise it when runs get other contents, so that those in a store are made again.
-REVISION = 3
+REVISION = 4
 
 _CURVE_POINTS = 100
 _LONGEST_KEY, _LONGEST_NAME, _LONGEST_VALUE = 200, 250, 6000
@@ -61,20 +61,20 @@ def run_name(plan: RowPlan, job: Job, is_row: bool) -> str:
 
 def start_of(record: Record) -> int:
     """In milliseconds since the epoch."""
-    costs = record.outcome.costs
-    return int(1000 * (record.finished_at - costs.search_wall_seconds - costs.fit_seconds - costs.predict_seconds))
+    spent = Spent.of(record)
+    return int(1000 * (record.finished_at - spent.search_wall_seconds - spent.fit_seconds - spent.predict_seconds))
 
 
 def finished_run(plan: RowPlan, record: Record, tags: dict[str, str]) -> FinishedRun:
-    job, outcome = record.job, record.outcome
+    job, outcome, summary = record.job, record.outcome, JobSummary.of(record)
     params = _params(job, outcome.best_params) | {"seed": str(job.seed), "fold": str(job.fold), "host": outcome.host}
-    metrics = _metrics(job, JobSummary.of(record).values(), best_so_far(outcome.trace))
-    contents = Contents(params, metrics, tags | _CLOCK, round(1000 * outcome.costs.search_seconds))
+    metrics = _metrics(job, summary.values(), best_so_far(outcome.history))
+    contents = Contents(params, metrics, tags | _CLOCK, round(1000 * summary.spent.search_seconds))
     return FinishedRun(run_name(plan, job, is_row=False), start_of(record), contents)
 
 
 def row_contents(row: Row, records: list[Record], standing: Standing) -> Contents:
-    curves = [best_so_far(record.outcome.trace) for record in records]
+    curves = [best_so_far(record.outcome.history) for record in records]
     longest = max(map(len, curves))
     # A shorter search keeps its last score.
     mean = np.mean([np.pad(curve, (0, longest - len(curve)), "edge") if longest else curve for curve in curves], axis=0)
@@ -87,7 +87,7 @@ def row_contents(row: Row, records: list[Record], standing: Standing) -> Content
         tags["speed_up_against"] = standing.reference[:_LONGEST_VALUE]
     if row.notes:
         tags["notes"] = " ".join(row.notes)[:_LONGEST_VALUE]
-    milliseconds = round(1000 * row.costs.search_seconds)
+    milliseconds = round(1000 * row.spent.search_seconds)
     return Contents(_params(job, row.setting.params), _metrics(job, numbers, mean), tags, milliseconds)
 
 

@@ -16,7 +16,7 @@ from fer_bench.analysis.boards import Board, BoardKey, boards_so_far
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.comparison import comparisons
 from fer_bench.core.cache import fingerprint
-from fer_bench.results.schema import Manifest, RowPlan
+from fer_bench.results.schema import RowPlan, SweepRecord
 from fer_bench.results.store import Store
 from fer_bench.tracking.contents import (
     REVISION,
@@ -56,13 +56,13 @@ class Experiment:
     """
 
     def __init__(self, stores: Sequence[Store], destination: Destination, plot: Plotter) -> None:
-        self._sweeps = [(store, store.manifest()) for store in stores]
+        self._sweeps = [(store, store.sweep()) for store in stores]
         self._client, self._plot = destination.client(), plot
         self._database = SqlAlchemyStore(destination.uri, str(destination.artifacts)) if destination.database else None
         self._boards = boards_so_far(stores)
-        self._plans = [plan for _, manifest in self._sweeps for plan in manifest.rows]
+        self._plans = [plan for _, sweep in self._sweeps for plan in sweep.rows]
         self.views = saved_views(self._plans, {board.key: board.score_name for board in self._boards})
-        self.id = self._open([manifest for _, manifest in self._sweeps], destination.artifacts)
+        self.id = self._open([sweep for _, sweep in self._sweeps], destination.artifacts)
         self._runs: dict[str, _Run] = {}
 
     def update(self) -> None:
@@ -88,7 +88,7 @@ class Experiment:
         stamps = {job.id: f"{REVISION} {row.store.stamp(job.id)}" for job in row.jobs}
         stamp = fingerprint(stamps, plan.model_dump_json(), standing) if row.complete else ""
         if (parent := self._reusable(key, stamp)) is None:
-            tags = {_KEY: key, BOARD_TAG: BoardKey.of(plan).digest, "sweep": row.manifest.name, **_leak_tag(plan)}
+            tags = {_KEY: key, BOARD_TAG: BoardKey.of(plan).digest, "sweep": row.sweep.name, **_leak_tag(plan)}
             parent = self._create(run_name(plan, first.job, is_row=True), start_of(first), tags)
         # Replayed jobs come in thousands, and are of interest only together.
         if not row.is_replayed:
@@ -162,12 +162,12 @@ class Experiment:
             if not (token := page.token):
                 return runs
 
-    def _open(self, manifests: list[Manifest], artifacts: str | None) -> str:
-        folders = fingerprint(sorted(manifest.folder_id for manifest in manifests))
+    def _open(self, sweeps: list[SweepRecord], artifacts: str | None) -> str:
+        folders = fingerprint(sorted(sweep.folder_id for sweep in sweeps))
         found = self._client.search_experiments(filter_string=f"tags.`{_FOLDERS}` = '{folders}'")
         tags = {VIEW_TAG + key: view for key, view in self.views.items()}
         if not found:
-            name = " + ".join(dict.fromkeys(manifest.name for manifest in manifests))[:400]
+            name = " + ".join(dict.fromkeys(sweep.name for sweep in sweeps))[:400]
             # Without its kind, MLflow opens an experiment on its traces.
             tags |= {_FOLDERS: folders, "mlflow.experimentKind": "custom_model_development"}
             for free in (name, f"{name} ({folders[:6]})"):

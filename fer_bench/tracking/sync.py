@@ -149,7 +149,7 @@ def _update(stores: Sequence[Store], plot: "Plotter") -> "Experiment":
 
 def _state(store: Store) -> str:
     """A hash of all that a sync reads, and of where it writes."""
-    manifest, finished = store.manifest(), store.finished_ids()
-    stamps = [store.stamp(job_id) for job_id in manifest.job_ids if job_id in finished]
+    sweep, finished = store.sweep(), store.finished_ids()
+    stamps = [store.stamp(job_id) for job_id in sweep.job_ids if job_id in finished]
     failed = [failure.id for failure in store.failures()]
-    return fingerprint(REVISION, str(Destination.of(store.folder)), manifest.model_dump_json(), stamps, failed)
+    return fingerprint(REVISION, str(Destination.of(store.folder)), sweep.model_dump_json(), stamps, failed)

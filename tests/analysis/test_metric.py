@@ -44,7 +44,7 @@ def test_best(folder, metric):
 def test_paired_differences_orderings_and_figures(folder, metric):
     store = Store(folder)
     claim = Ordering(better="weighted", worse="always", dataset=["faces"], protocol="subject_kfold")
-    store.write_manifest(store.manifest().model_copy(update={"orderings": [claim]}))
+    store.write_sweep(store.sweep().model_copy(update={"orderings": [claim]}))
     (board,) = read_boards([store])
     first, second = (row.scores.of(metric).value for row in board.ranked)
     (line,), (ordering,) = details.differences(board, board.ranked[0]).rows, orderings_of([board])

@@ -5,18 +5,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from support.invented import in_memory, invented_row
+from support.invented import in_memory, invented_row, search_of
 from support.studies import searched
 
 from fer_bench.analysis.boards import Board
+from fer_bench.analysis.samplers.histories import convergence
 from fer_bench.analysis.samplers.runs import corrected_tests
-from fer_bench.analysis.samplers.traces import convergence
 from fer_bench.core.errors import InputError
 from fer_bench.metrics.ranks import friedman, signed_ranks
 from fer_bench.reports.figures.run_figures import alike_groups, convergence_curves
 from fer_bench.reports.figures.styles import sampler_styles
 from fer_bench.reports.tables.comparison import comparison
-from fer_bench.results.outcome import Trace
+from fer_bench.results.outcome import History
 from fer_bench.samplers import GreyWolfSampler
 
 FOLDS, PEOPLE, IMAGES, RUNS = 2, 10, 10, 9
@@ -32,21 +32,14 @@ def sampler_row(name, curves, hits, kind=None, dataset="faces", streams=None):
         plan, found = invented_row("svm", right, [max(curve)] * FOLDS, seeds=[seed], sampler_kind=kind or name)
         steps = list(range(1, len(curve) + 1))
         for record in found:
-            spent = {"proposals": len(curve), "search_seconds": len(curve), "alone_seconds": 2 * len(curve)}
-            changes = {
-                "trace": Trace(
-                    params={"x": [(streams or range(len(curves)))[seed]] * len(curve)},
-                    scores=list(curve),
-                    seconds=steps,
-                    evaluations=steps,
-                ),
-                "costs": record.outcome.costs.model_copy(update=spent),
-            }
+            tried = {"x": [(streams or range(len(curves)))[seed]] * len(curve)}
+            history = History(params=tried, scores=list(curve), seconds=steps, evaluations=steps)
+            changes = {"search": search_of(history, len(curve), 2 * len(curve))}
             records.append(record.model_copy(update={"outcome": record.outcome.model_copy(update=changes)}))
     names = {"sampler": name, "job_ids": [each.id for each in records]}
     row = in_memory(plan.model_copy(update=names), records)
     if dataset != "faces":
-        row.manifest.datasets[dataset] = row.data
+        row.sweep.datasets[dataset] = row.data
         object.__setattr__(row, "plan", row.plan.model_copy(update={"dataset": dataset}))
     return row
 

@@ -10,8 +10,8 @@ from support.sweeps import SMALL, records, run_jobs
 
 from fer_bench import load_results
 from fer_bench.analysis.boards import read_boards
+from fer_bench.analysis.samplers.histories import convergence
 from fer_bench.analysis.samplers.speed import speed_up
-from fer_bench.analysis.samplers.traces import convergence
 from fer_bench.estimators import NearestNeighbour
 from fer_bench.reports.tables import cells, times
 from fer_bench.reports.tables.summaries import after_run
@@ -27,10 +27,10 @@ def timed(seconds):
 
 def with_times(row, seconds):
     jobs = [
-        replace(job, costs=job.costs.model_copy(update={"search_seconds": each}))
+        replace(job, spent=replace(job.spent, search_seconds=each))
         for job, each in zip(row.jobs, np.ravel(seconds), strict=True)
     ]
-    return replace(row, jobs=jobs, costs=replace(row.costs, search_seconds=np.mean(seconds)))
+    return replace(row, jobs=jobs, spent=replace(row.spent, search_seconds=np.mean(seconds)))
 
 
 @pytest.mark.parametrize(("seeds", "folds"), [(1, 10), (3, 5), (8, 1)])
@@ -75,7 +75,7 @@ def test_time_spent_waiting_is_in_no_cost(tmp_path, monkeypatch):
     pipeline = {"reduce": {"pca": {"n_components": [4, 6]}}, "classifiers": "nearest", "samplers": "grid"}
     run_jobs(tmp_path, SMALL | pipeline)
     for outcome in (record.outcome for record in records(tmp_path)):
-        costs, waited = outcome.costs, 6 * pause
-        assert costs.search_wall_seconds - costs.search_seconds > 0.9 * waited
-        assert outcome.trace.seconds[-1] == pytest.approx(costs.search_seconds, abs=1e-5)
-        assert costs.alone_seconds < waited and costs.predict_seconds < pause
+        search, waited = outcome.search, 6 * pause
+        assert search.wall_seconds - search.cpu_seconds > 0.9 * waited
+        assert outcome.history.seconds[-1] == pytest.approx(search.cpu_seconds, abs=1e-5)
+        assert search.alone_seconds < waited and outcome.predict_seconds < pause

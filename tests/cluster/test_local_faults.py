@@ -81,7 +81,7 @@ def test_a_driver_killed_at_several_moments_leaves_no_process_resumes_and_repeat
     assert stamps == {job_id: store.stamp(job_id) for job_id in store.finished_ids()}
     assert recorded
     for job_id, batch in recorded.items():
-        assert store.record(job_id).outcome.trace.seconds[batch.start] == round(batch.clock.cpu_seconds, 6)
+        assert store.record(job_id).outcome.history.seconds[batch.start] == round(batch.clock.cpu_seconds, 6)
     assert_one_run_a_job(tmp_path, mlflow_runs(tmp_path))
 
 

@@ -96,7 +96,7 @@ def test_references_that_another_thread_drops_while_ray_stops_do_no_harm(driver)
 def test_workers_and_spreading_change_no_prediction(folder):
     run_jobs(folder / "none", folder / "sweep.yaml")
     assert answers(folder / "two") == answers(folder / "spread") == answers(folder / "none")
-    assert records(folder / "spread")[0].outcome.workers == 2
+    assert records(folder / "spread")[0].outcome.search.workers == 2
 
 
 def test_jobs_that_are_stuck_crash_or_raise_fail_alone_each_with_its_cause(folder):

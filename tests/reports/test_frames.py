@@ -34,10 +34,10 @@ def test_the_frames_agree_with_each_other_and_with_scikit_learn(frames):
 
 
 def test_each_jobs_chosen_candidate_has_its_tuning_score(frames, results):
-    assert len(frames.candidates) == sum(record.outcome.costs.proposals for record in records(results))
+    assert len(frames.candidates) == sum(record.outcome.history.proposals for record in records(results))
     chosen = frames.candidates.query("chosen").merge(frames.jobs, on=[*NAMES, "seed", "fold"])
     assert len(chosen) == len(frames.jobs)
-    assert list(chosen.tuning_score) == pytest.approx(list(chosen.tuning_accuracy))
+    assert list(chosen.tuning_score_x) == pytest.approx(list(chosen.tuning_score_y))
     for _, job in chosen.iterrows():
         assert {name: job[f"param_{name}"] for name in job.best_params} == job.best_params
 
@@ -72,7 +72,7 @@ def test_the_curves_agree_with_a_plain_computation(results, frames):
     board = read_boards([Store(results)])[0]
     row = next(row for row in board.ranked if row.plan.sampler == "grid")
     found = row.records()
-    scores = np.concatenate([record.outcome.class_scores for record in found])
+    scores = np.concatenate([record.outcome.test.scores.unpacked() for record in found])
     areas = [roc_auc_score(row.predictions().truth == at, scores[:, at]) for at in range(len(row.classes))]
     assert [rates.area for rates in class_rates(found).values()] == pytest.approx(areas)
 

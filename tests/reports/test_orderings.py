@@ -63,7 +63,7 @@ def test_the_lead_is_the_paired_difference_with_a_corrected_p(folder, frame):
     assert [found.claimed_lead, found.lead, found.lead_low, found.lead_high] == pytest.approx([0.1, *plain[:3]])
     assert plain.p_value < found.p_value <= 5 * plain.p_value
 
-    assert frame.lead[True, "quicker"] == pytest.approx(good.costs.fit_seconds / poor.costs.fit_seconds)
+    assert frame.lead[True, "quicker"] == pytest.approx(good.spent.fit_seconds / poor.spent.fit_seconds)
 
 
 def test_the_report_shows_them_to_people_and_to_programs(folder):

@@ -33,7 +33,7 @@ def test_the_leaderboard_reports_outer_scores_and_mean_costs(results):
     for row in board:
         own = of_row(found, row)
         assert row["accuracy_low"] < row["accuracy"] == pytest.approx(accuracy(own))
-        assert row["search_seconds"] == pytest.approx(fmean(each.outcome.costs.search_seconds for each in own))
+        assert row["search_seconds"] == pytest.approx(fmean(each.outcome.search.cpu_seconds for each in own))
 
 
 def test_protocols_are_ranked_apart_with_the_honest_one_first(results):

@@ -53,7 +53,7 @@ def test_stored_results_show_the_cpu_time_that_they_hold(stored, tmp_path):
     (row,) = rows("leaderboard", unpacked(stored, tmp_path))
     assert row["search_seconds"] == pytest.approx(fmean(job["outcome"]["costs"]["search_cpu_seconds"] for job in jobs))
     for record in records(tmp_path):
-        assert record.outcome.trace.seconds[-1] == pytest.approx(record.outcome.costs.search_seconds, abs=1e-5)
+        assert record.outcome.history.seconds[-1] == pytest.approx(record.outcome.search.cpu_seconds, abs=1e-5)
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):

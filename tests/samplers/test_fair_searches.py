@@ -45,8 +45,8 @@ def planning(runs):
 
 @pytest.mark.parametrize("seconds", [100, 3000])
 def test_a_function_gets_the_budget_that_fits_the_time(seconds):
-    trace = searched(planning(runs := {}), seconds=seconds)
-    assert 0.85 * seconds <= len(trace.scores) <= seconds
+    history = searched(planning(runs := {}), seconds=seconds)
+    assert 0.85 * seconds <= len(history.scores) <= seconds
     assert all(spent >= budget for budget, spent in list(runs.items())[1:])
 
 
@@ -54,7 +54,7 @@ def test_a_timed_search_resumes_on_the_clock_of_its_journal():
     whole, resumed = (search_by(function_sampler(planning({}), {}, SPACE, None, 0)) for _ in range(2))
     journal = list(whole.run(MAX_PROPOSALS, 300))
     assert len(list(resumed.run(MAX_PROPOSALS, 300, journal[:9]))) == len(journal) - 9
-    assert resumed.trace.params == whole.trace.params
+    assert resumed.history.params == whole.history.params
 
 
 def test_only_the_jobs_of_samplers_that_run_otherwise_have_a_revision(tmp_path):
@@ -152,4 +152,4 @@ def test_a_value_outside_its_distribution_ends_the_search(route, values, stray):
 def test_the_end_of_a_distribution_is_inside_it(route, values, end, scored):
     search = search_by(route(end), {"x": Range.parse(values)})
     list(search.run(21))
-    assert search.trace.params["x"][-1] == pytest.approx(scored)
+    assert search.history.params["x"][-1] == pytest.approx(scored)

@@ -55,14 +55,14 @@ def watched(algorithm):
 
 def assert_whole_schedule(algorithm, **options):
     subclass, seen = watched(algorithm)
-    trace = searched(subclass, options)
+    history = searched(subclass, options)
     numbers, (total,) = [number for number, _ in seen], {total for _, total in seen}
-    assert len(trace.scores) == BUDGET
+    assert len(history.scores) == BUDGET
     assert numbers == sorted(numbers)
     assert numbers[-1] == total
     # It does not get there early, and stand still.
     assert numbers.count(total) <= max(2, len(numbers) / 3)
-    assert searched(subclass, options).params == trace.params
+    assert searched(subclass, options).params == history.params
 
 
 @pytest.mark.parametrize("name", NIAPY)
@@ -107,9 +107,9 @@ def test_a_run_that_spends_faster_than_its_rehearsal_still_ends_its_schedule():
 @pytest.mark.parametrize("library", ["niapy", "mealpy"])
 def test_a_schedule_follows_a_budget_in_seconds(library):
     subclass, seen = watched(HAWKS if library == "niapy" else from_mealpy("swarm_based.SSA:OriginalSSA"))
-    trace = searched(subclass, {"population_size" if library == "niapy" else "pop_size": 10}, seconds=600)
+    history = searched(subclass, {"population_size" if library == "niapy" else "pop_size": 10}, seconds=600)
     shares = [number / total for number, total in seen]
-    assert len(trace.scores) >= 600
+    assert len(history.scores) >= 600
     assert shares[-1] == 1
     np.testing.assert_allclose(shares, np.linspace(0, 1, len(shares)), atol=0.15)
 

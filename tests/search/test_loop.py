@@ -7,7 +7,7 @@ from fer_bench.core.ranges import Range
 from fer_bench.core.scores import Score
 from fer_bench.jobs import Component
 from fer_bench.results.journal import Journal
-from fer_bench.results.outcome import Trace
+from fer_bench.results.outcome import History
 from fer_bench.search.assembly import build_sampler
 from fer_bench.search.loop import Search
 
@@ -47,9 +47,9 @@ def test_a_search_goes_on_from_any_part_of_its_journal(tmp_path_factory, sampler
     resumed = searching(sampler, scored)
     list(resumed.run(60, journal=kept))
     done = sum(batch.proposals for batch in kept)
-    assert (resumed.trace.params, resumed.trace.scores) == (whole.trace.params, whole.trace.scores)
-    assert resumed.trace.seconds[:done] == whole.trace.seconds[:done]
-    assert resumed.trace.seconds == sorted(resumed.trace.seconds)
+    assert (resumed.history.params, resumed.history.scores) == (whole.history.params, whole.history.scores)
+    assert resumed.history.seconds[:done] == whole.history.seconds[:done]
+    assert resumed.history.seconds == sorted(resumed.history.seconds)
     assert len(scored) == whole.evaluations - sum(len(batch.scores) for batch in kept)
 
 
@@ -57,7 +57,7 @@ def test_a_search_goes_on_from_any_part_of_its_journal(tmp_path_factory, sampler
 def test_repeats_count_against_the_budget_and_are_fitted_only_without_sharing(sharing):
     search = searching("ga", scored := [], sharing)
     list(search.run(60))
-    assert search.evaluations < len(search.trace.scores) == 60
+    assert search.evaluations < len(search.history.scores) == 60
     assert len(scored) == (search.evaluations if sharing else 60)
 
 
@@ -72,7 +72,7 @@ def test_an_edge_is_where_a_better_value_could_lie_outside(choices, edges):
 
 
 def test_of_equal_scores_the_first_wins():
-    assert Trace(scores=[None, 0.5, 0.7, 0.7]).best_position() == 2
+    assert History(scores=[None, 0.5, 0.7, 0.7]).best_position() == 2
 
 
 @given(st.integers(-20, 20), st.integers(1, 100), st.sampled_from([0.1, 0.2, 0.25, 1]))

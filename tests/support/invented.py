@@ -7,16 +7,25 @@ from fer_bench.catalog.samplers import SAMPLERS
 from fer_bench.core.cache import fingerprint
 from fer_bench.jobs import Component, Feature, Job, PipelineSpec
 from fer_bench.results import schema
-from fer_bench.results.outcome import Costs, Outcome, Trace
+from fer_bench.results.outcome import History, Outcome, SearchRecord
+from fer_bench.results.predictions import TEST, PredictionSet
 from fer_bench.results.store import Store
 
 CLASSES = ["anger", "happiness"]
-_COSTS = Costs(**{name: 0 for name, field in Costs.model_fields.items() if field.is_required()})
+
+
+def search_of(history, seconds, alone_seconds):
+    times = {"cpu_seconds": seconds, "wall_seconds": 0, "sampler_seconds": 0, "alone_seconds": alone_seconds}
+    return SearchRecord(history=history, best_params={}, on_edge=[], workers=1, **times)
+
+
+def as_predictions(tested, classes):
+    return {TEST: PredictionSet.of(np.array(tested.positions), classes)}
 
 
 def fold_images(fold, people, images, classes=CLASSES):
     positions = np.arange(people * images) + fold * people * images
-    return schema.Tested(
+    return schema.TestedFaces(
         classes=classes,
         positions=positions.tolist(),
         names=[f"{each}.png" for each in positions],
@@ -36,18 +45,8 @@ def invented_row(
         for fold, (right, score) in enumerate(zip(hits, tuning, strict=True)):
             tested = fold_images(fold, *right.shape, classes).model_copy(update={"seen_in_training": list(seen)})
             job = Job.model_validate(_job(name, fold, seed, metric, leaks) | {"replay": replay})
-            outcome = Outcome(
-                trace=Trace(),
-                best_params={},
-                tuning_score=score,
-                on_edge=[],
-                predicted=np.where(right.ravel(), tested.truth, 1 - np.array(tested.truth)).tolist(),
-                class_scores=None,
-                costs=_COSTS,
-                workers=1,
-                host="",
-                versions={},
-            )
+            predicted = np.where(right.ravel(), tested.truth, 1 - np.array(tested.truth))
+            outcome = Outcome(predictions=as_predictions(tested, predicted), tuning_score=score, host="", versions={})
             records.append(
                 schema.Record(id=job.id, job=job, outcome=outcome, tested=tested, feature_seconds=0, finished_at=1)
             )
@@ -87,21 +86,21 @@ def _job(name, fold, seed, metric, leaks):
     }
 
 
-def manifest_of(plans, folder_id="0", **data):
+def sweep_of(plans, folder_id="0", **data):
     keys = {"layout": "folders", "digest": "faces", "images": 1000, "subjects": 50, "identity": False, "skipped": 0}
     info = schema.DatasetInfo(**keys | data, classes=dict.fromkeys(CLASSES, 500), placements={}, keys=None)
-    return schema.Manifest(
+    return schema.SweepRecord(
         name="invented", folder_id=folder_id, split_seed=0, citation="", claims=[], datasets={"faces": info}, rows=plans
     )
 
 
 def in_memory(plan, records):
-    return Row.of(None, manifest_of([plan]), plan, records)
+    return Row.of(None, sweep_of([plan]), plan, records)
 
 
 def written(folder, rows, **data):
     store = Store(folder)
-    store.write_manifest(manifest_of([plan for plan, _ in rows], **data))
+    store.write_sweep(sweep_of([plan for plan, _ in rows], **data))
     for _, records in rows:
         for record in records:
             store.write_record(record)
@@ -119,9 +118,8 @@ def rare_class_row(name, tuning, metric, finds_rare=True, sampler="grid", runs=1
         truth, job = (at % 10 == 0).astype(int), record.job.but(sampler=Component(name=sampler))
         predicted = (truth | (at % 10 == 1) | (at % 40 == 2)) * finds_rare
         outcome = {
-            "predicted": predicted.tolist(),
-            "trace": Trace(params={"x": [job.seed]}, scores=[tuning], seconds=[1], evaluations=[1]),
-            "costs": _COSTS.model_copy(update={"proposals": 1, "search_seconds": 1, "alone_seconds": 1}),
+            "predictions": as_predictions(record.tested, predicted),
+            "search": search_of(History(params={"x": [job.seed]}, scores=[tuning], seconds=[1], evaluations=[1]), 1, 1),
         }
         parts = {
             "outcome": record.outcome.model_copy(update=outcome),

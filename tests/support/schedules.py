@@ -36,4 +36,4 @@ def searched(optimiser, options=None, seed=0, seconds=None):
     budget = None if seconds else BUDGET
     search = search_by(function_sampler(optimiser, options or {}, SPACE, budget, seed))
     list(search.run(budget or MAX_PROPOSALS, seconds))
-    return search.trace
+    return search.history

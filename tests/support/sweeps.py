@@ -36,19 +36,21 @@ def run_jobs(folder, sweep=SMALL, data=None, settings=(), workers=0):
 
 def records(folder):
     store = Store(folder)
-    return [store.record(job_id) for job_id in store.manifest().job_ids]
+    return [store.record(job_id) for job_id in store.sweep().job_ids]
 
 
 def answers(folder):
     """All of a sweep's results that must not depend on where it ran or on what went wrong."""
     return {
-        each.id: (each.outcome.predicted, each.outcome.best_params, each.outcome.trace.scores)
+        each.id: (each.outcome.test.classes, each.outcome.best_params, each.outcome.history.scores)
         for each in records(folder)
     }
 
 
 def accuracy(found):
-    hits = [a == b for each in found for a, b in zip(each.outcome.predicted, each.tested.truth, strict=True)]
+    hits = [
+        a == b for each in found for a, b in zip(each.outcome.test.classes.unpacked(), each.tested.truth, strict=True)
+    ]
     return sum(hits) / len(hits)
 
 
@@ -58,12 +60,12 @@ def mlflow_runs(folder, server=None):
 
 
 def assert_one_run_a_job(folder, runs):
-    manifest = Store(folder).manifest()
+    sweep = Store(folder).sweep()
     children = [run for run in runs if "mlflow.parentRunId" in run.data.tags]
-    assert Counter(run.data.tags["fer_bench.key"] for run in children) == Counter(manifest.job_ids)
-    assert len(runs) - len(children) == len(manifest.rows)
+    assert Counter(run.data.tags["fer_bench.key"] for run in children) == Counter(sweep.job_ids)
+    assert len(runs) - len(children) == len(sweep.rows)
     assert all(run.info.status == "FINISHED" and "accuracy" in run.data.metrics for run in runs)
-    assert Store(folder).finished_ids() >= set(manifest.job_ids)
+    assert Store(folder).finished_ids() >= set(sweep.job_ids)
 
 
 ODD_NAMES = ["CK+", "高兴", "<b>x</b>", "=1+1", "a_b%", "[red]$x^2$\\y'"]

@@ -64,7 +64,7 @@ def test_halving_races_a_whole_grid_at_once(tmp_path):
     pruner = {"halving": {"factor": 2, "rounds": 1, "least_images": 14}}
     changes = {"features": "hog", "classifiers": svm, "samplers": "grid", "pruner": pruner}
     run_jobs(tmp_path, SMALL | changes, settings=["datasets.faces.synthetic.people=24"])
-    assert all({0, 1} <= set(record.outcome.trace.stopped) for record in records(tmp_path))
+    assert all({0, 1} <= set(record.outcome.history.stopped) for record in records(tmp_path))
 
 
 def test_scaling_can_be_replaced_or_left_out():
@@ -84,7 +84,7 @@ def test_every_width_of_a_tuned_feature_reaches_its_channels_whole(tmp_path):
         assert not run_jobs(tmp_path / name, NO_GRID | {"pipelines": [pipeline], "samplers": "grid"}).failures
         return records(tmp_path / name)[0].outcome
 
-    assert scores("tuned", [2, 3, 4]).trace.scores == [scores(str(grid), grid).tuning_score for grid in (2, 3, 4)]
+    assert scores("tuned", [2, 3, 4]).history.scores == [scores(str(grid), grid).tuning_score for grid in (2, 3, 4)]
 
 
 @pytest.mark.parametrize(
@@ -117,16 +117,20 @@ def test_whitening_is_refused_where_there_is_no_pca(whiten):
 def test_a_parameter_without_effect_is_neither_fitted_nor_on_an_edge(tmp_path):
     svm = {"kernel": ["linear", "rbf"], "gamma": {"log2": [8, 12], "step": 1}}
     run_jobs(tmp_path, SMALL | {"classifiers": {"svm": svm}, "samplers": "grid"})
-    outcome = records(tmp_path)[0].outcome
-    assert (outcome.costs.evaluations, outcome.best_params, outcome.on_edge) == (6, {"svm__kernel": "linear"}, [])
+    search = records(tmp_path)[0].outcome.search
+    assert (search.history.distinct_candidates, search.best_params, search.on_edge) == (
+        6,
+        {"svm__kernel": "linear"},
+        [],
+    )
 
 
 def test_the_metric_is_what_tuning_maximises(tmp_path):
     for metric in ("accuracy", "macro_f1"):
         run_jobs(tmp_path / metric, SMALL | {"metric": metric, "samplers": "grid"})
     right, f1 = (records(tmp_path / metric)[0].outcome for metric in ("accuracy", "macro_f1"))
-    assert f1.tuning_score == max(f1.trace.scores)
-    assert np.mean(f1.trace.scores) < np.mean(right.trace.scores)
+    assert f1.tuning_score == max(f1.history.scores)
+    assert np.mean(f1.history.scores) < np.mean(right.history.scores)
 
 
 def test_samplers_in_one_sweep_share_a_pruner():
@@ -145,7 +149,7 @@ def test_an_option_at_its_default_changes_no_job():
 
 def test_class_scores_are_tagged_with_their_kind(tmp_path):
     run_jobs(tmp_path, SMALL | {"classifiers": ["svm", "softmax"], "samplers": "default"})
-    assert [each.outcome.score_kind for each in records(tmp_path)[::2]] == ["decision", "probability"]
+    assert [each.outcome.test.score_kind for each in records(tmp_path)[::2]] == ["decision", "probability"]
 
 
 def test_a_count_of_seeds_points_to_runs(tmp_path):

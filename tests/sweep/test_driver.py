@@ -30,8 +30,8 @@ def test_a_changed_image_invalidates_features_and_results(tmp_path):
     before = records(tmp_path / "out")
     save(tmp_path / "faces" / "anger" / "s00_anger.png", face(0, "happiness", 5))
     assert run_jobs(tmp_path / "out", data=data)[:2] == (2, 0)
-    assert [each.outcome.class_scores for each in before] != [
-        each.outcome.class_scores for each in records(tmp_path / "out")
+    assert [each.outcome.test.scores for each in before] != [
+        each.outcome.test.scores for each in records(tmp_path / "out")
     ]
 
 
@@ -40,23 +40,23 @@ def test_samplers_meet_the_same_folds_and_the_same_surface(tmp_path):
         tmp_path, settings=["samplers=[grid, ssa, ga, random, tpe, ssa_recentred]", "classifiers=elm", "seeds=[3]"]
     )
     grid, *others = (each for each in records(tmp_path) if each.job.fold == 1)
-    surface = dict(zip(grid.outcome.trace.params["elm__hidden"], grid.outcome.trace.scores, strict=True))
+    surface = dict(zip(grid.outcome.history.params["elm__hidden"], grid.outcome.history.scores, strict=True))
     for each in others:
         assert each.tested == grid.tested
-        assert each.outcome.trace.scores == [surface[size] for size in each.outcome.trace.params["elm__hidden"]]
+        assert each.outcome.history.scores == [surface[size] for size in each.outcome.history.params["elm__hidden"]]
 
 
 def test_without_sharing_the_time_alone_is_measured(tmp_path):
     run_jobs(tmp_path, settings=["sharing=false"])
-    assert all(each.outcome.costs.alone_seconds == each.outcome.costs.search_seconds > 0 for each in records(tmp_path))
+    assert all(each.outcome.search.alone_seconds == each.outcome.search.cpu_seconds > 0 for each in records(tmp_path))
 
 
 def test_a_budget_in_seconds(tmp_path):
     run_jobs(tmp_path, settings=["budget=0.2s", "samplers=auto", "classifiers.svm.gamma={log: [0.01, 10]}"])
     for each in records(tmp_path):
-        # The trace is in CPU time, which cannot be ahead of the wall time that a budget is held to.
-        *earlier, _ = sorted(set(each.outcome.trace.seconds))
-        assert max(earlier, default=0) < 0.2 <= each.outcome.costs.search_wall_seconds
+        # The history is in CPU time, which cannot be ahead of the wall time that a budget is held to.
+        *earlier, _ = sorted(set(each.outcome.history.seconds))
+        assert max(earlier, default=0) < 0.2 <= each.outcome.search.wall_seconds
 
 
 def test_feature_options_weights_and_every_reducer_can_be_tuned(tmp_path):
@@ -79,8 +79,8 @@ def test_feature_options_weights_and_every_reducer_can_be_tuned(tmp_path):
     ]
     assert not run_jobs(tmp_path, SMALL | {"pipelines": pipelines, "samplers": "grid"}).failures
     for each in records(tmp_path):
-        assert not each.outcome.trace.failures
-        assert len(set(each.outcome.trace.scores)) > 1
+        assert not each.outcome.history.failures
+        assert len(set(each.outcome.history.scores)) > 1
 
 
 def test_mirror_images_are_trained_on(tmp_path):
@@ -138,11 +138,11 @@ def test_a_job_past_its_time_limit_goes_on_from_there(tmp_path, monkeypatch):
     run_jobs(tmp_path / "whole")
     assert "time limit" in run_jobs(tmp_path / "cut", settings=["time_limit=1e-6"]).failures[0].reason
     store = Store(tmp_path / "cut")
-    (batch,) = store.journal(store.manifest().job_ids[0]).read()
+    (batch,) = store.journal(store.sweep().job_ids[0]).read()
     monkeypatch.setattr(workers, "JOURNAL_SECONDS", 0)
     run_jobs(tmp_path / "cut")
     assert answers(tmp_path / "cut") == answers(tmp_path / "whole")
-    assert records(tmp_path / "cut")[0].outcome.trace.seconds[0] == round(batch.clock.cpu_seconds, 6)
+    assert records(tmp_path / "cut")[0].outcome.history.seconds[0] == round(batch.clock.cpu_seconds, 6)
 
 
 def test_a_second_run_on_one_folder_is_refused(tmp_path):

@@ -70,5 +70,5 @@ def test_no_learned_step_sees_the_test_images(folder, pipeline):
         list(run.search())
         fitted = run.refit()
         rows = fitted.final_input(NumberedFaces(tables, fold.test))
-        found.append((run.trace.scores, fitted.final.predict(rows).tolist()))
+        found.append((run.history.scores, fitted.final.predict(rows).tolist()))
     assert found[0] == found[1]

@@ -85,7 +85,10 @@ def project(tmp_path, monkeypatch):
 
 
 def scores(folder):
-    return [(each.outcome.trace.params, each.outcome.trace.scores, each.outcome.predicted) for each in records(folder)]
+    return [
+        (each.outcome.history.params, each.outcome.history.scores, each.outcome.test.classes)
+        for each in records(folder)
+    ]
 
 
 def set_amount(folder, monkeypatch, source, amount):

@@ -38,6 +38,6 @@ def test_two_commands_give_a_latex_table_and_a_critical_difference_diagram():
 
 def test_the_population_class_searches():
     run_jobs(Path("out"), SMALL | {"samplers": {"climbers:Climbers": {"population": 5}}})
-    assert {(each.job.sampler_name, each.outcome.costs.proposals) for each in records(Path("out"))} == {
+    assert {(each.job.sampler_name, each.outcome.history.proposals) for each in records(Path("out"))} == {
         ("Climbers", 30)
     }

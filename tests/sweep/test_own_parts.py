@@ -41,12 +41,12 @@ def test_editing_a_module_or_its_helper_reruns_its_jobs(sweep, tmp_path):
     (tmp_path / "profiles.py").write_text("from helper import row_means")
     (tmp_path / "helper.py").write_text(FILES["profiles.py"])
     run_jobs(tmp_path / "out", sweep)
-    before = [each.outcome.trace.scores for each in records(tmp_path / "out")]
+    before = [each.outcome.history.scores for each in records(tmp_path / "out")]
     (tmp_path / "low_side.py").write_text(FILES["low_side.py"] + "# edited")
     assert run_jobs(tmp_path / "out", sweep)[:2] == (2, 2)
     (tmp_path / "helper.py").write_text(FILES["profiles.py"].replace("mean()", "std() "))
     assert run_jobs(tmp_path / "out", sweep)[:2] == (4, 0)
-    assert [each.outcome.trace.scores for each in records(tmp_path / "out")] != before
+    assert [each.outcome.history.scores for each in records(tmp_path / "out")] != before
 
 
 def test_a_broken_part_is_named(sweep, tmp_path):

@@ -41,13 +41,13 @@ def test_a_count_of_one_is_no_edge():
 @pytest.mark.parametrize("reducer", ["pca", "within_class_pca"])
 def test_a_default_range_fails_no_candidate_and_leaves_out_none_that_fits(tmp_path, reducer, mirror):
     run_jobs(tmp_path / "default", TINY | {"reduce": reducer, "mirror": mirror})
-    traces = [record.outcome.trace for record in records(tmp_path / "default")]
-    assert not any(trace.failures for trace in traces)
+    histories = [record.outcome.history for record in records(tmp_path / "default")]
+    assert not any(history.failures for history in histories)
 
-    sizes = traces[0].params[f"{reducer}__n_components"]
+    sizes = histories[0].params[f"{reducer}__n_components"]
     beyond = max(sizes) + (10 if reducer == "pca" else 1)
     run_jobs(tmp_path / "written", TINY | {"reduce": {reducer: {"n_components": [1, beyond]}}, "mirror": mirror})
-    reasons = [reason for each in records(tmp_path / "written") for reason in each.outcome.trace.failures.values()]
+    reasons = [reason for each in records(tmp_path / "written") for reason in each.outcome.history.failures.values()]
     assert reasons
     assert all(f"n_components={beyond} is above" in reason for reason in reasons)
 
@@ -55,7 +55,7 @@ def test_a_default_range_fails_no_candidate_and_leaves_out_none_that_fits(tmp_pa
 def test_a_narrow_feature_bounds_the_range_of_its_branch(tmp_path):
     branch = {"pixels": {"size": 4, "standardize": False, "reduce": "pca"}}
     run_jobs(tmp_path, TINY | {"datasets": {"faces": {"synthetic": {"people": 12}}}, "features": branch, "reduce": []})
-    assert records(tmp_path)[0].outcome.trace.params == {"pixels_pca__n_components": [10]}
+    assert records(tmp_path)[0].outcome.history.params == {"pixels_pca__n_components": [10]}
 
 
 def test_exact_copies_do_not_count_toward_the_rank(faces):

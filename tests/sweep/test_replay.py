@@ -10,6 +10,7 @@ from support.studies import shrinking
 from support.sweeps import SMALL, records, run_jobs
 
 from fer_bench import SearchCV, load_results
+from fer_bench.analysis.jobs import Spent
 from fer_bench.core import plugins
 from fer_bench.core.errors import InputError
 from fer_bench.core.plugins.objects import packed
@@ -52,9 +53,9 @@ def from_a_notebook(source, cell="cell"):
 def searches(folder):
     return {
         (job.sampler_name, job.seed, job.fold): (
-            outcome.trace.model_dump(exclude={"seconds"}),
+            outcome.history.model_dump(exclude={"seconds"}),
             outcome.best_params,
-            outcome.predicted,
+            outcome.test.classes,
         )
         for job, outcome in ((each.job, each.outcome) for each in records(folder))
     }
@@ -81,8 +82,8 @@ def test_a_replayed_search_is_the_live_one(tmp_path, changes):
         assert not run_jobs(tmp_path / name, SWEEP | changes | {"replay": replay}).failures
     assert searches(tmp_path / "replayed") == searches(tmp_path / "live")
     for record in records(tmp_path / "replayed"):
-        costs = record.outcome.costs
-        assert record.job.replay == (costs.proposals > 0) == (costs.search_seconds > costs.sampler_seconds)
+        spent = Spent.of(record)
+        assert record.job.replay == (spent.proposals > 0) == (spent.search_seconds > spent.sampler_seconds)
 
 
 def test_editing_the_optimiser_scores_nothing_again(tmp_path):
@@ -147,7 +148,7 @@ def test_a_task_that_loses_its_worker_fails_alone():
 
 def test_a_time_budget_counts_the_fits_that_were_skipped(tmp_path):
     run_jobs(tmp_path / "out", SWEEP | {"samplers": [shrinking], "budget": "0.001s"})
-    assert {each.outcome.costs.proposals for each in records(tmp_path / "out")} == {8}
+    assert {each.outcome.history.proposals for each in records(tmp_path / "out")} == {8}
 
 
 def test_only_rows_with_something_random_are_run_again(tmp_path):
@@ -190,7 +191,7 @@ def test_too_many_predictions_to_keep_are_refused(tmp_path, monkeypatch):
 def test_a_niapy_algorithm_runs_by_import_path(tmp_path):
     pytest.importorskip("niapy")
     run_jobs(tmp_path / "out", SWEEP | {"samplers": {"niapy.algorithms.basic:BatAlgorithm": {"population_size": 5}}})
-    assert {(each.job.sampler_name, each.outcome.costs.proposals) for each in records(tmp_path / "out")} == {
+    assert {(each.job.sampler_name, each.outcome.history.proposals) for each in records(tmp_path / "out")} == {
         ("BatAlgorithm", 24)
     }
 

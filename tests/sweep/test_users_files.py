@@ -40,7 +40,7 @@ def test_a_run_into_the_users_project_keeps_every_file(tmp_path):
     before = contents(tmp_path)
     assert [run_jobs(tmp_path, QUICK)[:2] for _ in range(2)] == [(2, 0), (0, 2)]
     assert before.items() <= contents(tmp_path).items()
-    assert Store(tmp_path).finished_ids() == set(Store(tmp_path).manifest().job_ids)
+    assert Store(tmp_path).finished_ids() == set(Store(tmp_path).sweep().job_ids)
 
 
 @pytest.mark.parametrize("name", ["run.lock", "sync.lock", "sweep.json.gz"])

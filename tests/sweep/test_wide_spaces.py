@@ -42,7 +42,7 @@ def test_they_are_planned_and_searched(wide, tmp_path, knobs):
     sweep = wide(knobs, samplers=["auto", "random", {"ssa": {"population": 3}}])
     assert "6 jobs" in output("plan", sweep)
     run_jobs(tmp_path / "out", sweep)
-    assert [each.outcome.costs.proposals for each in records(tmp_path / "out")] == [6] * 6
+    assert [each.outcome.history.proposals for each in records(tmp_path / "out")] == [6] * 6
 
 
 @pytest.mark.parametrize(

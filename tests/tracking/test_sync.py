@@ -55,7 +55,7 @@ def test_mlflow_mirrors_the_leaderboard_through_edits_and_a_move(tmp_path, empty
     assert [each.path for each in client.list_artifacts(run_id)] == ["confusion.png"]
     curve = [point.value for point in client.get_metric_history(run_id, "best_so_far")]
     assert curve == sorted(curve)
-    assert curve[-1] == pytest.approx(rows("leaderboard", moved)[0]["tuning_accuracy"], abs=1e-4)
+    assert curve[-1] == pytest.approx(rows("leaderboard", moved)[0]["tuning_score"], abs=1e-4)
 
 
 def test_an_sqlalchemy_that_cannot_open_such_paths_is_ruled_out():

@@ -9,7 +9,7 @@ from fer_bench.analysis.boards import Board
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.speed import SpeedUp, speed_up
 from fer_bench.metrics.paired import LEVEL, Difference, holm
-from fer_bench.results.schema import Manifest, Ordering
+from fer_bench.results.schema import Ordering, SweepRecord
 
 
 @dataclass(frozen=True)
@@ -58,14 +58,14 @@ def tested_orderings(boards: list[Board]) -> list[TestedOrdering]:
 def _on_board(board: Board) -> Iterator[TestedOrdering]:
     # A board may hold the rows of several sweeps, which may state the same ordering.
     sweeps = {row.store.folder: row for row in board.rows}.values()
-    stated = {ordering.model_dump_json(): (ordering, row) for row in sweeps for ordering in row.manifest.orderings}
+    stated = {ordering.model_dump_json(): (ordering, row) for row in sweeps for ordering in row.sweep.orderings}
     for ordering, row in stated.values():
         is_as_published = ordering.is_about(row.plan)
         pairs = list(_pairs(ordering, board))
         if is_as_published and not pairs:
             yield TestedOrdering(ordering, board, is_as_published)
         for better, worse in pairs:
-            claimed = _claimed_lead(ordering, board, row.manifest, better, worse) if is_as_published else None
+            claimed = _claimed_lead(ordering, board, row.sweep, better, worse) if is_as_published else None
             shared = better.plan.sampler if better.plan.sampler == worse.plan.sampler else better.plan.pipeline
             lead, variant = _lead(ordering, board, better, worse), shared if len(pairs) > 1 else ""
             yield TestedOrdering(ordering, board, is_as_published, better, worse, lead, claimed, variant)
@@ -89,10 +89,10 @@ def _lead(ordering: Ordering, board: Board, better: Row, worse: Row) -> Differen
     return speed_up(better, worse, "search_seconds" if ordering.measure == "search_time" else "fit_seconds")
 
 
-def _claimed_lead(ordering: Ordering, board: Board, manifest: Manifest, better: Row, worse: Row) -> float | None:
+def _claimed_lead(ordering: Ordering, board: Board, sweep: SweepRecord, better: Row, worse: Row) -> float | None:
     if ordering.measure != "accuracy":
         return None
-    first, second = manifest.claim_for(better.plan), manifest.claim_for(worse.plan)
+    first, second = sweep.claim_for(better.plan), sweep.claim_for(worse.plan)
     # Claims are of accuracy, and say nothing of a lead in another metric.
     if ordering.margin is None and board.metric == "accuracy" and first and second and first is not second:
         return first.accuracy - second.accuracy

@@ -25,7 +25,7 @@ def replications(boards: list[Board], also: Collection[Row] = ()) -> list[Replic
     rows = [row for board in boards for row in board.ranked]
     fair = {_counterpart(row): row for row in reversed(rows) if not row.plan.leaks}
     found = (
-        Replication(row, row.manifest.claim_for(row.plan), fair.get(_counterpart(row)) if row.plan.leaks else None)
+        Replication(row, row.sweep.claim_for(row.plan), fair.get(_counterpart(row)) if row.plan.leaks else None)
         for row in rows
     )
     return [each for each in found if each.claim or each.fair or each.row in also]

@@ -71,10 +71,10 @@ def rival_samplers(board: Board) -> Iterator[list[Row]]:
         by_pipeline[row.plan.pipeline, row.plan.pipeline_digest, row.metric].append(row)
 
     def place(row: Row) -> tuple[bool, int, float, int]:
-        points = row.costs.proposals if row.plan.is_exhaustive else 0
-        return not row.costs.proposals, _ORDER.index(row.plan.sampler_role), -points, board.rows.index(row)
+        points = row.spent.proposals if row.plan.is_exhaustive else 0
+        return not row.spent.proposals, _ORDER.index(row.plan.sampler_role), -points, board.rows.index(row)
 
-    return (sorted(rows, key=place) for rows in by_pipeline.values() if any(row.costs.proposals for row in rows))
+    return (sorted(rows, key=place) for rows in by_pipeline.values() if any(row.spent.proposals for row in rows))
 
 
 def _named(rows: list[Row], name: str | None) -> Row | None:
@@ -96,7 +96,7 @@ def _usual_focus(rows: list[Row]) -> Row:
     def interest(row: Row) -> tuple[bool, ...]:
         kind, role = row.plan.sampler_kind, row.plan.sampler_role
         is_imported, package = is_import_path(kind), kind.replace(":", ".").partition(".")[0]
-        is_own, is_rival = is_imported and package not in _LIBRARIES, not role and row.costs.proposals > 0
+        is_own, is_rival = is_imported and package not in _LIBRARIES, not role and row.spent.proposals > 0
         return is_own, is_imported, role == "subject", is_rival, row is not rows[0]
 
     return max(rows, key=interest)
@@ -104,7 +104,7 @@ def _usual_focus(rows: list[Row]) -> Row:
 
 def _compared(board: Board, rivals: list[Row], focus: Row | None, reference: Row | None) -> Comparison:
     focus = focus or _usual_focus([row for row in rivals if row is not reference])
-    usual = (row for row in rivals if row.costs.proposals and (row is not focus or row.plan.is_exhaustive))
+    usual = (row for row in rivals if row.spent.proposals and (row is not focus or row.plan.is_exhaustive))
     first = reference or next(usual, rivals[0])
     runs, targets = {row: Runs(row) for row in (first, *rivals)}, best_known(rivals)
     others = [row for row in runs if row is not focus]

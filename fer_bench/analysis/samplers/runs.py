@@ -71,7 +71,7 @@ class Runs:
     @property
     def is_drawn(self) -> bool:
         """Whether a run is one draw of many that the sampler could give. A grid's is the only one."""
-        return bool(self.row.costs.proposals) and not self.row.plan.is_exhaustive
+        return bool(self.row.spent.proposals) and not self.row.plan.is_exhaustive
 
     @property
     def seeds(self) -> int:

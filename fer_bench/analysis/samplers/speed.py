@@ -29,7 +29,7 @@ class SpeedUp(NamedTuple):
 
 def speed_up(row: Row, other: Row, timed: Timed = "search_seconds") -> SpeedUp | None:
     """Of two complete rows. None if either took no time, as a row that does not search does not."""
-    if not (getattr(row.costs, timed) and getattr(other.costs, timed)):
+    if not (getattr(row.spent, timed) and getattr(other.spent, timed)):
         return None
     own, others = _seconds(row, timed), _seconds(other, timed)
     if (folds := own.shape[1]) > 1:
@@ -38,7 +38,7 @@ def speed_up(row: Row, other: Row, timed: Timed = "search_seconds") -> SpeedUp |
     else:
         # The relative error of a mean is the error of its logarithm.
         noises = [Noise.of_mean((runs[:, 0] / runs.mean()).tolist()) for runs in (own, others) if len(runs) > 1]
-    ratio = getattr(other.costs, timed) / getattr(row.costs, timed)
+    ratio = getattr(other.spent, timed) / getattr(row.spent, timed)
     _, low, high, p_value = t_test(math.log(ratio), noises)
     return SpeedUp(ratio, math.exp(low), math.exp(high), p_value) if noises else SpeedUp(ratio, None, None, p_value)
 
@@ -46,7 +46,7 @@ def speed_up(row: Row, other: Row, timed: Timed = "search_seconds") -> SpeedUp |
 def _seconds(row: Row, timed: Timed) -> Array:
     """(seeds, folds)."""
     jobs = sorted(row.jobs, key=lambda job: (job.seed, job.fold))
-    seconds = np.maximum([getattr(job.costs, timed) for job in jobs], _SHORTEST_SECONDS)
+    seconds = np.maximum([getattr(job.spent, timed) for job in jobs], _SHORTEST_SECONDS)
     return seconds.reshape(len({job.seed for job in jobs}), -1)
 
 

@@ -51,5 +51,5 @@ class Arrivals:
     def expected(self, cost: Cost) -> float | None:
         """The cost of one success, if a search that fails is started again: all that was spent, per success."""
         whole = "search_seconds" if cost == "seconds" else cost
-        spent = sum(getattr(step, cost) if step else getattr(job.costs, whole) for job, step in self.by_job.items())
+        spent = sum(getattr(step, cost) if step else getattr(job.spent, whole) for job, step in self.by_job.items())
         return spent / self.successes if self.successes else None

@@ -115,7 +115,7 @@ def _verification(board: Board) -> Iterator[Drawing]:
 
 
 def _seconds(row: Row) -> float:
-    return row.costs.search_seconds + row.costs.fit_seconds
+    return row.spent.search_seconds + row.spent.fit_seconds
 
 
 def _axis(board: Board) -> str:

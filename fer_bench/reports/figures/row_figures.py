@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from fer_bench.analysis.breakdown import confusion_counts
 from fer_bench.analysis.curves import class_rates, size_scores
 from fer_bench.analysis.rows import Row
-from fer_bench.analysis.samplers.traces import numeric_parameter
+from fer_bench.analysis.samplers.histories import numeric_parameter
 from fer_bench.core.arrays import Array
 from fer_bench.metrics.verification import Verification
 from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, encoded, line_look, panels, shortened, styled

@@ -10,9 +10,9 @@ from matplotlib.ticker import MaxNLocator
 
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.comparison import Comparison
+from fer_bench.analysis.samplers.histories import convergence
 from fer_bench.analysis.samplers.runs import TUNING
 from fer_bench.analysis.samplers.targets import NEAR
-from fer_bench.analysis.samplers.traces import convergence
 from fer_bench.metrics.paired import LEVEL
 from fer_bench.metrics.ranks import Ranking
 from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, logarithmic, panels, shortened
@@ -86,12 +86,12 @@ def box_plots(compared: Comparison, styles: Styles) -> Drawing:
 
 def on_target(compared: Comparison, styles: Styles) -> Drawing:
     figure, (axes,) = panels(1)
-    searched = [each for each in compared.results if each.row.costs.proposals]
+    searched = [each for each in compared.results if each.row.spent.proposals]
     shown = [each for each in searched if not each.row.plan.is_exhaustive] or searched
     data = []
     for result in shown:
         costs, style = np.sort(result.arrivals.costs("proposals")), styles[result.row.plan.sampler]
-        marks = np.unique([0, *costs[np.isfinite(costs)], max(job.costs.proposals for job in result.row.jobs)])
+        marks = np.unique([0, *costs[np.isfinite(costs)], max(job.spent.proposals for job in result.row.jobs)])
         shares = 100 * np.searchsorted(costs, marks, "right") / len(costs)
         axes.step(marks, shares, where="post", color=style.colour, marker=style.marker, markersize=4, markevery=[-1])
         data += [

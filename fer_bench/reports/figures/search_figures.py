@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.comparison import comparisons, rival_samplers
+from fer_bench.analysis.samplers.histories import best_by, numeric_parameter
 from fer_bench.analysis.samplers.runs import TUNING
 from fer_bench.analysis.samplers.sampler_ranks import ranks_over_runs, ranks_over_tasks
-from fer_bench.analysis.samplers.traces import best_by, numeric_parameter
 from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, shortened
 from fer_bench.reports.figures.run_figures import (
     TUNING_AXIS,
@@ -30,7 +30,7 @@ _PIPELINES = 4
 def drawings(board: Board, styles: Styles) -> Iterator[Drawing]:
     """Every figure of the board's searches, for the report."""
     for rivals in list(rival_samplers(board))[:_PIPELINES]:
-        searched = [row for row in rivals if row.costs.proposals]
+        searched = [row for row in rivals if row.spent.proposals]
         yield convergence_curves(searched, styles)
         if surface := _surfaces(searched, styles):
             yield surface

@@ -84,7 +84,7 @@ def write_report(
     ]
     script = _asset("report.js")
     page = _template("report.html").render(
-        title=" + ".join(dict.fromkeys(row.manifest.name for board in boards for row in board.rows)),
+        title=" + ".join(dict.fromkeys(row.sweep.name for board in boards for row in board.rows)),
         sets=by_dataset.items(),
         overall=[section for section in overall if section.rows],
         overall_figures=overall_figures,
@@ -108,7 +108,7 @@ def _view(board: Board, standings: Section, figures: list[SavedFigure]) -> _Boar
     for row in rows:
         html = _template("report_row.html").render(sections=_row_tables(board, row))
         packed = _base64(gzip.compress(html.encode(errors="backslashreplace"), mtime=0))
-        panels.append(_RowPanel(f"{row.name} ({row.manifest.name})" if several else row.name, packed))
+        panels.append(_RowPanel(f"{row.name} ({row.sweep.name})" if several else row.name, packed))
     samplers = [section for section in comparison([board]).sections if section.dataset]
     anchor, shown_tables = f"board-{board.key.digest}", _row_tables(board, rows[shown])
     return _BoardView(board, anchor, selection, standings, panels, shown, shown_tables, samplers, figures)

@@ -18,7 +18,7 @@ def methods(boards: list[Board]) -> list[str]:
     rows = [each for board in boards for each in board.rows]
     records = [each.store.record(each.jobs[0].id) for each in rows]
     seeds = sorted({job.seed for each in rows for job in each.jobs})
-    split_seeds = sorted({each.manifest.split_seed for each in rows})
+    split_seeds = sorted({each.sweep.split_seed for each in rows})
     versions = dict.fromkeys(
         f"{name} {number}" for record in records for name, number in record.outcome.versions.items()
     )

@@ -35,7 +35,7 @@ def drawings(board: Board, styles: Styles, asked: Collection[str], load_faces: F
         if row is selection.row or row.plan.pipeline in asked:
             yield from row_figures.class_rocs(row)
     for own in pipelines:
-        yield from row_figures.size_curves(max(own, key=lambda row: row.costs.evaluations), styles)
+        yield from row_figures.size_curves(max(own, key=lambda row: row.spent.evaluations), styles)
     yield from search_figures.drawings(board, styles)
     if load_faces and board.data.keys is not None:
         yield from _mistakes(selection.row, load_faces(selection.row))

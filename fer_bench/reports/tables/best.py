@@ -102,7 +102,7 @@ def _values(selection: Selection) -> dict[str, Any]:
         "metric": row.metric,
         **interval_values("estimate", selection.scores.of(row.metric)),
         **interval_values("estimate_unseen", selection.scores.unseen.get(row.metric)),
-        "tuning_accuracy": row.tuning_score,
+        "tuning_score": row.tuning_score,
         "best_params": row.setting.params,
         "rows_compared": len(selection.wins),
         "share_of_folds_won": selection.wins[row] / sum(selection.wins.values()),

@@ -54,7 +54,7 @@ def deciding_rankings(ranks: SamplerRanks) -> dict[str, Ranking]:
 
 def _cost_values(result: SamplerResult, compared: Comparison) -> dict[str, Any]:
     row, numbers, arrivals = result.row, result.row.numbers(), result.arrivals
-    shown = ("proposals", "evaluations", "search_seconds", "search_wall_seconds", "alone_seconds", "tuning_accuracy")
+    shown = ("proposals", "evaluations", "search_seconds", "search_wall_seconds", "alone_seconds", "tuning_score")
     return {
         **row.names(),
         "reference": compared.reference.row.plan.sampler,
@@ -65,7 +65,7 @@ def _cost_values(result: SamplerResult, compared: Comparison) -> dict[str, Any]:
         "metric": row.metric,
         **interval_values("accuracy", row.scores.accuracy),
         **interval_values(row.scores.name_of(row.metric), row.scores.of(row.metric)),
-        "compared_seconds": row.costs.search_seconds,
+        "compared_seconds": row.spent.search_seconds,
         **interval_values("speed_up", result.speed_up),
         **interval_values("speed_up_alone", result.speed_up_alone),
         **interval_values("difference", result.difference),

@@ -110,20 +110,20 @@ def _jobs(row: Row) -> Iterator[dict[str, Any]]:
 
 def _candidates(row: Row) -> Iterator[dict[str, Any]]:
     for job in row.jobs:
-        trace = row.store.record(job.id).outcome.trace
-        stopped, best = set(trace.stopped), trace.best_position()
-        for at, score in enumerate(trace.scores):
+        history = row.store.record(job.id).outcome.history
+        stopped, best = set(history.stopped), history.best_position()
+        for at, score in enumerate(history.scores):
             yield {
                 "seed": job.seed,
                 "fold": job.fold,
                 "proposal": at + 1,
                 "tuning_score": score,
-                "state": "failed" if at in trace.failures else "stopped" if at in stopped else "scored",
+                "state": "failed" if at in history.failures else "stopped" if at in stopped else "scored",
                 "chosen": at == best,
-                "failure": trace.failures.get(at),
-                "seconds": trace.seconds[at],
+                "failure": history.failures.get(at),
+                "seconds": history.seconds[at],
                 "replayed": row.is_replayed,
-                **{f"param_{name}": value for name, value in trace.candidate(at).items()},
+                **{f"param_{name}": value for name, value in history.candidate(at).items()},
             }
 
 
@@ -167,7 +167,7 @@ DETAILS = {
         [
             *_JOB,
             tables.share("Accuracy %", "accuracy"),
-            tables.share("Tuning %", "tuning_accuracy"),
+            tables.share("Tuning %", "tuning_score"),
             tables.number("Evals", "evaluations"),
             tables.number("Search CPU s", "search_seconds", tables.seconds),
             Column("Best parameters", lambda values: tables.parameters(values["best_params"])),

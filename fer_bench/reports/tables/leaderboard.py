@@ -32,7 +32,7 @@ def leaderboard(boards: list[Board], brief: bool = False) -> Printout:
 def _values(board: Board, row: Row, overall: MeanRanks) -> dict[str, Any]:
     return {
         **row.names(),
-        "sweep": row.manifest.name,
+        "sweep": row.sweep.name,
         "rank": board.rank(row),
         "tied_with_best": not board.differ_clearly(board.ranked[0], row) if row.complete else None,
         "jobs_done": len(row.jobs),

@@ -24,8 +24,8 @@ def replication(boards: list[Board]) -> Printout:
     ]
 
     sections = []
-    for citation in dict.fromkeys(each.row.manifest.citation for each, _ in rows if each.claim):
-        claimed = [row for each, row in rows if each.row.manifest.citation == citation and each.claim]
+    for citation in dict.fromkeys(each.row.sweep.citation for each, _ in rows if each.claim):
+        claimed = [row for each, row in rows if each.row.sweep.citation == citation and each.claim]
         columns = [
             *names,
             tables.number("Claimed %", "claimed", tables.percent),

@@ -12,10 +12,10 @@ _STATES = ("done", "running", "failed", "waiting")
 
 def status(store: Store) -> Printout:
     step = store.step()
-    if step and not store.has_manifest():
+    if step and not store.has_sweep():
         title = f"The sweep in {store.folder} is running, and has no jobs yet. {step}"
         return Printout([Section(title, [], [])], [{"step": step}])
-    manifest, finished, running = store.manifest(), store.finished_ids(), store.running_since()
+    sweep, finished, running = store.sweep(), store.finished_ids(), store.running_since()
     failures = {failure.id: failure for failure in store.failures()}
 
     def state(job_id: str) -> str:
@@ -27,7 +27,7 @@ def status(store: Store) -> Printout:
 
     rows: list[dict[str, Any]] = []
     active = []
-    for plan in manifest.rows:
+    for plan in sweep.rows:
         states = list(map(state, plan.job_ids))
         reasons = list(dict.fromkeys(failures[job_id].reason for job_id in plan.job_ids if job_id in failures))
         rows.append(plan.names | {each: states.count(each) for each in _STATES} | {"reasons": reasons, "step": step})
@@ -46,7 +46,7 @@ def status(store: Store) -> Printout:
     columns = [*tables.row_names(), *(tables.number(each.title(), each) for each in _STATES)]
     # Before the jobs, and while they are replayed, a run is busy though no job is.
     told = {each: count for each, count in totals.items() if count or each != "running" or not step}
-    title = f"{manifest.name} is {life}: {', '.join(f'{count:,} {each}' for each, count in told.items())}"
+    title = f"{sweep.name} is {life}: {', '.join(f'{count:,} {each}' for each, count in told.items())}"
     notes = [f"Now: {step}"] if step else ["Run the sweep again to finish it."] if life == "stopped" else []
     sections = [Section(title, columns, rows, notes)]
     if active:

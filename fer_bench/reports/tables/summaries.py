@@ -13,7 +13,7 @@ def after_run(boards: list[Board], brief: bool) -> Printout:
     printout, samplers = leaderboard(boards, brief), comparison(boards).sections
     compared = {row.plan.pipeline for board in boards for row in board.rows}
     # A sweep of one pipeline, or of a paper, is about its samplers. In any other they are an aside.
-    if brief and samplers and len(compared) > 1 and not boards[0].rows[0].manifest.citation:
+    if brief and samplers and len(compared) > 1 and not boards[0].rows[0].sweep.citation:
         printout.sections[-1].notes.append("`fer-bench compare` sets the samplers against each other.")
     else:
         printout.sections += samplers

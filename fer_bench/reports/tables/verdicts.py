@@ -15,7 +15,7 @@ def cost_verdict(compared: Comparison) -> str:
     reference, others = compared.reference, compared.results[1:]
     subject = others[0] if compared.focus is reference else compared.focus
     name, other = subject.row.plan.sampler, reference.row.plan.sampler
-    speed = f"{name} searches, unlike {other}" if subject.row.costs.proposals else f"{name} does no search"
+    speed = f"{name} searches, unlike {other}" if subject.row.spent.proposals else f"{name} does no search"
     if subject.speed_up and subject.speed_up_alone:
         rows = subject.row, reference.row
         replayed = ", estimated from a replay" if any(row.is_replayed for row in rows) else ""
@@ -26,7 +26,7 @@ def cost_verdict(compared: Comparison) -> str:
             f"({alone} with each candidate fitted alone{estimated})"
         )
     beside = [
-        f"; random search with {each.row.costs.proposals:,.0f} proposals is at {100 * each.difference.value:+.1f}"
+        f"; random search with {each.row.spent.proposals:,.0f} proposals is at {100 * each.difference.value:+.1f}"
         for each in others
         if each.row.plan.sampler_role == "baseline" and each is not subject and each.difference
     ]

@@ -28,14 +28,14 @@ def convergence(row: Row, along: Literal["proposals", "seconds"]) -> Convergence
     def moments(job: JobSummary) -> Array:
         if along == "proposals":
             return np.array([step.proposals for step in job.improvements])
-        seconds, whole = np.array([step.seconds for step in job.improvements]), job.costs.search_seconds
-        return row.costs.search_seconds * np.clip(seconds / (whole or 1), _EARLIEST_SHARE, 1)
+        seconds, whole = np.array([step.seconds for step in job.improvements]), job.spent.search_seconds
+        return row.spent.search_seconds * np.clip(seconds / (whole or 1), _EARLIEST_SHARE, 1)
 
     first = max(moments(job)[0] for job in row.jobs)
     if along == "proposals":
-        marks = np.unique(np.linspace(first, max(job.costs.proposals for job in row.jobs), _MARKS).round())
+        marks = np.unique(np.linspace(first, max(job.spent.proposals for job in row.jobs), _MARKS).round())
     else:
-        marks = np.geomspace(first, row.costs.search_seconds, _MARKS)
+        marks = np.geomspace(first, row.spent.search_seconds, _MARKS)
 
     def best_so_far(job: JobSummary) -> Array:
         found = np.searchsorted(moments(job), marks * (1 + 1e-9), "right")
@@ -47,7 +47,7 @@ def convergence(row: Row, along: Literal["proposals", "seconds"]) -> Convergence
 
 def numeric_parameter(record: Record, ending: str) -> str | None:
     """The full name of a tuned parameter whose values are positive numbers, wherever they had an effect."""
-    for name, values in record.outcome.trace.params.items():
+    for name, values in record.outcome.history.params.items():
         tried = [value for value in values if value is not None]
         if name.endswith(f"__{ending}") and tried and all(isinstance(each, int | float) and each > 0 for each in tried):
             return name
@@ -56,9 +56,9 @@ def numeric_parameter(record: Record, ending: str) -> str | None:
 
 def best_by(record: Record, names: list[str]) -> dict[tuple[float, ...], float]:
     """The best score for each setting of `names`, over the other parameters."""
-    trace, best = record.outcome.trace, dict[tuple[float, ...], float]()
-    settings = zip(*(trace.params.get(name, []) for name in names), strict=False)
-    for point, score in zip(settings, trace.scores, strict=False):
+    history, best = record.outcome.history, dict[tuple[float, ...], float]()
+    settings = zip(*(history.params.get(name, []) for name in names), strict=False)
+    for point, score in zip(settings, history.scores, strict=False):
         if score is not None and None not in point:
             best[point] = max(score, best.get(point, score))
     return best

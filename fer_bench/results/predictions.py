@@ -1,0 +1,53 @@
+"""What a model made of some faces, in the form in which a result stores it."""
+
+from base64 import b64decode, b64encode
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+
+from fer_bench.core.arrays import Array
+from fer_bench.jobs import Frozen
+
+# The names of a job's prediction sets. Any other name can be stored beside them.
+# Of the outer test faces, by the chosen candidate, fitted on the whole training fold.
+TEST = "test"
+# Of training faces, each by the chosen candidate as fitted on the inner split that held the face out.
+TUNING = "tuning"
+
+ScoreKind: TypeAlias = Literal["probability", "decision"]
+
+
+class PackedArray(Frozen):
+    """An array as one string, which is many times quicker to write and read than a list, and is decoded on demand."""
+
+    dtype: Literal["u1", "u2", "u4", "f4", "f8"]
+    shape: tuple[int, ...]
+    # The little-endian bytes, in Base64.
+    data: str
+
+    @classmethod
+    def of(cls, values: Array) -> Self:
+        """Floats keep their precision. Integers, which must not be negative, take the fewest bytes that hold them."""
+        dtype = values.dtype if values.dtype.kind == "f" else np.min_scalar_type(values.max(initial=0))
+        data = b64encode(values.astype(dtype.newbyteorder("<")).tobytes()).decode()
+        return cls.model_validate({"dtype": dtype.str[1:], "shape": values.shape, "data": data})
+
+    def unpacked(self) -> Array:
+        values = np.frombuffer(b64decode(self.data), f"<{self.dtype}").reshape(self.shape)
+        return values.astype(float if values.dtype.kind == "f" else int)
+
+
+class PredictionSet(Frozen):
+    # Their positions in the data set.
+    faces: PackedArray
+    # A class number for each face.
+    classes: PackedArray
+    # (faces, classes of the data set), with NaN for a class that was not trained on. None if the model gives none.
+    scores: PackedArray | None = None
+    score_kind: ScoreKind | None = None
+
+    @classmethod
+    def of(cls, faces: Array, classes: Array, scores: Array | None = None, score_kind: ScoreKind | None = None) -> Self:
+        """Scores in float32 make a set half as large."""
+        packed = None if scores is None else PackedArray.of(scores)
+        return cls(faces=PackedArray.of(faces), classes=PackedArray.of(classes), scores=packed, score_kind=score_kind)
