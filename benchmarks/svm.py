@@ -21,8 +21,8 @@ from fer_bench.core.threads import single_threaded
 from fer_bench.estimators import ExactPCA, KernelSVM, UnitVariance
 from fer_bench.estimators.svm import warm_up
 from fer_bench.features import gabor
-from fer_bench.learners.chain import Chain
-from fer_bench.learners.evaluator import Evaluator, rows_of
+from fer_bench.learners.chain.evaluator import Evaluator, rows_of
+from fer_bench.learners.chain.steps import Chain
 
 AXIS = (2 ** np.linspace(-8, 8, 81)).tolist()
 GRID = [{"svm__gamma": gamma, "svm__C": C} for gamma, C in product(AXIS, AXIS)]

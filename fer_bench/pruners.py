@@ -14,7 +14,7 @@ from pydantic import Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Fraction
-from fer_bench.core.scores import Score
+from fer_bench.core.scores import CandidateScore
 
 Split: TypeAlias = tuple[Array, Array]
 # A candidate's scores on the splits of the stages so far.
@@ -25,7 +25,7 @@ class Pruner:
     """Every candidate is scored on every fold."""
 
     # The best complete candidate so far.
-    leader: Score | None = None
+    leader: CandidateScore | None = None
     # How many candidates it likes to judge together, where the sampler leaves a choice.
     field_size = 1
 
@@ -41,7 +41,7 @@ class Pruner:
         """For each candidate that stops here, an estimate of its final score; None for one that goes on."""
         return [None] * len(running)
 
-    def observe(self, score: Score) -> None:
+    def observe(self, score: CandidateScore) -> None:
         if score.state == "complete" and (self.leader is None or (score.value or 0) > (self.leader.value or 0)):
             self.leader = score
 
@@ -114,7 +114,7 @@ class HalvingPruner(Pruner):
         first, last = round_number == 0, round_number == len(self._earlier) - 1
         return self.factor ** (1 + (last - first) / 2)
 
-    def observe(self, score: Score) -> None:
+    def observe(self, score: CandidateScore) -> None:
         super().observe(score)
         for earlier, value in zip(self._earlier, score.splits, strict=False):
             if value is not None:

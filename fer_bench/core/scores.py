@@ -7,7 +7,7 @@ class Failure(NamedTuple):
     reason: str
 
 
-class Score(NamedTuple):
+class CandidateScore(NamedTuple):
     """A candidate is `complete` once it is scored on every inner fold. A pruner may leave it `stopped` before that."""
 
     state: Literal["complete", "stopped", "failed"]

@@ -19,9 +19,9 @@ from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
 from fer_bench.execution.versions import require_same
 from fer_bench.execution.workers import Report, Work, attempt
-from fer_bench.learners.evaluator import Evaluator
+from fer_bench.learners.chain.evaluator import Evaluator
 from fer_bench.search.job_run import warm_up
-from fer_bench.search.scorer import LabelMetric, Measured, Task, run_tasks
+from fer_bench.search.scorer import Assignment, LabelMetric, Measured, measure_all
 
 # A job checks its time limit between batches. One that is stuck in a fit has its worker ended this much later.
 _GRACE_SECONDS = 5
@@ -83,7 +83,7 @@ class JobRunner(tune.Trainable):
         helpers = [partial(self._ask_helper, work, core) for core in range(1, len(self.bundles[position]))]
         yield from attempt(work, ray.get, self._journals[position], helpers, lost=RayError)
 
-    def _ask_helper(self, work: Work, core: int, tasks: list[Task]) -> Callable[[], Measured]:
+    def _ask_helper(self, work: Work, core: int, tasks: list[Assignment]) -> Callable[[], Measured]:
         group: Any = ray.util.get_current_placement_group()
         helper = _help.options(scheduling_strategy=PlacementGroupSchedulingStrategy(group, core), max_retries=0)
         answer = helper.remote(self.trial_id, work, self._versions, tasks)
@@ -99,14 +99,14 @@ class JobRunner(tune.Trainable):
 
 
 @ray.remote
-def _help(trial: str, work: Work, versions: Any, tasks: list[Task]) -> tuple[Measured, reads.Reads] | Failure:
+def _help(trial: str, work: Work, versions: Any, tasks: list[Assignment]) -> tuple[Measured, reads.Reads] | Failure:
     require_same(versions)
     try:
         with as_a_job():
             if trial not in _helping:
                 _helping.clear()
                 _helping[trial] = work.opened(ray.get).evaluator()
-            return run_tasks(_helping[trial], LabelMetric(work.job.metric), tasks), reads.so_far()
+            return measure_all(_helping[trial], LabelMetric(work.job.metric), tasks), reads.so_far()
     except SystemExit as error:
         # Ray would take it for a lost worker, and run the job again.
         return Failure(describe(error))

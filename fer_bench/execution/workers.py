@@ -18,7 +18,7 @@ from fer_bench.planning.costs import Cost
 from fer_bench.results.outcome import Outcome, ScoredBatch
 from fer_bench.search.job_run import JobRun
 from fer_bench.search.replay import ReplayRun
-from fer_bench.search.scorer import Helper
+from fer_bench.search.scorer import SpareCore
 
 # The most search time that a crash can lose.
 JOURNAL_SECONDS = 2.0
@@ -40,7 +40,7 @@ class Work(NamedTuple):
     # A replayed job's `FoldSurfaces`, once they are scored.
     surfaces: Shared = None
 
-    def opened(self, fetch: Callable[[Any], Any], helpers: Sequence[Helper] = ()) -> JobRun:
+    def opened(self, fetch: Callable[[Any], Any], helpers: Sequence[SpareCore] = ()) -> JobRun:
         for each in self.code:
             plugins.activate(each)
         if self.surfaces is not None:
@@ -117,7 +117,11 @@ class InProcess:
 
 
 def attempt(
-    work: Work, fetch: Callable[[Any], Any], journal: list[ScoredBatch], helpers: Sequence[Helper] = (), lost: Any = ()
+    work: Work,
+    fetch: Callable[[Any], Any],
+    journal: list[ScoredBatch],
+    helpers: Sequence[SpareCore] = (),
+    lost: Any = (),
 ) -> Iterator[Report]:
     """Run a job. Any error ends it as a failure, but for those in `lost`, which mean that it should be retried."""
     batches: list[ScoredBatch] = []

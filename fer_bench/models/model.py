@@ -22,7 +22,7 @@ from fer_bench.faces.photos import Photo
 from fer_bench.faces.views import photos_in_view
 from fer_bench.features.extractor import Extractor, FaceBatch
 from fer_bench.jobs import Feature
-from fer_bench.learners.chain import Chain, Step, class_scores
+from fer_bench.learners.chain.steps import Chain, Step, class_scores
 from fer_bench.learners.feature_step import FeatureStep, table_key
 from fer_bench.models.description import Description
 from fer_bench.models.probabilities import evidence

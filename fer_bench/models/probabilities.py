@@ -7,7 +7,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
 from fer_bench.core.arrays import Array
-from fer_bench.learners.chain import class_scores
+from fer_bench.learners.chain.steps import class_scores
 
 _LEAST_PROBABILITY = 1e-6
 

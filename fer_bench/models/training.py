@@ -15,7 +15,7 @@ from fer_bench.faces.detection.detectors import detector_named
 from fer_bench.faces.finding import CropStyle
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import Component, Feature, Job
-from fer_bench.learners.chain import Candidate, Chain
+from fer_bench.learners.chain.steps import Candidate, Chain
 from fer_bench.learners.feature_step import table_key
 from fer_bench.models.cast import cast_of, image_marks
 from fer_bench.models.description import Description, Expectation

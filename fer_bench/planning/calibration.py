@@ -14,7 +14,7 @@ from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
 from fer_bench.faces.geometry import locate_all
 from fer_bench.jobs import Job
-from fer_bench.learners.chain import Candidate
+from fer_bench.learners.chain.steps import Candidate
 from fer_bench.learners.feature_step import Tables
 from fer_bench.planning.costs import Cost, Rates, job_cost, surface_cost
 from fer_bench.planning.plan import Plan

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from fer_bench.core.scores import Score
+from fer_bench.core.scores import CandidateScore
 from fer_bench.jobs import Frozen
 from fer_bench.results.predictions import TEST, PredictionSet
 
@@ -26,7 +26,7 @@ class ScoredBatch(Frozen):
     proposals: int
     digest: str
     # For each candidate not seen before.
-    scores: list[Score]
+    scores: list[CandidateScore]
     clock: Clock
 
 

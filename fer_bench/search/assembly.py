@@ -12,7 +12,7 @@ from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import Range
 from fer_bench.estimators import PCAUpToRank, UnitVariance, Weight
 from fer_bench.jobs import Component, Job, PipelineSpec
-from fer_bench.learners.chain import Chain, Step
+from fer_bench.learners.chain.steps import Chain, Step
 from fer_bench.learners.feature_step import FeatureStep
 from fer_bench.samplers.function import FunctionSampler, TimeBudget
 from fer_bench.samplers.optimisers.calling import is_optimiser

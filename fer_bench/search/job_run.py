@@ -14,8 +14,8 @@ import numpy as np
 from fer_bench import catalog
 from fer_bench.core.arrays import Array
 from fer_bench.jobs import Job
-from fer_bench.learners.chain import Chain, ClassScores, checked_predictions, class_scores, guarded
-from fer_bench.learners.evaluator import MEMO_BYTES, Evaluator, Sides
+from fer_bench.learners.chain.evaluator import MEMO_BYTES, Evaluator, Sides
+from fer_bench.learners.chain.steps import Chain, ClassScores, checked_predictions, class_scores, guarded
 from fer_bench.learners.feature_step import NumberedFaces, Tables
 from fer_bench.protocols import Fold
 from fer_bench.pruners import Pruner, Split
@@ -23,7 +23,7 @@ from fer_bench.results.outcome import Clock, History, Outcome, ScoredBatch, Sear
 from fer_bench.results.predictions import TEST, PredictionSet
 from fer_bench.search.assembly import assemble
 from fer_bench.search.loop import Search, planned_proposals
-from fer_bench.search.scorer import Helper, LabelMetric, Measure, Scorer
+from fer_bench.search.scorer import LabelMetric, Measure, Scorer, SpareCore
 from fer_bench.search.spaces import largest_values
 
 _LIBRARIES = ("fer_bench", "numpy", "scipy", "scikit-learn", "numba", "optuna", "opencv-contrib-python-headless")
@@ -46,7 +46,7 @@ class JobRun:
 
     _skips_fits = False
 
-    def __init__(self, job: Job, tables: Tables, y: Array, fold: Fold, helpers: Sequence[Helper] = ()) -> None:
+    def __init__(self, job: Job, tables: Tables, y: Array, fold: Fold, helpers: Sequence[SpareCore] = ()) -> None:
         self.job = job
         self.measure: Measure = LabelMetric(job.metric)
         self._tables, self._fold, self._helpers, self._images, self._y = tables, fold, helpers, len(y), np.tile(y, 2)

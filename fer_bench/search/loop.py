@@ -10,9 +10,9 @@ from optuna.samplers import BaseSampler, RandomSampler
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import combinations, spelled_count
-from fer_bench.core.scores import Score
-from fer_bench.learners.chain import Candidate
-from fer_bench.learners.evaluator import identity
+from fer_bench.core.scores import CandidateScore
+from fer_bench.learners.chain.evaluator import identity
+from fer_bench.learners.chain.steps import Candidate
 from fer_bench.results.outcome import Clock, History, ScoredBatch
 from fer_bench.samplers import FunctionSampler, GridSampler, PopulationSampler
 from fer_bench.samplers.function import TimeBudget
@@ -28,9 +28,9 @@ class BatchScorer(Protocol):
     # CPU time spent in other processes so far.
     helper_seconds: float
 
-    def __call__(self, candidates: Sequence[Candidate]) -> list[Score]: ...
+    def __call__(self, candidates: Sequence[Candidate]) -> list[CandidateScore]: ...
 
-    def observe(self, score: Score) -> None:
+    def observe(self, score: CandidateScore) -> None:
         """Learn of a new candidate's score, whether it was just found or read from a journal."""
 
 
@@ -83,7 +83,7 @@ class Search:
         self._sharing, self._unused, self._skipped_seconds = sharing, unused, skipped_seconds
         self._grid_batches, self._grid_points = grid_batches, grid_points
         self._study = study_for(sampler, distributions(space))
-        self._scores: dict[str, Score] = {}
+        self._scores: dict[str, CandidateScore] = {}
         self._size = combinations(space.values())
 
     @property
@@ -174,7 +174,7 @@ class Search:
             return batch
         return [each for key, each in {each.key: each for each in batch}.items() if key not in self._scores]
 
-    def _record(self, batch: list[_Proposal], new_scores: dict[str, Score]) -> None:
+    def _record(self, batch: list[_Proposal], new_scores: dict[str, CandidateScore]) -> None:
         history = self.history
         for _, candidate, unused, key in batch:
             if key not in self._scores:

@@ -9,8 +9,8 @@ import numpy as np
 from fer_bench.core.arrays import Array
 from fer_bench.core.scores import Failure
 from fer_bench.jobs import Job
-from fer_bench.learners.chain import Candidate
-from fer_bench.learners.evaluator import Evaluator
+from fer_bench.learners.chain.evaluator import Evaluator
+from fer_bench.learners.chain.steps import Candidate
 from fer_bench.protocols import Fold
 from fer_bench.results.surfaces import Surface
 from fer_bench.search.job_run import JobRun, OuterResult

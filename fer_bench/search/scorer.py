@@ -9,9 +9,9 @@ from typing import NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.core.scores import Failure, Score
-from fer_bench.learners.chain import Candidate
-from fer_bench.learners.evaluator import Evaluator
+from fer_bench.core.scores import CandidateScore, Failure
+from fer_bench.learners.chain.evaluator import Evaluator
+from fer_bench.learners.chain.steps import Candidate
 from fer_bench.metrics.scores import METRICS
 from fer_bench.pruners import Pruner
 
@@ -43,7 +43,7 @@ class LabelMetric:
         return METRICS[self.name](hits, np.bincount(truth, minlength=classes), claimed).tolist()
 
 
-class Task(NamedTuple):
+class Assignment(NamedTuple):
     """Candidates along one path, and the split to score them on. Their scores depend on nothing outside it."""
 
     split: int
@@ -57,10 +57,10 @@ class Measured(NamedTuple):
 
 
 # Starts on some tasks elsewhere, and returns a function that waits for their values.
-Helper: TypeAlias = Callable[[list[Task]], Callable[[], Measured]]
+SpareCore: TypeAlias = Callable[[list[Assignment]], Callable[[], Measured]]
 
 
-def run_tasks(evaluator: Evaluator, measure: Measure, tasks: list[Task]) -> Measured:
+def measure_all(evaluator: Evaluator, measure: Measure, tasks: list[Assignment]) -> Measured:
     started = time.process_time()
     return Measured([measure(evaluator, *task) for task in tasks], time.process_time() - started)
 
@@ -74,16 +74,16 @@ class Scorer:
         measure: Measure,
         folds: int,
         pruner: Pruner | None = None,
-        helpers: Sequence[Helper] = (),
+        helpers: Sequence[SpareCore] = (),
     ) -> None:
         self._evaluator, self._measure, self._folds, self._helpers = evaluator, measure, folds, helpers
         self._pruner = pruner or Pruner()
         # CPU time that helpers have spent.
         self.helper_seconds = 0.0
 
-    def __call__(self, candidates: Sequence[Candidate]) -> list[Score]:
+    def __call__(self, candidates: Sequence[Candidate]) -> list[CandidateScore]:
         so_far: list[list[float | None]] = [[] for _ in candidates]
-        ended: dict[int, Score] = {}
+        ended: dict[int, CandidateScore] = {}
         *early_stages, last_stage = self._pruner.stages(self._folds)
         for stage in (*early_stages, last_stage):
             running = [position for position in range(len(candidates)) if position not in ended]
@@ -92,23 +92,23 @@ class Scorer:
                     value = Failure("the score is not a number")
                 # A candidate may be too large for a subsample, and still fit the whole fold.
                 if isinstance(value, Failure) and split < self._folds:
-                    ended.setdefault(position, Score("failed", reason=value.reason))
+                    ended.setdefault(position, CandidateScore("failed", reason=value.reason))
                 so_far[position].append(None if isinstance(value, Failure) else value)
             running = [position for position in running if position not in ended]
             if stage is not last_stage and running:
                 estimates = self._pruner.review([so_far[position] for position in running])
                 for position, estimate in zip(running, estimates, strict=True):
                     if estimate is not None:
-                        ended[position] = Score("stopped", estimate, tuple(so_far[position]))
+                        ended[position] = CandidateScore("stopped", estimate, tuple(so_far[position]))
         return [ended.get(position) or self._complete(values) for position, values in enumerate(so_far)]
 
-    def observe(self, score: Score) -> None:
+    def observe(self, score: CandidateScore) -> None:
         self._pruner.observe(score)
 
-    def _complete(self, values: list[float | None]) -> Score:
+    def _complete(self, values: list[float | None]) -> CandidateScore:
         total = math.fsum(value or 0 for value in values[-self._folds :])
         # Rounding makes equal scores tie exactly, whatever folds they came from.
-        return Score("complete", float(f"{total / self._folds:.12g}"), tuple(values))
+        return CandidateScore("complete", float(f"{total / self._folds:.12g}"), tuple(values))
 
     def _measured(
         self, candidates: Sequence[Candidate], running: list[int], splits: list[int]
@@ -116,18 +116,18 @@ class Scorer:
         """Position, split and value, split by split."""
         paths = [[running[at] for at in path] for path in self._evaluator.paths([candidates[at] for at in running])]
         units = [(split, path) for split in splits for path in paths]
-        values = self._run([Task(split, [candidates[at] for at in path]) for split, path in units])
+        values = self._run([Assignment(split, [candidates[at] for at in path]) for split, path in units])
         return [
             (position, split, value)
             for (split, path), found in zip(units, values, strict=True)
             for position, value in zip(path, found, strict=True)
         ]
 
-    def _run(self, tasks: list[Task]) -> list[list[float | Failure]]:
+    def _run(self, tasks: list[Assignment]) -> list[list[float | Failure]]:
         cores = max(1, min(len(tasks), 1 + len(self._helpers)))
         own, *others = (tasks[len(tasks) * core // cores : len(tasks) * (core + 1) // cores] for core in range(cores))
         waiting = [helper(part) for helper, part in zip(self._helpers, others, strict=False)]
-        values = run_tasks(self._evaluator, self._measure, own).values
+        values = measure_all(self._evaluator, self._measure, own).values
         for wait in waiting:
             helped = wait()
             values, self.helper_seconds = values + helped.values, self.helper_seconds + helped.cpu_seconds

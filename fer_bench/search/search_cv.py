@@ -25,12 +25,12 @@ from fer_bench.core.errors import located, unknown
 from fer_bench.core.ranges import Range
 from fer_bench.core.scores import Failure
 from fer_bench.jobs import Component
-from fer_bench.learners.chain import Candidate, Chain, Step
-from fer_bench.learners.evaluator import MEMO_BYTES, Evaluator, Inputs, Sides, identity
+from fer_bench.learners.chain.evaluator import MEMO_BYTES, Evaluator, Inputs, Sides, identity
+from fer_bench.learners.chain.steps import Candidate, Chain, Step
 from fer_bench.samplers import GridSampler
 from fer_bench.search.assembly import build_sampler, function_sampler
 from fer_bench.search.loop import Search, planned_proposals
-from fer_bench.search.scorer import Scorer, Task, run_tasks
+from fer_bench.search.scorer import Assignment, Scorer, measure_all
 from fer_bench.search.sklearn_measure import SklearnMeasure, SplitResult
 from fer_bench.search.spaces import Space, in_sharing_order, largest_values
 
@@ -181,8 +181,8 @@ class SearchCV(GridSearchCV):
         )
         with ThreadPoolExecutor(threads) as pool:
 
-            def start(evaluator: Evaluator, tasks: list[Task]) -> Any:
-                return pool.submit(run_tasks, evaluator, measure, tasks).result
+            def start(evaluator: Evaluator, tasks: list[Assignment]) -> Any:
+                return pool.submit(measure_all, evaluator, measure, tasks).result
 
             scorer = Scorer(own, measure, len(splits), helpers=[partial(start, each) for each in others])
             if sampler is None or not space:

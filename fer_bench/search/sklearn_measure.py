@@ -11,8 +11,8 @@ from sklearn.metrics import check_scoring
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import describe
 from fer_bench.core.scores import Failure
-from fer_bench.learners.chain import Candidate, guarded
-from fer_bench.learners.evaluator import Evaluator, identity
+from fer_bench.learners.chain.evaluator import Evaluator, identity
+from fer_bench.learners.chain.steps import Candidate, guarded
 
 _FROM_LABELS = ("accuracy", "balanced_accuracy", "f1", "precision", "recall", "jaccard", "matthews")
 

@@ -7,7 +7,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import Range
-from fer_bench.learners.chain import Chain
+from fer_bench.learners.chain.steps import Chain
 
 Space: TypeAlias = Mapping[str, Range]
 

@@ -10,7 +10,7 @@ from optuna.samplers import BaseSampler, RandomSampler
 from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
-from fer_bench.core.scores import Score
+from fer_bench.core.scores import CandidateScore
 from fer_bench.samplers._axes import from_unit
 from fer_bench.samplers._trials import Axes, Params, StudySampler
 from fer_bench.search.checked_sampler import CheckedSampler
@@ -41,7 +41,7 @@ class OptunaStudy:
         # An enqueued value comes as it was given, perhaps as a NumPy number.
         return {name: np.asarray(value).item() for name, value in self._untold[-1].params.items()}
 
-    def tell(self, score: Score) -> None:
+    def tell(self, score: CandidateScore) -> None:
         trial = self._untold.popleft()
         if score.state == "stopped" and score.value is not None:
             trial.report(score.value, step=0)
@@ -86,7 +86,7 @@ class DirectStudy:
             trial.distributions[name] = axis
         return trial.params
 
-    def tell(self, score: Score) -> None:
+    def tell(self, score: CandidateScore) -> None:
         trial, self._told = self._trials[self._told], self._told + 1
         state, values = _STATES[score.state], None if score.value is None else [score.value]
         self._sampler.after_trial(self, trial, state, values)

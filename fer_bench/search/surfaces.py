@@ -14,8 +14,8 @@ from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
 from fer_bench.core.scores import Failure
 from fer_bench.jobs import Job
-from fer_bench.learners.chain import Candidate, Chain
-from fer_bench.learners.evaluator import Evaluator
+from fer_bench.learners.chain.evaluator import Evaluator
+from fer_bench.learners.chain.steps import Candidate, Chain
 from fer_bench.pruners import Split
 from fer_bench.results.surfaces import Surface
 from fer_bench.search.job_run import JobRun

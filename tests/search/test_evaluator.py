@@ -15,14 +15,14 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from fer_bench import load_faces
-from fer_bench.core.scores import Failure, Score
+from fer_bench.core.scores import CandidateScore, Failure
 from fer_bench.estimators import ELM, ExactPCA, KernelSVM, UnitVariance
 from fer_bench.features import gabor
-from fer_bench.learners.chain import Chain
-from fer_bench.learners.evaluator import Evaluator, rows_of
-from fer_bench.learners.memo import Memo
+from fer_bench.learners.chain.evaluator import Evaluator, rows_of
+from fer_bench.learners.chain.memo import Memo
+from fer_bench.learners.chain.steps import Chain
 from fer_bench.pruners import FoldPruner, HalvingPruner, Pruner
-from fer_bench.search.scorer import LabelMetric, Scorer, run_tasks
+from fer_bench.search.scorer import LabelMetric, Scorer, measure_all
 
 ACCURACY = LabelMetric("accuracy")
 POWERS = st.integers(-4, 6).map(lambda power: 2.0**power)
@@ -124,8 +124,8 @@ def test_a_candidate_that_cannot_be_fitted_fails_alone_with_its_reason(labelled)
 def test_helpers_change_no_score(labelled, candidates, helpers, kind):
     own, other = (evaluating(pipeline(KernelSVM()), *labelled, folds(labelled[1])) for _ in range(2))
     pruner = kind()
-    pruner.observe(Score("complete", 0.5, (0.5,) * 3))
-    spread = Scorer(own, ACCURACY, 3, pruner, [lambda tasks: lambda: run_tasks(other, ACCURACY, tasks)] * helpers)
+    pruner.observe(CandidateScore("complete", 0.5, (0.5,) * 3))
+    spread = Scorer(own, ACCURACY, 3, pruner, [lambda tasks: lambda: measure_all(other, ACCURACY, tasks)] * helpers)
     assert spread(candidates) == Scorer(own, ACCURACY, 3, pruner)(candidates)
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import Range
-from fer_bench.core.scores import Score
+from fer_bench.core.scores import CandidateScore
 from fer_bench.jobs import Component
 from fer_bench.results.journal import Journal
 from fer_bench.results.outcome import History
@@ -23,9 +23,9 @@ class Bowl:
     def __call__(self, candidates):
         self.scored.extend(candidates)
         return [
-            Score("failed", reason="no")
+            CandidateScore("failed", reason="no")
             if each["gamma"] == 9
-            else Score("complete", -abs(each["gamma"] - 4) - abs(each["C"] - 2))
+            else CandidateScore("complete", -abs(each["gamma"] - 4) - abs(each["C"] - 2))
             for each in candidates
         ]
 

@@ -5,7 +5,7 @@ from optuna.distributions import CategoricalDistribution, FloatDistribution, Int
 from optuna.samplers import RandomSampler
 from support.studies import SAMPLERS, Climbers
 
-from fer_bench.core.scores import Score
+from fer_bench.core.scores import CandidateScore
 from fer_bench.search.studies import DirectStudy, OptunaStudy, study_for
 
 AXES = {
@@ -19,7 +19,11 @@ MAKERS = SAMPLERS | {"random": RandomSampler}
 
 def score(point):
     value = -abs(point["C"] - 14) - abs(point["gamma"] - 3)
-    return Score("failed") if point["C"] == 3 else Score("stopped" if point["kind"] else "complete", value)
+    return (
+        CandidateScore("failed")
+        if point["C"] == 3
+        else CandidateScore("stopped" if point["kind"] else "complete", value)
+    )
 
 
 def proposed(study, sampler):

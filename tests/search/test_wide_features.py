@@ -4,8 +4,8 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from fer_bench.estimators import ExactPCA, NearestNeighbour
-from fer_bench.learners.chain import Chain
-from fer_bench.learners.evaluator import Evaluator, rows_of
+from fer_bench.learners.chain.evaluator import Evaluator, rows_of
+from fer_bench.learners.chain.steps import Chain
 
 
 def test_each_fold_is_decomposed_once_though_its_axes_would_not_fit_the_memo():

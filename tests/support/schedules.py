@@ -1,7 +1,7 @@
 """Searching a toy surface, on a clock by which each new candidate takes a second."""
 
 from fer_bench.core.ranges import Range
-from fer_bench.core.scores import Score
+from fer_bench.core.scores import CandidateScore
 from fer_bench.search.assembly import function_sampler
 from fer_bench.search.loop import MAX_PROPOSALS, Search
 
@@ -19,7 +19,9 @@ class Terraces:
 
     def __call__(self, candidates):
         self.seconds += len(candidates)
-        return [Score("complete", -round(sum((at - 1) ** 2 for at in each.values()), 1)) for each in candidates]
+        return [
+            CandidateScore("complete", -round(sum((at - 1) ** 2 for at in each.values()), 1)) for each in candidates
+        ]
 
     def observe(self, score):
         pass

@@ -20,8 +20,8 @@ from sklearn.utils import check_array
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import describe
 from fer_bench.core.scores import Failure
-from fer_bench.learners.chain import Candidate, Chain, checked_predictions, fit_and_transform, guarded, joined
-from fer_bench.learners.memo import Memo
+from fer_bench.learners.chain.memo import Memo
+from fer_bench.learners.chain.steps import Candidate, Chain, checked_predictions, fit_and_transform, guarded, joined
 
 MEMO_BYTES = 512 * 2**20
 _TRUNK = -1
