@@ -7,9 +7,8 @@ import numpy as np
 from benchmarks.harness import Data, Race, closeness
 from fer_bench.config.spec import load_spec
 from fer_bench.core.progress import untracked
-from fer_bench.core.scores import Failure
+from fer_bench.learners.inputs import whole_tables
 from fer_bench.planning.plan import make_plan
-from fer_bench.search.extraction import extract, tables_of
 from fer_bench.search.job_run import JobRun
 
 _SWEEP = {
@@ -28,9 +27,7 @@ def halving(data: Data) -> Iterator[Race]:
         sweep = {"datasets": {"faces": data.keys()}, "protocol": protocol, "pruner": pruner, **_SWEEP}
         plan = make_plan(load_spec(sweep, {})[0], untracked)
         (job,), (faces,) = plan.jobs, plan.faces.values()
-        tables = tables_of(job.pipeline, extract(faces, [job.pipeline], plan.extractors[job.dataset]))
-        if isinstance(tables, Failure):
-            raise SystemExit(tables.reason)
+        tables = whole_tables(job.pipeline, plan.extractors[job.dataset], faces)
         run = JobRun(job, tables, faces.class_numbers, plan.fold(job))
         *_, last = run.search()
         found[pruner] = last.clock.cpu_seconds, max(filter(None, run.history.scores))

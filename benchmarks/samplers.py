@@ -12,10 +12,10 @@ from benchmarks.harness import SMALL_IMAGES, Data, Race, require, scratch
 from fer_bench.api import planned
 from fer_bench.execution import driver
 from fer_bench.execution.pool import Pool
+from fer_bench.learners.inputs import whole_tables
 from fer_bench.planning.plan import Plan
 from fer_bench.results.schema import Record
 from fer_bench.results.store import Store
-from fer_bench.search.extraction import extract, tables_of
 from fer_bench.search.job_run import JobRun
 
 OPTIMISERS = ["random", "ssa", "ga", "pso", "gwo", "woa", "de", "cmaes"]
@@ -79,7 +79,7 @@ def _niapy_search(plan: Plan, fold: int, algorithm: str) -> tuple[float, float]:
 
     job = next(job for job in plan.jobs if job.fold == fold)
     faces = plan.faces[job.dataset]
-    tables: Any = tables_of(job.pipeline, extract(faces, [job.pipeline], plan.extractors[job.dataset]))
+    tables = whole_tables(job.pipeline, plan.extractors[job.dataset], faces)
     evaluator = JobRun(job, tables, faces.class_numbers, plan.fold(job)).evaluator()
     splits = [(evaluator.fitted(split, {})[1], evaluator.labels(split)) for split in range(len(evaluator.splits))]
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fer_bench.api import run_sweep
-    from fer_bench.faces import load_faces
+    from fer_bench.faces.loading import load_faces
     from fer_bench.models.files import load_model
     from fer_bench.reports.frames import load_results
     from fer_bench.search.search_cv import SearchCV
@@ -15,7 +15,7 @@ __all__ = ["SearchCV", "load_faces", "load_model", "load_results", "run_sweep"]
 # Imported on first use, so that `fer-bench --help` loads nothing heavy.
 _HOMES = {
     "SearchCV": "search.search_cv",
-    "load_faces": "faces",
+    "load_faces": "faces.loading",
     "load_model": "models.files",
     "load_results": "reports.frames",
     "run_sweep": "api",

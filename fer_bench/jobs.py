@@ -8,11 +8,14 @@ from typing import Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
+from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.ranges import Range
+from fer_bench.faces.samples import Samples
+from fer_bench.faces.variants import MIRRORED, ORIGINAL, Variant
 
 # Raise it with any change that alters every job's predictions, so that old results are not reused.
-# A change to one component raises its `revision` in the catalog.
+# A change to one component raises its `revision` in the catalog. Cached features have a revision of their own.
 ENGINE_REVISION = 1
 
 PartKind: TypeAlias = Literal["feature", "reducer", "classifier", "sampler"]
@@ -72,6 +75,14 @@ class PipelineSpec(Frozen):
     mirror: bool = False
     # The digest of each detector that frames its faces, if it has weights.
     detectors: dict[str, str] = {}
+
+    @property
+    def training_variants(self) -> tuple[Variant, ...]:
+        return (ORIGINAL, MIRRORED) if self.mirror else (ORIGINAL,)
+
+    def training_samples(self, faces: Array) -> Samples:
+        """Variants join the training side alone, after the split."""
+        return Samples.of(faces, self.training_variants)
 
     @property
     def parts(self) -> dict[str, Component]:

@@ -9,9 +9,9 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
 from fer_bench.datasets.copies.duplicates import mixed, repeated
 from fer_bench.datasets.listing import SPLITS
-from fer_bench.faces import Faces
 from fer_bench.faces.geometry import NO_EYES, UNPLACED
-from fer_bench.features.extractor import View
+from fer_bench.faces.loading import Faces
+from fer_bench.faces.view import View
 from fer_bench.planning.datasets import split_faces
 
 
@@ -73,7 +73,7 @@ def audit(faces: Faces) -> Audit:
 
     exact = repeated(faces.exact_groups)
     distinct, unlike = (len(np.unique(groups)) for groups in (faces.exact_groups, faces.near_groups))
-    height, width = faces.framing.settled(View()).shape
+    height, width = faces.framing.resolve(View()).shape
     return Audit(
         layout=faces.layout,
         images=len(faces),

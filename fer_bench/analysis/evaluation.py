@@ -11,9 +11,9 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError, some
 from fer_bench.core.progress import Track
 from fer_bench.core.threads import as_a_job
-from fer_bench.faces import Faces
 from fer_bench.faces.finding import FramedFace
 from fer_bench.faces.geometry import DOUBTFUL, NO_FACE
+from fer_bench.faces.loading import Faces
 from fer_bench.metrics.calibration import expected_calibration_error
 from fer_bench.metrics.scores import Estimate, estimates
 from fer_bench.models.cast import familiar

@@ -6,8 +6,8 @@ from typing import Any
 from fer_bench import features
 from fer_bench.catalog.entry import CatalogEntry, Structure, by_name
 from fer_bench.core.windows import SIDE
-from fer_bench.faces.landmarks import Landmarks
 from fer_bench.features.embedding import Embedding
+from fer_bench.features.landmarks import Landmarks
 from fer_bench.features.precomputed import Precomputed
 
 

@@ -105,7 +105,7 @@ def report(
     """Write an HTML report with figures, and print its summary tables."""
     from fer_bench.analysis.boards import named_rows, read_boards
     from fer_bench.analysis.rows import Row
-    from fer_bench.faces import Faces
+    from fer_bench.faces.loading import Faces
     from fer_bench.reports.page import write_report
     from fer_bench.reports.tables.summaries import of_report
 

@@ -15,7 +15,7 @@ from fer_bench.core.ranges import RANGE_KINDS
 from fer_bench.datasets.layouts import LAYOUTS
 from fer_bench.faces.detection.detectors import DETECTORS
 from fer_bench.faces.framing import Alignment
-from fer_bench.features.extractor import View
+from fer_bench.faces.view import View
 
 Schema: TypeAlias = dict[str, Any]
 

@@ -14,7 +14,7 @@ from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.parameters import Count, NonNegative
 from fer_bench.estimators.pca import Whitening
 from fer_bench.faces.detection.detectors import known_detector
-from fer_bench.features.extractor import View
+from fer_bench.faces.view import View
 from fer_bench.jobs import Component, Feature, PipelineSpec
 
 # Written among a feature's options, they describe its branch of the pipeline.

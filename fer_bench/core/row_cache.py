@@ -22,6 +22,8 @@ from fer_bench.core.files import replacing
 
 KEY = np.dtype("S32")
 PACK_BYTES = 64 * 2**20
+# In place of a pack's number.
+_MISSING, _NOT_WANTED = -1, -2
 
 # A file, or the table itself if the cache cannot be written.
 Pack: TypeAlias = Path | Array
@@ -34,7 +36,7 @@ class Rows:
     """A read-only table that stays on disk. Indexing it with positions reads those rows."""
 
     packs: list[Pack]
-    # For each row, its pack and its place there.
+    # For each row, its pack and its place there. A row that was not asked for has the pack `_NOT_WANTED`.
     pack_numbers: Array
     offsets: Array
     row_type: np.dtype
@@ -53,37 +55,49 @@ class Rows:
         step = max(1, PACK_BYTES // self.row_type.itemsize)
         return fingerprint([fingerprint(self[start : start + step]) for start in range(0, len(self), step)])
 
+    def in_memory(self) -> "Rows":
+        """A copy for machines that cannot read the cache."""
+        held = np.flatnonzero(self.pack_numbers != _NOT_WANTED)
+        pack = self[held].view([("row", self.row_type)]).ravel()
+        pack_numbers, offsets = self.pack_numbers.copy(), self.offsets.copy()
+        pack_numbers[held], offsets[held] = 0, np.arange(len(held))
+        return Rows([pack], pack_numbers, offsets, self.row_type, self.seconds)
+
     def __getitem__(self, positions: Array | slice) -> Array:
         pack_numbers, offsets = self.pack_numbers[positions], self.offsets[positions]
         rows = np.empty(len(offsets), self.row_type)
         for number in np.unique(pack_numbers):
-            wanted = pack_numbers == number
-            rows[wanted] = _opened(self.packs[number])["row"][offsets[wanted]]
+            if number == _NOT_WANTED:
+                raise LookupError("a row is read that was not asked for")
+            is_there = pack_numbers == number
+            rows[is_there] = _opened(self.packs[number])["row"][offsets[is_there]]
         return rows
 
 
 class RowCache:
     """The rows of the images with `keys`, made by `recipe`, which is a hash of all else that they depend on.
 
-    Compute the rows at the positions `missing`, `add` them, then call `rows`.
+    Compute the rows at the positions `missing`, `add` them, then call `rows`. Given `wanted` positions, it leaves
+    out all others.
     """
 
-    def __init__(self, kind: str, recipe: str, keys: Array) -> None:
+    def __init__(self, kind: str, recipe: str, keys: Array, wanted: Array | slice = slice(None)) -> None:
         self._folder, self._keys = cache_folder() / kind / recipe, keys.astype(KEY)
         self._packs: list[Pack] = []
-        self._pack_numbers, self._offsets = np.full(len(keys), -1), np.zeros(len(keys), np.intp)
+        self._pack_numbers, self._offsets = np.full(len(keys), _NOT_WANTED), np.zeros(len(keys), np.intp)
+        self._pack_numbers[wanted] = _MISSING
         self._seconds = np.zeros(len(keys))
         self._unsaved: list[Array] = []
         self.unsaved_bytes = 0
         with suppress(OSError):
             for path in sorted(self._folder.glob("*.npy")):
-                if (self._pack_numbers < 0).any():
+                if (self._pack_numbers == _MISSING).any():
                     self._read(path)
 
     @property
     def missing(self) -> Array:
         """The positions with no saved row. Of images with one key, only the first is listed."""
-        absent = np.flatnonzero(self._pack_numbers < 0)
+        absent = np.flatnonzero(self._pack_numbers == _MISSING)
         return np.sort(absent[np.unique(self._keys[absent], return_index=True)[1]])
 
     @property
@@ -126,7 +140,7 @@ class RowCache:
         # NumPy reads a header as Python source, so a damaged one can raise anything, or warn.
         with suppress(Exception), warnings.catch_warnings(action="ignore"):
             table = _opened(path)
-            if not np.isin(table["key"], self._keys[self._pack_numbers < 0]).any():
+            if not np.isin(table["key"], self._keys[self._pack_numbers == _MISSING]).any():
                 return
             mark_used(path)
             if path.name == _file_name(table):
@@ -137,7 +151,7 @@ class RowCache:
             path.unlink()
 
     def _use(self, pack: Pack, table: Array) -> None:
-        keys, absent = np.array(table["key"]), np.flatnonzero(self._pack_numbers < 0)
+        keys, absent = np.array(table["key"]), np.flatnonzero(self._pack_numbers == _MISSING)
         order = np.argsort(keys)
         nearest = order[np.searchsorted(keys, self._keys[absent], sorter=order).clip(max=len(keys) - 1)]
         is_there = keys[nearest] == self._keys[absent]

@@ -15,10 +15,14 @@ from fer_bench.core.row_cache import Rows
 from fer_bench.core.scores import Failure
 from fer_bench.execution.workers import Shared, Workers
 from fer_bench.faces.geometry import DOUBTFUL, NO_FACE, locate_all, placements_of
+from fer_bench.faces.samples import Samples
+from fer_bench.faces.view import View
+from fer_bench.features.extraction import extract
 from fer_bench.features.extractor import BatchFunction
+from fer_bench.features.tables import TableKey, TableRequest
 from fer_bench.jobs import PipelineSpec
+from fer_bench.learners.inputs import requested_tables, table_requests, widths_of
 from fer_bench.planning.plan import Plan
-from fer_bench.search.extraction import TableName, extract, table_names, tables_of, widths_of
 
 _FEW_ROWS = 2000
 
@@ -28,7 +32,7 @@ logger = logging.getLogger(__name__)
 class Features(NamedTuple):
     """A pipeline's features on one data set."""
 
-    tables: dict[str, list[Shared]]
+    tables: dict[TableKey, Shared]
     widths: list[int]
     seconds: float
 
@@ -56,45 +60,53 @@ class Preparation:
 
     def features(self, pipelines: list[PipelineSpec]) -> dict[str, Features | Failure]:
         """By the pipeline's name. Each table is computed and shared once, however many pipelines use it."""
-        found, shared = self.extracted(pipelines), dict[TableName, Shared]()
+        requests = {pipeline.name: self._requests(pipeline) for pipeline in pipelines}
+        found = self.extracted([request for each in requests.values() for request in each])
+        shared: dict[TableKey, Shared] = {}
         features: dict[str, Features | Failure] = {}
         for pipeline in pipelines:
-            if isinstance(tables := tables_of(pipeline, found), Failure):
+            if isinstance(tables := requested_tables(requests[pipeline.name], found), Failure):
                 features[pipeline.name] = tables
                 continue
-            references: dict[str, list[Shared]] = {key: [] for key in tables}
-            for name in table_names(pipeline):
-                if name not in shared:
-                    shared[name] = self._workers.share_table(tables[name.key][name.is_mirrored])
-                references[name.key].append(shared[name])
-            seconds = sum(rows.seconds for sides in tables.values() for rows in sides)
-            features[pipeline.name] = Features(references, widths_of(pipeline, tables), seconds)
+            shared |= {key: self._workers.share_table(rows) for key, rows in tables.items() if key not in shared}
+            own, seconds = {key: shared[key] for key in tables}, sum(rows.seconds for rows in tables.values())
+            features[pipeline.name] = Features(own, widths_of(pipeline, tables), seconds)
         return features
 
-    def extracted(self, pipelines: list[PipelineSpec]) -> dict[TableName, Rows | Failure]:
-        plan, mapper = self._plan, map_here if self._is_light(pipelines) else self._workers.map
+    def extracted(self, requests: list[TableRequest]) -> dict[TableKey, Rows | Failure]:
+        mapper = map_here if self._is_light(requests) else self._workers.map
+        features = list(dict.fromkeys(request.key.feature for request in requests))
         try:
-            return extract(self._faces, pipelines, plan.extractors[self._dataset], plan.code, mapper, self._announce)
+            return extract(self._faces, requests, self._plan.code, mapper, self._announce)
         except (InputError, OSError):
             raise
         except Exception as error:
             # A feature that raises fails alone, so one has taken its worker down. Find which.
-            if len(pipelines) == 1:
-                return dict.fromkeys(table_names(pipelines[0]), Failure(describe(error)))
+            if len(features) == 1:
+                return {request.key: Failure(describe(error)) for request in requests}
         finally:
             self._end_step()
-        found: dict[TableName, Rows | Failure] = {}
-        for pipeline in pipelines:
-            computed = {name: rows for name, rows in found.items() if isinstance(rows, Rows)}
-            found |= self.extracted([pipeline]) | computed
+        found: dict[TableKey, Rows | Failure] = {}
+        for feature in features:
+            found |= self.extracted([request for request in requests if request.key.feature == feature])
         return found
 
-    def _is_light(self, pipelines: list[PipelineSpec]) -> bool:
+    def _requests(self, pipeline: PipelineSpec) -> list[TableRequest]:
+        """For the samples of every split of the pipeline's protocols."""
+        plan, dataset = self._plan, self._dataset
+        protocols = {row.protocol for row in plan.rows if (row.dataset, row.pipeline) == (dataset, pipeline.name)}
+        is_trained_on, is_tested = np.zeros((2, len(self._faces)), bool)
+        for fold in (fold for protocol in protocols for fold in plan.protocols[dataset, protocol].folds):
+            for split in (fold, *fold.inner):
+                is_trained_on[split.train] = is_tested[split.test] = True
+        samples = pipeline.training_samples(np.flatnonzero(is_trained_on)) + Samples.of(np.flatnonzero(is_tested))
+        return table_requests(pipeline, plan.extractors[dataset], self._faces.framing, samples)
+
+    def _is_light(self, requests: list[TableRequest]) -> bool:
         """Whether the features are done here before a worker has started. Built-in ones cannot take the driver down."""
-        tables = {name: feature for pipeline in pipelines for name, feature in table_names(pipeline).items()}
-        extractors = self._plan.extractors[self._dataset]
-        return len(self._faces) * len(tables) <= _FEW_ROWS and all(
-            isinstance(extractors[name.key], BatchFunction) and not feature.view for name, feature in tables.items()
+        usual_view = self._faces.framing.resolve(View())
+        return len(self._faces) * len({request.key for request in requests}) <= _FEW_ROWS and all(
+            isinstance(request.extractor, BatchFunction) and request.view == usual_view for request in requests
         )
 
     def _announce(self, step: str, images: int) -> Callable[[int], None]:

@@ -107,7 +107,7 @@ class RayWorkers:
         return ray.put(value)
 
     def share_table(self, rows: Rows) -> Shared:
-        return ray.put(rows if self._shares_disk else rows[:])
+        return ray.put(rows if self._shares_disk else rows.in_memory())
 
     def map(
         self, function: Callable[[Any, Any], Any], common: Any, items: Iterable[Any], gpus: float = 0

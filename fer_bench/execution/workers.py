@@ -13,6 +13,7 @@ from fer_bench.core.plugins.user_code import UserCode
 from fer_bench.core.row_cache import Rows
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
+from fer_bench.features.tables import TableKey
 from fer_bench.jobs import Job
 from fer_bench.planning.costs import Cost
 from fer_bench.results.outcome import Outcome, ScoredBatch
@@ -31,7 +32,7 @@ class Work(NamedTuple):
     """A job and its inputs. The tables, the labels and the fold are what `Workers` returned for sharing them."""
 
     job: Job
-    tables: dict[str, list[Shared]]
+    tables: dict[TableKey, Shared]
     labels: Shared
     fold: Shared
     code: list[UserCode]
@@ -45,7 +46,7 @@ class Work(NamedTuple):
             plugins.activate(each)
         if self.surfaces is not None:
             return ReplayRun(self.job, fetch(self.surfaces), fetch(self.labels), fetch(self.fold))
-        tables = {key: [fetch(side) for side in sides] for key, sides in self.tables.items()}
+        tables = {key: fetch(table) for key, table in self.tables.items()}
         return JobRun(self.job, tables, fetch(self.labels), fetch(self.fold), helpers)
 
     def out_of_time(self) -> Failure:

@@ -1,5 +1,1 @@
-"""From files to faces: their geometry, and the views that features ask for."""
-
-from fer_bench.faces.loading import Faces, load_faces
-
-__all__ = ["Faces", "load_faces"]
+"""From files to faces: their geometry, the views that features ask for, and variants such as mirror images."""

@@ -1,7 +1,7 @@
 """How a set's faces are framed: aligned, or as they came. A feature's view starts from that."""
 
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -15,7 +15,8 @@ from fer_bench.faces.detection.cascades import find_faces
 from fer_bench.faces.detection.detectors import known_detector
 from fer_bench.faces.photos import Photo, keys_of
 from fer_bench.faces.shapes import Box
-from fer_bench.features.extractor import Intensity, View
+from fer_bench.faces.view import Intensity, View
+from fer_bench.features.extractor import ResolvedView
 
 # The face box's share of the shorter side is about 0.6 in JAFFE's photos, and 0.8 or more in cropped sets.
 MOST_UNCROPPED_SHARE = 0.76
@@ -34,19 +35,6 @@ class Alignment(BaseModel):
     intensity: Intensity = "equalize"
     # Whether to align even a set in which too many faces are missed; see `suitability`.
     always: bool = Field(default=False, exclude_if=lambda always: not always)
-
-
-class SettledView(NamedTuple):
-    """A `View` with nothing left open."""
-
-    # None if the view needs no geometry.
-    detector: str | None
-    align: bool
-    shape: tuple[int, int]
-    colour: bool = False
-    intensity: Intensity = "none"
-    margin: float = 0
-    region: str = "face"
 
 
 class Framing(BaseModel):
@@ -69,14 +57,14 @@ class Framing(BaseModel):
         size = self.alignment.size
         return f"aligned by the {self.alignment.detector} detector, at {size} x {size}"
 
-    def settled(self, view: View) -> SettledView:
+    def resolve(self, view: View) -> ResolvedView:
         """Asking for a detector or a region asks for alignment, unless the view says otherwise."""
         align = view.align
         if align is None:
             align = bool(self.alignment or view.detector or view.region != "face")
         usual = self.asked or Alignment()
         size = view.size or (usual.size if align else None)
-        return SettledView(
+        return ResolvedView(
             detector=view.detector or (usual.detector if align else None),
             align=align,
             shape=(size, size) if size else self.shape,

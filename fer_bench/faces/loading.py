@@ -20,13 +20,13 @@ from fer_bench.datasets.files.images import shrunk_shape
 from fer_bench.datasets.layouts import read_listing
 from fer_bench.datasets.listing import Box, ListedImage, Listing, Skipped
 from fer_bench.datasets.selection import select
+from fer_bench.faces.cropping import photos_in_view
 from fer_bench.faces.first_look import first_look
 from fer_bench.faces.framing import Alignment, Framing, is_cropped
 from fer_bench.faces.geometry import Geometry, locate_all, placements_of
 from fer_bench.faces.photos import Photo, keys_of
 from fer_bench.faces.suitability import LEFT_WHOLE, harm_of_view, suited_framing
-from fer_bench.faces.views import photos_in_view
-from fer_bench.features.extractor import View
+from fer_bench.faces.view import View
 from fer_bench.people.folders import checked_against_pixels
 from fer_bench.people.two_sets import with_shared_people
 
@@ -74,12 +74,12 @@ class Faces(FaceSet):
         """The faces, or those at `positions`, as a feature that asks for `view` gets them."""
         if harm_of_view(view, self.framing, self.photos):
             view = view.model_copy(update={"align": False})
-        settled = self.framing.settled(view)
+        resolved = self.framing.resolve(view)
         photos = self.photos if positions is None else [self.photos[position] for position in positions]
         geometries: Sequence[Geometry | None] = [None] * len(photos)
-        if settled.detector:
-            geometries = [Geometry.from_row(row) for row in locate_all(photos, settled.detector)[:]]
-        return photos_in_view(photos, geometries, settled).images
+        if resolved.detector:
+            geometries = [Geometry.from_row(row) for row in locate_all(photos, resolved.detector)[:]]
+        return photos_in_view(photos, geometries, resolved).images
 
 
 def load_faces(

@@ -14,11 +14,11 @@ from fer_bench.core.arrays import Array
 from fer_bench.faces.framing import MOST_UNCROPPED_SHARE, Framing
 from fer_bench.faces.geometry import NO_EYES, UNPLACED, Geometry, locate_all
 from fer_bench.faces.photos import Photo
-from fer_bench.features.extractor import View
+from fer_bench.faces.view import View
 
 LEFT_WHOLE = "so no face is aligned. To align them anyway, add `always: true` to the set's `align`."
 
-# Most sets are settled by the first sample, in which no face is missed.
+# Most sets are resolved by the first sample, in which no face is missed.
 _SAMPLES = (32, 160)
 # Fewer misses than this say nothing of a set.
 _LEAST_MISSES = 4
@@ -79,12 +79,16 @@ def harm_of_view(view: View, framing: Framing, photos: Sequence[Photo]) -> Surve
 
     A region is always aligned, since no part of an unaligned image could stand in for it.
     """
-    settled = framing.settled(view)
-    if not (settled.align and settled.detector) or settled.region != "face" or (framing.asked and framing.asked.always):
+    resolved = framing.resolve(view)
+    if (
+        not (resolved.align and resolved.detector)
+        or resolved.region != "face"
+        or (framing.asked and framing.asked.always)
+    ):
         return None
-    if framing.alignment and framing.alignment.detector == settled.detector:
+    if framing.alignment and framing.alignment.detector == resolved.detector:
         return None
-    survey = Survey.of(photos, settled.detector)
+    survey = Survey.of(photos, resolved.detector)
     return survey if survey.does_harm else None
 
 

@@ -4,50 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
 
 from fer_bench.core import plugins
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
-
-Intensity: TypeAlias = Literal["equalize", "standardize", "none"]
-Side: TypeAlias = Annotated[int, Field(ge=16, le=1024)]
-
-
-class View(BaseModel):
-    """How a feature wants its faces. Whatever is None is as the data set has it."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    # Whether the face is found and levelled, or the image is taken whole.
-    align: bool | None = None
-    detector: str | None = None
-    size: Side | None = None
-    colour: bool = False
-    # A colour view is left as it is unless this says otherwise.
-    intensity: Intensity | None = None
-    # Room around an aligned face on each side, as a share of its width and height.
-    margin: Annotated[float, Field(ge=0, le=1)] = 0
-    # A part of an aligned face, cut by its landmarks.
-    region: Literal["face", "brows", "eyes", "mouth"] = "face"
-
-
-@dataclass(frozen=True)
-class FaceBatch:
-    """Faces in one view. If they are mirrored, so are their landmarks, with left and right exchanged."""
-
-    # uint8 (n, height, width), or (n, height, width, 3) in RGB for a colour view.
-    images: Array
-    # float32 (n, points, 3) in the view's pixels, if the view's detector gives landmarks.
-    landmarks: Array | None = None
-    # The faces' places in their data set; None for photos that belong to none.
-    positions: Array | None = None
-
-    def __len__(self) -> int:
-        return len(self.images)
+from fer_bench.faces.batch import FaceBatch
+from fer_bench.faces.view import View
 
 
 class Extractor(ABC):

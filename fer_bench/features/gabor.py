@@ -15,8 +15,8 @@ from pydantic import Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Positive
+from fer_bench.faces.regions import Region, rows_of
 from fer_bench.features._images import Size, cell_of, flattened, resized, standardised
-from fer_bench.features.regions import Region, rows_of
 
 Envelope: TypeAlias = Annotated[float, Field(ge=0.5, le=50)]
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Positive
+from fer_bench.faces.regions import Region
 from fer_bench.features._images import Size, flattened, resized, standardised
 from fer_bench.features.gabor import Envelope, magnitudes, pooled_magnitudes, pooling, wave_numbers
 from fer_bench.features.lbp import code_histograms, patterns
-from fer_bench.features.regions import Region
 
 # Scales, orientations and rows of cells.
 _REGION_BANKS: dict[Region, tuple[int, int, int]] = {"brows": (3, 12, 2), "eyes": (5, 8, 2), "mouth": (5, 8, 3)}

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Positive
+from fer_bench.faces.regions import Region, cut
 from fer_bench.features._images import Size, cell_histograms, flattened, resized
-from fer_bench.features.regions import Region, cut
 
 UNIFORM_BINS = 59
 

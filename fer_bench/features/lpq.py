@@ -8,8 +8,8 @@ from scipy.ndimage import convolve1d
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Positive
+from fer_bench.faces.regions import Region, cut
 from fer_bench.features._images import Size, cell_histograms, flattened, resized
-from fer_bench.features.regions import Region, cut
 
 # Flat areas give rounding noise, whose sign must not count.
 _NOISE = 1e-5

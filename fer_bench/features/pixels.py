@@ -1,8 +1,8 @@
 """The plainest feature."""
 
 from fer_bench.core.arrays import Array
+from fer_bench.faces.regions import Region, cut
 from fer_bench.features._images import Size, flattened, resized, standardised
-from fer_bench.features.regions import Region, cut
 
 
 def pixels(images: Array, size: Size = 48, standardize: bool = True, region: Region = "face") -> Array:

@@ -13,7 +13,9 @@ from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
 from fer_bench.datasets.files.tables import open_table
 from fer_bench.datasets.layouts import require_path
-from fer_bench.features.extractor import Extractor, FaceBatch, View
+from fer_bench.faces.batch import FaceBatch
+from fer_bench.faces.view import View
+from fer_bench.features.extractor import Extractor
 
 
 class Precomputed(Extractor):

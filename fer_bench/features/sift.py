@@ -8,8 +8,8 @@ from pydantic import Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Positive
+from fer_bench.faces.regions import Region, cut
 from fer_bench.features._images import Size, flattened, gradient_votes, resized, unit_length
-from fer_bench.features.regions import Region, cut
 
 _ORIENTATIONS, _CELLS = 8, 4
 

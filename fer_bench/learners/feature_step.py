@@ -5,23 +5,22 @@ from photos, so that both run the same chain.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Any, Protocol, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from fer_bench.core.arrays import Array
-from fer_bench.core.row_cache import Rows
+from fer_bench.faces.samples import Samples
+from fer_bench.faces.variants import MIRRORED, ORIGINAL
+from fer_bench.features.tables import TableKey, Tables
 from fer_bench.jobs import Feature
 
-# By `table_key`: the images' rows and, if the pipeline mirrors, the mirrored images' rows.
-Tables: TypeAlias = Mapping[str, Sequence[Rows | Array]]
 
-
-def table_key(feature: Feature, options: Mapping[str, Any]) -> str:
+def feature_key(feature: Feature, options: Mapping[str, Any]) -> str:
     return json.dumps([feature.name, feature.source, feature.view, options], sort_keys=True)
 
 
@@ -54,18 +53,24 @@ class FeatureStep(TransformerMixin, BaseEstimator):
 
 
 @dataclass(frozen=True)
-class NumberedFaces:
-    """Faces by their place in a set. With n images, number n + i is the mirror image of number i."""
+class SampleRows:
+    """Looks up the samples' rows in the tables."""
 
     tables: Tables
-    numbers: Array
+    samples: Samples
 
     def rows(self, feature: Feature, options: Mapping[str, Any]) -> Array:
-        sides = self.tables[table_key(feature, options)]
-        is_mirrored, images = np.divmod(self.numbers, len(sides[0]))
-        rows = np.empty((len(images), sides[0].shape[1]), np.float32)
-        for side, table in enumerate(sides):
+        key, samples = feature_key(feature, options), self.samples
+        rows = np.empty((len(samples), self.tables[TableKey(key, ORIGINAL)].shape[1]), np.float32)
+        for variant, places in samples.by_variant():
+            table = self.tables[TableKey(key, variant)]
             # In pieces, because indexing makes a copy before it is assigned.
-            for piece in np.array_split(np.flatnonzero(is_mirrored == side), 1 + rows.size // 2**22):
-                rows[piece] = table[images[piece]]
+            for piece in np.array_split(places, 1 + rows.size // 2**22):
+                rows[piece] = table[samples.faces[piece]]
         return rows
+
+
+def NumberedFaces(tables: Tables, numbers: Array) -> SampleRows:
+    """Faces by their place in a set. With n images, number n + i is the mirror image of number i."""
+    variant_numbers, faces = np.divmod(numbers, len(next(iter(tables.values()))))
+    return SampleRows(tables, Samples(faces, variant_numbers, (ORIGINAL, MIRRORED)))

@@ -8,8 +8,8 @@ from fer_bench.core.plugins import module_of
 from fer_bench.core.plugins.user_code import CodeFinder
 from fer_bench.faces.framing import Framing
 from fer_bench.jobs import Component, Feature, Job, PartKind
-from fer_bench.learners.feature_step import table_key
-from fer_bench.search.extraction import Extractors, detectors_of, source_of
+from fer_bench.learners.feature_step import feature_key
+from fer_bench.learners.inputs import Extractors, detectors_of, source_of
 
 
 def require_exportable(job: Job) -> None:
@@ -27,7 +27,7 @@ def upgraded_parts(job: Job, extractors: Extractors, framing: Framing) -> list[s
     """The parts whose code has changed since the job ran, so that its scores do not hold. Other weights are refused."""
     upgraded = []
     for kind, part in _held_parts(job):
-        made = [extractors[table_key(part, each)] for each in part.settings()] if isinstance(part, Feature) else []
+        made = [extractors[feature_key(part, each)] for each in part.settings()] if isinstance(part, Feature) else []
         if part.source != source_of(_version(kind, part.name), made):
             if any(each.digest for each in made):
                 raise _other_weights(part.name)

@@ -15,19 +15,20 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
 from fer_bench.core.threads import as_a_job
 from fer_bench.datasets.files.images import read_image
+from fer_bench.faces.batch import FaceBatch
+from fer_bench.faces.cropping import photos_in_view
 from fer_bench.faces.detection.detectors import stored_detector
 from fer_bench.faces.finding import FaceFinder, FramedFace
-from fer_bench.faces.framing import SettledView
 from fer_bench.faces.photos import Photo
-from fer_bench.faces.views import photos_in_view
-from fer_bench.features.extractor import Extractor, FaceBatch
+from fer_bench.faces.view import ResolvedView
+from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import Feature
 from fer_bench.learners.chain.steps import Chain, Step, class_scores
-from fer_bench.learners.feature_step import FeatureStep, table_key
+from fer_bench.learners.feature_step import FeatureStep, feature_key
+from fer_bench.learners.inputs import view_of
 from fer_bench.models.description import Description
 from fer_bench.models.probabilities import evidence
 from fer_bench.people.matching import Cast
-from fer_bench.search.extraction import view_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -129,13 +130,13 @@ class Model:
         return FaceFinder(about.framing, about.crop_style, colour and not about.is_grey, enlargement, about.detectors)
 
     @cached_property
-    def extractors(self) -> dict[str, tuple[Extractor, SettledView]]:
-        """By `table_key`."""
+    def extractors(self) -> dict[str, tuple[Extractor, ResolvedView]]:
+        """By `feature_key`."""
         found = {}
         for feature in self.description.features:
             extractor = catalog.extractor(feature.name, feature.options)
             _require_weights(feature.name, extractor.digest, feature.source)
-            found[table_key(feature, feature.options)] = (
+            found[feature_key(feature, feature.options)] = (
                 extractor,
                 view_of(feature, extractor, self.description.framing),
             )
@@ -173,11 +174,11 @@ class _NewFaces:
     faces: Sequence[FramedFace]
 
     def rows(self, feature: Feature, options: Mapping[str, Any]) -> Array:
-        extractor, view = self.model.extractors[table_key(feature, options)]
+        extractor, view = self.model.extractors[feature_key(feature, options)]
         return np.array(extractor(self._batches[view]), np.float32)
 
     @cached_property
-    def _batches(self) -> dict[SettledView, FaceBatch]:
+    def _batches(self) -> dict[ResolvedView, FaceBatch]:
         views, photos = {view for _, view in self.model.extractors.values()}, [face.photo for face in self.faces]
         geometries = {
             detector: [self.model.finder.geometry(face, detector) if detector else None for face in self.faces]

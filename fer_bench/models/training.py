@@ -8,22 +8,21 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from fer_bench.core.errors import InputError
-from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
-from fer_bench.faces import Faces
 from fer_bench.faces.detection.detectors import detector_named
 from fer_bench.faces.finding import CropStyle
+from fer_bench.faces.loading import Faces
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import Component, Feature, Job
 from fer_bench.learners.chain.steps import Candidate, Chain
-from fer_bench.learners.feature_step import table_key
+from fer_bench.learners.feature_step import feature_key
+from fer_bench.learners.inputs import Extractors, extractors_of, view_of, whole_tables
 from fer_bench.models.cast import cast_of, image_marks
 from fer_bench.models.description import Description, Expectation
 from fer_bench.models.identity import has_own_sampler, upgraded_parts
 from fer_bench.models.model import Model
 from fer_bench.models.probabilities import evidence, fit_temperature
 from fer_bench.protocols import everything
-from fer_bench.search.extraction import Extractors, extract, extractors_of, tables_of, view_of
 from fer_bench.search.job_run import JobRun, outer_split, versions_for
 from fer_bench.search.scorer import Scorer
 
@@ -52,8 +51,7 @@ def train_model(
         logger.warning(message, upgraded[0])
     if is_own := has_own_sampler(job):
         job = job.but(sampler=Component(name="default"))
-    if isinstance(tables := tables_of(job.pipeline, extract(faces, [job.pipeline], extractors)), Failure):
-        raise InputError(tables.reason)
+    tables = whole_tables(job.pipeline, extractors, faces)
     with as_a_job():
         whole = everything(faces, split_seed)
         run = JobRun(job, tables, y, whole)
@@ -119,7 +117,7 @@ def _temperature(run: JobRun, best: Candidate) -> float:
 def _chosen_features(chain: Chain, extractors: Extractors) -> list[tuple[Feature, Extractor]]:
     chosen = []
     for step in (branch[0].estimator for branch in chain.branches):
-        extractor = extractors[table_key(step.feature, step.options)]
+        extractor = extractors[feature_key(step.feature, step.options)]
         options = {**step.options, **extractor.pinned_options}
         stored = Feature(name=step.feature.name, options=options, view=step.feature.view, source=extractor.digest)
         chosen.append((stored, extractor))

@@ -13,14 +13,15 @@ from fer_bench.core.errors import USER_CODE_ERRORS, describe
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
 from fer_bench.faces.geometry import locate_all
+from fer_bench.features.extraction import extract
+from fer_bench.features.tables import TableKey, Tables
 from fer_bench.jobs import Job
 from fer_bench.learners.chain.steps import Candidate
-from fer_bench.learners.feature_step import Tables
+from fer_bench.learners.inputs import requested_tables, table_requests, widths_of
 from fer_bench.planning.costs import Cost, Rates, job_cost, surface_cost
 from fer_bench.planning.plan import Plan
 from fer_bench.protocols import Fold, Split
 from fer_bench.results.schema import RowPlan
-from fer_bench.search.extraction import TableName, extract, tables_of, widths_of
 from fer_bench.search.job_run import JobRun
 from fer_bench.search.spaces import Space
 
@@ -92,7 +93,7 @@ class _Probe:
         self._widths, self._rates, self._failures, self._tried = [1], Rates(0, 0, 0), list[str](), 0
         self._has_surfaces = False
         # What each feature would take on the whole set.
-        self.table_seconds: dict[TableName, float] = {}
+        self.table_seconds: dict[TableKey, float] = {}
         try:
             self._widths = widths_of(job.pipeline, self._tables(np.zeros(1, int)))
             with as_a_job():
@@ -115,10 +116,12 @@ class _Probe:
         return RowForecast(row, cost, warnings)
 
     def _tables(self, images: Array) -> Tables:
-        """Of the images at those rising positions. They are cached, so the sweep will not compute them again."""
+        """Of the images at those positions. They are cached, so the sweep will not compute them again."""
         plan, job = self._plan, self._job
-        found = extract(self._faces, [job.pipeline], plan.extractors[job.dataset], plan.code, positions=images)
-        if isinstance(tables := tables_of(job.pipeline, found), Failure):
+        samples = job.pipeline.training_samples(images)
+        requests = table_requests(job.pipeline, plan.extractors[job.dataset], self._faces.framing, samples)
+        found = extract(self._faces, requests, plan.code)
+        if isinstance(tables := requested_tables(requests, found), Failure):
             raise ValueError(tables.reason)
         for name, rows in found.items():
             self.table_seconds[name] = 0 if isinstance(rows, Failure) else rows.seconds * len(self._faces) / len(images)
@@ -126,17 +129,15 @@ class _Probe:
 
     def _extrapolated(self) -> Rates:
         """The shared steps grow linearly with the images, and fits by a power between 1 and 2."""
-        split, copies = self._fold.inner[0], 1 + self._job.pipeline.mirror
+        split, copies = self._fold.inner[0], len(self._job.pipeline.training_variants)
         large = min(len(split.train), max(500, min(_SAMPLE_IMAGES, _SAMPLE_VALUES // sum(self._widths)) // copies))
         generator = np.random.default_rng(0)
         train = generator.permutation(split.train)[:large]
         test = generator.permutation(split.test)[: max(10, len(split.test) * large // len(split.train))]
-        images = np.union1d(train, test)
-        tables, y = self._tables(images), self._faces.class_numbers[images]
+        tables, y = self._tables(np.union1d(train, test)), self._faces.class_numbers
 
         def measured(share: float) -> Rates:
-            sides = (np.searchsorted(images, side[: max(1, int(share * len(side)))]) for side in (train, test))
-            sample = Split(*sides)
+            sample = Split(*(side[: max(1, int(share * len(side)))] for side in (train, test)))
             return self._measure(JobRun(self._job, tables, y, Fold(sample.train, sample.test, [sample])))
 
         whole, growth = measured(1), len(split.train) / large

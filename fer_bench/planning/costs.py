@@ -106,14 +106,14 @@ def _fitting(job: Job, size: SearchSize, rates: Rates) -> tuple[int, float]:
 
 
 def _assumed_rates(job: Job, fold: Fold, widths: list[int], size: SearchSize) -> Rates:
-    images = (1 + job.pipeline.mirror) * len(fold.inner[0].train)
+    images = len(job.pipeline.training_variants) * len(fold.inner[0].train)
     single = 1e-3 + _FIT_SECONDS * images**2
     setup = _DECOMPOSITION_SECONDS * images * sum(widths) * _decomposed_side(job.pipeline, images, widths)
     return Rates(setup, single, single * max(1, _PATH_SHARE * size.path_steps))
 
 
 def _memory_bytes(job: Job, fold: Fold, widths: list[int], size: SearchSize) -> int:
-    pipeline, copies = job.pipeline, 1 + job.pipeline.mirror
+    pipeline, copies = job.pipeline, len(job.pipeline.training_variants)
     images, inner_images = copies * len(fold.train), copies * len(fold.inner[0].train)
     side = _decomposed_side(pipeline, images, widths)
     # Branches that are reduced by themselves hold their raw features one at a time.

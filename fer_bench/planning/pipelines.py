@@ -12,11 +12,12 @@ from fer_bench.catalog.entry import Structure
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError, located
 from fer_bench.core.plugins.user_code import UserCode
+from fer_bench.faces.batch import FaceBatch
 from fer_bench.faces.framing import Framing
-from fer_bench.features.extractor import BatchFunction, Extractor, FaceBatch, ImageFunction
+from fer_bench.features.extractor import BatchFunction, Extractor, ImageFunction
 from fer_bench.jobs import Component, Feature, PipelineSpec
-from fer_bench.learners.feature_step import table_key
-from fer_bench.search.extraction import detectors_of, source_of
+from fer_bench.learners.feature_step import feature_key
+from fer_bench.learners.inputs import detectors_of, source_of
 
 _NEEDS: dict[Structure, str] = {
     "face image": "the pixels of a whole 48 x 48 face, as `pixels` gives them",
@@ -28,7 +29,7 @@ class BoundPipeline(NamedTuple):
     """A pipeline whose features are known by all that they depend on, with the extractors that compute them."""
 
     spec: PipelineSpec
-    # By `table_key`.
+    # By `feature_key`.
     extractors: dict[str, Extractor]
 
     @property
@@ -40,7 +41,7 @@ def check_pipeline(pipeline: PipelineSpec) -> None:
     structures: set[Structure] = set()
     for feature in pipeline.features.values():
         entry = catalog.lookup("feature", feature.name)
-        if not entry.is_computed and (pipeline.mirror or feature.ranges or feature.view):
+        if not entry.is_computed and (len(pipeline.training_variants) > 1 or feature.ranges or feature.view):
             raise InputError(f"{feature.name} features cannot be mirrored or tuned, and take no view.")
         with located(feature.name):
             _try_options(feature)
@@ -60,7 +61,7 @@ def bound(
             made = [catalog.extractor(feature.name, options).for_set(names, folder) for options in feature.settings()]
             features[label] = feature = _known_by(feature, made)
         for options, each in zip(feature.settings(), made, strict=True):
-            extractors[table_key(feature, options)] = _within_reach(each, code)
+            extractors[feature_key(feature, options)] = _within_reach(each, code)
     spec = pipeline.model_copy(update={"features": features})
     return BoundPipeline(spec.model_copy(update={"detectors": detectors_of(spec, extractors, framing)}), extractors)
 

@@ -37,7 +37,7 @@ class Plan:
     orderings: list[Ordering]
     # By the names of the pipeline and the sampler.
     sizes: dict[tuple[str, str], SearchSize]
-    # By the data set's name in rows. Its extractors are by `table_key`.
+    # By the data set's name in rows. Its extractors are by `feature_key`.
     faces: dict[str, Faces] = field(default_factory=dict)
     datasets: dict[str, DatasetInfo] = field(default_factory=dict)
     extractors: dict[str, dict[str, Extractor]] = field(default_factory=dict)

@@ -12,7 +12,7 @@ from fer_bench.core.arrays import Array
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import Component, Feature, PipelineSpec
-from fer_bench.learners.feature_step import table_key
+from fer_bench.learners.feature_step import feature_key
 from fer_bench.protocols import Protocol
 
 
@@ -24,12 +24,12 @@ class RankLimits:
     protocol: Protocol
 
     def applied(self, pipeline: PipelineSpec, extractors: Mapping[str, Extractor]) -> PipelineSpec:
-        """`extractors` are by `table_key`."""
+        """`extractors` are by `feature_key`."""
         if not any(values.up_to_rank for part in pipeline.parts.values() for values in part.ranges.values()):
             return pipeline
-        copies, features, joined_width = 1 + pipeline.mirror, dict[str, Feature](), 0.0
+        copies, features, joined_width = len(pipeline.training_variants), dict[str, Feature](), 0.0
         for label, feature in pipeline.features.items():
-            width = min(extractors[table_key(feature, each)].known_width() or math.inf for each in feature.settings())
+            width = min(extractors[feature_key(feature, each)].known_width() or math.inf for each in feature.settings())
             features[label] = feature.model_copy(update={"reducers": self._cut(feature.reducers, copies, width)})
             joined_width += width
         steps = {key: self._cut(getattr(pipeline, key), copies, joined_width) for key in ("reducers", "scale")}

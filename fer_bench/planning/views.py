@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from fer_bench import catalog
-from fer_bench.faces import Faces
-from fer_bench.faces.landmarks import Landmarks
+from fer_bench.faces.loading import Faces
 from fer_bench.faces.suitability import harm_of_view
-from fer_bench.features.extractor import View
+from fer_bench.faces.view import View
+from fer_bench.features.landmarks import Landmarks
 from fer_bench.jobs import Feature, PipelineSpec
 
 

@@ -13,10 +13,11 @@ import numpy as np
 
 from fer_bench import catalog
 from fer_bench.core.arrays import Array
+from fer_bench.features.tables import Tables
 from fer_bench.jobs import Job
 from fer_bench.learners.chain.evaluator import MEMO_BYTES, Evaluator, Sides
 from fer_bench.learners.chain.steps import Chain, ClassScores, checked_predictions, class_scores, guarded
-from fer_bench.learners.feature_step import NumberedFaces, Tables
+from fer_bench.learners.feature_step import NumberedFaces
 from fer_bench.protocols import Fold
 from fer_bench.pruners import Pruner, Split
 from fer_bench.results.outcome import Clock, History, Outcome, ScoredBatch, SearchRecord
@@ -76,7 +77,7 @@ class JobRun:
     def inner_folds(self) -> int:
         return len(self._fold.inner)
 
-    def faces(self, numbers: Array) -> NumberedFaces:
+    def faces(self, numbers: Array) -> Any:
         return NumberedFaces(self._tables, numbers)
 
     def search(self, journal: Sequence[ScoredBatch] = ()) -> Iterator[ScoredBatch]:

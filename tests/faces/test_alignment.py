@@ -10,14 +10,14 @@ from fer_bench import load_faces
 from fer_bench.datasets.columns import EYE_COLUMNS
 from fer_bench.datasets.files.images import read_image
 from fer_bench.datasets.rendered import render_face
+from fer_bench.faces.cropping import view_batch
 from fer_bench.faces.detection import detectors
 from fer_bench.faces.detection.detectors import detector_named
-from fer_bench.faces.framing import Alignment, Framing, SettledView
+from fer_bench.faces.framing import Alignment, Framing
 from fer_bench.faces.geometry import Geometry
-from fer_bench.faces.views import view_batch
-from fer_bench.features.extractor import View
+from fer_bench.faces.view import ResolvedView, View
 
-ALIGNED = Framing(alignment=Alignment(), shape=(48, 48)).settled(View())
+ALIGNED = Framing(alignment=Alignment(), shape=(48, 48)).resolve(View())
 
 
 def located(image, detector="cascade"):
@@ -37,7 +37,7 @@ def test_the_crop_levels_the_eyes_and_scales_by_their_distance():
     image = np.zeros((600, 600), np.uint8)
     for eye in ((200, 230), (380, 300)):
         cv2.circle(image, eye, 8, 255, -1)
-    cropped = face_in_view(image, Geometry.of(None, (200, 230, 380, 300)), SettledView("cascade", True, (128, 128)))
+    cropped = face_in_view(image, Geometry.of(None, (200, 230, 380, 300)), ResolvedView("cascade", True, (128, 128)))
     centres = cv2.connectedComponentsWithStats((cropped > 100).astype(np.uint8))[3][1:] + 0.5
     assert np.sort(centres, axis=0) == pytest.approx(
         128 * np.array([[0.4 / 1.8, 0.6 / 2.2], [1.4 / 1.8, 0.6 / 2.2]]), abs=0.7

@@ -11,8 +11,8 @@ from support.sweeps import SMALL, accuracy, records, run_jobs, saved
 
 from fer_bench import load_faces
 from fer_bench.faces import geometry
+from fer_bench.faces.view import View
 from fer_bench.features import extractor
-from fer_bench.features.extractor import View
 
 PHOTO = {"size": 180, "field": 4}
 

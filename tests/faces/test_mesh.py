@@ -8,17 +8,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fer_bench.datasets.files.images import read_image
-from fer_bench.faces import load_faces
+from fer_bench.faces.cropping import view_batch
 from fer_bench.faces.detection import mesh_points
 from fer_bench.faces.detection.detectors import detector_named
 from fer_bench.faces.finding import CropStyle, FaceFinder
-from fer_bench.faces.framing import Alignment, Framing, SettledView
+from fer_bench.faces.framing import Alignment, Framing
 from fer_bench.faces.geometry import Geometry
-from fer_bench.faces.landmarks import Landmarks
+from fer_bench.faces.loading import load_faces
 from fer_bench.faces.photos import Photo
-from fer_bench.faces.views import mirrored, view_batch
+from fer_bench.faces.variants import MIRRORED
+from fer_bench.faces.view import ResolvedView
+from fer_bench.features.landmarks import Landmarks
 
-VIEW = SettledView("mesh", True, (128, 128))
+VIEW = ResolvedView("mesh", True, (128, 128))
 MOUTH_CORNERS = [61, 291]
 
 
@@ -67,11 +69,11 @@ def test_a_turned_and_scaled_face_gives_the_same_view(mesh, photo, degrees, scal
 def test_mirrored_landmarks_are_those_of_the_mirror_image(mesh, photo):
     # A shear makes the face uneven, so that leaving the points unmirrored would show.
     image = cv2.warpAffine(photo, np.array([[1, 0.2, -45], [0, 1, 0]]), (450, 450), borderMode=cv2.BORDER_REPLICATE)
-    whole = SettledView("mesh", False, (225, 225))
+    whole = ResolvedView("mesh", False, (225, 225))
     batch, expected = in_view(mesh, image, whole), in_view(mesh, np.ascontiguousarray(image[:, ::-1]), whole)
-    assert distance(mirrored(batch).landmarks, expected.landmarks) < 1.5
+    assert distance(MIRRORED(batch, whole).landmarks, expected.landmarks) < 1.5
     assert distance(batch.landmarks, expected.landmarks) > 4
-    assert np.abs(Landmarks()(mirrored(batch)) - Landmarks()(expected)).mean() < 0.005
+    assert np.abs(Landmarks()(MIRRORED(batch, whole)) - Landmarks()(expected)).mean() < 0.005
 
 
 def test_a_region_is_cut_around_its_landmarks(mesh, photo):

@@ -10,6 +10,7 @@ from support.pictures import face, save
 from fer_bench import load_faces
 from fer_bench.datasets import listing
 from fer_bench.datasets.files.images import read_image
+from fer_bench.faces.cropping import photos_in_view
 from fer_bench.faces.detection.crowds import all_faces
 from fer_bench.faces.detection.detectors import detector_named
 from fer_bench.faces.finding import CropStyle, FaceFinder
@@ -17,8 +18,7 @@ from fer_bench.faces.framing import Alignment, Framing
 from fer_bench.faces.geometry import GIVEN_BOX, locate
 from fer_bench.faces.photos import Photo
 from fer_bench.faces.shapes import Box, FoundFace, surroundings
-from fer_bench.faces.views import photos_in_view
-from fer_bench.features.extractor import View
+from fer_bench.faces.view import View
 
 FINDERS = {
     "photos": FaceFinder(Framing(alignment=Alignment(), shape=(48, 48)), CropStyle()),
@@ -41,7 +41,7 @@ def group(portrait=portrait, places=PLACES, shape=(360, 900)):
 
 
 def pixels(finder, found):
-    view = finder.framing.settled(View())
+    view = finder.framing.resolve(View())
     return photos_in_view([found.photo], [found.geometry], view).images[0]
 
 

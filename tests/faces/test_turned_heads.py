@@ -13,15 +13,14 @@ from fer_bench import load_faces
 from fer_bench.api import planned
 from fer_bench.datasets.files.images import read_image
 from fer_bench.faces import levelling, suitability
+from fer_bench.faces.cropping import view_batch
 from fer_bench.faces.detection import mesh_points
 from fer_bench.faces.detection.detectors import BoxDetector, stored_detector
-from fer_bench.faces.framing import SettledView
 from fer_bench.faces.geometry import DOUBTFUL, Geometry, locate
 from fer_bench.faces.loading import joined
 from fer_bench.faces.photos import Photo
 from fer_bench.faces.shapes import Box, FoundFace
-from fer_bench.faces.views import view_batch
-from fer_bench.features.extractor import View
+from fer_bench.faces.view import ResolvedView, View
 
 # What models of format 2 hold as the mesh's digest.
 FIRST_MESH = "cdef5352a4eb80873d9ed085"
@@ -137,7 +136,7 @@ def test_cmus_profiles_are_not_sheared_except_for_a_model_that_was_trained_so(me
         photo = Photo("", read_image(path), "")
         for detector in (mesh, stored_detector("mesh", FIRST_MESH)):
             if (found := locate(photo, detector)).landmarks is not None:
-                moved = view_batch([(photo.pixels(), found)], SettledView("mesh", True, (220, 180))).landmarks[0]
+                moved = view_batch([(photo.pixels(), found)], ResolvedView("mesh", True, (220, 180))).landmarks[0]
                 transform = np.linalg.lstsq(np.c_[found.landmarks[:, :2], np.ones(468)], moved[:, :2])[0].T
                 stretches.setdefault(detector is mesh, []).append(stretch(transform))
     assert max(stretches[True]) < 1.01

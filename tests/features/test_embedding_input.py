@@ -18,10 +18,10 @@ from support.sweeps import SMALL, run_jobs
 
 from fer_bench import load_model
 from fer_bench.core.errors import InputError
+from fer_bench.faces.batch import FaceBatch
 from fer_bench.features import embedding
 from fer_bench.features.embedding import Embedding
 from fer_bench.features.embedding import networks as embedding_networks
-from fer_bench.features.extractor import FaceBatch
 
 TRANSFORMER = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
 VIT = TRANSFORMER | {"image_size": 32, "patch_size": 8}

@@ -10,7 +10,7 @@ from benchmarks.plain import plain_gabor
 from fer_bench import catalog, features
 from fer_bench.core.errors import InputError
 from fer_bench.core.windows import WINDOWS
-from fer_bench.features.extractor import FaceBatch
+from fer_bench.faces.batch import FaceBatch
 from fer_bench.features.lbp import patterns
 
 NAMES = [name for name, entry in catalog.CATALOG["feature"].items() if inspect.isfunction(entry.make)]

@@ -12,10 +12,10 @@ from fer_bench.config.spec import load_spec
 from fer_bench.core.errors import InputError
 from fer_bench.core.progress import untracked
 from fer_bench.features import hog, lbp
+from fer_bench.learners.inputs import whole_tables
 from fer_bench.planning.plan import make_plan
 from fer_bench.reports.page.methods_text import methods
 from fer_bench.results.store import Store
-from fer_bench.search.extraction import extract, tables_of
 from fer_bench.search.job_run import JobRun
 
 NO_GRID = SMALL | {"features": [], "classifiers": []}
@@ -28,7 +28,7 @@ def planned(**changes):
 def classifier_input(pipeline):
     plan = planned(**NO_GRID | {"pipelines": [pipeline]})
     job, (faces,) = plan.jobs[0], plan.faces.values()
-    tables = tables_of(job.pipeline, extract(faces, [job.pipeline], plan.extractors[job.dataset]))
+    tables = whole_tables(job.pipeline, plan.extractors[job.dataset], faces)
     run = JobRun(job, tables, faces.class_numbers, plan.fold(job))
     return run.refit().final_input(run.faces(plan.fold(job).train)), faces.images[plan.fold(job).train]
 

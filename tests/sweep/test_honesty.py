@@ -13,8 +13,8 @@ from fer_bench.config.files import built_in, read_yaml
 from fer_bench.config.spec import load_spec
 from fer_bench.core.progress import untracked
 from fer_bench.learners.feature_step import NumberedFaces
+from fer_bench.learners.inputs import whole_tables
 from fer_bench.planning import plan as planning
-from fer_bench.search.extraction import extract, tables_of
 from fer_bench.search.job_run import JobRun
 
 VARIANTS = [
@@ -62,9 +62,9 @@ def test_no_learned_step_sees_the_test_images(folder, pipeline):
     plan = planning.make_plan(load_spec(sweep_of(pipeline, folder), {})[0], untracked)
     job, (faces,) = plan.jobs[0], plan.faces.values()
     fold, y = plan.fold(job), faces.class_numbers
-    tables = tables_of(job.pipeline, extract(faces, [job.pipeline], plan.extractors[job.dataset]))
+    tables = whole_tables(job.pipeline, plan.extractors[job.dataset], faces)
     is_test = np.isin(range(len(y)), fold.test)
-    ruined = {key: [np.where(is_test[:, None], np.nan, side[:]) for side in sides] for key, sides in tables.items()}
+    ruined = {key: np.where(is_test[:, None], np.nan, table[:]) for key, table in tables.items()}
     found = []
     for run in (JobRun(job, tables, y, fold), JobRun(job, ruined, np.where(is_test, 0, y), fold)):
         list(run.search())

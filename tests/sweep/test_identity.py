@@ -14,8 +14,10 @@ from fer_bench import load_model
 from fer_bench.api import planned
 from fer_bench.core import plugins
 from fer_bench.core.cache_size import cached_files
+from fer_bench.faces.samples import Samples
+from fer_bench.features.extraction import extract
 from fer_bench.features.extractor import ImageFunction
-from fer_bench.search.extraction import extract
+from fer_bench.learners.inputs import table_requests
 
 QUICK = SMALL | {"reduce": [], "classifiers": {"knn": {"n_neighbors": [1, 3]}}, "samplers": "grid"}
 FEATURE = """
@@ -193,7 +195,8 @@ def test_code_that_is_edited_during_a_run_is_run_as_it_was_planned(tmp_path):
     with planned(saved(tmp_path, QUICK, features="mine:part"), {}, ()) as (plan, _):
         helper.write_text("amount = lambda: 9")
         ((name, faces),) = plan.faces.items()
-        (table,) = extract(faces, [plan.jobs[0].pipeline], plan.extractors[name], plan.code).values()
+        requests = table_requests(plan.jobs[0].pipeline, plan.extractors[name], faces.framing, Samples.of(range(9)))
+        (table,) = extract(faces, requests, plan.code).values()
     assert table.shape[1] == 5
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from pkgutil import resolve_name
 from typing import Protocol
 
 from fer_bench.core.arrays import Array
@@ -10,7 +11,6 @@ from fer_bench.core.errors import unknown
 from fer_bench.faces.detection.cascades import find_eyes, find_faces
 from fer_bench.faces.detection.crowds import all_faces
 from fer_bench.faces.detection.mesh import MeshDetector, UnboundedMesh
-from fer_bench.faces.detection.window_detectors import WindowDetector, gabor_bp_detector, hog_detector
 from fer_bench.faces.shapes import Box, FoundFace
 
 
@@ -52,15 +52,17 @@ class BoxDetector:
         return (FoundFace(box, find_eyes(image, box)) for box in all_faces(image, self.find_boxes(image)))
 
 
-def _one_window(trained: Callable[[], WindowDetector], image: Array) -> list[Box]:
-    return [box] if (box := trained()(image)) else []
+def _trained_on_features(name: str, image: Array) -> list[Box]:
+    """These detectors classify features, so they lie in that layer, and are imported when they are first used."""
+    detector = resolve_name(f"fer_bench.features.window_detectors:{name}")()
+    return [box] if (box := detector(image)) else []
 
 
 DETECTORS: dict[str, Callable[[], Detector]] = {
     "cascade": partial(BoxDetector, find_faces),
     "mesh": MeshDetector,
-    "hog": partial(BoxDetector, partial(_one_window, hog_detector)),
-    "gabor_bp": partial(BoxDetector, partial(_one_window, gabor_bp_detector)),
+    "hog": partial(BoxDetector, partial(_trained_on_features, "hog_detector")),
+    "gabor_bp": partial(BoxDetector, partial(_trained_on_features, "gabor_bp_detector")),
 }
 
 

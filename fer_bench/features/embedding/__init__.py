@@ -14,6 +14,8 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
 from fer_bench.core.parameters import Count
+from fer_bench.faces.batch import FaceBatch
+from fer_bench.faces.view import Side, View
 from fer_bench.features.embedding.files import NetworkFiles, network_files
 from fer_bench.features.embedding.input import (
     NAMED_LEVELS,
@@ -25,7 +27,7 @@ from fer_bench.features.embedding.input import (
     written_levels,
 )
 from fer_bench.features.embedding.networks import LAST, LayerOutput, network_from
-from fer_bench.features.extractor import Extractor, FaceBatch, Side, View
+from fer_bench.features.extractor import Extractor
 
 # A list would be a range to tune, so several layers are joined, as in "6+8+last".
 Layers: TypeAlias = Count | Annotated[str, Field(pattern=r"[^\s,+]")]

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fer_bench.core.arrays import Array
-from fer_bench.faces import Faces
 from fer_bench.faces.geometry import DOUBTFUL, GIVEN_BOX, NO_EYES, NO_FACE
-from fer_bench.features.extractor import View
+from fer_bench.faces.loading import Faces
+from fer_bench.faces.view import View
 
 MOST_FACES = 96
 _ACROSS = 12

@@ -8,43 +8,34 @@ import numpy as np
 from fer_bench.core.arrays import Array
 from fer_bench.datasets.files.images import MAX_SIDE, fitted, shrunk
 from fer_bench.faces import levelling
+from fer_bench.faces.batch import FaceBatch
 from fer_bench.faces.detection import mesh_points
-from fer_bench.faces.framing import SettledView
 from fer_bench.faces.geometry import Geometry
 from fer_bench.faces.photos import Photo
+from fer_bench.faces.regions import band_of
 from fer_bench.faces.shapes import warped
-from fer_bench.features.extractor import FaceBatch, Intensity
-from fer_bench.features.regions import band_of
+from fer_bench.faces.view import Intensity, ResolvedView
 
 # The crop, in eye distances.
 _WIDTH, _ABOVE, _BELOW = 1.8, 0.6, 1.6
 
 
-def photos_in_view(
-    photos: Sequence[Photo], geometries: Sequence[Geometry | None], view: SettledView, positions: Array | None = None
-) -> FaceBatch:
+def photos_in_view(photos: Sequence[Photo], geometries: Sequence[Geometry | None], view: ResolvedView) -> FaceBatch:
     """The photos are decoded one at a time. Each has its geometry if the view has a detector."""
     faces = (_source(photo, geometry, view) for photo, geometry in zip(photos, geometries, strict=True))
-    return view_batch(faces, view, positions)
+    return view_batch(faces, view)
 
 
-def view_batch(
-    faces: Iterable[tuple[Array, Geometry | None]], view: SettledView, positions: Array | None = None
-) -> FaceBatch:
+def view_batch(faces: Iterable[tuple[Array, Geometry | None]], view: ResolvedView) -> FaceBatch:
     """Each face is an image, in colour if the view is, with its geometry if the view has a detector."""
     images, meshes = zip(*(_viewed(image, geometry, view) for image, geometry in faces), strict=True)
     if all(mesh is None for mesh in meshes):
-        return FaceBatch(np.stack(images), None, positions)
+        return FaceBatch(np.stack(images))
     unknown = np.full((mesh_points.POINTS, 3), np.nan, np.float32)
-    return FaceBatch(np.stack(images), np.stack([unknown if mesh is None else mesh for mesh in meshes]), positions)
+    return FaceBatch(np.stack(images), np.stack([unknown if mesh is None else mesh for mesh in meshes]))
 
 
-def mirrored(batch: FaceBatch) -> FaceBatch:
-    landmarks = None if batch.landmarks is None else mesh_points.mirrored(batch.landmarks, batch.images.shape[2])
-    return FaceBatch(batch.images[:, :, ::-1], landmarks, batch.positions)
-
-
-def _source(photo: Photo, geometry: Geometry | None, view: SettledView) -> tuple[Array, Geometry | None]:
+def _source(photo: Photo, geometry: Geometry | None, view: ResolvedView) -> tuple[Array, Geometry | None]:
     """What a view is made from. Unless it is aligned, a photo's box stands for the whole photo."""
     image = photo.pixels(view.colour)
     if view.align or photo.box is None:
@@ -55,7 +46,7 @@ def _source(photo: Photo, geometry: Geometry | None, view: SettledView) -> tuple
     return photo.boxed(image), geometry
 
 
-def _viewed(image: Array, geometry: Geometry | None, view: SettledView) -> tuple[Array, Array | None]:
+def _viewed(image: Array, geometry: Geometry | None, view: ResolvedView) -> tuple[Array, Array | None]:
     """The face's pixels, and its landmarks among them. If no face was found, the whole image stands in for it."""
     landmarks = None if geometry is None else geometry.landmarks
     if view.align and geometry is not None and geometry.eyes is not None:

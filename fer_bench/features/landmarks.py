@@ -1,4 +1,4 @@
-"""The mesh's points as a feature. It lives here, above `features`, because it runs the mesh itself where need be."""
+"""The mesh's points as a feature."""
 
 from functools import cached_property
 from typing import Any
@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from fer_bench.core.arrays import Array
+from fer_bench.faces.batch import FaceBatch
 from fer_bench.faces.detection import mesh_points
 from fer_bench.faces.detection.mesh import WEIGHTS_DIGEST, MeshDetector
-from fer_bench.features.extractor import Extractor, FaceBatch, View
+from fer_bench.faces.view import View
+from fer_bench.features.extractor import Extractor
 
 
 class Landmarks(Extractor):

@@ -1,0 +1,16 @@
+"""A face's mirror image."""
+
+from dataclasses import replace
+
+from fer_bench.faces.batch import FaceBatch
+from fer_bench.faces.detection import mesh_points
+from fer_bench.faces.variants.variant import Variant
+from fer_bench.faces.view import ResolvedView
+
+
+class Mirrored(Variant):
+    """Its landmarks are mirrored too, with left and right exchanged."""
+
+    def __call__(self, batch: FaceBatch, view: ResolvedView) -> FaceBatch:
+        landmarks = None if batch.landmarks is None else mesh_points.mirrored(batch.landmarks, view.shape[1])
+        return replace(batch, images=batch.images[:, :, ::-1], landmarks=landmarks)

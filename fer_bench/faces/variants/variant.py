@@ -1,0 +1,33 @@
+"""What every variant is to the engine."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from fer_bench.faces.batch import FaceBatch
+from fer_bench.faces.view import ResolvedView
+
+
+@dataclass(frozen=True)
+class Variant(ABC):
+    """A change to faces after they are framed, which keeps their labels.
+
+    A variant with settings, such as a level, is a frozen dataclass with a field for each.
+    """
+
+    @property
+    def key(self) -> str:
+        """Its class and its fields. Rows are cached under it, so it must change when what it makes does."""
+        return repr(self)
+
+    @abstractmethod
+    def __call__(self, batch: FaceBatch, view: ResolvedView) -> FaceBatch:
+        """The changed faces and their landmarks. Other variants get the same `batch`, so leave it as it is.
+
+        A face must not depend on the others in its batch: seed anything random with its entry in `batch.keys`.
+        `view` says which part of the face is shown, and which detector can find its landmarks again.
+        """
+
+
+class Original(Variant):
+    def __call__(self, batch: FaceBatch, view: ResolvedView) -> FaceBatch:
+        return batch

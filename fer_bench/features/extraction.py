@@ -1,0 +1,155 @@
+"""Computing the rows of features that are not cached yet, in one pass over the photos for each view."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from fer_bench.core import plugins
+from fer_bench.core.arrays import Array
+from fer_bench.core.cache import ONE_RUN, fingerprint
+from fer_bench.core.errors import USER_CODE_ERRORS, describe
+from fer_bench.core.mapping import Mapper, map_here
+from fer_bench.core.plugins.user_code import UserCode
+from fer_bench.core.row_cache import PACK_BYTES, RowCache, Rows
+from fer_bench.core.scores import Failure
+from fer_bench.core.threads import as_a_job
+from fer_bench.faces.cropping import photos_in_view
+from fer_bench.faces.geometry import Geometry, geometry_recipe, locate_all
+from fer_bench.faces.loading import Faces
+from fer_bench.faces.photos import Block, blocks, keys_of
+from fer_bench.faces.view import ResolvedView
+from fer_bench.features.extractor import Extractor
+from fer_bench.features.tables import TableKey, TableRequest
+
+# Starts a step of the work on so many images, and returns what to tell as more of them are done.
+Announce: TypeAlias = Callable[[str, int], Callable[[int], None]]
+
+# Raise it with any change to how faces are cropped, so that no cached row is used again.
+_REVISION = 1
+_MOST_UNSAVED_BYTES = 8 * PACK_BYTES
+_UNEVEN = Failure("A feature must give every image equally many numbers.")
+
+
+class _ViewRecipe(NamedTuple):
+    """What a worker needs for every block of one view."""
+
+    view: ResolvedView
+    extractors: dict[TableKey, Extractor]
+    code: Sequence[UserCode]
+
+
+class _BlockTask(NamedTuple):
+    block: Block
+    geometry: Array | None
+    # For each table that lacks some of the block's faces, their places in the block.
+    lacking: dict[TableKey, Array]
+
+
+class _NewRows(NamedTuple):
+    faces: Array
+    rows: Array
+    seconds: float
+
+
+def extract(
+    faces: Faces,
+    requests: Iterable[TableRequest],
+    code: Sequence[UserCode] = (),
+    mapper: Mapper = map_here,
+    announce: Announce = lambda step, images: lambda done: None,
+) -> dict[TableKey, Rows | Failure]:
+    """Each table has the rows that any request for it names, at their faces' places in the set. A table fails alone."""
+    by_view: dict[ResolvedView, dict[TableKey, TableRequest]] = defaultdict(dict)
+    for request in requests:
+        earlier = by_view[request.view].get(request.key, request)
+        by_view[request.view][request.key] = request._replace(faces=np.union1d(earlier.faces, request.faces))
+    found: dict[TableKey, Rows | Failure] = {}
+    for view, joined in by_view.items():
+        found |= _ViewPass(faces, view, list(joined.values()), code).run(mapper, announce)
+    return found
+
+
+class _ViewPass:
+    """One view's tables. Each photo is decoded once, for all of the tables that lack its row."""
+
+    def __init__(
+        self, faces: Faces, view: ResolvedView, requests: list[TableRequest], code: Sequence[UserCode]
+    ) -> None:
+        self._photos = faces.photos
+        self._recipe = _ViewRecipe(view, {each.key: each.extractor for each in requests}, code)
+        self._caches = {each.key: _cache_of(each, faces.keys) for each in requests}
+        everyone = np.arange(len(faces))
+        self._lacks = {key: np.isin(everyone, cache.missing) for key, cache in self._caches.items()}
+        self._failures: dict[TableKey, Failure] = {}
+        self._widths: dict[TableKey, int] = {}
+
+    def run(self, mapper: Mapper, announce: Announce) -> dict[TableKey, Rows | Failure]:
+        if len(missing := np.flatnonzero(np.any(list(self._lacks.values()), axis=0))):
+            geometry = None
+            if detector := self._recipe.view.detector:
+                photos = [self._photos[face] for face in missing]
+                geometry = locate_all(photos, detector, mapper, announce("Finding faces", len(photos)))
+            gpus = max(extractor.gpus for extractor in self._recipe.extractors.values())
+            advance = announce("Features", len(missing))
+            try:
+                for new_rows, count in mapper(_extract_block, self._recipe, self._tasks(missing, geometry), gpus):
+                    self._keep(new_rows)
+                    advance(count)
+            finally:
+                self._save()
+        return {
+            key: self._failures.get(key) or (cache.rows() if cache.is_even else _UNEVEN)
+            for key, cache in self._caches.items()
+        }
+
+    def _tasks(self, missing: Array, geometry: Rows | None) -> Iterator[_BlockTask]:
+        """`geometry` has a row for each of the `missing` faces."""
+        for block in blocks(self._photos, missing):
+            places = {key: np.flatnonzero(lacks[block.positions]) for key, lacks in self._lacks.items()}
+            if lacking := {key: which for key, which in places.items() if len(which) and key not in self._failures}:
+                shapes = None if geometry is None else geometry[np.searchsorted(missing, block.positions)]
+                yield _BlockTask(block, shapes, lacking)
+
+    def _keep(self, new_rows: dict[TableKey, _NewRows | Failure]) -> None:
+        for key, new in new_rows.items():
+            if isinstance(new, Failure):
+                self._failures.setdefault(key, new)
+            elif self._widths.setdefault(key, new.rows.shape[1]) != new.rows.shape[1]:
+                self._failures.setdefault(key, _UNEVEN)
+            else:
+                self._caches[key].add(new.faces, new.rows, new.seconds)
+        if sum(cache.unsaved_bytes for cache in self._caches.values()) > _MOST_UNSAVED_BYTES:
+            self._save()
+
+    def _save(self) -> None:
+        for cache in self._caches.values():
+            cache.save()
+
+
+def _cache_of(request: TableRequest, image_keys: Array) -> RowCache:
+    (feature, variant), extractor, view, faces = request
+    cropping = (_REVISION, view, view.detector and geometry_recipe(view.detector))
+    # The extractor's own digest, so that rows are filed under what made them, whatever a job says.
+    recipe = fingerprint(cropping, feature, variant.key, extractor.digest, extractor.only_run)
+    return RowCache(ONE_RUN if extractor.only_run else "features", recipe, extractor.cache_keys(image_keys), faces)
+
+
+def _extract_block(recipe: _ViewRecipe, task: _BlockTask) -> tuple[dict[TableKey, _NewRows | Failure], int]:
+    for code in recipe.code:
+        plugins.activate(code)
+    (positions, photos), new_rows = task.block, dict[TableKey, _NewRows | Failure]()
+    shapes = [None] * len(photos) if task.geometry is None else [Geometry.from_row(row) for row in task.geometry]
+    with as_a_job():
+        batch = replace(photos_in_view(photos, shapes, recipe.view), positions=positions, keys=keys_of(photos))
+        for key, which in task.lacking.items():
+            started = time.process_time()
+            try:
+                rows = recipe.extractors[key](key.variant(batch[which], recipe.view))
+                new_rows[key] = _NewRows(positions[which], rows, time.process_time() - started)
+            except USER_CODE_ERRORS as error:
+                new_rows[key] = Failure(describe(error))
+    return new_rows, len(photos)
