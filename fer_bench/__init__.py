@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fer_bench.analysis.frames import load_results
     from fer_bench.api import run_sweep
     from fer_bench.faces.loading import load_faces
     from fer_bench.models.files import load_model
-    from fer_bench.reports.frames import load_results
     from fer_bench.search.search_cv import SearchCV
 
 __all__ = ["SearchCV", "load_faces", "load_model", "load_results", "run_sweep"]
@@ -17,7 +17,7 @@ _HOMES = {
     "SearchCV": "search.search_cv",
     "load_faces": "faces.loading",
     "load_model": "models.files",
-    "load_results": "reports.frames",
+    "load_results": "analysis.frames",
     "run_sweep": "api",
 }
 

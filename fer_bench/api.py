@@ -20,7 +20,7 @@ from fer_bench.results.store import Store
 from fer_bench.tracking.sync import catch_up, following
 
 if TYPE_CHECKING:
-    from fer_bench.reports.frames import SweepResults
+    from fer_bench.analysis.frames import SweepResults
 
 Sweep = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -52,8 +52,8 @@ def run_sweep(
     >>> results = run_sweep("starter", data={"mine": "my_faces"})  # doctest: +SKIP
     >>> results.best[["pipeline", "accuracy"]]  # doctest: +SKIP
     """
+    from fer_bench.analysis.frames import SweepResults
     from fer_bench.reports.figures.row_figures import plot_row
-    from fer_bench.reports.frames import SweepResults
 
     pool = Pool.chosen(workers, address)
     with begun(sweep, data or {}, settings, out) as (plan, store, progress):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fer_bench.analysis.rows import Row, read_rows
 from fer_bench.core.arrays import Array
@@ -111,6 +111,28 @@ class Board:
     def rank(self, row: Row) -> int | None:
         """Rows of equal scores share a rank."""
         return 1 + sum(self.score(other) > self.score(row) for other in self.ranked) if row.complete else None
+
+    def values(self, row: Row, overall: "MeanRanks") -> dict[str, Any]:
+        """Its line of the frame `leaderboard`."""
+        return {
+            **row.names(),
+            "sweep": row.sweep.name,
+            "rank": self.rank(row),
+            "tied_with_best": not self.differ_clearly(self.ranked[0], row) if row.complete else None,
+            "jobs_done": len(row.jobs),
+            "jobs": len(row.plan.job_ids),
+            **row.numbers(),
+            "metric": row.metric,
+            "ranked_by": self.score_name,
+            "best_params": row.setting.params,
+            "on_edge": row.setting.on_edge,
+            "failure": row.failure,
+            "spread": row.is_spread,
+            "alone_is_estimated": row.alone_is_estimated,
+            "replayed": row.is_replayed,
+            "notes": row.notes,
+            "mean_rank": overall.ranks.get((row.plan.pipeline, row.plan.sampler)),
+        }
 
     def difference(self, first: Row, second: Row) -> Difference:
         """Of two complete rows' scores, with no correction."""

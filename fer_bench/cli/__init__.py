@@ -13,7 +13,7 @@ from typing import Annotated
 
 import typer
 
-from fer_bench.cli import cache, compare, data, launchers, models, results, sweeps
+from fer_bench.cli import cache, data, launchers, models, results, sweeps
 from fer_bench.core.errors import InputError, printable
 
 app = typer.Typer(
@@ -29,13 +29,13 @@ for command in (
     results.status,
     results.leaderboard,
     results.best,
-    compare.compare,
+    results.compare,
     results.report,
     results.ui,
     results.sync,
 ):
     app.command()(command)
-app.command("show")(results.show_table)
+app.command("show", cls=results.ShowCommand)(results.show_table)
 app.command()(models.export)
 app.command()(models.predict)
 app.command()(models.evaluate)

@@ -26,6 +26,7 @@ def export(
     mlflow: Annotated[bool, typer.Option("--mlflow", help="Also log it as an MLflow model.")] = False,
 ) -> None:
     """Tune and refit a pipeline on all of its data, and save it."""
+    from fer_bench.analysis.best import choice
     from fer_bench.analysis.boards import read_boards
     from fer_bench.analysis.evaluation import expectation_of
     from fer_bench.analysis.selection import choose_for_export
@@ -36,7 +37,6 @@ def export(
     from fer_bench.models.training import train_model
     from fer_bench.planning.datasets import reload_faces
     from fer_bench.reports import tables
-    from fer_bench.reports.tables.best import choice
     from fer_bench.reports.tables.predictions import expectation
 
     (store,), out = find_stores(folder), out.expanduser()

@@ -2,30 +2,27 @@
 
 import webbrowser
 from contextlib import suppress
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from fer_bench.cli.shared import Folder, Folders, Form, Format, find_stores, say, show
-from fer_bench.core.errors import InputError
+from fer_bench.cli.shared import Folder, Folders, Form, Format, find_boards, find_stores, say, show
+from fer_bench.core.errors import InputError, unknown
 from fer_bench.core.imports import lasting_imports
 
 if TYPE_CHECKING:
     from fer_bench.results.store import Store
 
 
-class Table(StrEnum):
-    per_class = "per_class"
-    per_subject = "per_subject"
-    mistakes = "mistakes"
-    predictions = "predictions"
-    jobs = "jobs"
-    candidates = "candidates"
-
-
 Only = Annotated[str | None, typer.Option(metavar="NAME", help="Only the rows that have this one.")]
+Focus = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The sampler to test against the others; by default your own.")
+]
+Reference = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The sampler that speed-ups are against; by default the grid.")
+]
 
 
 def status(folder: Folder = None, form: Format = Form.table) -> None:
@@ -37,37 +34,64 @@ def status(folder: Folder = None, form: Format = Form.table) -> None:
 
 def leaderboard(folders: Folders = None, form: Format = Form.table) -> None:
     """Rank pipelines for each data set and protocol."""
-    from fer_bench.analysis.boards import read_boards
     from fer_bench.reports.tables.leaderboard import leaderboard
 
-    show(leaderboard(read_boards(find_stores(*folders or []))), form)
+    show(leaderboard(find_boards(folders)), form)
 
 
 def best(folders: Folders = None, form: Format = Form.table) -> None:
     """Name the pipeline to use, chosen by tuning scores alone, and estimate that choice honestly."""
-    from fer_bench.analysis.boards import read_boards
     from fer_bench.reports.tables.best import best
 
-    printout = best(read_boards(find_stores(*folders or [])))
+    printout = best(find_boards(folders))
     if not printout.rows:
         raise InputError("no row has all its jobs done. Finish the sweep first.")
     show(printout, form)
 
 
+def compare(
+    folders: Folders = None, focus: Focus = None, reference: Reference = None, form: Format = Form.table
+) -> None:
+    """Compare samplers in time, in how well they search, and in accuracy on new people."""
+    from fer_bench.reports.tables.comparison import comparison
+
+    printout = comparison(find_boards(folders), focus, reference)
+    if not printout.rows:
+        raise InputError(
+            "no tuned pipeline has finished with two samplers. Run with --set 'samplers=[ssa, random, grid]'."
+        )
+    show(printout, form)
+
+
+class ShowCommand(TyperCommand):
+    """Its help lists the tables, which take too long to import for any other command's."""
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        from fer_bench.analysis.details import DETAILS
+
+        with formatter.section("Tables"):
+            formatter.write_text(", ".join(DETAILS))
+
+
 def show_table(
-    table: Annotated[Table, typer.Argument(case_sensitive=False, show_default=False)],
+    table: Annotated[str, typer.Argument(metavar="TABLE", help="One of those below.")],
     folders: Folders = None,
     dataset: Only = None,
     pipeline: Only = None,
     sampler: Only = None,
     form: Format = Form.table,
 ) -> None:
-    """Print each row's classes, people, mistakes, predictions, jobs or candidates."""
-    from fer_bench.analysis.boards import named_rows, read_boards
-    from fer_bench.reports.tables.details import DETAILS
+    """Print what lies behind each leaderboard row, such as its classes or its mistakes."""
+    from fer_bench.analysis.boards import named_rows
+    from fer_bench.analysis.details import DETAILS
+    from fer_bench.reports.tables import Printout
+    from fer_bench.reports.tables.details import detail
 
-    rows = [row for board in read_boards(find_stores(*folders or [])) for row in board.listed]
-    show(DETAILS[table].printout(named_rows(rows, dataset=dataset, pipeline=pipeline, sampler=sampler)), form)
+    if (name := table.lower()) not in DETAILS:
+        raise unknown("table", table, DETAILS)
+    rows = [row for board in find_boards(folders) for row in board.listed]
+    sections = [detail(name, row) for row in named_rows(rows, dataset=dataset, pipeline=pipeline, sampler=sampler)]
+    show(Printout(sections, [line for section in sections for line in section.rows]), form)
 
 
 def show_sweep(store: "Store", form: Form) -> None:

@@ -11,6 +11,7 @@ from fer_bench.cli.limits import checked_folder
 from fer_bench.core.errors import printable
 
 if TYPE_CHECKING:
+    from fer_bench.analysis.boards import Board
     from fer_bench.config.spec import DatasetSpec
     from fer_bench.reports.tables import Printout
     from fer_bench.results.store import Store
@@ -57,6 +58,12 @@ def find_stores(*folders: Path | None) -> list["Store"]:
 
     stores = [Store.find((folder or DEFAULT_PARENT).expanduser()) for folder in folders or [None]]
     return list({store.folder.resolve(): store for store in stores}.values())
+
+
+def find_boards(folders: list[Path] | None) -> list["Board"]:
+    from fer_bench.analysis.boards import read_boards
+
+    return read_boards(find_stores(*folders or []))
 
 
 def show(printout: "Printout", form: Form = Form.table) -> None:

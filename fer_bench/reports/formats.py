@@ -16,7 +16,7 @@ from rich.text import Text
 
 from fer_bench.core.errors import printable
 from fer_bench.reports.latex import as_latex
-from fer_bench.reports.tables import Printout, Section, cells
+from fer_bench.reports.tables import Printout, Section, cells, first_rows
 
 _USUAL_WIDTH, _ANY_WIDTH = 100, 10_000
 # Laying out more takes seconds, and nobody reads them there.
@@ -40,9 +40,8 @@ def write(printout: Printout, form: str, out: TextIO) -> None:
 def _write_terminal(section: Section, out: TextIO) -> None:
     width = _USUAL_WIDTH if section.is_fitted else _ANY_WIDTH
     console = Console(file=out, width=shutil.get_terminal_size().columns if out.isatty() else width)
-    if section.is_fitted and len(section.rows) > _MOST_FITTED_ROWS:
-        note = f"These are the first {_MOST_FITTED_ROWS:,} of {len(section.rows):,} rows; --format csv has all."
-        section = replace(section, rows=section.rows[:_MOST_FITTED_ROWS], notes=[note, *section.notes])
+    if section.is_fitted:
+        section = first_rows(section, _MOST_FITTED_ROWS, "--format csv has all")
     section = _narrowed(section, console.width)
     console.print(Text(printable(section.title), style="bold"))
     if section.rows:

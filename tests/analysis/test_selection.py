@@ -5,10 +5,10 @@ import pytest
 from support.commands import output, refusal, rows
 from support.invented import in_memory, invented_row, written
 
+from fer_bench.analysis.best import choice
 from fer_bench.analysis.boards import Board, read_boards
 from fer_bench.analysis.selection import choose_for_export, select
 from fer_bench.core.errors import InputError
-from fer_bench.reports.tables.best import choice
 from fer_bench.results.store import Store
 
 RIGHT, WRONG = np.ones((2, 6, 4), bool), np.zeros((2, 6, 4), bool)

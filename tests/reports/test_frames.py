@@ -8,8 +8,7 @@ from support.sweeps import records
 from fer_bench import load_results
 from fer_bench.analysis.boards import read_boards
 from fer_bench.analysis.curves import class_rates, size_scores
-from fer_bench.cli.results import Table
-from fer_bench.reports.tables.details import DETAILS
+from fer_bench.analysis.details import DETAILS
 from fer_bench.results.store import Store
 
 NAMES = ["dataset", "protocol", "pipeline", "sampler"]
@@ -61,7 +60,7 @@ def test_mistakes_name_the_file_and_the_person(tmp_path):
 
 @pytest.mark.parametrize("name", DETAILS)
 def test_the_command_line_prints_each_frame(frames, results, name):
-    assert name in set(Table)
+    assert name in output("show", "--help") and name in refusal("show", "nothing", results) and name in dir(frames)
     only = ["--dataset", frames.leaderboard.dataset.iloc[-1], "--pipeline", "poor", "--sampler", "grid"]
     expected = getattr(frames, name).query("dataset == @only[1] and pipeline == 'poor' and sampler == 'grid'")
     assert len(rows("show", name, results, *only)) == len(expected) > 0

@@ -35,7 +35,7 @@ def test_every_kind_of_table_fits_the_page_with_all_its_columns(results, odd_res
     row = board.ranked[0]
     commands = [["leaderboard", odd_results], ["best", odd_results], ["best", results], ["compare", results]]
     latex = "".join(output(*command, "--format", "latex") for command in commands)
-    own = [detail.section(row) for detail in details.DETAILS.values()]
+    own = [details.detail(name, row) for name in details.TABLES]
     text = compiled(
         tmp_path, latex + as_latex([*own, details.confusion(row), details.differences(board, row)]), options
     )

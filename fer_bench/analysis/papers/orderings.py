@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from fer_bench.analysis.boards import Board
+from fer_bench.analysis.predictions import interval_values
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.speed import SpeedUp, speed_up
 from fer_bench.metrics.paired import LEVEL, Difference, holm
@@ -41,6 +43,28 @@ class TestedOrdering:
         if isinstance(self.lead, Difference) and self.claimed_lead is not None and self.lead.high < self.claimed_lead:
             return "reproduced, by less than claimed"
         return "reproduced" if self.is_as_published else "holds"
+
+    def values(self) -> dict[str, Any]:
+        """Its line of the frame `orderings`. For a time, the lead and its interval are ratios."""
+        ordering, plan, lead = self.ordering, self.board.plan, self.lead
+        name = ordering.name or f"{ordering.better} beats {ordering.worse}"
+        is_time = ordering.measure != "accuracy"
+        return {
+            "dataset": plan.dataset,
+            "protocol": plan.protocol,
+            "leaks": plan.leaks,
+            "ordering": f"{name} ({self.variant})" if self.variant else name,
+            "better": self.better.name if self.better else ordering.better,
+            "worse": self.worse.name if self.worse else ordering.worse,
+            "measure": ordering.measure if is_time else self.board.metric,
+            "as_published": self.is_as_published,
+            "claimed_lead": self.claimed_lead,
+            **interval_values("lead", lead),
+            "is_replayed": is_time and any(row.is_replayed for row in (self.better, self.worse) if row),
+            "p_value": lead.p_value if lead else None,
+            "verdict": self.verdict,
+            "note": ordering.note,
+        }
 
 
 def tested_orderings(boards: list[Board]) -> list[TestedOrdering]:

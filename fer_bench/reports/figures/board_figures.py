@@ -9,10 +9,10 @@ from matplotlib.lines import Line2D
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.predictions import interval_values
 from fer_bench.analysis.rows import Row, error_rates
+from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, line_look, logarithmic, panels, shortened
 from fer_bench.reports.figures.row_figures import corners
 from fer_bench.reports.figures.styles import Styles
-from fer_bench.reports.tables import METRIC_NAMES
 
 _MOST_RANKED, _MOST_TIMED, _MOST_CURVES = 15, 8, 6
 _LINE_INCHES = 0.135

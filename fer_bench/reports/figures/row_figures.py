@@ -9,13 +9,14 @@ from matplotlib.figure import Figure
 
 from fer_bench.analysis.breakdown import confusion_counts
 from fer_bench.analysis.curves import class_rates, size_scores
+from fer_bench.analysis.details import MOST_MATRIX_CLASSES, confusion_lines
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.histories import numeric_parameter
+from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.core.arrays import Array
 from fer_bench.metrics.verification import Verification
 from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, encoded, line_look, panels, shortened, styled
 from fer_bench.reports.figures.styles import Styles
-from fer_bench.reports.tables import METRIC_NAMES, details
 
 _SIZES = {"n_components": "Components kept", "hidden": "Hidden units"}
 _MOST_CORNERS = 400
@@ -28,10 +29,10 @@ def confusion_matrix(row: Row) -> Drawing:
     figure, (axes,) = panels(1)
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, interpolation="none")
     axes.spines[:].set(visible=True, linewidth=0.5)
-    if len(classes) > details.MOST_MATRIX_CLASSES:
+    if len(classes) > MOST_MATRIX_CLASSES:
         figure.colorbar(image, label="Share of the true class (%)")
         axes.set(xlabel="Predicted class number", ylabel="True class number")
-        return _drawing(row, "confusion", "Confusion matrix.", figure, details.confusion(row).rows)
+        return _drawing(row, "confusion", "Confusion matrix.", figure, confusion_lines(row))
     figure.set_size_inches(COLUMN_INCHES, 3.35)
     axes.set_xticks(range(len(classes)), classes, rotation=40, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(classes)), classes)
@@ -47,12 +48,12 @@ def confusion_matrix(row: Row) -> Drawing:
         # Out of the layout, which would measure every cell's text several times.
         axes.text(across, down, words, ha="center", va="center", size=size, color=colour, in_layout=False)
     caption = "Confusion matrix, in predictions, shaded by their share of the true class."
-    return _drawing(row, "confusion", caption, figure, details.confusion(row).rows)
+    return _drawing(row, "confusion", caption, figure, confusion_lines(row))
 
 
 def class_rocs(row: Row) -> Iterator[Drawing]:
     """Nothing for an identity set, for many classes, or for a classifier that gives no scores."""
-    if row.data.identity or len(row.classes) > details.MOST_MATRIX_CLASSES:
+    if row.data.identity or len(row.classes) > MOST_MATRIX_CLASSES:
         return
     if not (curves := class_rates(row.records())):
         return

@@ -13,11 +13,11 @@ from fer_bench.analysis.samplers.comparison import Comparison
 from fer_bench.analysis.samplers.histories import convergence
 from fer_bench.analysis.samplers.runs import TUNING
 from fer_bench.analysis.samplers.targets import NEAR
+from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.metrics.paired import LEVEL
 from fer_bench.metrics.ranks import Ranking
 from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, logarithmic, panels, shortened
 from fer_bench.reports.figures.styles import Styles
-from fer_bench.reports.tables import METRIC_NAMES
 from fer_bench.reports.tables.comparison import friedman_text
 
 TUNING_AXIS = "Best tuning score, %"

@@ -4,7 +4,6 @@ import gzip
 from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
+from fer_bench.analysis.best import answer
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.selection import Selection, select
@@ -29,8 +29,10 @@ from fer_bench.reports.latex import as_latex
 from fer_bench.reports.page import page_figures
 from fer_bench.reports.page.methods_text import methods
 from fer_bench.reports.page.page_figures import FaceLoader
-from fer_bench.reports.tables import Section, best, details
+from fer_bench.reports.tables import Section
+from fer_bench.reports.tables.best import HOW_CHOSEN, best
 from fer_bench.reports.tables.comparison import comparison
+from fer_bench.reports.tables.details import page_tables
 from fer_bench.reports.tables.leaderboard import leaderboard
 from fer_bench.reports.tables.replication import replication
 
@@ -77,7 +79,7 @@ def write_report(
     with styled():
         overall_figures = [folder.save(each, None) for each in overall_drawings(boards, styles)]
     overall = [
-        *best.best(boards).sections,
+        *best(boards).sections,
         *standings[len(boards) :],
         *replication(boards).sections,
         *(section for section in comparison(boards).sections if not section.dataset),
@@ -89,7 +91,8 @@ def write_report(
         overall=[section for section in overall if section.rows],
         overall_figures=overall_figures,
         methods=methods(boards),
-        best=best,
+        answer=answer,
+        how_chosen=HOW_CHOSEN,
         style=_asset("report.css"),
         script=script,
         script_hash=_base64(sha256(script.encode()).digest()),
@@ -115,20 +118,8 @@ def _view(board: Board, standings: Section, figures: list[SavedFigure]) -> _Boar
 
 
 def _row_tables(board: Board, row: Row) -> list[Section]:
-    sections = [details.confusion(row), details.DETAILS["per_class"].section(row)]
-    # In an identity set the people are the classes.
-    if row.data.subjects and not row.data.identity:
-        sections.append(details.DETAILS["per_subject"].section(row))
-    if row.complete and len(board.ranked) > 1:
-        sections.append(details.differences(board, row))
-    return [_cut(section) for section in sections]
-
-
-def _cut(section: Section) -> Section:
-    if len(section.rows) <= _MOST_ROWS:
-        return section
-    note = f"These are the first {_MOST_ROWS} of {len(section.rows):,} rows. `fer-bench show` prints a row in full."
-    return replace(section, rows=section.rows[:_MOST_ROWS], notes=[note, *section.notes])
+    remedy = "`fer-bench show` prints a row in full"
+    return [tables.first_rows(section, _MOST_ROWS, remedy) for section in page_tables(board, row)]
 
 
 @cache

@@ -1,8 +1,8 @@
 """The methods paragraph of a report, from what the result files record."""
 
 from fer_bench.analysis.boards import Board
+from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.jobs import NO_PRUNER, Component, Feature, Job
-from fer_bench.reports.tables import METRIC_NAMES
 
 _RUNS = (
     "Samplers were compared over runs with Wilcoxon's signed-rank test and Holm's correction, and any ranks with "

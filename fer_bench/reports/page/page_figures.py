@@ -1,6 +1,7 @@
 """Which figures a report draws."""
 
 from collections.abc import Callable, Collection, Iterator
+from pkgutil import resolve_name
 from typing import TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ from fer_bench.reports.figures import board_figures, row_figures, search_figures
 from fer_bench.reports.figures.contact_sheet import MOST_FACES, contact_sheet
 from fer_bench.reports.figures.drawing import Drawing
 from fer_bench.reports.figures.styles import Styles
+from fer_bench.reports.tables.details import TABLES
 
 FaceLoader: TypeAlias = Callable[[Row], Faces]
 
@@ -33,7 +35,8 @@ def drawings(board: Board, styles: Styles, asked: Collection[str], load_faces: F
             yield row_figures.confusion_matrix(row)
     for row in board.ranked:
         if row is selection.row or row.plan.pipeline in asked:
-            yield from row_figures.class_rocs(row)
+            for path in filter(None, (table.figures for table in TABLES.values())):
+                yield from resolve_name(path)(row)
     for own in pipelines:
         yield from row_figures.size_curves(max(own, key=lambda row: row.spent.evaluations), styles)
     yield from search_figures.drawings(board, styles)

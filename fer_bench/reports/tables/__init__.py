@@ -4,25 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from fer_bench.analysis.wording import METRIC_NAMES, factor, percent
 from fer_bench.core.errors import printable
 
 if TYPE_CHECKING:
     from fer_bench.analysis.predictions import Scores
 
 Values: TypeAlias = Mapping[str, Any]
-
-
-class MetricName(NamedTuple):
-    # For a column's head, and within a sentence.
-    title: str
-    words: str
-
-
-METRIC_NAMES = {
-    "accuracy": MetricName("Accuracy", "accuracy"),
-    "balanced_accuracy": MetricName("Balanced", "balanced accuracy"),
-    "macro_f1": MetricName("Macro-F1", "macro-F1"),
-}
 
 
 class Column(NamedTuple):
@@ -63,6 +51,14 @@ class Printout:
 def cells(section: Section) -> list[list[str]]:
     """The text of each cell, by row."""
     return [[printable(column.text(row)) for column in section.columns] for row in section.rows]
+
+
+def first_rows(section: Section, most: int, remedy: str) -> Section:
+    """Cut short if it is longer, with a note that says how to see the rest."""
+    if len(section.rows) <= most:
+        return section
+    note = f"These are the first {most:,} of {len(section.rows):,} rows; {remedy}."
+    return replace(section, rows=section.rows[:most], notes=[note, *section.notes])
 
 
 def without_repeats(section: Section, titles: Sequence[str]) -> Section:
@@ -121,17 +117,8 @@ def high_first(column: Column) -> Column:
     return column._replace(high_is_good=True)
 
 
-def percent(value: float) -> str:
-    return f"{100 * value:.1f}"
-
-
 def share(title: str, key: str) -> Column:
     return high_first(number(title, key, percent))
-
-
-def in_words(estimate: Sequence[float]) -> str:
-    value, low, high = map(percent, estimate)
-    return f"{value}% [{low}, {high}]"
 
 
 def p_value(title: str, key: str) -> Column:
@@ -140,10 +127,6 @@ def p_value(title: str, key: str) -> Column:
 
 def seconds(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
-
-
-def factor(ratio: float) -> str:
-    return f"{ratio:,.0f}" if ratio >= 10 else f"{ratio:.1f}" if ratio >= 1 else f"{ratio:.2g}"
 
 
 def times(value: float, low: float | None, high: float | None) -> str:

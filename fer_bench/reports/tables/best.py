@@ -1,11 +1,9 @@
-"""The pipeline to use, and what to expect of it."""
+"""The table of the pipelines to use."""
 
-from typing import Any
-
+from fer_bench.analysis.best import selection_values
 from fer_bench.analysis.boards import Board
-from fer_bench.analysis.predictions import interval_values
-from fer_bench.analysis.selection import Exclusion, Selection, selections
-from fer_bench.core.errors import some
+from fer_bench.analysis.selection import selections
+from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Printout, Section
 
@@ -13,17 +11,12 @@ HOW_CHOSEN = (
     "The pipeline has the best mean tuning score. The estimate takes, in each outer fold, the row that tuned best "
     "there, so no test score took part in the choice."
 )
-_EXCLUSIONS = {
-    Exclusion.INCOMPLETE: "with jobs missing",
-    Exclusion.NO_TUNING_SCORE: "with no tuning score",
-    Exclusion.OTHER_METRIC: "tuned for another metric",
-}
 
 
 def best(boards: list[Board]) -> Printout:
     """A row for each board that has a complete row."""
     chosen = selections(boards)
-    rows = [_values(each) for each in chosen]
+    rows = [selection_values(each) for each in chosen]
     deciding = dict.fromkeys(each.row.metric for each in chosen)
     other = "balanced_accuracy" if "accuracy" in deciding else "accuracy"
     has_copies = any(each.scores.seen_in_training and not each.scores.leads_with_unseen for each in chosen)
@@ -32,81 +25,8 @@ def best(boards: list[Board]) -> Printout:
         tables.interval("Estimate %", "estimate"),
         *([tables.text("Metric", "metric")] if [*deciding] != ["accuracy"] else []),
         *([tables.interval("Copy-free %", "estimate_unseen")] if has_copies else []),
-        tables.minor(tables.interval(f"{tables.METRIC_NAMES[other].title} %", other)),
+        tables.minor(tables.interval(f"{METRIC_NAMES[other].title} %", other)),
         tables.minor(tables.number("Rows tried", "rows_compared")),
     ]
-    notes = [f"{each.board.title}. {answer(each)}" for each in chosen]
+    notes = [f"{each.board.title}. {row['answer']}" for each, row in zip(chosen, rows, strict=True)]
     return Printout([Section("Best pipelines", columns, rows, [*notes, HOW_CHOSEN], is_fitted=True)], rows)
-
-
-def answer(selection: Selection, with_notes: bool = True) -> str:
-    """The choice, its estimate and whether it clearly leads, in a few sentences. Then the chosen row's notes."""
-    plan = selection.row.plan
-    notes = [*plan.protocol_notes, *plan.pipeline_notes] if with_notes else []
-    sentences = [choice(selection), estimate(selection), lead(selection), *notes]
-    return " ".join(filter(None, sentences))
-
-
-def choice(selection: Selection) -> str:
-    """The row, and those that took no part in the choice."""
-    row, reasons = selection.row, dict(_EXCLUSIONS)
-    if len(selection.wins) > 1:
-        chosen = f"Best by tuning score: {row.name}."
-    elif row.tuning_score is None and any(why is Exclusion.NO_TUNING_SCORE for _, why in selection.left_out):
-        chosen = (
-            f"No row has a tuning score, so the first listed is taken: {row.name}. Run the sweep again to get them."
-        )
-        del reasons[Exclusion.NO_TUNING_SCORE]
-    else:
-        chosen = f"{row.name} is taken." if selection.left_out else f"{row.name} is the only row to choose."
-    names = {words: [name for name, why in selection.left_out if why is reason] for reason, words in reasons.items()}
-    return " ".join([chosen, *(f"Left out, {words}: {some(rows)}." for words, rows in names.items() if rows)])
-
-
-def estimate(selection: Selection) -> str:
-    scores, metric = selection.scores, selection.row.metric
-    words = f"Expect {tables.in_words(scores.of(metric))}{_in(metric)}"
-    if len(selection.wins) > 1:
-        words += " from this way of choosing"
-    if scores.leads_with_unseen:
-        whole = tables.in_words(getattr(scores, metric))
-        return f"{words} on people and pictures that the two sets do not share. With the shared ones it is {whole}."
-    if scores.seen_in_training and scores.unseen:
-        words += f", or {tables.in_words(scores.unseen[metric])} without the copies of training images"
-    return f"{words}{', but this protocol leaks' if selection.board.plan.leaks else ''}."
-
-
-def lead(selection: Selection) -> str:
-    """Nothing if the board has no other pipeline."""
-    row, board, rivals = selection.row, selection.board, selection.rivals
-    if all(other.plan.pipeline_digest == row.plan.pipeline_digest for other in board.ranked):
-        return ""
-    if not rivals:
-        return "It clearly leads the other pipelines."
-    if ahead := [other for other in rivals if board.differ_clearly(row, other)]:
-        return f"On the test folds it is clearly behind {some([other.name for other in ahead])}."
-    names = dict.fromkeys(other.plan.pipeline for other in rivals)
-    return f"It has no clear lead over {some(list(names))}."
-
-
-def _in(metric: str) -> str:
-    """A score with no name is an accuracy."""
-    return "" if metric == "accuracy" else f" in {tables.METRIC_NAMES[metric].words}"
-
-
-def _values(selection: Selection) -> dict[str, Any]:
-    row = selection.row
-    return {
-        **row.names(),
-        **selection.scores.values(),
-        "metric": row.metric,
-        **interval_values("estimate", selection.scores.of(row.metric)),
-        **interval_values("estimate_unseen", selection.scores.unseen.get(row.metric)),
-        "tuning_score": row.tuning_score,
-        "best_params": row.setting.params,
-        "rows_compared": len(selection.wins),
-        "share_of_folds_won": selection.wins[row] / sum(selection.wins.values()),
-        "clearly_leads": len(selection.wins) > 1 and bool(lead(selection)) and not selection.rivals,
-        "left_out": [name for name, _ in selection.left_out],
-        "answer": answer(selection),
-    }

@@ -1,40 +1,30 @@
 """The tables that compare samplers: their cost, their scores over runs, and their ranks over tasks."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from fer_bench.analysis.boards import Board
-from fer_bench.analysis.predictions import interval_values
-from fer_bench.analysis.samplers.comparison import Comparison, SamplerResult, comparisons
-from fer_bench.analysis.samplers.runs import TUNING, Spread
-from fer_bench.analysis.samplers.sampler_ranks import SamplerRanks, ranks_over_runs, ranks_over_tasks
+from fer_bench.analysis.samplers.comparison import comparisons
+from fer_bench.analysis.samplers.findings import Findings, rank_values
+from fer_bench.analysis.samplers.runs import TUNING
+from fer_bench.analysis.samplers.sampler_ranks import SamplerRanks, ranks_over_tasks
 from fer_bench.analysis.samplers.targets import NEAR
+from fer_bench.analysis.wording import METRIC_NAMES, factor
 from fer_bench.metrics.paired import LEVEL
 from fer_bench.metrics.ranks import Ranking
 from fer_bench.reports import tables
-from fer_bench.reports.tables import METRIC_NAMES, Column, Printout, Section, Values
-from fer_bench.reports.tables.verdicts import cost_verdict, runs_verdict
+from fer_bench.reports.tables import Column, Printout, Section, Values
 
 
 def comparison(boards: list[Board], focus: str | None = None, reference: str | None = None) -> Printout:
     """Each section's last note is its verdict."""
     found, printout = comparisons(boards, focus, reference), Printout([], [])
     over_tasks = ranks_over_tasks(found)
-    for compared in found:
-        over_runs = ranks_over_runs(compared)
-        verdicts = [cost_verdict(compared), *([runs_verdict(compared)] if compared.has_runs else [])]
-        rows = [
-            _cost_values(each, compared)
-            | _run_values(each)
-            | _rank_values(each.row.plan.sampler, each.runs.scores, over_runs, "rank")
-            | _rank_values(each.row.plan.sampler, each.runs.scores, over_tasks, "task_rank")
-            | {"verdict": " ".join(verdicts)}
-            for each in compared.results
-        ]
+    for findings in map(Findings.of, found):
+        rows = findings.values(over_tasks)
         printout.rows += rows
-        printout.sections.append(_cost_section(compared, rows, verdicts[0]))
-        if compared.has_runs:
-            printout.sections.append(_runs_section(compared, rows, over_runs, verdicts[1]))
+        printout.sections.append(_cost_section(findings, rows))
+        if findings.compared.has_runs:
+            printout.sections.append(_runs_section(findings, rows))
     if over_tasks:
         printout.sections.append(_tasks_section(over_tasks))
     return printout
@@ -52,54 +42,8 @@ def deciding_rankings(ranks: SamplerRanks) -> dict[str, Ranking]:
     return {"tuning": ranks.by_measure[TUNING], METRIC_NAMES[ranks.metric].words: ranks.by_measure[ranks.metric]}
 
 
-def _cost_values(result: SamplerResult, compared: Comparison) -> dict[str, Any]:
-    row, numbers, arrivals = result.row, result.row.numbers(), result.arrivals
-    shown = ("proposals", "evaluations", "search_seconds", "search_wall_seconds", "alone_seconds", "tuning_score")
-    return {
-        **row.names(),
-        "reference": compared.reference.row.plan.sampler,
-        "focus": compared.focus.row.plan.sampler,
-        "replayed": row.is_replayed,
-        "alone_is_estimated": row.alone_is_estimated,
-        **{key: numbers[key] for key in shown},
-        "metric": row.metric,
-        **interval_values("accuracy", row.scores.accuracy),
-        **interval_values(row.scores.name_of(row.metric), row.scores.of(row.metric)),
-        "compared_seconds": row.spent.search_seconds,
-        **interval_values("speed_up", result.speed_up),
-        **interval_values("speed_up_alone", result.speed_up_alone),
-        **interval_values("difference", result.difference),
-        "jobs_near": arrivals.successes,
-        "jobs_paired": len(arrivals.by_job),
-        "success_rate": arrivals.successes / len(arrivals.by_job),
-        "expected_proposals": arrivals.expected("proposals"),
-        "expected_seconds": arrivals.expected("seconds"),
-        "seconds_to_near": arrivals.median("seconds"),
-        "evaluations_to_near": arrivals.median("evaluations"),
-    }
-
-
-def _run_values(result: SamplerResult) -> dict[str, Any]:
-    tests, values = result.against_focus, dict[str, Any](runs=len(result.runs), seeds=result.runs.seeds)
-    for measure, scores in result.runs.scores.items():
-        test = tests.over_runs[measure] if tests else None
-        found = Spread.of(scores)._asdict() if scores else dict.fromkeys(Spread._fields)
-        found |= {"p": test.p_value if test else None, "effect": test.effect if test else None}
-        values |= {f"{measure}_{name}": value for name, value in found.items()}
-    people = tests.people if tests else None
-    return values | interval_values("focus_lead", people) | {"people_p": people.p_value if people else None}
-
-
-def _rank_values(sampler: str, measures: Iterable[str], ranks: SamplerRanks | None, key: str) -> dict[str, Any]:
-    def rank(measure: str) -> float | None:
-        if ranks is None or sampler not in ranks.samplers or measure not in ranks.by_measure:
-            return None
-        return float(ranks.by_measure[measure].mean_ranks[ranks.samplers.index(sampler)])
-
-    return {f"{measure}_{key}": rank(measure) for measure in measures}
-
-
-def _cost_section(compared: Comparison, rows: list[dict[str, Any]], verdict: str) -> Section:
+def _cost_section(findings: Findings, rows: list[dict[str, Any]]) -> Section:
+    compared, _, verdict, _ = findings
     is_replayed, is_estimated = (any(row[key] for row in rows) for key in ("replayed", "alone_is_estimated"))
     unit, alone = "CPU s" + " (est.)" * is_replayed, " (est.)" * is_estimated
     columns = [
@@ -107,7 +51,7 @@ def _cost_section(compared: Comparison, rows: list[dict[str, Any]], verdict: str
         tables.minor(tables.number("Evals", "evaluations")),
         tables.number(f"Search {unit}", "search_seconds", tables.seconds),
         Column("Speed-up", _speed_up, "speed_up"),
-        tables.minor(tables.number(f"Alone{alone}", "speed_up_alone", lambda ratio: f"{tables.factor(ratio)}x")),
+        tables.minor(tables.number(f"Alone{alone}", "speed_up_alone", lambda ratio: f"{factor(ratio)}x")),
         tables.interval(f"{METRIC_NAMES[compared.metric].title} gain", "difference", sign="+"),
         tables.high_first(tables.number("Success %", "success_rate", lambda share: f"{100 * share:.0f}")),
         tables.minor(tables.number("Exp. cost", "expected_proposals")),
@@ -125,9 +69,8 @@ def _cost_section(compared: Comparison, rows: list[dict[str, Any]], verdict: str
     return Section(title, columns, rows, [legend, verdict], dataset=reference.dataset, is_fitted=True)
 
 
-def _runs_section(
-    compared: Comparison, rows: list[dict[str, Any]], ranks: SamplerRanks | None, verdict: str
-) -> Section:
+def _runs_section(findings: Findings, rows: list[dict[str, Any]]) -> Section:
+    compared, ranks, _, verdict = findings
     focus, metric = compared.focus.row, METRIC_NAMES[compared.metric]
     columns = [
         tables.text("Sampler", "sampler"),
@@ -143,8 +86,8 @@ def _runs_section(
         f"if there are no ids, and so speaks of {metric.words} on new data. Each column of p has Holm's correction."
     ]
     if ranks:
-        findings = ". In ".join(f"{words}: {friedman_text(each)}" for words, each in deciding_rankings(ranks).items())
-        notes.append(f"Among the {len(ranks.samplers)} samplers with a budget and several runs, in {findings}.")
+        tests = ". In ".join(f"{words}: {friedman_text(each)}" for words, each in deciding_rankings(ranks).items())
+        notes.append(f"Among the {len(ranks.samplers)} samplers with a budget and several runs, in {tests}.")
     title = f"Runs of {focus.plan.pipeline} on {compared.board.title}"
     return Section(title, columns, rows, [*notes, verdict], dataset=focus.plan.dataset, is_fitted=True)
 
@@ -168,7 +111,7 @@ def _measure_columns(title: str, measure: str) -> list[Column]:
 
 def _tasks_section(ranks: SamplerRanks) -> Section:
     rows: list[dict[str, Any]] = [
-        {"sampler": name, **_rank_values(name, ranks.by_measure, ranks, "task_rank")} for name in ranks.samplers
+        {"sampler": name, **rank_values(name, ranks.by_measure, ranks, "task_rank")} for name in ranks.samplers
     ]
     rows.sort(key=lambda row: row["tuning_task_rank"])
     columns = [
@@ -176,13 +119,13 @@ def _tasks_section(ranks: SamplerRanks) -> Section:
         tables.number("Tuning rank", "tuning_task_rank", "{:.2f}".format),
         tables.number(f"{METRIC_NAMES[ranks.metric].title} rank", f"{ranks.metric}_task_rank", "{:.2f}".format),
     ]
-    findings = [
+    tests = [
         f"{'differ' if ranking.p_value < LEVEL else 'do not clearly differ'} in {measure} ({friedman_text(ranking)})"
         for measure, ranking in deciding_rankings(ranks).items()
     ]
     notes = [
         "Mean ranks, of which 1 is the best. A task is a pipeline on a data set. Grids are left out, having no budget.",
-        f"Over {ranks.blocks} tasks, the samplers {', and '.join(findings)}.",
+        f"Over {ranks.blocks} tasks, the samplers {', and '.join(tests)}.",
     ]
     return Section(f"Samplers over {ranks.blocks} tasks", columns, rows, notes, is_fitted=True)
 

@@ -1,15 +1,16 @@
 """The leaderboard."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from fer_bench.analysis.best import answer
 from fer_bench.analysis.boards import Board, MeanRanks, mean_ranks
-from fer_bench.analysis.rows import LEAK_NOTE, Row
+from fer_bench.analysis.rows import LEAK_NOTE
 from fer_bench.analysis.selection import select
+from fer_bench.analysis.wording import METRIC_NAMES, percent
 from fer_bench.core.errors import some
 from fer_bench.reports import tables
-from fer_bench.reports.tables import METRIC_NAMES, Column, Printout, Section, Values
-from fer_bench.reports.tables.best import answer
+from fer_bench.reports.tables import Column, Printout, Section, Values
 
 
 class _Remark(NamedTuple):
@@ -29,30 +30,8 @@ def leaderboard(boards: list[Board], brief: bool = False) -> Printout:
     return Printout([*sections, _overall(overall)] if overall.ranks else sections, rows)
 
 
-def _values(board: Board, row: Row, overall: MeanRanks) -> dict[str, Any]:
-    return {
-        **row.names(),
-        "sweep": row.sweep.name,
-        "rank": board.rank(row),
-        "tied_with_best": not board.differ_clearly(board.ranked[0], row) if row.complete else None,
-        "jobs_done": len(row.jobs),
-        "jobs": len(row.plan.job_ids),
-        **row.numbers(),
-        "metric": row.metric,
-        "ranked_by": board.score_name,
-        "best_params": row.setting.params,
-        "on_edge": row.setting.on_edge,
-        "failure": row.failure,
-        "spread": row.is_spread,
-        "alone_is_estimated": row.alone_is_estimated,
-        "replayed": row.is_replayed,
-        "notes": row.notes,
-        "mean_rank": overall.ranks.get((row.plan.pipeline, row.plan.sampler)),
-    }
-
-
 def _section(board: Board, overall: MeanRanks, several_sweeps: bool, brief: bool) -> Section:
-    rows = [_values(board, row, overall) for row in board.listed]
+    rows = [board.values(row, overall) for row in board.listed]
     has_ties = sum(bool(row["tied_with_best"]) for row in rows) > 1
 
     def rank(row: Values) -> str:
@@ -71,7 +50,7 @@ def _section(board: Board, overall: MeanRanks, several_sweeps: bool, brief: bool
         Column("Pipeline", pipeline),
         tables.text("Sampler", "sampler"),
         *tables.scores(board.metric, board.listed[0].scores),
-        *([tables.number("EER %", "equal_error_rate", tables.percent)] if board.data.identity else []),
+        *([tables.number("EER %", "equal_error_rate", percent)] if board.data.identity else []),
         tables.number("Evals", "evaluations"),
         tables.number(f"Search {unit}", "search_seconds", tables.seconds),
         tables.minor(tables.number(f"Fit {unit}", "fit_seconds", tables.seconds)),

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from fer_bench.analysis.boards import Board
-from fer_bench.analysis.papers.orderings import TestedOrdering, tested_orderings
-from fer_bench.analysis.predictions import interval_values
+from fer_bench.analysis.papers.orderings import TestedOrdering
+from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.reports import tables
-from fer_bench.reports.tables import METRIC_NAMES, Column, Printout, Section, Values
+from fer_bench.reports.tables import Column, Section, Values
 
 _METHOD = (
     "Lead is in points of {metrics}, with a 95% interval from a paired test that leaves out one person at a time "
@@ -16,9 +15,9 @@ _METHOD = (
 _OF_TIMES = "A lead with x says how many times quicker in CPU time, with a 95% interval over the folds."
 
 
-def orderings(boards: list[Board]) -> Printout:
+def ordering_sections(tested: list[TestedOrdering]) -> list[Section]:
     """A section for the papers' own sets and protocols, and one for all others."""
-    rows = [_values(each) for each in tested_orderings(boards)]
+    rows = [each.values() for each in tested]
     sections: list[Section] = []
     for as_published, title in ((True, "Claimed orderings"), (False, "The same orderings on other sets and protocols")):
         if not (shown := [row for row in rows if row["as_published"] == as_published]):
@@ -34,30 +33,7 @@ def orderings(boards: list[Board]) -> Printout:
             tables.text("Verdict", "verdict"),
         ]
         sections.append(Section(title, columns, shown, _notes(shown, is_first=not sections), is_fitted=True))
-    return Printout(sections, rows)
-
-
-def _values(tested: TestedOrdering) -> dict[str, Any]:
-    """For a time, the lead and its interval are ratios."""
-    ordering, plan, lead = tested.ordering, tested.board.plan, tested.lead
-    name = ordering.name or f"{ordering.better} beats {ordering.worse}"
-    is_time = ordering.measure != "accuracy"
-    return {
-        "dataset": plan.dataset,
-        "protocol": plan.protocol,
-        "leaks": plan.leaks,
-        "ordering": f"{name} ({tested.variant})" if tested.variant else name,
-        "better": tested.better.name if tested.better else ordering.better,
-        "worse": tested.worse.name if tested.worse else ordering.worse,
-        "measure": ordering.measure if is_time else tested.board.metric,
-        "as_published": tested.is_as_published,
-        "claimed_lead": tested.claimed_lead,
-        **interval_values("lead", lead),
-        "is_replayed": is_time and any(row.is_replayed for row in (tested.better, tested.worse) if row),
-        "p_value": lead.p_value if lead else None,
-        "verdict": tested.verdict,
-        "note": ordering.note,
-    }
+    return sections
 
 
 def _lead(row: Values) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from fer_bench.analysis.evaluation import Evaluation
 from fer_bench.analysis.predictions import interval_values
+from fer_bench.analysis.wording import METRIC_NAMES, in_words
 from fer_bench.core.errors import InputError, some
 from fer_bench.core.progress import Track
 from fer_bench.datasets.files.tree import scan
@@ -21,10 +22,10 @@ def expectation(about: Description) -> list[str]:
     """What a user of the model must know. Format 1 stored no estimate."""
     if (estimate := about.estimate) is None:
         return about.notes
-    accuracy = tables.in_words((estimate.accuracy, estimate.accuracy_low, estimate.accuracy_high))
+    accuracy = in_words((estimate.accuracy, estimate.accuracy_low, estimate.accuracy_high))
     if isinstance(estimate, MetricExpectation):
-        score = tables.in_words((estimate.score, estimate.score_low, estimate.score_high))
-        accuracy = f"{score} in {tables.METRIC_NAMES[estimate.metric].words}, and {accuracy} in accuracy,"
+        score = in_words((estimate.score, estimate.score_low, estimate.score_high))
+        accuracy = f"{score} in {METRIC_NAMES[estimate.metric].words}, and {accuracy} in accuracy,"
     return [
         f"Expect {accuracy} by {estimate.protocol}{', which leaks' if estimate.leaks else ''}. That holds for photos "
         f"like those of {about.dataset}. On others it can be far lower, so measure it with `fer-bench evaluate`.",
@@ -79,7 +80,7 @@ def evaluation(found: Evaluation, about: Description) -> Printout:
     columns = [
         *([tables.text("Tested", "tested")] if found.leaks else []),
         tables.number("Images", "images"),
-        *(tables.interval(f"{name.title} %", metric) for metric, name in tables.METRIC_NAMES.items()),
+        *(tables.interval(f"{name.title} %", metric) for metric, name in METRIC_NAMES.items()),
         tables.number("Calibration error", "calibration_error", "{:.3f}".format),
     ]
     counts = [{"true": label, "predicted": each} for label, each in found.confusion.items()]
@@ -97,7 +98,7 @@ def caveats(found: Evaluation) -> list[str]:
             "seem to be other photos of the people that it was trained on": found.photos_of_known_people,
         }
         what = ", and ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
-        rest = f"On the others it gets {tables.in_words(found.unseen['accuracy'])}." if found.unseen else _NO_TEST
+        rest = f"On the others it gets {in_words(found.unseen['accuracy'])}." if found.unseen else _NO_TEST
         notes.append(f"This set leaks: of its {found.images:,} images, {what}. {rest}")
     if not found.knows_people:
         notes.append("A model of this format cannot know its training people or altered images again. Export it anew.")

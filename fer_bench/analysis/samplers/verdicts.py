@@ -3,8 +3,8 @@
 from fer_bench.analysis.samplers.comparison import Comparison
 from fer_bench.analysis.samplers.runs import TUNING
 from fer_bench.analysis.samplers.speed import SpeedUp
+from fer_bench.analysis.wording import METRIC_NAMES, factor
 from fer_bench.metrics.paired import LEVEL, Difference
-from fer_bench.reports.tables import METRIC_NAMES, factor
 
 # A ratio of times within this of 1 is called equal.
 _SAME_PACE = 1.05
