@@ -15,6 +15,7 @@ from pydantic import Field
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Fraction
 from fer_bench.core.scores import CandidateScore
+from fer_bench.core.traits import PrunerTraits
 
 Split: TypeAlias = tuple[Array, Array]
 # A candidate's scores on the splits of the stages so far.
@@ -46,6 +47,7 @@ class Pruner:
             self.leader = score
 
 
+@PrunerTraits(work_share=0.8)
 class FoldPruner(Pruner):
     """Stops a candidate that trails the best by `margin` after one fold, or by less after more."""
 
@@ -64,6 +66,7 @@ class FoldPruner(Pruner):
         return fmean(best) - deficit if deficit > self.margin / len(scores) ** 0.5 else None
 
 
+@PrunerTraits(work_share=0.3)
 class HalvingPruner(Pruner):
     """Races candidates on growing subsamples; the best of all so far go on (after Li et al., 2020).
 

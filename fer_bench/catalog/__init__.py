@@ -3,9 +3,10 @@
 import inspect
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import entry_points
-from typing import Any, Literal
+from typing import Any, TypeVar
 
 from fer_bench import protocols, pruners
 from fer_bench.catalog.classifiers import CLASSIFIERS
@@ -15,11 +16,12 @@ from fer_bench.catalog.reducers import REDUCERS
 from fer_bench.catalog.samplers import SAMPLER_CONTEXT, SAMPLERS
 from fer_bench.core import plugins
 from fer_bench.core.errors import unknown
+from fer_bench.core.traits import FeatureTraits, Kind, Traits
 from fer_bench.features.extractor import BatchFunction, Extractor, ImageFunction
 
 __all__ = ["CATALOG", "SAMPLER_CONTEXT", "CatalogEntry", "Kind"]
 
-Kind = Literal["feature", "reducer", "classifier", "sampler", "pruner", "protocol"]
+_Traits = TypeVar("_Traits", bound=Traits)
 
 CATALOG: dict[Kind, dict[str, CatalogEntry]] = {
     "feature": FEATURES,
@@ -28,14 +30,12 @@ CATALOG: dict[Kind, dict[str, CatalogEntry]] = {
     "sampler": SAMPLERS,
     "pruner": {
         "none": CatalogEntry(pruners.Pruner),
-        "folds": CatalogEntry(pruners.FoldPruner, work_share=0.8),
-        "halving": CatalogEntry(pruners.HalvingPruner, work_share=0.3),
+        "folds": CatalogEntry(pruners.FoldPruner),
+        "halving": CatalogEntry(pruners.HalvingPruner),
     },
     "protocol": {
         **by_name(protocols, "default subject_kfold leave_one_subject_out lookalike_kfold duplicate_kfold"),
-        **by_name(protocols, "within_person_kfold official"),
-        "cross_dataset": CatalogEntry(protocols.cross_dataset, tests_another_set=True),
-        **by_name(protocols, "stratified_kfold holdout n_per_class"),
+        **by_name(protocols, "within_person_kfold official cross_dataset stratified_kfold holdout n_per_class"),
     },
 }
 
@@ -59,10 +59,16 @@ def import_path(kind: Kind, name: str) -> str | None:
 
 def lookup(kind: Kind, name: str) -> CatalogEntry:
     if path := import_path(kind, name):
-        return CatalogEntry(plugins.resolve(path), import_path=path, gives=lambda options: "unknown")
+        return CatalogEntry(plugins.resolve(path), import_path=path)
     if name not in CATALOG[kind]:
         raise unknown(kind, name, [*CATALOG[kind], *registered(kind)])
     return CATALOG[kind][name]
+
+
+def traits(of_kind: type[_Traits], name: str) -> _Traits:
+    entry = lookup(of_kind.kind, name)
+    found = of_kind.of(entry.make)
+    return replace(found, **entry.own_traits) if entry.own_traits else found
 
 
 def short_name(name: str) -> str:
@@ -88,5 +94,5 @@ def extractor(name: str, options: Mapping[str, Any]) -> Extractor:
 def is_exportable(kind: Kind, name: str) -> bool:
     """Whether a model may name it. Nothing is imported to tell, since the name may come from a stranger's file."""
     if name in CATALOG[kind]:
-        return CATALOG[kind][name].is_computed
+        return kind != "feature" or traits(FeatureTraits, name).is_computed
     return kind != "feature" and name.startswith(("sklearn.", "optuna.", "fer_bench."))

@@ -14,6 +14,7 @@ from fer_bench.core.parameters import checked_value, meant_value
 from fer_bench.core.plugins.objects import import_path_of, packed
 from fer_bench.core.plugins.user_code import CodeFinder, UserCode
 from fer_bench.core.ranges import Range
+from fer_bench.core.traits import FeatureTraits, ReducerTraits
 from fer_bench.jobs import Component, Feature
 
 MAX_FEATURE_SETTINGS = 256
@@ -37,8 +38,8 @@ class ComponentReader:
         entry, source = self.entry(kind, name)
         with located(name):
             if isinstance(parameters, Mapping):
-                paths = {key: self._placed(parameters[key]) for key in entry.path_options if key in parameters}
-                parameters = {**parameters, **paths}
+                paths = FeatureTraits.of(entry.make).path_options
+                parameters = {key: self._placed(each) if key in paths else each for key, each in parameters.items()}
             component = spelled_out(entry, name, parameters, tunable=kind in _TUNABLE_KINDS)
             if kind == "feature":
                 _require_few_settings(component)
@@ -95,7 +96,7 @@ def spelled_out(entry: catalog.CatalogEntry, name: str, parameters: Any, tunable
             options[key] = _checked(entry, key, value)
             continue
         with located(key):
-            ranges[key] = Range.parse(value, is_bound_by_rank=key in entry.rank_limits)
+            ranges[key] = Range.parse(value, is_bound_by_rank=key in ReducerTraits.of(entry.make).rank_limits)
         ends = [_checked(entry, key, end) for end in ranges[key].extremes]
         if ranges[key].kind == "choice":
             ranges[key] = ranges[key].model_copy(update={"choices": _as_stored(ends)})

@@ -8,6 +8,7 @@ from optuna.samplers import BaseSampler
 from fer_bench import catalog
 from fer_bench.config.components import ComponentReader, listed, named
 from fer_bench.core.errors import InputError
+from fer_bench.core.traits import SamplerTraits
 from fer_bench.jobs import Component
 
 MAX_NAME_LENGTH = 60
@@ -35,8 +36,8 @@ def read_samplers(written: list[Any], reader: ComponentReader, is_timed: bool = 
 
 
 def _with_revision(sampler: Component, is_timed: bool) -> Component:
-    entry = catalog.lookup("sampler", sampler.name)
-    if entry.import_path or (is_timed and "budget" in entry.defaults and not entry.follows_paths):
+    entry, traits = catalog.lookup("sampler", sampler.name), catalog.traits(SamplerTraits, sampler.name)
+    if entry.import_path or (is_timed and "budget" in entry.defaults and not traits.follows_paths):
         return sampler.model_copy(update={"source": f"{sampler.source} driven by revision {_DRIVING_REVISION}"})
     return sampler
 

@@ -10,6 +10,7 @@ from sklearn.utils.validation import validate_data
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Fraction, Positive, check_attributes
+from fer_bench.core.traits import ReducerTraits
 from fer_bench.estimators import _base
 from fer_bench.estimators.bp import error_and_gradients, forward
 from fer_bench.estimators.pca import ExactPCA
@@ -18,6 +19,7 @@ from fer_bench.estimators.pca import ExactPCA
 _FIRST_SPREAD = 0.5
 
 
+@ReducerTraits(writes_to_input=False, gives="vector")
 class Autoencoder(TransformerMixin, BaseEstimator):
     """A sigmoid encoder with a linear decoder, started on the principal axes and trained by gradient descent.
 

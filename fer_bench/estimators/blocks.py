@@ -9,10 +9,12 @@ from sklearn.utils.validation import validate_data
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Fraction, check_attributes
+from fer_bench.core.traits import ReducerTraits
 from fer_bench.estimators import _base
 from fer_bench.estimators.pca import ExactPCA
 
 
+@ReducerTraits(writes_to_input=False, gives="vector")
 class BlockPCA(TransformerMixin, BaseEstimator):
     """An exact PCA of each block of columns by itself.
 

@@ -8,10 +8,12 @@ from sklearn.utils import check_random_state
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, NonNegative
+from fer_bench.core.traits import ClassifierTraits
 from fer_bench.estimators import _base
 from fer_bench.estimators.solvers import scg
 
 
+@ClassifierTraits(writes_to_input=False)
 class BPNetwork(ClassifierMixin, BaseEstimator):
     """One hidden layer, trained by scaled conjugate gradient until the mean squared error is at `goal`.
 

@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, NonNegative, Positive, check_attributes
+from fer_bench.core.traits import ClassifierTraits
 from fer_bench.estimators import _base
 
 _BLOCK_ROWS = 4096
@@ -19,6 +20,7 @@ _BLOCK_ROWS = 4096
 _WORST_CONDITION = 1e11
 
 
+@ClassifierTraits(writes_to_input=False)
 class ELM(_base.ScoringClassifier):
     """A random hidden layer with output weights from least squares.
 

@@ -8,6 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Positive
+from fer_bench.core.traits import ClassifierTraits
 from fer_bench.estimators import _base
 
 # Its kernel is solved whole, which at this size takes 3.2 GB.
@@ -15,6 +16,7 @@ MAX_SAMPLES = 20_000
 _BLOCK_ROWS = 1024
 
 
+@ClassifierTraits(writes_to_input=False, kernel_bytes=lambda options, images: 16 * images**2)
 class KernelELM(_base.ScoringClassifier):
     """Ridge regression on one-hot targets with the RBF kernel.
 

@@ -10,6 +10,7 @@ from scipy.special import log_softmax
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import check_attributes, checked_value
+from fer_bench.core.traits import ClassifierTraits
 from fer_bench.estimators import _base
 
 Shrinkage: TypeAlias = Annotated[float, Field(gt=0, le=1)]
@@ -53,6 +54,7 @@ class _Scatter(NamedTuple):
         return weights, offsets if equal_priors else offsets + np.log(self.shares)
 
 
+@ClassifierTraits(writes_to_input=False)
 class ShrinkageLDA(_base.ScoringClassifier):
     """Linear discriminant analysis with a shrunk covariance, which suits small sets with many features.
 

@@ -9,11 +9,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Positive, check_attributes
+from fer_bench.core.traits import ClassifierTraits
 from fer_bench.estimators import _base
 from fer_bench.estimators.lda import Shrinkage, ShrinkageLDA
-from fer_bench.estimators.svm import KernelSVM
+from fer_bench.estimators.svm import KernelSVM, kernel_bytes, warm_up
 
 
+@ClassifierTraits(writes_to_input=False, kernel_bytes=kernel_bytes, warm_up=warm_up)
 class LDAOrSVM(ClassifierMixin, BaseEstimator):
     """Shrinkage LDA, which suits hundreds of posed faces, or an RBF SVM, which suits thousands of wild ones.
 

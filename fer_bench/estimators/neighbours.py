@@ -6,9 +6,11 @@ import numpy as np
 from sklearn.metrics import pairwise_distances_chunked
 
 from fer_bench.core.arrays import Array
+from fer_bench.core.traits import ClassifierTraits
 from fer_bench.estimators import _base
 
 
+@ClassifierTraits(writes_to_input=False)
 class NearestNeighbour(_base.ScoringClassifier):
     """The class of the closest training sample. A class's score is minus the distance to its closest.
 

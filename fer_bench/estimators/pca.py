@@ -10,6 +10,7 @@ from sklearn.utils.validation import validate_data
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Fraction, check_attributes
+from fer_bench.core.traits import ReducerTraits
 from fer_bench.estimators import _base
 
 Whitening: TypeAlias = Annotated[float, Field(ge=0, le=1)]
@@ -19,6 +20,7 @@ _BLOCK = 2048
 _RANK_TOLERANCE = 1e-12
 
 
+@ReducerTraits(writes_to_input=False, gives="vector", rank_limits={"n_components": lambda sizes: sizes.sum() - 1})
 class ExactPCA(TransformerMixin, BaseEstimator):
     """PCA from the smaller of the covariance and Gram matrices, in float64.
 
@@ -96,6 +98,7 @@ class ExactPCA(TransformerMixin, BaseEstimator):
         return scores / self.explained_variance_ ** (self.whiten / 2) if self.whiten else scores
 
 
+@ReducerTraits(writes_to_input=False)
 class PCAUpToRank(ExactPCA):
     """`ExactPCA` in which a count above the data's rank gives all the components there are.
 

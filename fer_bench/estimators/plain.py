@@ -8,6 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
 from fer_bench.core.parameters import Count, Fraction, Positive
+from fer_bench.core.traits import ReducerTraits
 
 
 def knn(
@@ -31,11 +32,13 @@ def ridge(alpha: Positive = 1.0, class_weight: Literal["balanced"] | None = None
     return RidgeClassifier(alpha, class_weight=class_weight)
 
 
+@ReducerTraits(gives="vector")
 def lda(n_components: Count | None = None, shrinkage: Fraction = 0.1) -> LinearDiscriminantAnalysis:
     """Fisher's discriminant axes, with a shrunk covariance. Put a PCA before it."""
     return LinearDiscriminantAnalysis(solver="eigen", shrinkage=shrinkage, n_components=n_components)
 
 
+@ReducerTraits(gives=None)
 def standardize() -> StandardScaler:
     """Each feature at mean 0 and variance 1."""
     return StandardScaler()

@@ -8,9 +8,11 @@ from sklearn.utils.validation import validate_data
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import NonNegative, check_attributes
+from fer_bench.core.traits import ReducerTraits
 from fer_bench.estimators import _base
 
 
+@ReducerTraits(writes_to_input=False, gives=None)
 class UnitVariance(TransformerMixin, BaseEstimator):
     """Centre the features and divide them all by one number, so that their variances sum to 1.
 
@@ -32,6 +34,7 @@ class UnitVariance(TransformerMixin, BaseEstimator):
         return centred
 
 
+@ReducerTraits(writes_to_input=False)
 class Weight(TransformerMixin, BaseEstimator):
     """Multiply the features by `weight`, which sets their say among the features that they are joined with.
 

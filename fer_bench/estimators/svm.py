@@ -1,7 +1,7 @@
 """The support vector classifier. Its solver is imported on use, so that commands which fit nothing skip numba."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Positive, check_attributes
+from fer_bench.core.traits import ClassifierTraits
 from fer_bench.estimators import _base
 
 if TYPE_CHECKING:
@@ -39,6 +40,18 @@ class _SortedPoints(NamedTuple):
         return cls(classes, np.r_[0, np.cumsum(np.bincount(codes))], mean, points.astype(np.float32), variance)
 
 
+@cache
+def warm_up() -> None:
+    """Compile or load the solver."""
+    X, y = np.eye(4), np.arange(4) % 2
+    KernelSVM().predict_path(X, y, X, [1.0])
+
+
+def kernel_bytes(options: Mapping[str, Any], images: int) -> int:
+    return int(min(4 * images**2, 2**20 * options.get("cache_size", 1024)))
+
+
+@ClassifierTraits(writes_to_input=False, kernel_bytes=kernel_bytes, warm_up=warm_up)
 class KernelSVM(ClassifierMixin, BaseEstimator):
     """A one-vs-one SVM whose parameters mean what those of scikit-learn's `SVC` do. It scales nothing.
 
@@ -183,10 +196,3 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         )
         parts = [one_vs_one.standings(each, self.starts_, self.coefficients_, self.intercepts_) for each in kernels]
         return one_vs_one.Standings(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-@cache
-def warm_up() -> None:
-    """Compile or load the solver."""
-    X, y = np.eye(4), np.arange(4) % 2
-    KernelSVM().predict_path(X, y, X, [1.0])

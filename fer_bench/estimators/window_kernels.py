@@ -10,6 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count
+from fer_bench.core.traits import ReducerTraits
 from fer_bench.core.windows import CHANNELS, SIDE, WINDOWS
 from fer_bench.estimators import _base
 from fer_bench.estimators.solvers import scg
@@ -24,6 +25,7 @@ _PIXELS = [
 ]
 
 
+@ReducerTraits(writes_to_input=False, takes="face image", gives="windows")
 class WindowKernels(_base.SupervisedTransformer):
     """Three window-sized kernels a channel, and each window's response to them.
 

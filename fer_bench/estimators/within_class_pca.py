@@ -6,10 +6,12 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count
+from fer_bench.core.traits import ReducerTraits
 from fer_bench.estimators import _base
 from fer_bench.estimators.pca import ExactPCA
 
 
+@ReducerTraits(writes_to_input=False, gives="vector", rank_limits={"n_components": lambda sizes: sizes.max() - 1})
 class WithinClassPCA(_base.SupervisedTransformer):
     """Every sample's coordinates in every class's own PCA, so `transform` needs no label.
 

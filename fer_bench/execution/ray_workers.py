@@ -20,6 +20,7 @@ from ray.tune.experiment import Experiment, Trial
 from fer_bench import catalog
 from fer_bench.core.row_cache import Rows
 from fer_bench.core.scores import Failure
+from fer_bench.core.traits import SamplerTraits
 from fer_bench.execution.losses import WorkerLostError, cause_of_loss
 from fer_bench.execution.ray_runner import JobRunner
 from fer_bench.execution.resources import Cluster, Resources, Waits
@@ -170,7 +171,7 @@ class RayWorkers:
         """A core, with its memory, for the job and for each helper."""
         request = cluster.request(work.cost.memory_bytes)
         is_heavy = work.cost.seconds > _HEAVY_SECONDS if self._spread == "auto" else self._spread
-        searches = catalog.lookup("sampler", work.job.sampler.name).searches
+        searches = catalog.traits(SamplerTraits, work.job.sampler.name).searches
         cores = min(cluster.places(request) // jobs, _MOST_CORES_A_JOB) if is_heavy and searches else 1
         return [request] * max(1, cores)
 

@@ -15,6 +15,7 @@ from scipy.fft import irfft2, rfft2
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError, unknown
+from fer_bench.core.traits import FeatureTraits
 from fer_bench.features._images import flattened, resized
 
 Pyramid: TypeAlias = Literal["maxflat", "9-7"]
@@ -76,6 +77,7 @@ def nsct(
     return low, bands[::-1]
 
 
+@FeatureTraits(gives="vector")
 def contourlets(
     images: Array,
     directions: Annotated[str, Field(pattern=r"^(1|2|4|8|16|32)(-(1|2|4|8|16|32)){0,5}$")] = "2-4-2",

@@ -15,6 +15,7 @@ from pydantic import Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Positive
+from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.regions import Region, rows_of
 from fer_bench.features._images import Size, cell_of, flattened, resized, standardised
 
@@ -26,6 +27,7 @@ _BATCH_PIXELS = 40_000
 _MOST_MATRIX_SIDE = 64
 
 
+@FeatureTraits(gives="vector")
 def gabor(
     images: Array,
     size: Size = 48,

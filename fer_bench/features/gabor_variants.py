@@ -4,6 +4,7 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Positive
+from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.regions import Region
 from fer_bench.features._images import Size, flattened, resized, standardised
 from fer_bench.features.gabor import Envelope, magnitudes, pooled_magnitudes, pooling, wave_numbers
@@ -14,6 +15,7 @@ _REGION_BANKS: dict[Region, tuple[int, int, int]] = {"brows": (3, 12, 2), "eyes"
 _NARROW_WAVES = [2 * np.pi * frequency for frequency in (0.20, 0.22, 0.24, 0.26, 0.28)]
 
 
+@FeatureTraits(gives="vector")
 def region_gabor(images: Array, size: Size = 128, sigma: Envelope = 2 * np.pi, grid: Count = 8) -> Array:
     """Gabor magnitudes of the brows (3 x 12 filters), eyes and mouth (5 x 8), pooled in `grid` columns.
 
@@ -38,6 +40,7 @@ def region_gabor(images: Array, size: Size = 128, sigma: Envelope = 2 * np.pi, g
     return np.hstack([flattened(part) for part in parts])
 
 
+@FeatureTraits(gives="vector")
 def narrow_gabor(
     images: Array, size: Size = "25x30", sigma: Envelope = np.pi, cell: Count = 3, power: Positive = 0.5
 ) -> Array:
@@ -61,6 +64,7 @@ def narrow_gabor(
     return flattened(pooled_magnitudes(faces, _NARROW_WAVES, 4, sigma, rows, columns) ** power)
 
 
+@FeatureTraits(gives="vector")
 def lgbp(images: Array, size: Size = 32, sigma: Envelope = 2 * np.pi, grid: Count = 4) -> Array:
     """Local Gabor binary patterns: LBP histograms of each of 40 Gabor magnitudes, in grid x grid cells.
 

@@ -8,10 +8,12 @@ from pydantic import Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Positive
+from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.regions import Region, cut
 from fer_bench.features._images import Size, cell_histograms, flattened, gradient_votes, resized, unit_length
 
 
+@FeatureTraits(gives="vector")
 def hog(
     images: Array,
     size: Size = 48,

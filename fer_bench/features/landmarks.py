@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fer_bench.core.arrays import Array
+from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.batch import FaceBatch
 from fer_bench.faces.detection import mesh_points
 from fer_bench.faces.detection.mesh import WEIGHTS_DIGEST, MeshDetector
@@ -13,6 +14,7 @@ from fer_bench.faces.view import View
 from fer_bench.features.extractor import Extractor
 
 
+@FeatureTraits(gives="vector")
 class Landmarks(Extractor):
     """The places of the mesh's 468 points in the aligned face, as shares of its width.
 

@@ -8,12 +8,14 @@ from pydantic import Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Positive
+from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.regions import Region, cut
 from fer_bench.features._images import Size, cell_histograms, flattened, resized
 
 UNIFORM_BINS = 59
 
 
+@FeatureTraits(gives="vector")
 def lbp(
     images: Array,
     size: Size = 48,

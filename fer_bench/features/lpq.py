@@ -8,6 +8,7 @@ from scipy.ndimage import convolve1d
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Positive
+from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.regions import Region, cut
 from fer_bench.features._images import Size, cell_histograms, flattened, resized
 
@@ -15,6 +16,7 @@ from fer_bench.features._images import Size, cell_histograms, flattened, resized
 _NOISE = 1e-5
 
 
+@FeatureTraits(gives="vector")
 def lpq(
     images: Array,
     size: Size = 48,

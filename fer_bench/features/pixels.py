@@ -1,10 +1,20 @@
 """The plainest feature."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from fer_bench.core.arrays import Array
+from fer_bench.core.traits import FeatureTraits, Structure
+from fer_bench.core.windows import SIDE
 from fer_bench.faces.regions import Region, cut
 from fer_bench.features._images import Size, flattened, resized, standardised
 
 
+def _structure(options: Mapping[str, Any]) -> Structure:
+    return "face image" if options["size"] in (SIDE, f"{SIDE}x{SIDE}") and options["region"] == "face" else "vector"
+
+
+@FeatureTraits(gives=_structure)
 def pixels(images: Array, size: Size = 48, standardize: bool = True, region: Region = "face") -> Array:
     """Grey levels, by default with each image at mean 0 and variance 1.
 

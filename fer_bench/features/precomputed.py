@@ -11,6 +11,7 @@ import numpy as np
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
+from fer_bench.core.traits import FeatureTraits
 from fer_bench.datasets.files.tables import open_table
 from fer_bench.datasets.layouts import require_path
 from fer_bench.faces.batch import FaceBatch
@@ -18,6 +19,7 @@ from fer_bench.faces.view import View
 from fer_bench.features.extractor import Extractor
 
 
+@FeatureTraits(is_computed=False, file_options=("path", "manifest"))
 class Precomputed(Extractor):
     """Rows of a .npy file, matched to the images by a manifest. `{dataset}` in a path stands for the set's name."""
 

@@ -8,12 +8,14 @@ from pydantic import Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Positive
+from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.regions import Region, cut
 from fer_bench.features._images import Size, flattened, gradient_votes, resized, unit_length
 
 _ORIENTATIONS, _CELLS = 8, 4
 
 
+@FeatureTraits(gives="vector")
 def sift(
     images: Array,
     size: Size = 48,

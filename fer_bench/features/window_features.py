@@ -9,6 +9,7 @@ from pydantic import Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Positive
+from fer_bench.core.traits import FeatureTraits
 from fer_bench.core.windows import SIDE, WINDOWS
 from fer_bench.features._images import flattened, resized, standardised
 from fer_bench.features.gabor import pooling, wave_numbers
@@ -17,6 +18,7 @@ from fer_bench.features.lbp import code_histograms, patterns
 _SCALES, _ANGLES = 5, 8
 
 
+@FeatureTraits(gives="windows")
 def adaptive_gabor(
     images: Array,
     select: Literal["energy", "relative", "all"] = "energy",
@@ -53,6 +55,7 @@ def adaptive_gabor(
     return np.hstack(parts)
 
 
+@FeatureTraits(gives="windows")
 def window_lbp(images: Array) -> Array:
     """Each window's histograms of uniform patterns at radii 1, 2 and 3.
 

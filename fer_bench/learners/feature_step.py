@@ -14,6 +14,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from fer_bench.core.arrays import Array
+from fer_bench.core.traits import ReducerTraits
 from fer_bench.faces.samples import Samples
 from fer_bench.faces.variants import MIRRORED, ORIGINAL
 from fer_bench.features.tables import TableKey, Tables
@@ -29,6 +30,7 @@ class FeatureInput(Protocol):
         """float32 (faces, width), which the caller may change."""
 
 
+@ReducerTraits(writes_to_input=False)
 class FeatureStep(TransformerMixin, BaseEstimator):
     """Its parameters are the feature's options."""
 

@@ -12,6 +12,7 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.errors import USER_CODE_ERRORS, describe
 from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
+from fer_bench.core.traits import SamplerTraits
 from fer_bench.faces.geometry import locate_all
 from fer_bench.features.extraction import extract
 from fer_bench.features.tables import TableKey, Tables
@@ -151,7 +152,7 @@ class _Probe:
     def _measure(self, run: JobRun) -> Rates:
         evaluator, path = run.evaluator(), run.chain.path_name or ""
         shares = np.linspace(0, 1, self._plan.size(self._job).path_steps)
-        has_grid = any(catalog.lookup("sampler", row.sampler_kind).is_exhaustive for row in self._plan.rows)
+        has_grid = any(catalog.traits(SamplerTraits, row.sampler_kind).is_exhaustive for row in self._plan.rows)
 
         def timed(candidates: list[Candidate]) -> float:
             started = time.perf_counter()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from fer_bench import catalog
 from fer_bench.core.errors import USER_CODE_ERRORS, InputError, describe
 from fer_bench.core.ranges import combinations
+from fer_bench.core.traits import ClassifierTraits, PrunerTraits, SamplerTraits
 from fer_bench.jobs import Component, Job, PipelineSpec
 from fer_bench.protocols import Fold
 from fer_bench.search.assembly import build_chain, build_sampler
@@ -66,7 +67,7 @@ def search_size(pipeline: PipelineSpec, sampler: Component, budget: int | None) 
 def job_cost(job: Job, fold: Fold, widths: list[int], size: SearchSize, rates: Rates | None = None) -> Cost:
     """`widths` are the numbers of columns of the pipeline's features."""
     rates, folds = rates or _assumed_rates(job, fold, widths, size), len(fold.inner)
-    proposing = size.proposals * catalog.lookup("sampler", job.sampler.name).proposal_seconds
+    proposing = size.proposals * catalog.traits(SamplerTraits, job.sampler.name).proposal_seconds
     if job.replay:
         return Cost(proposing, 0, _memory_bytes(job, fold, widths, size))
     candidates, fitting = _fitting(job, size, rates)
@@ -89,8 +90,8 @@ def surface_cost(job: Job, fold: Fold, size: SearchSize, rates: Rates) -> tuple[
 
 def _fitting(job: Job, size: SearchSize, rates: Rates) -> tuple[int, float]:
     """The distinct candidates, and the seconds that fitting them takes on one inner fold."""
-    sampler, proposals = catalog.lookup("sampler", job.sampler.name), size.proposals
-    single = rates.single * catalog.lookup("pruner", job.pruner.name).work_share
+    sampler, proposals = catalog.traits(SamplerTraits, job.sampler.name), size.proposals
+    single = rates.single * catalog.traits(PrunerTraits, job.pruner.name).work_share
     if not (proposals and job.sharing):
         return max(1, proposals), max(1, proposals) * single
     if sampler.is_exhaustive:
@@ -120,7 +121,7 @@ def _memory_bytes(job: Job, fold: Fold, widths: list[int], size: SearchSize) -> 
     raw = 4 * images * (max(widths) if _reduces_each_branch(pipeline) else sum(widths))
     kept_width = (pipeline.fusion and pipeline.fusion.options["n_components"]) or _REDUCED_WIDTH
     reduced = 8 * images * (kept_width * len(widths) if side else sum(widths))
-    classifier = catalog.lookup("classifier", pipeline.classifier.name)
+    classifier = catalog.traits(ClassifierTraits, pipeline.classifier.name)
     kernel = classifier.kernel_bytes(pipeline.classifier.options, images)
     kept = min(memo_bytes(inner_images), max(1, size.proposals) * (2**20 + 4 * inner_images**2))
     return int(_PROCESS_BYTES + kept + max(2 * raw + 4 * 8 * side**2, raw + 4 * reduced + kernel))

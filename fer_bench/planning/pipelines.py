@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fer_bench import catalog
-from fer_bench.catalog.entry import Structure
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError, located
 from fer_bench.core.plugins.user_code import UserCode
+from fer_bench.core.traits import FeatureTraits, ReducerTraits, Structure
 from fer_bench.faces.batch import FaceBatch
 from fer_bench.faces.framing import Framing
 from fer_bench.features.extractor import BatchFunction, Extractor, ImageFunction
@@ -40,12 +40,13 @@ class BoundPipeline(NamedTuple):
 def check_pipeline(pipeline: PipelineSpec) -> None:
     structures: set[Structure] = set()
     for feature in pipeline.features.values():
-        entry = catalog.lookup("feature", feature.name)
-        if not entry.is_computed and (len(pipeline.training_variants) > 1 or feature.ranges or feature.view):
+        traits = catalog.traits(FeatureTraits, feature.name)
+        if not traits.is_computed and (len(pipeline.training_variants) > 1 or feature.ranges or feature.view):
             raise InputError(f"{feature.name} features cannot be mirrored or tuned, and take no view.")
         with located(feature.name):
             _try_options(feature)
-        given = {entry.gives(entry.defaults | options) if entry.gives else "vector" for options in feature.settings()}
+        gives, defaults = traits.gives, catalog.lookup("feature", feature.name).defaults
+        given = {gives(defaults | options) if callable(gives) else gives for options in feature.settings()}
         structures |= _after(feature.reducers, given, feature.name)
     source = " and ".join(pipeline.features)
     _after([*pipeline.reducers, *pipeline.scale], {"vector"} if pipeline.fusion else structures, source)
@@ -75,7 +76,7 @@ def _within_reach(extractor: Extractor, code: Mapping[str, UserCode]) -> Extract
 
 def _known_by(feature: Feature, extractors: list[Extractor]) -> Feature:
     """Files count by their content, and not by their place."""
-    places = catalog.lookup("feature", feature.name).file_options
+    places = catalog.traits(FeatureTraits, feature.name).file_options
     options = {name: value for name, value in feature.options.items() if name not in places}
     return feature.model_copy(update={"options": options, "source": source_of(feature.source, extractors)})
 
@@ -92,9 +93,9 @@ def _try_options(feature: Feature) -> None:
 def _after(steps: list[Component], structures: set[Structure], source: str) -> set[Structure]:
     """What the steps make of rows with any of those structures. A step that cannot take one is refused."""
     for step in steps:
-        entry = catalog.lookup("reducer", step.name)
-        if entry.takes and structures - {entry.takes, "unknown"}:
-            raise InputError(f"{step.name} needs {_NEEDS[entry.takes]}, and cannot follow {source}.")
-        if entry.gives:
-            structures, source = {entry.gives(step.options)}, step.name
+        traits = catalog.traits(ReducerTraits, step.name)
+        if traits.takes and structures - {traits.takes, "unknown"}:
+            raise InputError(f"{step.name} needs {_NEEDS[traits.takes]}, and cannot follow {source}.")
+        if traits.gives:
+            structures, source = {traits.gives}, step.name
     return structures

@@ -13,6 +13,7 @@ from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.plugins.user_code import UserCode
 from fer_bench.core.progress import Track
+from fer_bench.core.traits import ProtocolTraits, SamplerTraits
 from fer_bench.faces.loading import Faces, joined
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import ENGINE_REVISION, NO_PRUNER, Component, Job, PipelineSpec
@@ -132,8 +133,8 @@ def make_plan(spec: SweepSpec, track: Track) -> Plan:
 
 def _pruner(spec: SweepSpec, samplers: list[Component], reader: ComponentReader) -> Component:
     """One for all samplers, so that none gains by it in a comparison."""
-    entries = [catalog.lookup("sampler", each.name) for each in samplers]
-    usual = {entry.pruner for entry in entries if entry.searches}
+    traits = [catalog.traits(SamplerTraits, each.name) for each in samplers]
+    usual = {each.pruner for each in traits if each.searches}
     found = reader.read("pruner", spec.pruner or (list(usual) if len(usual) == 1 else []))
     if len(found) > 1:
         raise InputError("give one, so that all samplers are compared under it.")
@@ -142,7 +143,7 @@ def _pruner(spec: SweepSpec, samplers: list[Component], reader: ComponentReader)
 
 def _test_sets(spec: SweepSpec, name: str, protocol: Component) -> list[str | None]:
     """The other sets that a protocol tests on; None for the set itself."""
-    if not catalog.lookup("protocol", protocol.name).tests_another_set:
+    if not catalog.traits(ProtocolTraits, protocol.name).tests_another_set:
         return [None]
     if (test := protocol.options["test"]) is not None and test not in spec.datasets:
         raise unknown("data set", test, spec.datasets)
@@ -210,7 +211,7 @@ class _Planner:
                     pipeline_digest=pipeline.spec.digest,
                     sampler=sampler_name,
                     sampler_kind=self.samplers[sampler_name].name,
-                    sampler_role=catalog.lookup("sampler", self.samplers[sampler_name].name).role,
+                    sampler_role=catalog.traits(SamplerTraits, self.samplers[sampler_name].name).role,
                     folds_digest=fingerprint(plan.faces[dataset].digest, digests),
                     job_ids=[],
                 ),
@@ -222,8 +223,8 @@ class _Planner:
     ) -> list[Job]:
         spec, sampler = self.plan.spec, self.samplers[sampler_name]
         # What has no effect is left out, so that changing it does not run these jobs again.
-        entry = catalog.lookup("sampler", sampler.name)
-        budget, seconds = spec.budget if entry.uses_budget else (None, None)
+        traits = catalog.traits(SamplerTraits, sampler.name)
+        budget, seconds = spec.budget if traits.uses_budget else (None, None)
         size = self.plan.sizes[pipeline.name, sampler_name]
         if replay := spec.replay and size.proposals > 0:
             check_surface_size(size, protocol)
@@ -242,9 +243,9 @@ class _Planner:
                 seed=seed,
                 sharing=spec.sharing,
                 metric=spec.metric,
-                pruner=self.pruner if entry.searches else NO_PRUNER,
+                pruner=self.pruner if traits.searches else NO_PRUNER,
                 replay=replay,
                 engine_revision=ENGINE_REVISION,
             )
-            for seed, (fold, digest) in product(seeds_of(spec, pipeline, entry, size), enumerate(digests))
+            for seed, (fold, digest) in product(seeds_of(spec, pipeline, traits, size), enumerate(digests))
         ]

@@ -9,6 +9,7 @@ import numpy as np
 
 from fer_bench import catalog
 from fer_bench.core.arrays import Array
+from fer_bench.core.traits import ReducerTraits
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import Component, Feature, PipelineSpec
@@ -40,7 +41,7 @@ class RankLimits:
         cut = []
         for step in steps:
             ranges = dict(step.ranges)
-            for name, highest in catalog.lookup("reducer", step.name).rank_limits.items():
+            for name, highest in catalog.traits(ReducerTraits, step.name).rank_limits.items():
                 if name in ranges and ranges[name].up_to_rank:
                     rank = min(width, *(highest(copies * sizes) for sizes in self._class_sizes))
                     ranges[name] = ranges[name].cut_at(max(1, int(rank)))

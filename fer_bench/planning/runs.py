@@ -4,6 +4,7 @@ from fer_bench import catalog
 from fer_bench.config.spec import SweepSpec
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import combinations, spelled_count
+from fer_bench.core.traits import SamplerTraits
 from fer_bench.jobs import PipelineSpec
 from fer_bench.planning.costs import SearchSize
 from fer_bench.protocols import Protocol
@@ -14,7 +15,7 @@ MAX_REPLAYED_POINTS = 250_000
 MAX_REPLAYED_PREDICTIONS = 500_000_000
 
 
-def seeds_of(spec: SweepSpec, pipeline: PipelineSpec, sampler: catalog.CatalogEntry, size: SearchSize) -> list[int]:
+def seeds_of(spec: SweepSpec, pipeline: PipelineSpec, sampler: SamplerTraits, size: SearchSize) -> list[int]:
     """With `runs` or `replay`, a row whose runs would all be alike, such as a grid over an SVM, runs once."""
     if sampler.uses_budget and size.proposals:
         return spec.seeds

@@ -6,6 +6,7 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
+from fer_bench.core.traits import ProtocolTraits
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.people.lookalikes import lookalike_groups
 from fer_bench.protocols._drawn import subject_kfold, within_person_kfold
@@ -57,6 +58,7 @@ def official(faces: FaceSet, seed: int, inner_folds: Folds = None) -> Protocol:
     return protocol("official", folds, findings)
 
 
+@ProtocolTraits(tests_another_set=True)
 def cross_dataset(faces: FaceSet, seed: int, test: str | None = None, inner_folds: Folds = None) -> Protocol:
     """Train on all of this set and test on all of another.
 

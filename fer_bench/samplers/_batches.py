@@ -8,6 +8,7 @@ from typing import TypeVar
 from optuna import Study
 from optuna.trial import FrozenTrial, TrialState
 
+from fer_bench.core.traits import SamplerTraits
 from fer_bench.samplers._trials import LOCK, Axes, FinishedTrial, Params, StudySampler, TrialLog
 
 
@@ -27,6 +28,7 @@ class Batches:
 State = TypeVar("State", bound=Batches)
 
 
+@SamplerTraits(needs_optuna_study=False)
 class BatchSampler(StudySampler[State]):
     """Each batch has a run of trial numbers, and depends only on the seed and on the trials before it.
 

@@ -15,6 +15,7 @@ from optuna.samplers import BaseSampler
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
+from fer_bench.core.traits import SamplerTraits
 from fer_bench.samplers._axes import from_unit
 
 Params: TypeAlias = dict[str, Any]
@@ -71,6 +72,7 @@ class TrialLog:
 State = TypeVar("State")
 
 
+@SamplerTraits(needs_optuna_study=False)
 class StudySampler(BaseSampler, Generic[State]):
     """Keeps state for one study at a time. On meeting another it starts again, from what that study has stored."""
 

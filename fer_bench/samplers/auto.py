@@ -12,6 +12,7 @@ from scipy.stats import qmc
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, check_attributes
+from fer_bench.core.traits import SamplerTraits
 from fer_bench.samplers._axes import from_unit, snapped, to_unit, value_count
 from fer_bench.samplers._batches import Batches, BatchSampler
 from fer_bench.samplers._surrogate import upper_bounds
@@ -45,6 +46,7 @@ class _Paths(Batches):
     batches: int = 0
 
 
+@SamplerTraits(follows_paths=True)
 class AutoSampler(BatchSampler[_Paths]):
     """Paths along C or hidden size, and a Gaussian process over the rest.
 

@@ -14,6 +14,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from fer_bench.core.errors import InputError
 from fer_bench.core.parameters import Count, check_attributes
+from fer_bench.core.traits import SamplerTraits
 from fer_bench.samplers._axes import HALF_WIDTH, at_coordinate, to_box
 from fer_bench.samplers._trials import Axes, Params, StudySampler, TrialLog, stop_optimizing, varying
 from fer_bench.samplers.optimisers.calling import Optimiser
@@ -58,6 +59,7 @@ class _Calls:
         return repr([params.get(name) for name in self.space])
 
 
+@SamplerTraits(needs_optuna_study=False)
 class FunctionSampler(StudySampler[_Calls]):
     """A function `optimiser(objective, lower, upper, ...)`, or an algorithm class of NiaPy or mealpy.
 

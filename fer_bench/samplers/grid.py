@@ -12,6 +12,7 @@ from optuna.trial import FrozenTrial, TrialState
 from pydantic import Field
 
 from fer_bench.core.parameters import check_attributes
+from fer_bench.core.traits import SamplerTraits
 from fer_bench.samplers._axes import as_numeric, nth_value, value_count
 from fer_bench.samplers._trials import LOCK, Axes, Params, StudySampler, stop_optimizing
 
@@ -84,6 +85,7 @@ class _Coverage:
             self.take(given)
 
 
+@SamplerTraits(follows_paths=True, role="exhaustive", needs_optuna_study=False)
 class GridSampler(StudySampler[_Coverage]):
     """Every point once, with the last parameter changing fastest; `optimize` stops at the end.
 

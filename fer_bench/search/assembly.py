@@ -10,6 +10,7 @@ from sklearn.preprocessing import Normalizer
 from fer_bench import catalog
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import Range
+from fer_bench.core.traits import SamplerTraits
 from fer_bench.estimators import PCAUpToRank, UnitVariance, Weight
 from fer_bench.jobs import Component, Job, PipelineSpec
 from fer_bench.learners.chain.steps import Chain, Step
@@ -59,7 +60,7 @@ def build_sampler(
     if entry.import_path is None:
         context["search_space"] = distributions(space)
     built = catalog.build("sampler", sampler.name, sampler.options, **context)
-    if entry.searches and not isinstance(built, BaseSampler):
+    if SamplerTraits.of(entry.make).searches and not isinstance(built, BaseSampler):
         raise InputError(f"{sampler.name} is neither an Optuna sampler nor a function f(objective, lower, upper, ...).")
     return built
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from fer_bench import catalog
 from fer_bench.core.arrays import Array
+from fer_bench.core.traits import ClassifierTraits, FeatureTraits
 from fer_bench.features.tables import Tables
 from fer_bench.jobs import Job
 from fer_bench.learners.chain.evaluator import MEMO_BYTES, Evaluator, Sides
@@ -200,8 +201,7 @@ def memo_bytes(training_images: int) -> int:
 
 
 def warm_up(job: Job) -> None:
-    if compile_classifier := catalog.lookup("classifier", job.pipeline.classifier.name).warm_up:
-        compile_classifier()
+    catalog.traits(ClassifierTraits, job.pipeline.classifier.name).warm_up()
 
 
 @cache
@@ -211,8 +211,8 @@ def library_versions(*optional: str) -> dict[str, str]:
 
 
 def versions_for(job: Job) -> dict[str, str]:
-    built_in = (catalog.CATALOG["feature"].get(feature.name) for feature in job.pipeline.features.values())
-    return library_versions(*(name for entry in built_in if entry for name in entry.libraries))
+    traits = (catalog.traits(FeatureTraits, feature.name) for feature in job.pipeline.features.values())
+    return library_versions(*(name for each in traits for name in each.libraries))
 
 
 def _timed(function: Any, *arguments: Any) -> tuple[Any, float]:

@@ -11,6 +11,7 @@ from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import combinations, spelled_count
 from fer_bench.core.scores import CandidateScore
+from fer_bench.core.traits import SamplerTraits
 from fer_bench.learners.chain.evaluator import identity
 from fer_bench.learners.chain.steps import Candidate
 from fer_bench.results.outcome import Clock, History, ScoredBatch
@@ -82,6 +83,7 @@ class Search:
         self._scorer, self._space, self._sampler = scorer, space, sampler
         self._sharing, self._unused, self._skipped_seconds = sharing, unused, skipped_seconds
         self._grid_batches, self._grid_points = grid_batches, grid_points
+        self._batch_size_of = SamplerTraits.of(sampler).batch_size
         self._study = study_for(sampler, distributions(space))
         self._scores: dict[str, CandidateScore] = {}
         self._size = combinations(space.values())
@@ -158,8 +160,8 @@ class Search:
         if isinstance(self._sampler, GridSampler):
             run = self._sampler.batch_size(self._study.as_samplers_see_it, number)
             return run * max(self._grid_batches, math.ceil(self._grid_points / run))
-        if hasattr(self._sampler, "batch_size"):
-            return self._sampler.batch_size(self._study.as_samplers_see_it, number)
+        if self._batch_size_of:
+            return self._batch_size_of(self._study.as_samplers_see_it, number)
         return _RANDOM_BATCH if isinstance(self._sampler, RandomSampler) else 1
 
     def _proposal(self, point: dict[str, Any]) -> _Proposal:

@@ -7,6 +7,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import Range
+from fer_bench.core.traits import ClassifierTraits, ReducerTraits
 from fer_bench.learners.chain.steps import Chain
 
 Space: TypeAlias = Mapping[str, Range]
@@ -19,7 +20,8 @@ def in_sharing_order(space: Space, chain: Chain) -> dict[str, Range]:
         for line in (*chain.branches, chain.trunk):
             for depth, step in enumerate(line):
                 if parameter := step.parameter(name):
-                    cheap = (getattr(step.estimator, each, "") for each in ("path_parameter", "prefix_parameter"))
+                    made = step.estimator
+                    cheap = ClassifierTraits.of(made).path_parameter, ReducerTraits.of(made).prefix_parameter
                     return line is chain.trunk, depth, parameter in cheap, name
         raise InputError(f"no step has the parameter {name}.")
 

@@ -11,13 +11,21 @@ from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
 from fer_bench.core.scores import CandidateScore
+from fer_bench.core.traits import SamplerTraits
 from fer_bench.samplers._axes import from_unit
-from fer_bench.samplers._trials import Axes, Params, StudySampler
+from fer_bench.samplers._trials import Axes, Params
 from fer_bench.search.checked_sampler import CheckedSampler
 
 _STATES = {"complete": TrialState.COMPLETE, "stopped": TrialState.PRUNED, "failed": TrialState.FAIL}
 # Every method that is given the study.
-_HOOKS = ("before_trial", "infer_relative_search_space", "sample_relative", "sample_independent", "after_trial")
+_HOOKS = (
+    "before_trial",
+    "infer_relative_search_space",
+    "sample_relative",
+    "sample_independent",
+    "after_trial",
+    "batch_size",
+)
 
 
 class OptunaStudy:
@@ -101,6 +109,6 @@ class DirectStudy:
 
 def study_for(sampler: BaseSampler, axes: Axes) -> OptunaStudy | DirectStudy:
     """A subclass with hooks of its own may read anything of a study, and gets a real one."""
-    modules = {getattr(sampler, hook).__module__ for hook in (*_HOOKS, "batch_size") if hasattr(sampler, hook)}
-    is_ours = isinstance(sampler, StudySampler) and all(each.startswith(("fer_bench.", "optuna.")) for each in modules)
-    return (DirectStudy if is_ours or type(sampler) is RandomSampler else OptunaStudy)(sampler, axes)
+    authors = (each for each in type(sampler).__mro__ if each is not BaseSampler and vars(each).keys() & _HOOKS)
+    is_direct = type(sampler) is RandomSampler or not any(SamplerTraits.of(each).needs_optuna_study for each in authors)
+    return (DirectStudy if is_direct else OptunaStudy)(sampler, axes)

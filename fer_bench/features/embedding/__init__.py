@@ -14,6 +14,7 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
 from fer_bench.core.parameters import Count
+from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.batch import FaceBatch
 from fer_bench.faces.view import Side, View
 from fer_bench.features.embedding.files import NetworkFiles, network_files
@@ -48,6 +49,7 @@ _TRAINING_DATA = {
 }
 
 
+@FeatureTraits(gives="vector", path_options=("model",), libraries=("torch", "transformers", "timm"))
 class Embedding(Extractor):
     """The layers of a pretrained network: a Hugging Face or timm model, a folder, or an ONNX file.
 

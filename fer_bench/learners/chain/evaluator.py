@@ -20,6 +20,7 @@ from sklearn.utils import check_array
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import describe
 from fer_bench.core.scores import Failure
+from fer_bench.core.traits import ReducerTraits
 from fer_bench.learners.chain.memo import Memo
 from fer_bench.learners.chain.steps import Candidate, Chain, checked_predictions, fit_and_transform, guarded, joined
 
@@ -165,7 +166,7 @@ class Evaluator:
     def _output(self, split: int, candidate: Candidate, place: _Place) -> Sides:
         """What the step that ends at `place` gives."""
         step = self._lines[place.line][place.depth - 1]
-        prefix_name = step.name_of(getattr(step.estimator, "prefix_parameter", ""))
+        prefix_name = step.name_of(ReducerTraits.of(step.estimator).prefix_parameter)
         if prefix_name not in candidate:
             return self._transform(split, candidate, place)[1]
 
@@ -178,7 +179,7 @@ class Evaluator:
                     raise
                 fitted, whole = self._transform(split, {**candidate, prefix_name: None}, place)
             # The axes of a wide feature would push the other folds' decompositions out of the memo.
-            for name in getattr(fitted, "unused_by_prefix_width", ()):
+            for name in ReducerTraits.of(fitted).unused_by_prefix_width:
                 delattr(fitted, name)
             return fitted, whole
 

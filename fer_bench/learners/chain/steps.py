@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
 from fer_bench.core.arrays import Array
+from fer_bench.core.traits import ClassifierTraits, StepTraits
 
 # A value for each tuned parameter, by the name that results show, such as `svm__C`.
 Candidate: TypeAlias = Mapping[str, Any]
@@ -83,7 +84,8 @@ class Chain:
     @property
     def path_name(self) -> str | None:
         """The parameter along which the final step predicts for many values at once."""
-        return self.trunk[-1].name_of(self.final.path_parameter) if hasattr(self.final, "predict_path") else None
+        parameter = ClassifierTraits.of(self.final).path_parameter
+        return self.trunk[-1].name_of(parameter) if parameter else None
 
     def unused(self, candidate: Candidate) -> list[str]:
         return [name for line in (*self.branches, self.trunk) for step in line for name in step.unused(candidate)]
@@ -124,8 +126,8 @@ def fit_and_transform(estimator: Any, X: Any, y: Any) -> Any:
 
 
 def guarded(estimator: Any, shared: Any) -> Any:
-    """Data for `estimator` that others use too. Our own steps never write to their input; any other gets a copy."""
-    return shared if type(estimator).__module__.startswith("fer_bench.") else deepcopy(shared)
+    """Data for `estimator` that others use too. It gets a copy, unless it promises to write to none."""
+    return deepcopy(shared) if StepTraits.of(estimator).writes_to_input else shared
 
 
 def checked_predictions(predicted: Any, classes: Array, count: int) -> Array:

@@ -56,6 +56,7 @@ def _rows() -> list[dict[str, Any]]:
     from fer_bench.config.files import built_in, read_yaml
     from fer_bench.core.parameters import defaults
     from fer_bench.core.ranges import Range
+    from fer_bench.core.traits import ReducerTraits
     from fer_bench.datasets.layouts import LAYOUTS
     from fer_bench.datasets.readers import KNOWN
 
@@ -74,7 +75,8 @@ def _rows() -> list[dict[str, Any]]:
                 for key, value in entry.defaults.items()
                 if part != "sampler" or key not in catalog.SAMPLER_CONTEXT
             }
-            tuned = {key: str(Range.parse(each, key in entry.rank_limits)) for key, each in entry.ranges.items()}
+            bounded = ReducerTraits.of(entry.make).rank_limits
+            tuned = {key: str(Range.parse(each, key in bounded)) for key, each in entry.ranges.items()}
             add(part, name, entry.summary, fixed | tuned)
         for name, import_path in catalog.registered(part).items():
             add(part, name, f"From {import_path}.")
