@@ -15,8 +15,7 @@ from fer_bench.faces.detection.cascades import find_faces
 from fer_bench.faces.detection.detectors import known_detector
 from fer_bench.faces.photos import Photo, keys_of
 from fer_bench.faces.shapes import Box
-from fer_bench.faces.view import Intensity, View
-from fer_bench.features.extractor import ResolvedView
+from fer_bench.faces.view import Intensity, ResolvedView, View
 
 # The face box's share of the shorter side is about 0.6 in JAFFE's photos, and 0.8 or more in cropped sets.
 MOST_UNCROPPED_SHARE = 0.76
