@@ -11,7 +11,7 @@ from fer_bench.datasets import vocabulary
 from fer_bench.datasets.columns import setting
 from fer_bench.datasets.files.archives import archive_stem
 from fer_bench.datasets.files.tables import SEARCHED_COLUMNS, CsvFile, first_rows, likely_columns, table_of_images
-from fer_bench.datasets.files.tree import Tree
+from fer_bench.datasets.files.tree import Tree, basename
 from fer_bench.datasets.listing import ListedImage, Listing
 from fer_bench.datasets.matching import ImageIndex, disagreeing
 
@@ -43,7 +43,7 @@ def check_leftovers(tree: Tree, listing: Listing) -> None:
     # A set whose labels came from a file has no use for more of them.
     if tree.used:
         return
-    unused = {*map(str, tree.tables), *tree.documents(_UNREAD_FORMATS)}
+    unused = {*tree.tables, *tree.documents(_UNREAD_FORMATS)}
     for table in _tables_of(tree, listing.images):
         unused.add(table.name)
         if doubt := _doubt(table):
@@ -63,8 +63,7 @@ def naming_leftovers(tree: Tree) -> Iterator[None]:
     except InputError as error:
         hints = [f"Still packed: {some(packed)}."] if (packed := _still_packed(tree)) else []
         if not tree.used and tree.read_as != "manifest":
-            images = [ListedImage(str(name), tree.root / name, "") for name in tree.images]
-            if table := next(_tables_of(tree, images), None):
+            if table := next(_tables_of(tree, tree.unlabelled().images), None):
                 hints.append(f"{table.name} lists the images. {table.how_to_use}")
             else:
                 hints += [
@@ -75,8 +74,8 @@ def naming_leftovers(tree: Tree) -> Iterator[None]:
 
 def _still_packed(tree: Tree) -> dict[str, str]:
     """The stem of each archive that has no folder of its name."""
-    unpacked = {folder.rpartition("/")[2].lower() for folder in tree.folders} | {tree.root.name.lower()}
-    stems = {str(name): archive_stem(name) or "" for name in tree.archives}
+    unpacked = {basename(folder).lower() for folder in tree.folders} | {tree.root.name.lower()}
+    stems = {name: archive_stem(name) or "" for name in tree.archives}
     return {name: stem for name, stem in stems.items() if stem.lower() not in unpacked}
 
 
@@ -94,7 +93,7 @@ def _check_archives(tree: Tree, listing: Listing) -> None:
 
 def _tables_of(tree: Tree, images: list[ListedImage]) -> Iterator[_UnusedTable]:
     """The tables that list some of the images."""
-    names = sorted([*map(str, tree.tables), *tree.documents(".txt")], key=lambda name: name.count("/"))
+    names = sorted([*tree.tables, *tree.documents(".txt")], key=lambda name: name.count("/"))
     by_name = {image.name: image for image in images} if names else {}
     index = ImageIndex(by_name)
     for name in names[:_MOST_TABLES_READ]:

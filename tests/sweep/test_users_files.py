@@ -132,4 +132,4 @@ def test_printed_predictions_are_labels_only_as_a_manifest(tmp_path):
 
     for name in ("guesses.csv", "manifest.csv"):
         (tmp_path / name).write_text(as_csv([Prediction("a.png", "whole", "anger")._asdict()]))
-    assert list(map(str, scan(tmp_path).tables)) == ["manifest.csv"]
+    assert scan(tmp_path).tables == ["manifest.csv"]

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from shutil import copyfileobj, rmtree
 from tempfile import mkdtemp
 from typing import IO
@@ -53,10 +53,10 @@ class Scratch:
         return Path(folder)
 
 
-def archive_stem(path: PurePath) -> str | None:
-    """The name without its suffix, if it is an archive's."""
-    name = path.name.lower()
-    return next((path.name[: -len(each)] for each in (*SUFFIXES, *_UNREAD_SUFFIXES) if name.endswith(each)), None)
+def archive_stem(path: str) -> str | None:
+    """The file's name without its suffix, if it is an archive's."""
+    name = PurePosixPath(path).name
+    return next((name[: -len(each)] for each in (*SUFFIXES, *_UNREAD_SUFFIXES) if name.lower().endswith(each)), None)
 
 
 def unpack(archive: Path, folder: Path, allowance: Allowance) -> None:

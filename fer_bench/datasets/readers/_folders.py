@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from fer_bench.core.errors import InputError, located, some
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.files.tree import Tree, folder_of
+from fer_bench.datasets.files.tree import Tree, basename, folder_of
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers._folder_kinds import is_never_a_class, kind_of, split_folders
 
@@ -44,7 +44,7 @@ def label_by_folder(
     labels = _decoded(set(classes.values()), codes, listing)
     listing.images = [image._replace(label=labels[classes[folder_of(image.name)]]) for image in listing.images]
 
-    holders = {folder_of(folder) for folder in tree.folders if folder.rpartition("/")[2] in labels}
+    holders = {folder_of(folder) for folder in tree.folders if basename(folder) in labels}
     if empty := {folder for folder in tree.folders_without_images() if folder_of(folder) in holders}:
         listing.notes.append(f"No image was found in {some(empty)}, beside the class folders.")
 

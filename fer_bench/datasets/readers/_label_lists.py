@@ -25,7 +25,7 @@ def annotated(
 ) -> Listing:
     """The images that have an annotation under their `key`. `no_label` is the reason for those with no expression."""
     listing, found, unlisted = Listing([]), set(), set()
-    for name in map(str, tree.images):
+    for name in tree.images:
         listed_as = key(name)
         if listed_as is None or listed_as not in annotations:
             unlisted.add(name)

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 
 from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.files.tree import Tree, folder_of, folders_above
+from fer_bench.datasets.files.tree import Tree, basename, folder_of, folders_above
 from fer_bench.datasets.listing import SPLITS, ListedImage, Listing
 from fer_bench.datasets.readers._folder_kinds import folder_splits, kind_of
 from fer_bench.datasets.readers._folders import FEW, expression_folders
@@ -32,16 +32,13 @@ class Naming:
 
     def listing(self, tree: Tree, label: Callable[[re.Match[str]], str] = lambda match: "") -> Listing:
         """The images that are named in this way, with their subjects, and the splits of their names or folders."""
-        listing, strays = Listing([]), set()
-        splits = folder_splits(tree.image_folders())
-        for name in map(str, tree.images):
-            if match := self.find(name):
-                found = label(match), match.groupdict().get("subject")
+        splits, strays = folder_splits(tree.image_folders()), set()
+        listing = tree.unlabelled(lambda name: vocabulary.split(self.part(name, "split")) or splits[folder_of(name)])
+        for position, image in enumerate(listing.images):
+            if match := self.find(image.name):
+                listing.images[position] = image._replace(label=label(match), subject=match.groupdict().get("subject"))
             else:
-                found = "", None
-                strays.add(name)
-            split = vocabulary.split(self.part(name, "split")) or splits[folder_of(name)]
-            listing.images.append(ListedImage(name, tree.root / name, *found, split))
+                strays.add(image.name)
         if not are_few(strays, listing):
             raise InputError(
                 f"{len(strays)} of {len(tree.images)} images ({some(strays)}) are not named as in the layout "
@@ -67,7 +64,7 @@ def lost_folders(strays: Collection[str], listing: Listing) -> set[str]:
     return {
         folder
         for folder, size in sizes.items()
-        if folder and (size > FEW or vocabulary.expression(folder.rpartition("/")[2], False))
+        if folder and (size > FEW or vocabulary.expression(basename(folder), False))
     }
 
 
@@ -110,7 +107,7 @@ def _regrouped(listing: Listing) -> set[str]:
     """The folders, if they gather whole expressions into fewer classes, as `positive` and `negative` do."""
     homes = defaultdict(set)
     for image in listing.images:
-        homes[image.label].add(folder_of(image.name).rpartition("/")[2])
+        homes[image.label].add(basename(folder_of(image.name)))
     folders = set().union(*homes.values())
     is_regrouped = all(len(each) == 1 for each in homes.values()) and 1 < len(folders) < len(homes)
     return folders if is_regrouped and not kind_of(folders) else set()
@@ -120,10 +117,13 @@ def in_expression_folders(tree: Tree) -> bool:
     return any(vocabulary.expression(name, False) for folder in tree.image_folders() for name in folder.split("/"))
 
 
-def keep_peaks(listing: Listing, sequences: Iterable[list[ListedImage]], frames: int, neutral: bool) -> None:
+def keep_peaks(listing: Listing, sequence_of: Callable[[ListedImage], object], frames: int, neutral: bool) -> None:
     """Of sequences that run from neutral to peak, keep the last `frames`, and the first as neutral if asked."""
+    sequences = defaultdict(list)
+    for image in listing.images:
+        sequences[sequence_of(image)].append(image)
     labels: dict[str, str] = {}
-    for sequence in sequences:
+    for sequence in sequences.values():
         labels |= {image.name: image.label for image in sequence[-frames:]}
         if neutral:
             labels[sequence[0].name] = "neutral"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from fer_bench.core.errors import InputError
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.files.tree import spread
+from fer_bench.datasets.files.tree import basename, spread
 from fer_bench.datasets.readers._names import Naming
 from fer_bench.datasets.readers.standard import ckplus48, cmu, jaffe, kdef, orl, rafd, yale_a, yale_b
 
@@ -38,7 +38,7 @@ def subjects_by_pattern(names: Sequence[str], subject_pattern: str) -> dict[str,
         raise InputError(f"subject_pattern '{subject_pattern}' is not a regular expression: {error}.") from None
     subjects = {}
     for name in names:
-        match = pattern.search(name.rpartition("/")[2]) or pattern.search(name)
+        match = pattern.search(basename(name)) or pattern.search(name)
         subjects[name] = match[pattern.groupindex.get("subject", min(pattern.groups, 1))] if match else ""
         if not subjects[name]:
             raise InputError(f"subject_pattern '{subject_pattern}' finds no subject in {name}. Correct one of them.")

@@ -10,7 +10,7 @@ from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.columns import Columns
 from fer_bench.datasets.files.tables import CsvFile, first_rows, open_table
-from fer_bench.datasets.files.tree import Tree, folder_of, scan, stem_of
+from fer_bench.datasets.files.tree import Tree, basename, folder_of, scan, stem_of
 from fer_bench.datasets.matching import ImageIndex
 from fer_bench.datasets.readers._folder_kinds import folder_splits
 
@@ -20,16 +20,16 @@ _FROM_ELSEWHERE = re.compile(r"/|\w+:/")
 
 def describing_tables(tree: Tree, columns: Columns | None = None) -> dict[str, CsvFile]:
     """By name: the one table that lists the set's images or holds their pixels, or one for each split."""
-    names = [*map(str, tree.tables), *(tree.documents(".txt") if columns else [])]
-    named = [str(name) for name in tree.tables if name.stem.lower() in ("manifest", "fer2013")]
+    names = [*tree.tables, *(tree.documents(".txt") if columns else [])]
+    named = [name for name in tree.tables if stem_of(name).lower() in ("manifest", "fer2013")]
     if len(named or names) == 1 and (named or not tree.images):
         return {name: open_table(tree.path(name), columns=columns) for name in named or names}
     tables = {}
-    for name in named or (names if columns else map(str, tree.readable_tables)):
+    for name in named or (names if columns else tree.readable_tables):
         with suppress(InputError, OSError):
             tables[name] = open_table(tree.path(name), columns=columns)
     splits = set(map(split_in_path, tables))
-    for name in map(str, tree.tables if splits - {None} else []):
+    for name in tree.tables if splits - {None} else []:
         if split_in_path(name) not in {None, *splits} and not first_rows(tree.root / name):
             raise InputError(f"{name} is empty or not UTF-8, so its split would be lost. Save it as 'CSV UTF-8'.")
     if len(tables) > 1 and (None in splits or len(splits) < len(tables)):
@@ -47,7 +47,7 @@ def split_in_path(name: str) -> str | None:
 
 def has_manifest(tree: Tree, besides: Collection[str] = ()) -> bool:
     """Whether the user listed the images in a table of their own, which outranks the files of a known set."""
-    return any(table.has("path") and str(name) not in besides for name, table in tree.readable_tables.items())
+    return any(table.has("path") and name not in besides for name, table in tree.readable_tables.items())
 
 
 class ImageFinder:
@@ -59,7 +59,7 @@ class ImageFinder:
     @cached_property
     def _index(self) -> ImageIndex:
         """The images under the table's folder, or else in the folders of its split, or else all."""
-        names = list(map(str, self._tree.images or scan(self._tree.root).images))
+        names = self._tree.images or scan(self._tree.root).images
         names = [name for name in names if name.startswith(f"{folder_of(self._table)}/")] or names
         splits, own = folder_splits(set(map(folder_of, names))), split_in_path(self._table)
         return ImageIndex([name for name in names if own and splits[folder_of(name)] == own] or names)
@@ -82,5 +82,5 @@ class ImageFinder:
 
 def _may_be(path: str, name: str) -> bool:
     """One must end with the other, but for a missing suffix. Of another machine's path, the file's name will do."""
-    path = path.rpartition("/")[2] if _FROM_ELSEWHERE.match(path) else path.removeprefix("./")
+    path = basename(path) if _FROM_ELSEWHERE.match(path) else path.removeprefix("./")
     return any(f"/{each}".endswith(f"/{path}") or path.endswith(f"/{each}") for each in (name, name.rpartition(".")[0]))

@@ -6,7 +6,7 @@ from fer_bench.core.errors import some
 from fer_bench.core.parameters import Count
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.files.tree import Tree, folder_of, spread, stem_of
-from fer_bench.datasets.listing import ListedImage, Listing
+from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers._folder_kinds import folder_splits, kind_of
 from fer_bench.datasets.readers._folders import label_by_folder
 from fer_bench.datasets.readers._groups import group_by_folder
@@ -29,12 +29,7 @@ def read(
     # With `class_level`, even a folder called `test` is a class.
     outside_classes = {folder: _without_level(folder, class_level) for folder in tree.image_folders()}
     splits = folder_splits(outside_classes.values())
-    listing = Listing(
-        [
-            ListedImage(name, tree.root / name, "", split=splits[outside_classes[folder_of(name)]])
-            for name in map(str, tree.images)
-        ]
-    )
+    listing = tree.unlabelled(lambda name: splits[outside_classes[folder_of(name)]])
     label_by_folder(tree, listing, codes, class_level)
     _add_subjects(listing, subject_pattern)
     if class_level is None:

@@ -9,7 +9,7 @@ from fer_bench.core.errors import InputError, located, some
 from fer_bench.datasets import ids, vocabulary
 from fer_bench.datasets.columns import Columns, setting
 from fer_bench.datasets.files.tables import CsvFile, open_table
-from fer_bench.datasets.files.tree import Tree, folder_of, natural_key
+from fer_bench.datasets.files.tree import Tree, basename, folder_of, natural_key
 from fer_bench.datasets.listing import Box, ListedImage, Listing
 from fer_bench.datasets.matching import disagreeing
 from fer_bench.datasets.readers._cells import box_of, eyes_of, pixels_of, split_of
@@ -108,7 +108,7 @@ def _unlisted(tree: Tree, listing: Listing) -> list[str]:
     files = {image.source for image in listing.images if isinstance(image.source, Path)}
     others = [name for name in tree.images if tree.root / name not in files]
     real = {file.resolve() for file in files} if others else set()
-    return [str(name) for name in others if (tree.root / name).resolve() not in real]
+    return [name for name in others if (tree.root / name).resolve() not in real]
 
 
 def _tell_of_unused_columns(table: CsvFile, listing: Listing) -> None:
@@ -143,7 +143,7 @@ def _tell_of_folders(table: CsvFile, listing: Listing) -> None:
     images = listing.images
     folders = [folder_of(image.name) for image in images]
     classes, splits = expression_folders(set(folders)), folder_splits(set(folders))
-    homes = [classes.get(folder) or folder.rpartition("/")[2] for folder in folders]
+    homes = [classes.get(folder) or basename(folder) for folder in folders]
     otherwise = "lie in another class's folder. The table is used; for the folders, set layout: class_folders."
     listing.counted_notes[otherwise] = {
         images[at].name: f"{images[at].name}, listed as {images[at].label}"

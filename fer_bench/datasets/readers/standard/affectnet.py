@@ -9,8 +9,8 @@ from fer_bench.core.errors import InputError, located
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.columns import Columns
 from fer_bench.datasets.files.tables import first_rows, open_table
-from fer_bench.datasets.files.tree import Tree, folder_of, stem_of
-from fer_bench.datasets.listing import ListedImage, Listing
+from fer_bench.datasets.files.tree import Tree, basename, folder_of, stem_of
+from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers._cells import box_of
 from fer_bench.datasets.readers._folder_kinds import folder_splits
 from fer_bench.datasets.readers._folders import label_by_folder
@@ -38,7 +38,7 @@ _NO_LABEL = "marked as no expression, uncertain or not a face"
 
 def read(tree: Tree, contempt: bool = True, codes: vocabulary.Codes = "affectnet") -> Listing:
     """`training.csv` and `validation.csv`, `train_set/annotations/0_exp.npy`, or class folders. Tests on validation."""
-    automatic = tree.set_aside(lambda name: "automatically_annotated" in name.lower())
+    tree.set_aside(lambda name: "automatically_annotated" in name.lower(), "labelled by a model, not by people")
     if tree.documents(_ARRAY_SUFFIX):
         listing = _from_arrays(tree, codes)
     elif tables := _tables(tree):
@@ -46,7 +46,6 @@ def read(tree: Tree, contempt: bool = True, codes: vocabulary.Codes = "affectnet
         drop_stale_boxes(listing)
     else:
         listing = _from_folders(tree, codes)
-    listing.leave_out(automatic, "labelled by a model, not by people")
     splits = {image.split for image in listing.images}
     if "validation" in splits and "test" not in splits:
         listing.images = [
@@ -71,7 +70,7 @@ def _from_arrays(tree: Tree, codes: vocabulary.Codes) -> Listing:
                 code = str(np.load(tree.path(name)).item())
             except (OSError, ValueError, EOFError):
                 raise InputError("it does not hold one expression code. Unpack it again.") from None
-            number = name.rpartition("/")[2][: -len(_ARRAY_SUFFIX)]
+            number = basename(name)[: -len(_ARRAY_SUFFIX)]
             annotations[split, number] = Annotation(_label(code, codes), split)
     # Valence, arousal and landmarks have arrays too, which would make a million skipped files.
     tree.used.update(tree.documents(".npy"))
@@ -82,7 +81,7 @@ def _from_arrays(tree: Tree, codes: vocabulary.Codes) -> Listing:
 
 def _from_folders(tree: Tree, codes: vocabulary.Codes) -> Listing:
     folders = tree.image_folders()
-    leaves = {folder.rpartition("/")[2] for folder in folders}
+    leaves = {basename(folder) for folder in folders}
     splits = folder_splits(folders)
     # The full release's shards are numbered too, but from 1, and lie in no split.
     are_codes = leaves <= set(map(str, range(11))) and ("0" in leaves or all(splits.values()))
@@ -91,16 +90,14 @@ def _from_folders(tree: Tree, codes: vocabulary.Codes) -> Listing:
             "AffectNet's labels are missing. Give the folder that holds both its images and its tables or "
             "annotations. If the folders are classes, set layout: class_folders."
         )
-    unlabelled = tree.set_aside(lambda name: folder_of(name).rpartition("/")[2] in _NO_EXPRESSION)
-    names = map(str, tree.images)
-    listing = Listing([ListedImage(name, tree.root / name, "", split=splits[folder_of(name)]) for name in names])
+    tree.set_aside(lambda name: basename(folder_of(name)) in _NO_EXPRESSION, _NO_LABEL)
+    listing = tree.unlabelled(lambda name: splits[folder_of(name)])
     label_by_folder(tree, listing, codes)
-    listing.leave_out(unlabelled, _NO_LABEL)
     return listing
 
 
 def _from_tables(tree: Tree, tables: dict[str, str], codes: vocabulary.Codes) -> Listing:
-    for name in map(str, tree.tables):
+    for name in tree.tables:
         if stem_of(name).lower() in _TABLE_NAMES and name not in tables:
             raise InputError(f"{name} lacks AffectNet's columns subDirectory_filePath and expression. Copy it again.")
     annotations: dict[str, Annotation] = {}
@@ -120,12 +117,12 @@ def _from_tables(tree: Tree, tables: dict[str, str], codes: vocabulary.Codes) ->
 
 
 def _shard_and_stem(path: str) -> str:
-    return f"{folder_of(path).rpartition('/')[2]}/{stem_of(path)}"
+    return f"{basename(folder_of(path))}/{stem_of(path)}"
 
 
 def _tables(tree: Tree) -> dict[str, str]:
     """The split of each of the set's tables. Those with the makers' names outrank users' extracts."""
-    splits = {str(name): vocabulary.split_within(name.stem) for name in tree.tables}
+    splits = {name: vocabulary.split_within(stem_of(name)) for name in tree.tables}
     found = {name: split for name, split in splits.items() if split and _has_columns(tree.root / name)}
     official = {name: split for name, split in found.items() if stem_of(name).lower() in _TABLE_NAMES}
     return {name: split for name, split in found.items() if name in official or split not in official.values()}

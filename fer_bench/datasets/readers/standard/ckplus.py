@@ -1,7 +1,6 @@
 """The Extended Cohn-Kanade set (CK+), as its makers give it."""
 
 import re
-from collections import defaultdict
 
 from fer_bench.core.errors import InputError, located, some
 from fer_bench.core.parameters import Count
@@ -26,12 +25,9 @@ def read(tree: Tree, frames: Count = 3, neutral: bool = False, contempt: bool = 
 
     listing = NAMING.listing(tree, lambda match: labels.get(_sequence(match.string), ""))
     listing.skip(lambda image: not image.label, "its sequence has no emotion label")
-    sequences = defaultdict(list)
-    for image in listing.images:
-        sequences[folder_of(image.name), _sequence(image.name)].append(image)
-    if missing := labels.keys() - {sequence for _, sequence in sequences}:
+    if missing := labels.keys() - {_sequence(image.name) for image in listing.images}:
         listing.notes.append(f"The labelled sequences {some(missing)} have no images. Is the download complete?")
-    keep_peaks(listing, sequences.values(), frames, neutral)
+    keep_peaks(listing, lambda image: (folder_of(image.name), _sequence(image.name)), frames, neutral)
     listing.cropped = False
     return listing if contempt else without_contempt(listing)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from fer_bench.core.errors import InputError, located
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.files.tables import first_rows, open_table, plain_rows
-from fer_bench.datasets.files.tree import Tree, folder_of
+from fer_bench.datasets.files.tree import Tree, basename, folder_of
 from fer_bench.datasets.listing import ListedImage, Listing, Skipped
 from fer_bench.datasets.readers._cells import pixels_of, split_of
 from fer_bench.datasets.readers._folders import label_by_folder
@@ -30,8 +30,8 @@ _NO_LABEL = "no expression has a majority of the votes"
 
 def read(tree: Tree, codes: vocabulary.Codes | None = None) -> Listing:
     """`fer2013new.csv` beside `fer2013.csv`, or `FER2013Train/label.csv` and its images. Labels are by majority."""
-    full_table = next((str(name) for name in tree.tables if _is_full_table(tree.root / name)), None)
-    if any(NAMING.find(str(name)) for name in tree.images):
+    full_table = next((name for name in tree.tables if _is_full_table(tree.root / name)), None)
+    if any(map(NAMING.find, tree.images)):
         listing = _from_images(tree, full_table, codes)
     elif full_table:
         listing = _from_pixels(tree, full_table)
@@ -98,12 +98,12 @@ def _from_pixels(tree: Tree, full_table: str) -> Listing:
             listing.images.append(image._replace(label=label, split=split))
         else:
             listing.skipped.append(Skipped(image.name, _NO_LABEL if file_name else "left out by FER+'s makers"))
-    listing.leave_out(list(map(str, tree.images)), f"not listed in {table.path.name}")
+    listing.leave_out(tree.images, f"not listed in {table.path.name}")
     return listing
 
 
 def _from_images(tree: Tree, full_table: str | None, codes: vocabulary.Codes | None) -> Listing:
-    tables = [full_table] if full_table else [str(name) for name in tree.tables if _is_folder_table(tree.root / name)]
+    tables = [full_table] if full_table else [name for name in tree.tables if _is_folder_table(tree.root / name)]
     annotations = {
         number: Annotation(annotation.label, annotation.split or _split(file_name))
         for table in tables
@@ -112,7 +112,7 @@ def _from_images(tree: Tree, full_table: str | None, codes: vocabulary.Codes | N
     }
     if annotations:
         return annotated(tree, annotations, lambda name: NAMING.part(name, "number"), _NO_LABEL)
-    if all(vocabulary.split_within(folder.rpartition("/")[2]) for folder in tree.image_folders()):
+    if all(vocabulary.split_within(basename(folder)) for folder in tree.image_folders()):
         raise InputError("FER+'s labels are missing. Add fer2013new.csv, or each folder's label.csv.")
     listing = NAMING.listing(tree)
     label_by_folder(tree, listing, codes)

@@ -18,9 +18,8 @@ _EXTRAS = re.compile(r"(^|/)(AKDEF|KDEFmap)/", re.IGNORECASE)
 
 def read(tree: Tree, frontal: bool = False) -> Listing:
     """`AF01/AF01ANS.JPG`, or in class folders. `frontal` keeps only the straight view of the five."""
-    extras = tree.set_aside(lambda name: bool(_EXTRAS.search(name)) and not NAMING.find(name))
+    tree.set_aside(lambda name: _EXTRAS.search(name) and not NAMING.find(name), "an averaged face or an overview")
     listing = NAMING.listing(tree, lambda match: "fear" if match["label"].upper() == "AF" else match["label"])
-    listing.leave_out(extras, "an averaged face or an overview")
     follow_sorting(listing)
     keep_view(listing, lambda name: NAMING.part(name, "angle").upper() == "S", frontal)
     frame_by_size(listing, {(562, 762): False})

@@ -1,6 +1,6 @@
 """The ORL (AT&T) faces."""
 
-from fer_bench.datasets.files.tree import Tree, folder_of
+from fer_bench.datasets.files.tree import Tree, basename, folder_of
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers._folder_kinds import split_folders
 from fer_bench.datasets.readers._layout import Layout
@@ -22,7 +22,7 @@ def owns(tree: Tree) -> bool:
         return False
     # In `pain/s1/1.png` beside `calm/s1/1.png`, the people are inside classes.
     names = [name for name in tree.sample() if NAMING.find(name)]
-    above = {folder_of(folder_of(name)).rpartition("/")[2] for name in names}
+    above = {basename(folder_of(folder_of(name))) for name in names}
     return len(above - split_folders(above).keys()) < 2 or all(name.endswith(".pgm") for name in names)
 
 

@@ -1,14 +1,13 @@
 """The Oulu-CASIA set of near-infrared and visible-light sequences."""
 
 import re
-from collections import defaultdict
 from typing import Literal
 
 from fer_bench.core.errors import InputError
 from fer_bench.core.parameters import Count
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.files.tree import Tree, spread
-from fer_bench.datasets.listing import Listing
+from fer_bench.datasets.listing import ListedImage, Listing
 from fer_bench.datasets.readers._folders import label_by_folder
 from fer_bench.datasets.readers._framing import frame_by_size
 from fer_bench.datasets.readers._layout import Layout
@@ -45,18 +44,18 @@ def read(
     if len(crops) < len(listing.images):
         listing.skip(lambda image: image.name in crops, "the makers' crop of a frame that is used whole")
 
-    sequences = defaultdict(list)
-    for image in listing.images:
-        # A folder of neutral faces holds frames that the user chose, not a sequence.
-        is_chosen = vocabulary.expression(image.label) == "neutral"
-        sequences[image.name if is_chosen else re.sub(r"\d+\.\w+$", "", image.name)].append(image)
-    keep_peaks(listing, sequences.values(), frames, neutral)
+    keep_peaks(listing, _sequence, frames, neutral)
     told = f" ({chosen})" if present & _LIGHTS else ""
     listing.notes.append(f"Each sequence gives its last {frames} frames{told}. For more, set frames.")
     frame_by_size(listing, {(320, 240): False})
     if all(image.name in crops for image in listing.images):
         listing.cropped = True
     return listing
+
+
+def _sequence(image: ListedImage) -> str:
+    # A folder of neutral faces holds frames that the user chose, not a sequence.
+    return image.name if vocabulary.expression(image.label) == "neutral" else re.sub(r"\d+\.\w+$", "", image.name)
 
 
 def _conditions(name: str) -> set[str]:
@@ -67,7 +66,7 @@ def owns(tree: Tree) -> bool:
     if not NAMING.is_common(tree):
         return False
     # P001 is anybody's first participant, so it takes more to be sure.
-    named = [name for name in map(str, tree.images) if NAMING.find(name)]
+    named = [name for name in tree.images if NAMING.find(name)]
     return any(map(_FIRST_FRAME.match, named)) or any(
         _LIGHTS & _conditions(f"{tree.root.name}/{name}") and _names_an_expression(name) for name in spread(named)
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from fer_bench.core.errors import InputError, located
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.files.tables import table_of_images
-from fer_bench.datasets.files.tree import Tree
+from fer_bench.datasets.files.tree import Tree, basename
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers._folders import label_by_folder
 from fer_bench.datasets.readers._label_lists import Annotation, against_folders, annotated
@@ -29,14 +29,15 @@ _COMPOUND = re.compile(r"(^|/)compound/", re.IGNORECASE)
 
 def read(tree: Tree, original: bool = False, codes: vocabulary.Codes = "rafdb") -> Listing:
     """`train_00001_aligned.jpg`, with the label list or in class folders. `original` takes the whole photos."""
-    compound = tree.set_aside(lambda name: bool(_COMPOUND.search(name)))
-    if tree.root.name.lower() == "compound" or (compound and not tree.images):
+    if tree.root.name.lower() == "compound" or (tree.images and all(map(_COMPOUND.search, tree.images))):
         raise InputError("these are RAF-DB's compound expressions. Give the folder basic, or list them in a manifest.")
-    forms = {bool(match["aligned"]) for name in tree.images if (match := NAMING.find(str(name)))}
+    tree.set_aside(_COMPOUND.search, "a compound expression")
+    forms = {bool(match["aligned"]) for name in tree.images if (match := NAMING.find(name))}
     if original and False not in forms:
         raise InputError("original is true, but only aligned images are here. Unpack Image/original.zip.")
     aligned = True in forms and not original
-    other_form = tree.set_aside(lambda name: bool(NAMING.find(name)) and bool(_ALIGNED.find(name)) != aligned)
+    reason = f"the {'aligned' if aligned else 'original'} images are used"
+    tree.set_aside(lambda name: NAMING.find(name) and bool(_ALIGNED.find(name)) != aligned, reason)
 
     if annotations := _annotations(tree, codes):
         listing = annotated(tree, annotations, _key, no_label="")
@@ -44,8 +45,6 @@ def read(tree: Tree, original: bool = False, codes: vocabulary.Codes = "rafdb") 
             listing.doubts.append(f"{disagreement} For the folders, set layout: class_folders and codes: rafdb.")
     else:
         listing = _from_folders(tree, codes)
-    listing.leave_out(compound, "a compound expression")
-    listing.leave_out(other_form, f"the {'aligned' if aligned else 'original'} images are used")
     listing.cropped = aligned or None
     return listing
 
@@ -56,7 +55,7 @@ def _key(name: str) -> tuple[str, int] | None:
 
 
 def _label_files(tree: Tree) -> list[str]:
-    names = [*tree.documents(".txt"), *map(str, tree.tables)]
+    names = [*tree.documents(".txt"), *tree.tables]
     return [name for name in names if _LABEL_FILE.search(name) and not _COMPOUND.search(name)]
 
 
@@ -83,14 +82,14 @@ def _rows(path: Path) -> Iterator[tuple[int, tuple[str, int], str]]:
 
 def _numbered_classes(tree: Tree, codes: vocabulary.Codes) -> dict[str, str]:
     """The expression of each folder, if they are numbered from 1 as the makers' codes are."""
-    numbers = {folder: folder.rpartition("/")[2] for folder in tree.image_folders()}
+    numbers = {folder: basename(folder) for folder in tree.image_folders()}
     if not set(numbers.values()) <= set("1234567"):
         return {}
     return {folder: vocabulary.from_code(number, codes) for folder, number in numbers.items()}
 
 
 def _from_folders(tree: Tree, codes: vocabulary.Codes) -> Listing:
-    if len({folder.rpartition("/")[2] for folder in tree.image_folders()}) < 2:
+    if len({basename(folder) for folder in tree.image_folders()}) < 2:
         raise InputError("RAF-DB's labels are missing. Give the folder that holds both Image and EmoLabel.")
     listing = NAMING.listing(tree)
     label_by_folder(tree, listing, codes)

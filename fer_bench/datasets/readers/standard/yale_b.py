@@ -11,15 +11,13 @@ CITATION = (
     "Lee, Ho and Kriegman (2005), Acquiring Linear Subspaces for Face Recognition under Variable Lighting"
 )
 NAMING = Naming(r"/(?P<subject>yaleB\d+)_P\d\d(?:A[+-]\d+E[+-]\d+|(?P<ambient>_Ambient))[^/]*$")
-# The makers' two releases, by width and height.
-_IS_CROPPED = {(168, 192): True, (640, 480): False}
 
 
 def read(tree: Tree) -> Listing:
     """Extended Yale B, cropped or full: `yaleB01_P00A+000E+20.pgm`; identity."""
     listing = NAMING.listing(tree, lambda match: match["subject"])
     listing.skip(lambda image: bool(NAMING.part(image.name, "ambient")), "ambient light only, not a face")
-    frame_by_size(listing, _IS_CROPPED)
+    frame_by_size(listing, {(168, 192): True, (640, 480): False})
     return listing
 
 
