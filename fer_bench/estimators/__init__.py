@@ -1,4 +1,7 @@
-"""Learned steps. Each is a scikit-learn estimator and is fitted inside the fold."""
+"""Learned steps. Each is a scikit-learn estimator and is fitted inside the fold.
+
+Their parameters are dataclass fields, which gives the constructor that scikit-learn requires: one that only stores.
+"""
 
 from fer_bench.estimators.autoencoder import Autoencoder
 from fer_bench.estimators.blocks import BlockPCA

@@ -1,5 +1,6 @@
 """The autoencoder that joins GAAES-Net's channels."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ _FIRST_SPREAD = 0.5
 
 
 @ReducerTraits(writes_to_input=False, gives="vector")
+@dataclass(eq=False, repr=False)
 class Autoencoder(TransformerMixin, BaseEstimator):
     """A sigmoid encoder with a linear decoder, started on the principal axes and trained by gradient descent.
 
@@ -47,19 +49,11 @@ class Autoencoder(TransformerMixin, BaseEstimator):
     (50, 3)
     """
 
-    def __init__(
-        self,
-        n_components: Count | Fraction = 0.85,
-        epochs: Count = 25,
-        learning_rate: Positive = 0.01,
-        batch_size: Count | None = None,
-        random_state: _base.RandomState = None,
-    ) -> None:
-        self.n_components = n_components
-        self.epochs = epochs
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.random_state = random_state
+    n_components: Count | Fraction = 0.85
+    epochs: Count = 25
+    learning_rate: Positive = 0.01
+    batch_size: Count | None = None
+    random_state: _base.RandomState = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the encoder. `error_` is then the mean squared error of the rebuilt, standardised inputs."""

@@ -1,6 +1,7 @@
 """A PCA for each channel of a feature that is made of windows."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from fer_bench.estimators.pca import ExactPCA
 
 
 @ReducerTraits(writes_to_input=False, gives="vector")
+@dataclass(eq=False, repr=False)
 class BlockPCA(TransformerMixin, BaseEstimator):
     """An exact PCA of each block of columns by itself.
 
@@ -29,9 +31,8 @@ class BlockPCA(TransformerMixin, BaseEstimator):
     (20, 4)
     """
 
-    def __init__(self, blocks: Sequence[Count] = (1,), n_components: Count | Fraction | None = None) -> None:
-        self.blocks = blocks
-        self.n_components = n_components
+    blocks: Sequence[Count] = (1,)
+    n_components: Count | Fraction | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         check_attributes(self)

@@ -1,5 +1,6 @@
 """The back-propagation network."""
 
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from fer_bench.estimators.solvers import scg
 
 
 @ClassifierTraits(writes_to_input=False)
+@dataclass(eq=False, repr=False)
 class BPNetwork(ClassifierMixin, BaseEstimator):
     """One hidden layer, trained by scaled conjugate gradient until the mean squared error is at `goal`.
 
@@ -38,19 +40,11 @@ class BPNetwork(ClassifierMixin, BaseEstimator):
     [0, 1, 1, 0]
     """
 
-    def __init__(
-        self,
-        hidden: Count = 100,
-        activation: Literal["tanh", "sigmoid"] = "tanh",
-        goal: NonNegative = 1e-3,
-        max_iter: Count = 300,
-        random_state: _base.RandomState = None,
-    ) -> None:
-        self.hidden = hidden
-        self.activation = activation
-        self.goal = goal
-        self.max_iter = max_iter
-        self.random_state = random_state
+    hidden: Count = 100
+    activation: Literal["tanh", "sigmoid"] = "tanh"
+    goal: NonNegative = 1e-3
+    max_iter: Count = 300
+    random_state: _base.RandomState = None
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = _base.labelled_input(self, X, y)

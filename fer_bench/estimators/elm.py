@@ -1,6 +1,7 @@
 """The extreme learning machine (Huang, Zhu and Siew, 2006)."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, Literal, Self
 
@@ -21,6 +22,7 @@ _WORST_CONDITION = 1e11
 
 
 @ClassifierTraits(writes_to_input=False)
+@dataclass(eq=False, repr=False)
 class ELM(_base.ScoringClassifier):
     """A random hidden layer with output weights from least squares.
 
@@ -44,19 +46,11 @@ class ELM(_base.ScoringClassifier):
 
     path_parameter = "hidden"
 
-    def __init__(
-        self,
-        hidden: Count = 500,
-        ridge: NonNegative = 1.0,
-        activation: Literal["sigmoid", "tanh", "relu"] = "sigmoid",
-        weight_scale: Positive = 2.0,
-        random_state: _base.RandomState = None,
-    ) -> None:
-        self.hidden = hidden
-        self.ridge = ridge
-        self.activation = activation
-        self.weight_scale = weight_scale
-        self.random_state = random_state
+    hidden: Count = 500
+    ridge: NonNegative = 1.0
+    activation: Literal["sigmoid", "tanh", "relu"] = "sigmoid"
+    weight_scale: Positive = 2.0
+    random_state: _base.RandomState = None
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = _base.labelled_input(self, X, y)

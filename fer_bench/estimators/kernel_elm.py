@@ -1,5 +1,6 @@
 """The kernel extreme learning machine (Huang, Zhou, Ding and Zhang, 2012)."""
 
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ _BLOCK_ROWS = 1024
 
 
 @ClassifierTraits(writes_to_input=False, kernel_bytes=lambda options, images: 16 * images**2)
+@dataclass(eq=False, repr=False)
 class KernelELM(_base.ScoringClassifier):
     """Ridge regression on one-hot targets with the RBF kernel.
 
@@ -32,12 +34,9 @@ class KernelELM(_base.ScoringClassifier):
     ['b']
     """
 
-    def __init__(
-        self, C: Positive = 10.0, gamma: Positive | Literal["scale"] = "scale", class_weight: _base.ClassWeight = None
-    ) -> None:
-        self.C = C
-        self.gamma = gamma
-        self.class_weight = class_weight
+    C: Positive = 10.0
+    gamma: Positive | Literal["scale"] = "scale"
+    class_weight: _base.ClassWeight = None
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = _base.labelled_input(self, X, y)

@@ -1,6 +1,7 @@
 """Linear discriminant analysis with a shrunk covariance (Friedman, 1989), for features that outnumber the images."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -55,6 +56,7 @@ class _Scatter(NamedTuple):
 
 
 @ClassifierTraits(writes_to_input=False)
+@dataclass(eq=False, repr=False)
 class ShrinkageLDA(_base.ScoringClassifier):
     """Linear discriminant analysis with a shrunk covariance, which suits small sets with many features.
 
@@ -74,9 +76,8 @@ class ShrinkageLDA(_base.ScoringClassifier):
 
     path_parameter = "shrinkage"
 
-    def __init__(self, shrinkage: Shrinkage = 0.5, equal_priors: bool = False) -> None:
-        self.shrinkage = shrinkage
-        self.equal_priors = equal_priors
+    shrinkage: Shrinkage = 0.5
+    equal_priors: bool = False
 
     def fit(self, X: Any, y: Any) -> Self:
         scatter = _Scatter.of(*_base.labelled_input(self, X, y))

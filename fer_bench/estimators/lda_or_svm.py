@@ -1,6 +1,7 @@
 """One classifier for small and large sets: the search chooses between two, inside the fold."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from fer_bench.estimators.svm import KernelSVM, kernel_bytes, warm_up
 
 
 @ClassifierTraits(writes_to_input=False, kernel_bytes=kernel_bytes, warm_up=warm_up)
+@dataclass(eq=False, repr=False)
 class LDAOrSVM(ClassifierMixin, BaseEstimator):
     """Shrinkage LDA, which suits hundreds of posed faces, or an RBF SVM, which suits thousands of wild ones.
 
@@ -32,19 +34,11 @@ class LDAOrSVM(ClassifierMixin, BaseEstimator):
 
     path_parameter = "C"
 
-    def __init__(
-        self,
-        method: Literal["lda", "svm"] = "lda",
-        shrinkage: Shrinkage = 0.5,
-        C: Positive = 1.0,
-        gamma: Positive | Literal["scale"] = "scale",
-        cache_size: Annotated[float, Field(ge=0.01, le=65536)] = 1024,
-    ) -> None:
-        self.method = method
-        self.shrinkage = shrinkage
-        self.C = C
-        self.gamma = gamma
-        self.cache_size = cache_size
+    method: Literal["lda", "svm"] = "lda"
+    shrinkage: Shrinkage = 0.5
+    C: Positive = 1.0
+    gamma: Positive | Literal["scale"] = "scale"
+    cache_size: Annotated[float, Field(ge=0.01, le=65536)] = 1024
 
     def fit(self, X: Any, y: Any) -> Self:
         self.chosen_ = self._chosen().fit(*_base.labelled_input(self, X, y))

@@ -1,5 +1,6 @@
 """Nearest-neighbour matching with graded scores, which an ROC needs."""
 
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from fer_bench.estimators import _base
 
 
 @ClassifierTraits(writes_to_input=False)
+@dataclass(eq=False, repr=False)
 class NearestNeighbour(_base.ScoringClassifier):
     """The class of the closest training sample. A class's score is minus the distance to its closest.
 
@@ -24,8 +26,7 @@ class NearestNeighbour(_base.ScoringClassifier):
     ['b']
     """
 
-    def __init__(self, metric: Literal["euclidean", "manhattan", "cosine"] = "euclidean") -> None:
-        self.metric = metric
+    metric: Literal["euclidean", "manhattan", "cosine"] = "euclidean"
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = _base.labelled_input(self, X, y)

@@ -1,5 +1,6 @@
 """Exact principal component analysis."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
@@ -21,6 +22,7 @@ _RANK_TOLERANCE = 1e-12
 
 
 @ReducerTraits(writes_to_input=False, gives="vector", rank_limits={"n_components": lambda sizes: sizes.sum() - 1})
+@dataclass(eq=False, repr=False)
 class ExactPCA(TransformerMixin, BaseEstimator):
     """PCA from the smaller of the covariance and Gram matrices, in float64.
 
@@ -40,9 +42,8 @@ class ExactPCA(TransformerMixin, BaseEstimator):
     prefix_parameter = "n_components"
     unused_by_prefix_width = ("components_",)
 
-    def __init__(self, n_components: Count | Fraction | None = None, whiten: Whitening = 0) -> None:
-        self.n_components = n_components
-        self.whiten = whiten
+    n_components: Count | Fraction | None = None
+    whiten: Whitening = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
         check_attributes(self)

@@ -1,5 +1,6 @@
 """Steps that set the size of features."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -35,6 +36,7 @@ class UnitVariance(TransformerMixin, BaseEstimator):
 
 
 @ReducerTraits(writes_to_input=False)
+@dataclass(eq=False, repr=False)
 class Weight(TransformerMixin, BaseEstimator):
     """Multiply the features by `weight`, which sets their say among the features that they are joined with.
 
@@ -48,8 +50,7 @@ class Weight(TransformerMixin, BaseEstimator):
     [[2.0, 6.0]]
     """
 
-    def __init__(self, weight: NonNegative = 1.0) -> None:
-        self.weight = weight
+    weight: NonNegative = 1.0
 
     def fit(self, X: Any, y: Any = None) -> Self:
         check_attributes(self)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
@@ -52,6 +53,7 @@ def kernel_bytes(options: Mapping[str, Any], images: int) -> int:
 
 
 @ClassifierTraits(writes_to_input=False, kernel_bytes=kernel_bytes, warm_up=warm_up)
+@dataclass(eq=False, repr=False)
 class KernelSVM(ClassifierMixin, BaseEstimator):
     """A one-vs-one SVM whose parameters mean what those of scikit-learn's `SVC` do. It scales nothing.
 
@@ -74,21 +76,12 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
 
     path_parameter = "C"
 
-    def __init__(
-        self,
-        C: Positive = 1.0,
-        gamma: Positive | Literal["scale", "auto"] = "scale",
-        kernel: Literal["rbf", "linear"] = "rbf",
-        class_weight: _base.ClassWeight = None,
-        tol: Positive = 1e-3,
-        cache_size: Annotated[float, Field(ge=0.01, le=65536)] = 1024,
-    ) -> None:
-        self.C = C
-        self.gamma = gamma
-        self.kernel = kernel
-        self.class_weight = class_weight
-        self.tol = tol
-        self.cache_size = cache_size
+    C: Positive = 1.0
+    gamma: Positive | Literal["scale", "auto"] = "scale"
+    kernel: Literal["rbf", "linear"] = "rbf"
+    class_weight: _base.ClassWeight = None
+    tol: Positive = 1e-3
+    cache_size: Annotated[float, Field(ge=0.01, le=65536)] = 1024
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = _base.labelled_input(self, X, y)

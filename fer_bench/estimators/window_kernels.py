@@ -1,6 +1,7 @@
 """The learned kernels that GAAES-Net is compared with. Inputs are the pixels of 48 x 48 faces."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -26,6 +27,7 @@ _PIXELS = [
 
 
 @ReducerTraits(writes_to_input=False, takes="face image", gives="windows")
+@dataclass(eq=False, repr=False)
 class WindowKernels(_base.SupervisedTransformer):
     """Three window-sized kernels a channel, and each window's response to them.
 
@@ -46,12 +48,9 @@ class WindowKernels(_base.SupervisedTransformer):
     (6, 123)
     """
 
-    def __init__(
-        self, learn: Literal["pca", "softmax"] = "pca", max_iter: Count = 50, random_state: _base.RandomState = None
-    ) -> None:
-        self.learn = learn
-        self.max_iter = max_iter
-        self.random_state = random_state
+    learn: Literal["pca", "softmax"] = "pca"
+    max_iter: Count = 50
+    random_state: _base.RandomState = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn `kernels_`: for each channel, (pixels of a window, 3)."""

@@ -1,5 +1,6 @@
 """A principal subspace for each class."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from fer_bench.estimators.pca import ExactPCA
 
 
 @ReducerTraits(writes_to_input=False, gives="vector", rank_limits={"n_components": lambda sizes: sizes.max() - 1})
+@dataclass(eq=False, repr=False)
 class WithinClassPCA(_base.SupervisedTransformer):
     """Every sample's coordinates in every class's own PCA, so `transform` needs no label.
 
@@ -32,8 +34,7 @@ class WithinClassPCA(_base.SupervisedTransformer):
     prefix_parameter = "n_components"
     unused_by_prefix_width = ("components_",)
 
-    def __init__(self, n_components: Count | None = None) -> None:
-        self.n_components = n_components
+    n_components: Count | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = _base.labelled_input(self, X, y)

@@ -1,5 +1,6 @@
 """The covariance matrix adaptation evolution strategy, from the cmaes library."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
@@ -7,7 +8,7 @@ from cmaes import CMA
 from pydantic import Field
 
 from fer_bench.core.arrays import Array
-from fer_bench.core.parameters import Fraction, check_attributes
+from fer_bench.core.parameters import Fraction
 from fer_bench.samplers.population import PopulationSampler
 
 # A point outside the ranges is drawn again, and at last clipped. With many parameters hardly any draw falls inside,
@@ -15,6 +16,7 @@ from fer_bench.samplers.population import PopulationSampler
 _REDRAWS, _MOST_PARAMETERS_REDRAWN = 100, 200
 
 
+@dataclass(eq=False)
 class CMASampler(PopulationSampler):
     """CMA-ES, the covariance matrix adaptation evolution strategy (Hansen and Ostermeier, 2001).
 
@@ -30,12 +32,9 @@ class CMASampler(PopulationSampler):
     >>> study = optuna.create_study(sampler=CMASampler(seed=0))
     """
 
-    def __init__(
-        self, population: Annotated[int, Field(ge=4, le=100_000)] = 10, spread: Fraction = 0.3, seed: int | None = None
-    ) -> None:
-        super().__init__(population, seed)
-        self.spread = spread
-        check_attributes(self)
+    population: Annotated[int, Field(ge=4, le=100_000)] = 10
+    spread: Fraction = 0.3
+    seed: int | None = None
 
     def start(self, positions: Array, losses: Array) -> None:
         self._strategy = self._centred_on(positions[losses.argmin()].clip(0, 1))

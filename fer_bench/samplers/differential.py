@@ -1,16 +1,18 @@
 """Differential evolution."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from fer_bench.core.arrays import Array
-from fer_bench.core.parameters import Positive, check_attributes
+from fer_bench.core.parameters import Positive
 from fer_bench.samplers.genetic import Probability
 from fer_bench.samplers.population import PopulationSampler
 
 
+@dataclass(eq=False)
 class DifferentialEvolutionSampler(PopulationSampler):
     """Differential evolution, DE/rand/1/bin (Storn and Price, 1997).
 
@@ -27,17 +29,10 @@ class DifferentialEvolutionSampler(PopulationSampler):
     >>> study = optuna.create_study(sampler=DifferentialEvolutionSampler(seed=0))
     """
 
-    def __init__(
-        self,
-        population: Annotated[int, Field(ge=4, le=100_000)] = 20,
-        weight: Positive = 0.5,
-        crossover: Probability = 0.9,
-        seed: int | None = None,
-    ) -> None:
-        super().__init__(population, seed)
-        self.weight = weight
-        self.crossover = crossover
-        check_attributes(self)
+    population: Annotated[int, Field(ge=4, le=100_000)] = 20
+    weight: Positive = 0.5
+    crossover: Probability = 0.9
+    seed: int | None = None
 
     def ask(self, generator: np.random.Generator) -> Array:
         members = np.arange(self.population)

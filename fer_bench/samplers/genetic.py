@@ -1,17 +1,19 @@
 """A real-coded genetic algorithm."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from fer_bench.core.arrays import Array
-from fer_bench.core.parameters import Fraction, check_attributes
+from fer_bench.core.parameters import Fraction
 from fer_bench.samplers.population import PopulationSampler, PopulationSize
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
+@dataclass(eq=False)
 class GeneticSampler(PopulationSampler):
     """A genetic algorithm: rank selection by stochastic universal sampling, crossover, mutation.
 
@@ -29,19 +31,11 @@ class GeneticSampler(PopulationSampler):
 
     keeps_to_steps = True
 
-    def __init__(
-        self,
-        population: PopulationSize = 20,
-        generation_gap: Fraction = 0.9,
-        crossover: Probability = 0.7,
-        mutation: Probability | None = None,
-        seed: int | None = None,
-    ) -> None:
-        super().__init__(population, seed)
-        self.generation_gap = generation_gap
-        self.crossover = crossover
-        self.mutation = mutation
-        check_attributes(self)
+    population: PopulationSize = 20
+    generation_gap: Fraction = 0.9
+    crossover: Probability = 0.7
+    mutation: Probability | None = None
+    seed: int | None = None
 
     def ask(self, generator: np.random.Generator) -> Array:
         order = np.argsort(self.losses, kind="stable")

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from optuna import Study
@@ -11,6 +11,7 @@ from pydantic import Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
+from fer_bench.core.parameters import check_attributes
 from fer_bench.samplers._axes import to_unit
 from fer_bench.samplers._batches import Batches, BatchSampler
 from fer_bench.samplers._trials import Axes, FinishedTrial, Params, TrialLog, params_at, varying
@@ -58,10 +59,17 @@ class PopulationSampler(BatchSampler[_Generations]):
     keeps_to_steps: ClassVar[bool] = False
     # Which columns are categories. It is set before `start`.
     categorical: Array
+    # The constructor replaces None by a random number.
+    seed: Any
 
     def __init__(self, population: PopulationSize = 20, seed: int | None = None) -> None:
         super().__init__(seed)
         self.population = population
+
+    def __post_init__(self) -> None:
+        """Ends the constructor of a subclass that is a dataclass, with `population` and `seed` among its fields."""
+        PopulationSampler.__init__(self, self.population, self.seed)
+        check_attributes(self)
 
     def start(self, positions: Array, losses: Array) -> None:
         """Begin a study from its random points. Set all state here, so that the sampler can serve another study."""

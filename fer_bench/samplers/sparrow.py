@@ -1,13 +1,16 @@
 """The sparrow search algorithm (Xue and Shen, 2020)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.core.parameters import Count, Fraction, check_attributes
+from fer_bench.core.parameters import Count, Fraction
 from fer_bench.samplers._axes import from_box, to_box
 from fer_bench.samplers.population import PopulationSampler, PopulationSize
 
 
+@dataclass(eq=False)
 class SparrowSampler(PopulationSampler):
     """Sparrow search (Xue and Shen, 2020). Each iteration is three batches: producers, scroungers, scouts.
 
@@ -26,23 +29,13 @@ class SparrowSampler(PopulationSampler):
 
     keeps_to_steps = True
 
-    def __init__(
-        self,
-        population: PopulationSize = 20,
-        producers: Fraction = 0.2,
-        scouts: Fraction = 0.1,
-        safety: Fraction = 0.8,
-        recentre: bool = False,
-        budget: Count = 200,
-        seed: int | None = None,
-    ) -> None:
-        super().__init__(population, seed)
-        self.producers = producers
-        self.scouts = scouts
-        self.safety = safety
-        self.recentre = recentre
-        self.budget = budget
-        check_attributes(self)
+    population: PopulationSize = 20
+    producers: Fraction = 0.2
+    scouts: Fraction = 0.1
+    safety: Fraction = 0.8
+    recentre: bool = False
+    budget: Count = 200
+    seed: int | None = None
 
     def start(self, positions: Array, losses: Array) -> None:
         super().start(positions, losses)

@@ -1,11 +1,12 @@
 """Particle swarm, grey wolf and whale optimisation."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.core.parameters import Count, NonNegative, Positive, check_attributes
+from fer_bench.core.parameters import Count, NonNegative, Positive
 from fer_bench.samplers._axes import from_box, to_box
 from fer_bench.samplers.population import PopulationSampler, PopulationSize
 
@@ -13,9 +14,7 @@ from fer_bench.samplers.population import PopulationSampler, PopulationSize
 class _Swarm(PopulationSampler):
     """Every member moves in every iteration, by rules that change as the budget is spent."""
 
-    def __init__(self, population: int, budget: int, seed: int | None) -> None:
-        super().__init__(population, seed)
-        self.budget = budget
+    budget: int
 
     def start(self, positions: Array, losses: Array) -> None:
         super().start(positions, losses)
@@ -40,6 +39,7 @@ class _Swarm(PopulationSampler):
         return 1 - min(self._iteration, iterations - 1) / iterations
 
 
+@dataclass(eq=False)
 class ParticleSwarmSampler(_Swarm):
     """Particle swarm optimisation (Kennedy and Eberhart, 1995), with falling inertia (Shi and Eberhart, 1998).
 
@@ -56,24 +56,14 @@ class ParticleSwarmSampler(_Swarm):
     >>> study = optuna.create_study(sampler=ParticleSwarmSampler(budget=200, seed=0))
     """
 
-    def __init__(
-        self,
-        population: PopulationSize = 20,
-        inertia: NonNegative = 0.9,
-        final_inertia: NonNegative = 0.4,
-        cognitive: NonNegative = 2.0,
-        social: NonNegative = 2.0,
-        max_speed: Positive = 0.2,
-        budget: Count = 200,
-        seed: int | None = None,
-    ) -> None:
-        super().__init__(population, budget, seed)
-        self.inertia = inertia
-        self.final_inertia = final_inertia
-        self.cognitive = cognitive
-        self.social = social
-        self.max_speed = max_speed
-        check_attributes(self)
+    population: PopulationSize = 20
+    inertia: NonNegative = 0.9
+    final_inertia: NonNegative = 0.4
+    cognitive: NonNegative = 2.0
+    social: NonNegative = 2.0
+    max_speed: Positive = 0.2
+    budget: Count = 200
+    seed: int | None = None
 
     def start(self, positions: Array, losses: Array) -> None:
         super().start(positions, losses)
@@ -96,6 +86,7 @@ class ParticleSwarmSampler(_Swarm):
         self._own_best[better], self._own_losses[better] = positions[better], losses[better]
 
 
+@dataclass(eq=False)
 class GreyWolfSampler(_Swarm):
     """The grey wolf optimiser (Mirjalili, Mirjalili and Lewis, 2014).
 
@@ -111,9 +102,9 @@ class GreyWolfSampler(_Swarm):
     >>> study = optuna.create_study(sampler=GreyWolfSampler(budget=200, seed=0))
     """
 
-    def __init__(self, population: PopulationSize = 20, budget: Count = 200, seed: int | None = None) -> None:
-        super().__init__(population, budget, seed)
-        check_attributes(self)
+    population: PopulationSize = 20
+    budget: Count = 200
+    seed: int | None = None
 
     def ask(self, generator: np.random.Generator) -> Array:
         wolves, leaders = to_box(self.positions), to_box(self._leaders)[:, None]
@@ -121,6 +112,7 @@ class GreyWolfSampler(_Swarm):
         return from_box(_encircle(leaders, wolves, reach, weight).mean(axis=0))
 
 
+@dataclass(eq=False)
 class WhaleSampler(_Swarm):
     """The whale optimisation algorithm (Mirjalili and Lewis, 2016).
 
@@ -137,12 +129,10 @@ class WhaleSampler(_Swarm):
     >>> study = optuna.create_study(sampler=WhaleSampler(budget=200, seed=0))
     """
 
-    def __init__(
-        self, population: PopulationSize = 20, spiral: Positive = 1.0, budget: Count = 200, seed: int | None = None
-    ) -> None:
-        super().__init__(population, budget, seed)
-        self.spiral = spiral
-        check_attributes(self)
+    population: PopulationSize = 20
+    spiral: Positive = 1.0
+    budget: Count = 200
+    seed: int | None = None
 
     def ask(self, generator: np.random.Generator) -> Array:
         whales, best, each = to_box(self.positions), to_box(self._leaders[0]), (self.population, 1)
