@@ -80,7 +80,7 @@ def _niapy_search(plan: Plan, fold: int, algorithm: str) -> tuple[float, float]:
     job = next(job for job in plan.jobs if job.fold == fold)
     faces = plan.faces[job.dataset]
     tables = whole_tables(job.pipeline, plan.extractors[job.dataset], faces)
-    evaluator = JobRun(job, tables, faces.class_numbers, plan.fold(job)).evaluator()
+    evaluator: Any = JobRun(job, tables, faces.class_numbers, plan.fold(job)).evaluator()
     splits = [(evaluator.fitted(split, {})[1], evaluator.labels(split)) for split in range(len(evaluator.splits))]
 
     class ErrorRate(Problem):

@@ -21,8 +21,9 @@ from fer_bench.core.threads import single_threaded
 from fer_bench.estimators import ExactPCA, KernelSVM, UnitVariance
 from fer_bench.estimators.svm import warm_up
 from fer_bench.features import gabor
-from fer_bench.learners.chain.evaluator import Evaluator, rows_of
+from fer_bench.learners.chain.evaluator import ChainEvaluator
 from fer_bench.learners.chain.steps import Chain
+from fer_bench.learners.evaluator import Data as Rows
 
 AXIS = (2 ** np.linspace(-8, 8, 81)).tolist()
 GRID = [{"svm__gamma": gamma, "svm__C": C} for gamma, C in product(AXIS, AXIS)]
@@ -55,7 +56,7 @@ def grids(data: Data) -> Iterator[Race]:
     per_point = plain_seconds / len(sample)
     search = SearchCV(our_pipeline(), {"svm__C": AXIS, "svm__gamma": AXIS}, cv=folds, refit=False)
     grid_seconds, _ = timed(lambda: search.fit(X, y))
-    evaluator = Evaluator(Chain.of(our_pipeline()), rows_of(X), y, folds)
+    evaluator = ChainEvaluator(Chain.of(our_pipeline()), Rows.of(X, y), folds)
     along_paths = [np.array(evaluator.predictions(fold, GRID))[sample] for fold in range(len(folds))]
     peer = f"`SVC` on reduced features ({len(sample)} points timed)"
     yield Race(

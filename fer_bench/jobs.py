@@ -1,12 +1,13 @@
 """What a job and a pipeline are, as plain data. Result files store them."""
 
 import json
+from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 from itertools import product
-from typing import Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
@@ -63,15 +64,16 @@ class Feature(Component):
     reducers: list[Component] = []
 
 
-class PipelineSpec(Frozen):
+# Gives what is to stand in place of a part.
+PartChange: TypeAlias = Callable[[PartKind, Component], Component]
+
+
+class _Pipeline(Frozen):
+    """What any learner's spec has."""
+
     name: str
-    # By label. If there are several, `fusion` applies to each, and `weights` has an option for each.
+    # What is computed ahead for it, by label.
     features: dict[str, Feature]
-    fusion: Component | None = None
-    weights: Component | None = None
-    reducers: list[Component]
-    scale: list[Component] = [Component(name="unit_variance")]
-    classifier: Component
     mirror: bool = False
     # The digest of each detector that frames its faces, if it has weights.
     detectors: dict[str, str] = {}
@@ -85,24 +87,79 @@ class PipelineSpec(Frozen):
         return Samples.of(faces, self.training_variants)
 
     @property
+    @abstractmethod
+    def steps(self) -> list[Component]:
+        """What follows the features."""
+
+    @property
     def parts(self) -> dict[str, Component]:
         """Every feature and step by a label of its own, in the order in which a face meets them."""
         parts: dict[str, Component] = {}
         for label, feature in self.features.items():
             parts |= {label: feature} | {f"{label} {each.name}": each for each in feature.reducers}
-        for step in filter(None, (self.fusion, self.weights, *self.reducers, *self.scale, self.classifier)):
+        for step in self.steps:
             parts[f"{step.name} {len(parts)}" if step.name in parts else step.name] = step
         return parts
-
-    @property
-    def all_reducers(self) -> list[Component]:
-        """Those of the branches and of the trunk, with the scaling."""
-        return [*(each for feature in self.features.values() for each in feature.reducers), *self.reducers, *self.scale]
 
     @property
     def digest(self) -> str:
         """A hash of all but its name."""
         return fingerprint(self.model_dump(mode="json", exclude_defaults=True, exclude={"name"}))
+
+
+class ChainSpec(_Pipeline):
+    # With several features, `fusion` applies to each, and `weights` has an option for each.
+    fusion: Component | None = None
+    weights: Component | None = None
+    reducers: list[Component]
+    scale: list[Component] = [Component(name="unit_variance")]
+    classifier: Component
+
+    @property
+    def steps(self) -> list[Component]:
+        return list(filter(None, (self.fusion, self.weights, *self.reducers, *self.scale, self.classifier)))
+
+    @property
+    def named_parts(self) -> list[tuple[PartKind, Component]]:
+        """Those that a sweep names from the catalog, and that may be the user's own."""
+        parts: list[tuple[PartKind, Component]] = [("feature", each) for each in self.features.values()]
+        in_branches = [each for feature in self.features.values() for each in feature.reducers]
+        parts += [("reducer", each) for each in (*in_branches, *self.reducers, *self.scale)]
+        return [*parts, ("classifier", self.classifier)]
+
+    def with_parts(self, change: PartChange) -> Self:
+        def reducers(steps: list[Component]) -> list[Component]:
+            return [change("reducer", each) for each in steps]
+
+        features = {
+            label: change("feature", each).model_copy(update={"reducers": reducers(each.reducers)})
+            for label, each in self.features.items()
+        }
+        steps = {"reducers": reducers(self.reducers), "scale": reducers(self.scale)}
+        return self.model_copy(
+            update={"features": features, **steps, "classifier": change("classifier", self.classifier)}
+        )
+
+
+class KeyedSpec(_Pipeline):
+    """Any other learner, which a sweep names by a key."""
+
+    learner: Component
+
+    @property
+    def steps(self) -> list[Component]:
+        return [self.learner]
+
+    @property
+    def named_parts(self) -> list[tuple[PartKind, Component]]:
+        return [("feature", each) for each in self.features.values()]
+
+    def with_parts(self, change: PartChange) -> Self:
+        return self.model_copy(update={"features": {at: change("feature", each) for at, each in self.features.items()}})
+
+
+# Tried in order, so that reading a chain costs nothing for the other kind.
+PipelineSpec: TypeAlias = Annotated[ChainSpec | KeyedSpec, Field(union_mode="left_to_right")]
 
 
 class Job(Frozen):
@@ -140,28 +197,15 @@ class Job(Frozen):
     @property
     def parts(self) -> list[tuple[PartKind, Component]]:
         """Those that a sweep names, and that may be the user's own."""
-        parts: list[tuple[PartKind, Component]] = [("feature", each) for each in self.pipeline.features.values()]
-        parts += [("reducer", each) for each in self.pipeline.all_reducers]
-        return [*parts, ("classifier", self.pipeline.classifier), ("sampler", self.sampler)]
+        return [*self.pipeline.named_parts, ("sampler", self.sampler)]
 
     def but(self, **changes: Any) -> Self:
         """A changed copy. `model_copy` would keep the id."""
         return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
 
-    def with_parts(self, change: Callable[[PartKind, Component], Component]) -> Self:
+    def with_parts(self, change: PartChange) -> Self:
         """With each of `parts` replaced by what `change` makes of it."""
-
-        def reducers(steps: list[Component]) -> list[Component]:
-            return [change("reducer", each) for each in steps]
-
-        old = self.pipeline
-        features = {
-            label: change("feature", each).model_copy(update={"reducers": reducers(each.reducers)})
-            for label, each in old.features.items()
-        }
-        steps = {"reducers": reducers(old.reducers), "scale": reducers(old.scale)}
-        new = old.model_copy(update={"features": features, **steps, "classifier": change("classifier", old.classifier)})
-        return self.but(pipeline=new, sampler=change("sampler", self.sampler))
+        return self.but(pipeline=self.pipeline.with_parts(change), sampler=change("sampler", self.sampler))
 
     @property
     def title(self) -> str:

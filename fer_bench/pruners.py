@@ -17,7 +17,6 @@ from fer_bench.core.parameters import Count, Fraction
 from fer_bench.core.scores import CandidateScore
 from fer_bench.core.traits import PrunerTraits
 
-Split: TypeAlias = tuple[Array, Array]
 # A candidate's scores on the splits of the stages so far.
 SoFar: TypeAlias = Sequence[float | None]
 
@@ -30,8 +29,8 @@ class Pruner:
     # How many candidates it likes to judge together, where the sampler leaves a choice.
     field_size = 1
 
-    def subsamples(self, folds: Sequence[Split], y: Array) -> list[Split]:
-        """Cheaper splits to score on first. They are numbered after the folds."""
+    def subsamples(self, labels: Array) -> list[Array]:
+        """Parts of the first fold's training `labels` to score on first. Their splits are numbered after the folds."""
         return []
 
     def stages(self, folds: int) -> list[list[int]]:
@@ -87,11 +86,10 @@ class HalvingPruner(Pruner):
         # For each subsample, the scores of the candidates of earlier batches.
         self._earlier: list[list[float]] = []
 
-    def subsamples(self, folds: Sequence[Split], y: Array) -> list[Split]:
-        train, test = folds[0]
-        order = _in_proportion(y[train])
-        sizes = [len(train) // self.factor**power for power in range(self.rounds, 0, -1)]
-        splits = [(train[np.sort(order[:size])], test) for size in sizes if size >= self.least_images]
+    def subsamples(self, labels: Array) -> list[Array]:
+        order = _in_proportion(labels)
+        sizes = [len(labels) // self.factor**power for power in range(self.rounds, 0, -1)]
+        splits = [np.sort(order[:size]) for size in sizes if size >= self.least_images]
         self._earlier = self._earlier or [[] for _ in splits]
         return splits
 

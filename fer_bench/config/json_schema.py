@@ -16,6 +16,7 @@ from fer_bench.datasets.layouts import LAYOUTS
 from fer_bench.faces.detection.detectors import DETECTORS
 from fer_bench.faces.framing import Alignment
 from fer_bench.faces.view import View
+from fer_bench.learners.kinds import LEARNERS
 
 Schema: TypeAlias = dict[str, Any]
 
@@ -33,7 +34,7 @@ _IMPORT_PATH = "[.:]"
 
 
 def sweep_schema() -> Schema:
-    pipeline = _keys(PipelineKeys, scale={})
+    pipeline = _keys(PipelineKeys, scale={}, **{key: {} for key in LEARNERS})
     named = dict.fromkeys(built_in("pipelines"), _reference("pipeline"))
     alignment = _keys(Alignment, detector={"enum": list(DETECTORS)})
     dataset = _keys(

@@ -9,13 +9,14 @@ from typing import Any
 from fer_bench import catalog
 from fer_bench.config.components import ComponentReader, listed, named, spelled_out
 from fer_bench.config.files import built_in, read_yaml
-from fer_bench.config.spec import PipelineKeys, SweepSpec, one_or_many, validated
+from fer_bench.config.spec import LearnerKeys, PipelineKeys, SweepSpec, one_or_many, validated
 from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.parameters import Count, NonNegative
 from fer_bench.estimators.pca import Whitening
 from fer_bench.faces.detection.detectors import known_detector
 from fer_bench.faces.view import View
-from fer_bench.jobs import Component, Feature, PipelineSpec
+from fer_bench.jobs import ChainSpec, Component, Feature, KeyedSpec, PipelineSpec
+from fer_bench.learners.kinds import LEARNERS
 
 # Written among a feature's options, they describe its branch of the pipeline.
 _BRANCH_KEYS = ("view", "reduce", "weight")
@@ -31,8 +32,8 @@ def read_pipelines(spec: SweepSpec, reader: ComponentReader) -> list[PipelineSpe
     if bool(features) != bool(classifiers) or not (features or spec.pipelines):
         missing = "classifiers" if features else "features"
         raise InputError(f"{missing} is missing or empty. Give features and classifiers, or pipelines.")
-    found = [
-        PipelineSpec(
+    found: list[PipelineSpec] = [
+        ChainSpec(
             name=_joined(feature, reducers, classifier),
             features={catalog.short_name(features[feature].name): features[feature]},
             reducers=reducers,
@@ -54,13 +55,32 @@ def _read_pipeline(written: Any, reader: ComponentReader, sweep: SweepSpec) -> P
     """From a built-in pipeline's name, that name with keys to replace, or the keys spelled out."""
     known = built_in("pipelines")
     written = written if isinstance(written, Mapping) else {str(written): None}
-    if len(written) == 1 and (name := next(iter(written))) not in PipelineKeys.model_fields:
+    if len(written) == 1 and (name := next(iter(written))) not in (*PipelineKeys.model_fields, *LEARNERS):
         if name not in known:
             raise unknown("pipeline", name, known)
         if not isinstance(written[name], Mapping | None):
             raise InputError(f"{name}: write the keys to replace, such as {{classifier: knn}}.")
         written = {"name": name, **read_yaml(known[name]), **(written[name] or {})}
-    keys = validated(PipelineKeys, written)
+    if key := next((key for key in written if key in LEARNERS), None):
+        return _read_keyed(key, written, reader, sweep)
+    return _read_chain(validated(PipelineKeys, written), reader, sweep)
+
+
+def _read_keyed(key: str, written: Mapping[str, Any], reader: ComponentReader, sweep: SweepSpec) -> KeyedSpec:
+    kind, others = LEARNERS[key], {name: value for name, value in written.items() if name != key}
+    keys = validated(LearnerKeys, {"features": list(kind.default_features), **others})
+    features, weights = _weighted_features(keys.features, reader)
+    is_weighted = weights.ranges or set(weights.options.values()) - {1}
+    if is_weighted or any(each.ranges or each.reducers for each in features.values()):
+        raise InputError(f"{key} takes its features as they are, with no ranges, weights or steps of their own.")
+    entry = catalog.CatalogEntry(kind.options, revision=kind.revision)
+    with located(key):
+        learner = spelled_out(entry, key, written[key]).model_copy(update={"source": entry.version})
+    mirror = sweep.mirror if keys.mirror is None else keys.mirror
+    return KeyedSpec(name=keys.name or key, features=features, learner=learner, mirror=mirror)
+
+
+def _read_chain(keys: PipelineKeys, reader: ComponentReader, sweep: SweepSpec) -> ChainSpec:
     features, weights = _weighted_features(keys.features, reader)
     reducers, classifiers = reader.read("reducer", keys.reduce), reader.read("classifier", [keys.classifier])
     if not features or len(classifiers) != 1:
@@ -72,7 +92,7 @@ def _read_pipeline(written: Any, reader: ComponentReader, sweep: SweepSpec) -> P
         fusion = _read_fusion(keys.fuse or {})
     if not (weights.ranges or any(weights.options.values())):
         raise InputError("every feature has a weight of 0, which leaves the classifier nothing to see.")
-    return PipelineSpec(
+    return ChainSpec(
         name=keys.name or _joined("&".join(features), reducers, catalog.short_name(classifiers[0].name)),
         features=features,
         fusion=fusion if fused else None,

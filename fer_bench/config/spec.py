@@ -103,15 +103,20 @@ class DatasetSpec(_Keys):
         return switches[str(written).lower()]
 
 
-class PipelineKeys(_Keys):
+class LearnerKeys(_Keys):
+    """Those of any pipeline."""
+
     name: str | None = None
     about: str = ""
     features: Several
+    mirror: bool | None = None
+
+
+class PipelineKeys(LearnerKeys):
     fuse: dict[str, Any] | None = None
     reduce: Several = []
     scale: Several | None = None
     classifier: Any
-    mirror: bool | None = None
 
 
 class ClaimKeys(_Keys):

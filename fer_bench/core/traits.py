@@ -90,6 +90,8 @@ class ClassifierTraits(StepTraits):
     warm_up: Callable[[], None] = lambda: None
     # The member of this name, if it has `predict_path`.
     path_parameter: str = ""
+    # Whether it has `fit_sharing(X, y, remember)`, a `fit` that starts from what `predict_path` remembered.
+    shares_fit: bool = False
 
     @classmethod
     def of(cls, component: Any) -> Self:

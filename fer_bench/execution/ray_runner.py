@@ -19,7 +19,7 @@ from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
 from fer_bench.execution.versions import require_same
 from fer_bench.execution.workers import Report, Work, attempt
-from fer_bench.learners.chain.evaluator import Evaluator
+from fer_bench.learners.evaluator import Evaluator
 from fer_bench.search.job_run import warm_up
 from fer_bench.search.scorer import Assignment, LabelMetric, Measured, measure_all
 

@@ -18,8 +18,8 @@ from fer_bench.jobs import Job
 from fer_bench.planning.plan import Plan
 from fer_bench.results.store import DamagedFileError, Store
 from fer_bench.results.surfaces import Surface
-from fer_bench.search.job_run import outer_split, tuning_splits
 from fer_bench.search.replay import FoldSurfaces
+from fer_bench.search.splits import outer_split, tuning_splits
 from fer_bench.search.surfaces import SurfaceSplit, score_surface
 
 # A task of this many searches takes a second or so, against which its own cost is small.
@@ -65,7 +65,7 @@ def run_replays(
 def _splits(plan: Plan, job: Job) -> list[tuple[str, SurfaceSplit]]:
     fold, y = plan.fold(job), plan.faces[job.dataset].class_numbers
     splits = [SurfaceSplit(each, is_outer=False) for each in tuning_splits(job, fold, y)]
-    splits.append(SurfaceSplit(outer_split(job, fold, y), is_outer=True))
+    splits.append(SurfaceSplit(outer_split(job, fold), is_outer=True))
     return [(split.key(job), split) for split in splits]
 
 

@@ -7,13 +7,18 @@ from fer_bench.core.errors import InputError
 from fer_bench.core.plugins import module_of
 from fer_bench.core.plugins.user_code import CodeFinder
 from fer_bench.faces.framing import Framing
-from fer_bench.jobs import Component, Feature, Job, PartKind
+from fer_bench.jobs import Feature, Job, KeyedSpec, PartKind
 from fer_bench.learners.feature_step import feature_key
 from fer_bench.learners.inputs import Extractors, detectors_of, source_of
 
 
 def require_exportable(job: Job) -> None:
-    for kind, part in _held_parts(job):
+    if isinstance(job.pipeline, KeyedSpec):
+        kind_of_learner = job.pipeline.learner.name
+        raise InputError(
+            f"a model holds features and a classifier, and cannot hold {kind_of_learner}. Choose another row."
+        )
+    for kind, part in job.pipeline.named_parts:
         if not catalog.is_exportable(kind, part.name):
             raise InputError(f"a model holds built-in parts only, and {part.name} is not one. Choose another row.")
 
@@ -26,7 +31,7 @@ def has_own_sampler(job: Job) -> bool:
 def upgraded_parts(job: Job, extractors: Extractors, framing: Framing) -> list[str]:
     """The parts whose code has changed since the job ran, so that its scores do not hold. Other weights are refused."""
     upgraded = []
-    for kind, part in _held_parts(job):
+    for kind, part in job.pipeline.named_parts:
         made = [extractors[feature_key(part, each)] for each in part.settings()] if isinstance(part, Feature) else []
         if part.source != source_of(_version(kind, part.name), made):
             if any(each.digest for each in made):
@@ -39,10 +44,6 @@ def upgraded_parts(job: Job, extractors: Extractors, framing: Framing) -> list[s
         elif job.pipeline.detectors[name] != digest:
             raise _other_weights(f"the {name} detector")
     return upgraded
-
-
-def _held_parts(job: Job) -> list[tuple[PartKind, Component]]:
-    return [(kind, part) for kind, part in job.parts if kind != "sampler"]
 
 
 def _version(kind: PartKind, name: str) -> str:

@@ -23,9 +23,10 @@ from fer_bench.faces.photos import Photo
 from fer_bench.faces.view import ResolvedView
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import Feature
-from fer_bench.learners.chain.steps import Chain, Step, class_scores
-from fer_bench.learners.feature_step import FeatureStep, feature_key
+from fer_bench.learners.chain.steps import Chain, FeatureStep, Step
+from fer_bench.learners.feature_step import feature_key
 from fer_bench.learners.inputs import view_of
+from fer_bench.learners.interface import Fitted
 from fer_bench.models.description import Description
 from fer_bench.models.probabilities import evidence
 from fer_bench.people.matching import Cast
@@ -70,6 +71,12 @@ class Model:
     # By which it knows its training images and people again. Formats 1 and 2 have none.
     cast: Cast | None = None
 
+    @classmethod
+    def of(cls, description: Description, fitted: Fitted, cast: Cast) -> "Model":
+        assert isinstance(fitted, Chain), "`require_exportable` refuses other learners"
+        branches = [[step.estimator for step in branch[1:]] for branch in fitted.branches]
+        return cls(description, branches, [step.estimator for step in fitted.trunk], cast)
+
     def predict(self, images: Image | Iterable[Image]) -> "pd.DataFrame":
         """Label every face.
 
@@ -101,22 +108,21 @@ class Model:
     def answers(self, faces: Sequence[FramedFace]) -> list[Answer]:
         if not faces:
             return []
-        about, classifier = self.description, self.trunk[-1]
+        about = self.description
         # Detail that the training crops lacked would mislead a network.
         if resolution := about.crop_style.resolution:
             faces = [face._replace(photo=face.photo.no_finer_than(resolution, self.finder.colour)) for face in faces]
         with as_a_job():
-            rows = self._chain.final_input(_NewFaces(self, faces))
-            predicted = classifier.predict(rows)
+            predicted = self._chain.predict(_NewFaces(self, faces))
             if about.temperature is not None:
-                values = evidence(classifier, rows, predicted, np.arange(len(about.classes)))
+                values = evidence(predicted, np.arange(len(about.classes)))
                 scores = softmax(values / about.temperature, axis=1)
             else:
-                found = class_scores(classifier, rows, len(about.classes))
+                found = predicted.usable_scores(len(about.classes))
                 scores = found.values if found else np.empty((len(faces), 0))
         return [
-            Answer(about.classes[number], dict(zip(about.classes, row, strict=False)))
-            for number, row in zip(predicted, scores.round(4).tolist(), strict=True)
+            Answer(about.classes[number], dict(zip(about.classes, by_class, strict=False)))
+            for number, by_class in zip(predicted.classes, scores.round(4).tolist(), strict=True)
         ]
 
     @cached_property

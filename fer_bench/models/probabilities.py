@@ -1,23 +1,21 @@
 """From any classifier's scores to probabilities that mean what they say, by temperature scaling (Guo et al., 2017)."""
 
-from typing import Any
-
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
 from fer_bench.core.arrays import Array
-from fer_bench.learners.chain.steps import class_scores
+from fer_bench.learners.interface import Predicted
 
 _LEAST_PROBABILITY = 1e-6
 
 
-def evidence(classifier: Any, rows: Array, predicted: Array, classes: Array) -> Array:
-    """(rows, classes) scores on a log scale, in which the predicted class is first. `classes` are those trained on."""
-    chosen = predicted[:, None] == classes
-    if hasattr(classifier, "margins"):
-        values = classifier.margins(rows)
-    elif (scores := class_scores(classifier, rows, len(classes))) is None:
+def evidence(predicted: Predicted, classes: Array) -> Array:
+    """(samples, classes) scores on a log scale, with the predicted class on top. `classes` are those trained on."""
+    chosen = np.asarray(predicted.classes)[:, None] == classes
+    if (margins := predicted.margins()) is not None:
+        values = margins
+    elif (scores := predicted.usable_scores(len(classes))) is None:
         values = chosen.astype(np.float64)
     else:
         values = np.log(scores.values.clip(_LEAST_PROBABILITY)) if scores.kind == "probability" else scores.values
@@ -26,7 +24,7 @@ def evidence(classifier: Any, rows: Array, predicted: Array, classes: Array) -> 
 
 
 def fit_temperature(folds: list[tuple[Array, Array]]) -> float:
-    """Each fold has held-out evidence, and the column of each row's true class."""
+    """Each fold has held-out evidence, and the column of each sample's true class."""
     images = sum(len(truth) for _, truth in folds)
     # One imagined mistake keeps a set that was all right from giving certainty (Platt, 1999).
     doubt = 1 / (images + 2)

@@ -14,16 +14,16 @@ from fer_bench.faces.finding import CropStyle
 from fer_bench.faces.loading import Faces
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import Component, Feature, Job
-from fer_bench.learners.chain.steps import Candidate, Chain
 from fer_bench.learners.feature_step import feature_key
 from fer_bench.learners.inputs import Extractors, extractors_of, view_of, whole_tables
+from fer_bench.learners.interface import Candidate, Learner
 from fer_bench.models.cast import cast_of, image_marks
 from fer_bench.models.description import Description, Expectation
 from fer_bench.models.identity import has_own_sampler, upgraded_parts
 from fer_bench.models.model import Model
 from fer_bench.models.probabilities import evidence, fit_temperature
 from fer_bench.protocols import everything
-from fer_bench.search.job_run import JobRun, outer_split, versions_for
+from fer_bench.search.job_run import JobRun, versions_for
 from fer_bench.search.scorer import Scorer
 
 # A fit on two thirds of a small set is less often right than the model, whose probabilities would then be too low.
@@ -53,14 +53,12 @@ def train_model(
         job = job.but(sampler=Component(name="default"))
     tables = whole_tables(job.pipeline, extractors, faces)
     with as_a_job():
-        whole = everything(faces, split_seed)
-        run = JobRun(job, tables, y, whole)
+        run = JobRun(job, tables, y, everything(faces, split_seed))
         best = _best_of(run, settings) if is_own else _searched(run, advance)
         folds = everything(faces, split_seed, _CALIBRATION_FOLDS if len(faces) < _MANY_IMAGES else None)
         temperature = _temperature(JobRun(job, tables, y, folds), best)
-        training = outer_split(job, whole, y)[0]
-        chain = run.chain.fitted(best, run.faces(training), np.tile(y, 2)[training])
-    chosen = _chosen_features(chain, extractors)
+        fitted = run.refit(best)
+    chosen = _chosen_features(run.learner, best, extractors)
     detectors = {view_of(feature, extractor, faces.framing).detector for feature, extractor in chosen}
     notes = [extractor.note for _, extractor in chosen if extractor.note]
     notes += [_HOLDS_PIXELS for feature, _ in chosen if feature.name == "pixels"]
@@ -81,8 +79,7 @@ def train_model(
         training_images=sorted(set(image_marks(faces))),
         versions=versions_for(job),
     )
-    branches = [[step.estimator for step in branch[1:]] for branch in chain.branches]
-    return Model(description, branches, [step.estimator for step in chain.trunk], cast_of(faces))
+    return Model.of(description, fitted, cast_of(faces))
 
 
 def _searched(run: JobRun, advance: Callable[[int], None]) -> Candidate:
@@ -106,19 +103,20 @@ def _temperature(run: JobRun, best: Candidate) -> float:
     """From the best candidate's scores on the inner folds, which keep people and copies apart."""
     evaluator, folds = run.evaluator(), []
     for split in range(run.inner_folds):
-        (classifier, rows), (labels, truth) = evaluator.fitted(split, best), evaluator.labels(split)
+        labels, truth = evaluator.labels(split)
         classes, is_known = np.unique(labels), np.isin(truth, labels)
         if is_known.any():
-            values = evidence(classifier, rows.test, classifier.predict(rows.test), classes)
+            values = evidence(evaluator.predict(split, best), classes)
             folds.append((values[is_known], np.searchsorted(classes, truth[is_known])))
     return fit_temperature(folds)
 
 
-def _chosen_features(chain: Chain, extractors: Extractors) -> list[tuple[Feature, Extractor]]:
+def _chosen_features(learner: Learner, best: Candidate, extractors: Extractors) -> list[tuple[Feature, Extractor]]:
     chosen = []
-    for step in (branch[0].estimator for branch in chain.branches):
-        extractor = extractors[feature_key(step.feature, step.options)]
-        options = {**step.options, **extractor.pinned_options}
-        stored = Feature(name=step.feature.name, options=options, view=step.feature.view, source=extractor.digest)
-        chosen.append((stored, extractor))
+    for feature, options in zip(learner.spec.features.values(), learner.feature_options(best), strict=True):
+        extractor = extractors[feature_key(feature, options)]
+        pinned = {**options, **extractor.pinned_options}
+        chosen.append(
+            (Feature(name=feature.name, options=pinned, view=feature.view, source=extractor.digest), extractor)
+        )
     return chosen

@@ -17,14 +17,13 @@ from fer_bench.faces.geometry import locate_all
 from fer_bench.features.extraction import extract
 from fer_bench.features.tables import TableKey, Tables
 from fer_bench.jobs import Job
-from fer_bench.learners.chain.steps import Candidate
 from fer_bench.learners.inputs import requested_tables, table_requests, widths_of
-from fer_bench.planning.costs import Cost, Rates, job_cost, surface_cost
+from fer_bench.learners.interface import Candidate, Rates, Space
+from fer_bench.planning.costs import Cost, job_cost, surface_cost
 from fer_bench.planning.plan import Plan
 from fer_bench.protocols import Fold, Split
 from fer_bench.results.schema import RowPlan
 from fer_bench.search.job_run import JobRun
-from fer_bench.search.spaces import Space
 
 # Past the size at which the SVM stops keeping one table of distances, which changes its speed.
 _SAMPLE_IMAGES = 6000
@@ -147,10 +146,10 @@ class _Probe:
         half = measured(0.5)
         power = float(np.clip(np.log2(whole.single / half.single), 1, 2))
         per_image = np.clip(2 * (whole.setup - half.setup), 0.3 * whole.setup, whole.setup)
-        return Rates(whole.setup + per_image * (growth - 1), whole.single * growth**power, whole.path * growth**power)
+        return Rates(whole.setup + per_image * (growth - 1), whole.single * growth**power, whole.series * growth**power)
 
     def _measure(self, run: JobRun) -> Rates:
-        evaluator, path = run.evaluator(), run.chain.path_name or ""
+        evaluator, path = run.evaluator(), run.learner.cheap_parameter or ""
         shares = np.linspace(0, 1, self._plan.size(self._job).path_steps)
         has_grid = any(catalog.traits(SamplerTraits, row.sampler_kind).is_exhaustive for row in self._plan.rows)
 
@@ -161,18 +160,18 @@ class _Probe:
             self._failures += [each.reason for each in results[:1] if isinstance(each, Failure)]
             return time.perf_counter() - started
 
-        candidates = _spread_candidates(run.space)
+        candidates = _spread_candidates(run.learner.space)
         first = next(candidates)
         setup = timed([first])
         singles, paths = [timed([first])], list[float]()
         while (
-            run.space
+            run.learner.space
             and len(singles) < _MOST_FITS
             and (len(singles) < _LEAST_FITS or sum(singles + paths) < _MEASURING_SECONDS)
         ):
             singles.append(timed([candidate := next(candidates)]))
-            if (has_grid or self._job.replay) and path in run.space:
-                paths.append(timed([{**candidate, path: run.space[path].at(share)} for share in shares]))
+            if (has_grid or self._job.replay) and path in run.learner.space:
+                paths.append(timed([{**candidate, path: run.learner.space[path].at(share)} for share in shares]))
         return Rates(max(0.0, setup - singles[0]), float(np.mean(singles)), float(np.mean(paths or singles)))
 
 

@@ -1,4 +1,4 @@
-"""Checking that a pipeline's parts fit together, and tying its features to a data set."""
+"""Checking a pipeline, and tying it to a data set."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,18 +11,16 @@ from fer_bench import catalog
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError, located
 from fer_bench.core.plugins.user_code import UserCode
-from fer_bench.core.traits import FeatureTraits, ReducerTraits, Structure
+from fer_bench.core.traits import FeatureTraits
+from fer_bench.datasets.face_set import FaceSet
 from fer_bench.faces.batch import FaceBatch
 from fer_bench.faces.framing import Framing
 from fer_bench.features.extractor import BatchFunction, Extractor, ImageFunction
-from fer_bench.jobs import Component, Feature, PipelineSpec
+from fer_bench.jobs import Feature, PipelineSpec
 from fer_bench.learners.feature_step import feature_key
 from fer_bench.learners.inputs import detectors_of, source_of
-
-_NEEDS: dict[Structure, str] = {
-    "face image": "the pixels of a whole 48 x 48 face, as `pixels` gives them",
-    "windows": "values for each window, as `adaptive_gabor`, `window_lbp` and `window_kernels` give them",
-}
+from fer_bench.learners.kinds import learner_of
+from fer_bench.protocols import Protocol
 
 
 class BoundPipeline(NamedTuple):
@@ -38,18 +36,13 @@ class BoundPipeline(NamedTuple):
 
 
 def check_pipeline(pipeline: PipelineSpec) -> None:
-    structures: set[Structure] = set()
     for feature in pipeline.features.values():
         traits = catalog.traits(FeatureTraits, feature.name)
         if not traits.is_computed and (len(pipeline.training_variants) > 1 or feature.ranges or feature.view):
             raise InputError(f"{feature.name} features cannot be mirrored or tuned, and take no view.")
         with located(feature.name):
             _try_options(feature)
-        gives, defaults = traits.gives, catalog.lookup("feature", feature.name).defaults
-        given = {gives(defaults | options) if callable(gives) else gives for options in feature.settings()}
-        structures |= _after(feature.reducers, given, feature.name)
-    source = " and ".join(pipeline.features)
-    _after([*pipeline.reducers, *pipeline.scale], {"vector"} if pipeline.fusion else structures, source)
+    learner_of(pipeline).check()
 
 
 def bound(
@@ -65,6 +58,16 @@ def bound(
             extractors[feature_key(feature, options)] = _within_reach(each, code)
     spec = pipeline.model_copy(update={"features": features})
     return BoundPipeline(spec.model_copy(update={"detectors": detectors_of(spec, extractors, framing)}), extractors)
+
+
+def class_sizes(faces: FaceSet, protocol: Protocol) -> list[Array]:
+    """For each inner training set, the distinct images of each class. An exact copy adds nothing to the rank."""
+    codes, originals = faces.class_numbers, faces.exact_groups
+    return [
+        np.bincount(codes[train][np.unique(originals[train], return_index=True)[1]])
+        for fold in protocol.folds
+        for train, _ in fold.inner
+    ]
 
 
 def _within_reach(extractor: Extractor, code: Mapping[str, UserCode]) -> Extractor:
@@ -88,14 +91,3 @@ def _try_options(feature: Feature) -> None:
             if feature.view.get("colour"):
                 raise InputError("it works on grey faces, so its view cannot be in colour.")
             extractor(FaceBatch(np.zeros((1, 48, 48), np.uint8)))
-
-
-def _after(steps: list[Component], structures: set[Structure], source: str) -> set[Structure]:
-    """What the steps make of rows with any of those structures. A step that cannot take one is refused."""
-    for step in steps:
-        traits = catalog.traits(ReducerTraits, step.name)
-        if traits.takes and structures - {traits.takes, "unknown"}:
-            raise InputError(f"{step.name} needs {_NEEDS[traits.takes]}, and cannot follow {source}.")
-        if traits.gives:
-            structures, source = {traits.gives}, step.name
-    return structures

@@ -1,6 +1,7 @@
 """From a sweep to its jobs. Whatever can be refused is refused here, before any job starts."""
 
 from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import product
 
 from fer_bench import catalog
@@ -17,10 +18,10 @@ from fer_bench.core.traits import ProtocolTraits, SamplerTraits
 from fer_bench.faces.loading import Faces, joined
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import ENGINE_REVISION, NO_PRUNER, Component, Job, PipelineSpec
+from fer_bench.learners.kinds import learner_of
 from fer_bench.planning.costs import SearchSize, search_size
 from fer_bench.planning.datasets import DEFAULT_PROTOCOL, described, load_dataset, split_faces
-from fer_bench.planning.pipelines import BoundPipeline, bound, check_pipeline
-from fer_bench.planning.ranks import RankLimits
+from fer_bench.planning.pipelines import BoundPipeline, bound, check_pipeline, class_sizes
 from fer_bench.planning.runs import check_replayable, check_surface_size, seeds_of
 from fer_bench.planning.views import framed
 from fer_bench.protocols import Fold, Protocol
@@ -194,9 +195,9 @@ class _Planner:
             fingerprint(fold.train, fold.test, *(side for split in fold.inner for side in split))
             for fold in protocol.folds
         ]
-        limits = RankLimits(plan.faces[dataset], protocol)
+        sizes = cache(partial(class_sizes, plan.faces[dataset], protocol))
         for pipeline, sampler_name in product(self.bound[dataset], self.samplers):
-            within_rank = limits.applied(pipeline.spec, pipeline.extractors)
+            within_rank = learner_of(pipeline.spec).cut_to_size(sizes, pipeline.extractors)
             plan.add_row(
                 RowPlan(
                     dataset=dataset,

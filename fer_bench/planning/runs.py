@@ -1,14 +1,13 @@
 """Which runs a row needs, and whether its space can be replayed."""
 
-from fer_bench import catalog
 from fer_bench.config.spec import SweepSpec
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import combinations, spelled_count
 from fer_bench.core.traits import SamplerTraits
 from fer_bench.jobs import PipelineSpec
+from fer_bench.learners.kinds import learner_of
 from fer_bench.planning.costs import SearchSize
 from fer_bench.protocols import Protocol
-from fer_bench.search.assembly import build_chain
 
 MAX_REPLAYED_POINTS = 250_000
 # Each point's predictions of a fold's test images are kept, a byte each.
@@ -19,12 +18,12 @@ def seeds_of(spec: SweepSpec, pipeline: PipelineSpec, sampler: SamplerTraits, si
     """With `runs` or `replay`, a row whose runs would all be alike, such as a grid over an SVM, runs once."""
     if sampler.uses_budget and size.proposals:
         return spec.seeds
-    is_alike = spec.replay or (spec.runs is not None and not _may_be_random(pipeline))
+    is_alike = spec.replay or (spec.runs is not None and not learner_of(pipeline).is_random)
     return spec.seeds[:1] if is_alike else spec.seeds
 
 
 def check_replayable(pipeline: PipelineSpec) -> None:
-    space = build_chain(pipeline, 0)[1]
+    space = learner_of(pipeline).space
     for name, values in space.items():
         if values.count is None:
             raise InputError(
@@ -44,9 +43,3 @@ def check_surface_size(size: SearchSize, protocol: Protocol) -> None:
             f"{size.points:,.0f} points on {images:,} test images are above replay's limit of "
             f"{MAX_REPLAYED_PREDICTIONS:,} predictions a fold. Raise the steps, or take a subset."
         )
-
-
-def _may_be_random(pipeline: PipelineSpec) -> bool:
-    entries = [catalog.lookup("reducer", step.name) for step in pipeline.all_reducers]
-    entries.append(catalog.lookup("classifier", pipeline.classifier.name))
-    return any(entry.import_path or "random_state" in entry.defaults for entry in entries)

@@ -1,4 +1,4 @@
-"""Running one job: tune on the inner folds, refit, predict the outer fold."""
+"""Running one job: a search if there is anything to tune, then the fits that give its prediction sets."""
 
 import platform
 import time
@@ -13,32 +13,32 @@ import numpy as np
 
 from fer_bench import catalog
 from fer_bench.core.arrays import Array
-from fer_bench.core.traits import ClassifierTraits, FeatureTraits
+from fer_bench.core.traits import FeatureTraits
+from fer_bench.faces.samples import Samples
 from fer_bench.features.tables import Tables
 from fer_bench.jobs import Job
-from fer_bench.learners.chain.evaluator import MEMO_BYTES, Evaluator, Sides
-from fer_bench.learners.chain.steps import Chain, ClassScores, checked_predictions, class_scores, guarded
-from fer_bench.learners.feature_step import NumberedFaces
+from fer_bench.learners.evaluator import Data, Evaluator, Sides
+from fer_bench.learners.feature_step import SampleRows
+from fer_bench.learners.interface import Candidate, Fitted
+from fer_bench.learners.kinds import learner_of
 from fer_bench.protocols import Fold
-from fer_bench.pruners import Pruner, Split
+from fer_bench.pruners import Pruner
 from fer_bench.results.outcome import Clock, History, Outcome, ScoredBatch, SearchRecord
-from fer_bench.results.predictions import TEST, PredictionSet
+from fer_bench.results.predictions import TEST, TUNING, PredictionSet
 from fer_bench.search.assembly import assemble
 from fer_bench.search.loop import Search, planned_proposals
-from fer_bench.search.scorer import LabelMetric, Measure, Scorer, SpareCore
-from fer_bench.search.spaces import largest_values
+from fer_bench.search.prediction_sets import HeldOut, out_of_fold, prediction_set
+from fer_bench.search.scorer import LabelMetric, Measure, Scorer, SpareCore, mean_score
+from fer_bench.search.splits import SampleSplit, pruner_of, tuning_splits
 
 _LIBRARIES = ("fer_bench", "numpy", "scipy", "scikit-learn", "numba", "optuna", "opencv-contrib-python-headless")
 _ALONE_SAMPLE = 12
-# Room for a few copies of a thousand reduced columns.
-_MEMO_BYTES_AN_IMAGE = 24_000
 
 
 class OuterResult(NamedTuple):
     """What the best candidate makes of the outer test images."""
 
-    predicted: Array
-    class_scores: ClassScores | None
+    predictions: PredictionSet
     fit_seconds: float
     predict_seconds: float
 
@@ -48,66 +48,63 @@ class JobRun:
 
     _skips_fits = False
 
-    def __init__(self, job: Job, tables: Tables, y: Array, fold: Fold, helpers: Sequence[SpareCore] = ()) -> None:
+    def __init__(self, job: Job, tables: Tables, y: Array, fold: Fold, spare_cores: Sequence[SpareCore] = ()) -> None:
         self.job = job
         self.measure: Measure = LabelMetric(job.metric)
-        self._tables, self._fold, self._helpers, self._images, self._y = tables, fold, helpers, len(y), np.tile(y, 2)
-        self.chain, self.space, self.sampler = assemble(job)
-        self._pruner = _pruner_of(job)
+        self._tables, self._fold, self._spare_cores, self._y = tables, fold, spare_cores, y
+        self.learner, self.sampler = assemble(job)
+        self._pruner = pruner_of(job)
         self._splits = tuning_splits(job, fold, y, self._pruner)
         # The time of fits that were looked up and not made.
         self._skipped_seconds = 0.0
-        self._warm_up_seconds = _timed(warm_up, job)[1]
+        self._warm_up_seconds = _timed(self.learner.warm_up)[1]
         self.history, self._clock, self._alone_seconds = History(), Clock(), 0.0
         self._tuning_score: float | None = None
+        self._predictions: dict[str, PredictionSet] = {}
 
-    def evaluator(self, splits: list[Split] | None = None) -> Evaluator:
-        """With a cold memo. Its splits are by default those of `tuning_splits`."""
-        splits = splits or self._splits
-        return Evaluator(
-            self.chain,
-            lambda train, test: Sides(self.faces(train), self.faces(test)),
-            self._y,
-            splits,
-            largest=largest_values(self.space),
-            sharing=self.job.sharing,
-            memo_bytes=memo_bytes(len(splits[0][0])),
-        )
+    def evaluator(self, splits: list[SampleSplit] | None = None) -> Evaluator:
+        """A new one, with nothing remembered. Its splits are by default those of `tuning_splits`."""
+        data = Data(lambda train, test: Sides(self.inputs(train), self.inputs(test)), lambda side: self._y[side.faces])
+        return self.learner.evaluator(data, splits or self._splits, self.job.sharing)
 
     @property
     def inner_folds(self) -> int:
         return len(self._fold.inner)
 
-    def faces(self, numbers: Array) -> Any:
-        return NumberedFaces(self._tables, numbers)
+    def inputs(self, samples: Samples) -> SampleRows:
+        return SampleRows(self._tables, samples)
 
     def search(self, journal: Sequence[ScoredBatch] = ()) -> Iterator[ScoredBatch]:
         """Tune, going on from `journal`, and yield what is new for it."""
         job, evaluator, folds = self.job, self.evaluator(), self.inner_folds
-        if self.sampler is None or not self.space:
+        if self.sampler is None or not self.learner.space:
             # Rows are chosen by their tuning scores, so one with nothing to tune needs a score too.
-            self._tuning_score = Scorer(evaluator, self.measure, folds)([{}])[0].value
+            self._tuning_score = self._predict_tuning(evaluator)
             return
-        scorer = Scorer(evaluator, self.measure, folds, self._pruner, self._helpers)
+        scorer = Scorer(evaluator, self.measure, folds, self._pruner, self._spare_cores)
         # What a pruner stops depends on the batches, which must then be the same on any number of cores.
-        grid_batches = 1 + len(self._helpers) if type(self._pruner) is Pruner else 1
+        grid_batches = 1 + len(self._spare_cores) if type(self._pruner) is Pruner else 1
         skipped = (lambda: self._skipped_seconds) if self._skips_fits else None
         search = Search(
             scorer,
-            self.space,
+            self.learner.space,
             self.sampler,
             job.sharing,
-            self.chain.unused,
+            self.learner.unused,
             grid_batches,
             self._pruner.field_size,
             skipped,
         )
         self.history = search.history
-        yield from search.run(planned_proposals(self.space, self.sampler, job.budget), job.budget_seconds, journal)
+        yield from search.run(
+            planned_proposals(self.learner.space, self.sampler, job.budget), job.budget_seconds, journal
+        )
         self._clock = search.clock
         if (best := self.history.best_position()) is None:
             raise ValueError(f"every candidate failed. {Counter(self.history.failures.values()).most_common(1)[0][0]}")
         self._tuning_score = self.history.scores[best]
+        if not self._skips_fits:
+            self._predict_tuning(evaluator)
         self._alone_seconds = self._estimate_alone(evaluator) if job.sharing else self._clock.cpu_seconds
 
     @property
@@ -115,15 +112,16 @@ class JobRun:
         best = self.history.best_position()
         return {} if best is None else self.history.candidate(best)
 
-    def refit(self, images: Array | None = None) -> Chain:
-        """The best candidate, fitted on the training fold or on `images`."""
-        numbers = _training(self.job, self._fold.train if images is None else images, self._images)
-        return self.chain.fitted(self.best_params, self.faces(numbers), self._y[numbers])
+    def refit(self, candidate: Candidate | None = None) -> Fitted:
+        """The best candidate, or another, fitted on the whole training fold."""
+        samples = self.job.pipeline.training_samples(self._fold.train)
+        chosen = self.best_params if candidate is None else candidate
+        return self.learner.fit(chosen, self.inputs(samples), self._y[samples.faces])
 
     def outcome(self) -> Outcome:
-        predicted, scores, fit_seconds, predict_seconds = self._outer_result()
+        test, fit_seconds, predict_seconds = self._outer_result()
         return Outcome(
-            predictions={TEST: self._stored(self._fold.test, predicted, scores, self._fold.train)},
+            predictions={TEST: test, **self._predictions},
             search=self._search_record() if self.history.proposals else None,
             tuning_score=self._tuning_score,
             fit_seconds=fit_seconds,
@@ -138,26 +136,26 @@ class JobRun:
         return SearchRecord(
             history=self.history,
             best_params=params,
-            on_edge=[name for name, value in params.items() if self.space[name].is_edge(value)],
+            on_edge=[name for name, value in params.items() if self.learner.space[name].is_edge(value)],
             **self._clock._asdict(),
             alone_seconds=self._alone_seconds,
-            workers=1 + len(self._helpers),
+            workers=1 + len(self._spare_cores),
         )
 
-    def _outer_result(self) -> OuterResult:
-        classes, (chain, fit_seconds) = np.unique(self._y[self._fold.train]), _timed(self.refit)
-        started = time.process_time()
-        rows = chain.final_input(self.faces(self._fold.test))
-        predicted = checked_predictions(chain.final.predict(guarded(chain.final, rows)), classes, len(self._fold.test))
-        predict_seconds = time.process_time() - started
-        return OuterResult(predicted, class_scores(chain.final, rows, len(classes)), fit_seconds, predict_seconds)
+    def _predict_tuning(self, evaluator: Evaluator) -> float | None:
+        """Keep the best candidate's out-of-fold predictions, and return their score. Both need it to fit every fold."""
+        if (folds := out_of_fold(evaluator, self.inner_folds, self.best_params, self._y)) is None:
+            return None
+        # float32 halves the file.
+        self._predictions[TUNING] = prediction_set(folds, np.float32)
+        metric = LabelMetric(self.job.metric)
+        return mean_score([metric.of(each.classes[None], *evaluator.labels(at))[0] for at, each in enumerate(folds)])
 
-    def _stored(self, faces: Array, predicted: Array, scores: ClassScores | None, trained_on: Array) -> PredictionSet:
-        if scores is None:
-            return PredictionSet.of(faces, predicted)
-        table = np.full((len(faces), int(self._y.max()) + 1), np.nan)
-        table[:, np.unique(self._y[trained_on])] = scores.values.round(6)
-        return PredictionSet.of(faces, predicted, table, scores.kind)
+    def _outer_result(self) -> OuterResult:
+        fitted, fit_seconds = _timed(self.refit)
+        predicted, predict_seconds = _timed(fitted.predict, self.inputs(Samples.of(self._fold.test)))
+        tested = HeldOut.of(predicted, self._fold.train, self._fold.test, self._y)
+        return OuterResult(prediction_set([tested], np.float64), fit_seconds, predict_seconds)
 
     def _estimate_alone(self, evaluator: Evaluator) -> float:
         """Time a random sample of the proposals by themselves, for about a tenth of the search's time at most."""
@@ -177,31 +175,8 @@ class JobRun:
         return float(capped.mean()) * folds * len(fitted)
 
 
-def tuning_splits(job: Job, fold: Fold, y: Array, pruner: Pruner | None = None) -> list[Split]:
-    """The inner folds, then the pruner's subsamples."""
-    folds = [(_training(job, train, len(y)), test) for train, test in fold.inner]
-    return folds + (pruner or _pruner_of(job)).subsamples(folds, np.tile(y, 2))
-
-
-def outer_split(job: Job, fold: Fold, y: Array) -> Split:
-    return _training(job, fold.train, len(y)), fold.test
-
-
-def _training(job: Job, images: Array, set_size: int) -> Array:
-    """Mirror images join the training side alone, after the split."""
-    return np.r_[images, images + set_size] if job.pipeline.mirror else images
-
-
-def _pruner_of(job: Job) -> Pruner:
-    return catalog.build("pruner", job.pruner.name, job.pruner.options)
-
-
-def memo_bytes(training_images: int) -> int:
-    return max(MEMO_BYTES, _MEMO_BYTES_AN_IMAGE * training_images)
-
-
 def warm_up(job: Job) -> None:
-    catalog.traits(ClassifierTraits, job.pipeline.classifier.name).warm_up()
+    learner_of(job.pipeline).warm_up()
 
 
 @cache

@@ -12,12 +12,11 @@ from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import combinations, spelled_count
 from fer_bench.core.scores import CandidateScore
 from fer_bench.core.traits import SamplerTraits
-from fer_bench.learners.chain.evaluator import identity
-from fer_bench.learners.chain.steps import Candidate
+from fer_bench.learners.interface import Candidate, Space, candidate_key
 from fer_bench.results.outcome import Clock, History, ScoredBatch
 from fer_bench.samplers import FunctionSampler, GridSampler, PopulationSampler
 from fer_bench.samplers.function import TimeBudget
-from fer_bench.search.spaces import Space, distributions
+from fer_bench.search.spaces import distributions
 from fer_bench.search.studies import study_for
 
 MAX_PROPOSALS = 1_000_000
@@ -27,7 +26,7 @@ _RANDOM_BATCH = 20
 
 class BatchScorer(Protocol):
     # CPU time spent in other processes so far.
-    helper_seconds: float
+    spare_core_seconds: float
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[CandidateScore]: ...
 
@@ -151,7 +150,7 @@ class Search:
 
     def _cpu_seconds(self) -> float:
         skipped = self._skipped_seconds() if self._skipped_seconds else 0.0
-        return time.process_time() + self._scorer.helper_seconds + skipped
+        return time.process_time() + self._scorer.spare_core_seconds + skipped
 
     def _out_of_time(self, seconds: float | None) -> bool:
         return seconds is not None and (self.clock.wall_seconds >= seconds or self.evaluations >= self._size)
@@ -169,7 +168,7 @@ class Search:
         unused = self._unused(candidate)
         for name in unused:
             del candidate[name]
-        return _Proposal(point, candidate, unused, identity(candidate))
+        return _Proposal(point, candidate, unused, candidate_key(candidate))
 
     def _to_score(self, batch: list[_Proposal]) -> list[_Proposal]:
         if not self._sharing:

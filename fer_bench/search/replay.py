@@ -1,6 +1,5 @@
 """A job that fits nothing: its sampler and pruner run as ever, and read their scores from surfaces."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,9 +8,10 @@ import numpy as np
 from fer_bench.core.arrays import Array
 from fer_bench.core.scores import Failure
 from fer_bench.jobs import Job
-from fer_bench.learners.chain.evaluator import Evaluator
-from fer_bench.learners.chain.steps import Candidate
+from fer_bench.learners.evaluator import Evaluator
+from fer_bench.learners.interface import Candidate, series_seconds
 from fer_bench.protocols import Fold
+from fer_bench.results.predictions import PredictionSet
 from fer_bench.results.surfaces import Surface
 from fer_bench.search.job_run import JobRun, OuterResult
 from fer_bench.search.surfaces import Points
@@ -31,38 +31,36 @@ class ReplayRun(JobRun):
     def __init__(self, job: Job, surfaces: FoldSurfaces, y: Array, fold: Fold) -> None:
         super().__init__(job, {}, y, fold)
         self.measure = self._looked_up
-        self._surfaces, self._points = surfaces, Points(self.space, self.chain, job.sharing)
+        self._surfaces, self._points = surfaces, Points(self.learner, job.sharing)
         self._unprepared = set(range(len(surfaces.tuning)))
 
     def _looked_up(self, evaluator: Evaluator, split: int, candidates: Sequence[Candidate]) -> list[float | Failure]:
-        """`candidates` are on one path."""
+        """`candidates` are one series."""
         surface, numbers = self._surfaces.tuning[split], [self._points.number(each) for each in candidates]
-        self._skipped_seconds += self._path_seconds(surface, numbers)
+        length = self._points.series_length
+        whole = surface.path_seconds.item(numbers[0] // length)
+        self._skipped_seconds += series_seconds(whole, surface.single_share, len(numbers), length)
         if split in self._unprepared:
             self._unprepared.remove(split)
             self._skipped_seconds += surface.setup_seconds
         return [_failure(surface, number) or surface.values.item(number) for number in numbers]
 
-    def _path_seconds(self, surface: Surface, numbers: list[int]) -> float:
-        """A power of the number of points, through the times of one point and of the whole path."""
-        length = self._points.path_length
-        whole = surface.path_seconds.item(numbers[0] // length)
-        if length == 1:
-            return whole * len(numbers)
-        return whole * surface.single_share ** (1 - math.log(len(numbers), length))
-
     def _estimate_alone(self, evaluator: Evaluator) -> float:
         fitted = [position for position in range(len(self.history.scores)) if position not in self.history.failures]
-        paths = np.array([self._points.number(self.history.candidate(at)) for at in fitted]) // self._points.path_length
+        series = (
+            np.array([self._points.number(self.history.candidate(at)) for at in fitted]) // self._points.series_length
+        )
         folds = self._surfaces.tuning[: self.inner_folds]
-        return float(sum(surface.path_seconds[paths].sum() * surface.alone_share for surface in folds))
+        return float(sum(surface.path_seconds[series].sum() * surface.alone_share for surface in folds))
 
     def _outer_result(self) -> OuterResult:
         surface, number = self._surfaces.outer, self._points.number(self.best_params)
         if failure := _failure(surface, number):
             raise ValueError(f"the best candidate cannot be fitted on the whole training fold. {failure.reason}")
-        alone = surface.path_seconds[number // self._points.path_length] * surface.alone_share
-        return OuterResult(surface.values[number], None, float(surface.setup_seconds + alone), 0.0)
+        alone = surface.path_seconds[number // self._points.series_length] * surface.alone_share
+        return OuterResult(
+            PredictionSet.of(self._fold.test, surface.values[number]), float(surface.setup_seconds + alone), 0.0
+        )
 
 
 def _failure(surface: Surface, number: int) -> Failure | None:

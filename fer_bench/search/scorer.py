@@ -1,4 +1,4 @@
-"""Scoring a batch of candidates: stage by stage as the pruner says, with the work shared out to any helpers."""
+"""Scoring a batch of candidates: stage by stage as the pruner says, with the work shared out to any spare cores."""
 
 import math
 import time
@@ -10,8 +10,8 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.scores import CandidateScore, Failure
-from fer_bench.learners.chain.evaluator import Evaluator
-from fer_bench.learners.chain.steps import Candidate
+from fer_bench.learners.evaluator import Evaluator
+from fer_bench.learners.interface import Candidate
 from fer_bench.metrics.scores import METRICS
 from fer_bench.pruners import Pruner
 
@@ -30,11 +30,12 @@ class LabelMetric:
     def __call__(self, evaluator: Evaluator, split: int, candidates: Sequence[Candidate]) -> list[float | Failure]:
         predictions, (labels, truth) = evaluator.predictions(split, candidates), evaluator.labels(split)
         fitted = [each for each in predictions if not isinstance(each, Failure)]
-        values = iter(self._of(np.array(fitted), truth, 1 + max(labels.max(), truth.max())) if fitted else ())
+        values = iter(self.of(np.array(fitted), labels, truth) if fitted else ())
         return [each if isinstance(each, Failure) else next(values) for each in predictions]
 
-    def _of(self, predicted: Array, truth: Array, classes: int) -> list[float]:
-        """`predicted` is (candidates, images)."""
+    def of(self, predicted: Array, labels: Array, truth: Array) -> list[float]:
+        """`predicted` is (candidates, test samples), and `labels` are those that were trained on."""
+        classes = 1 + max(labels.max(), truth.max())
         slots, shape = (predicted + classes * np.arange(len(predicted))[:, None]).ravel(), (len(predicted), classes)
         hits, claimed = (
             np.bincount(slots, weights, math.prod(shape)).reshape(shape)
@@ -44,25 +45,30 @@ class LabelMetric:
 
 
 class Assignment(NamedTuple):
-    """Candidates along one path, and the split to score them on. Their scores depend on nothing outside it."""
+    """A series of candidates, and the split to score them on. Their scores depend on nothing outside it."""
 
     split: int
     candidates: list[Candidate]
 
 
 class Measured(NamedTuple):
-    # For each task, a value for each candidate.
+    # For each assignment, a value for each candidate.
     values: list[list[float | Failure]]
     cpu_seconds: float
 
 
-# Starts on some tasks elsewhere, and returns a function that waits for their values.
+# Starts on some assignments elsewhere, and returns a function that waits for their values.
 SpareCore: TypeAlias = Callable[[list[Assignment]], Callable[[], Measured]]
 
 
-def measure_all(evaluator: Evaluator, measure: Measure, tasks: list[Assignment]) -> Measured:
+def measure_all(evaluator: Evaluator, measure: Measure, assignments: list[Assignment]) -> Measured:
     started = time.process_time()
-    return Measured([measure(evaluator, *task) for task in tasks], time.process_time() - started)
+    return Measured([measure(evaluator, *assignment) for assignment in assignments], time.process_time() - started)
+
+
+def mean_score(by_fold: Sequence[float | None]) -> float:
+    """Rounded, so that equal scores tie exactly, whatever folds they came from."""
+    return float(f"{math.fsum(value or 0 for value in by_fold) / len(by_fold):.12g}")
 
 
 class Scorer:
@@ -74,12 +80,12 @@ class Scorer:
         measure: Measure,
         folds: int,
         pruner: Pruner | None = None,
-        helpers: Sequence[SpareCore] = (),
+        spare_cores: Sequence[SpareCore] = (),
     ) -> None:
-        self._evaluator, self._measure, self._folds, self._helpers = evaluator, measure, folds, helpers
+        self._evaluator, self._measure, self._folds, self._spare_cores = evaluator, measure, folds, spare_cores
         self._pruner = pruner or Pruner()
-        # CPU time that helpers have spent.
-        self.helper_seconds = 0.0
+        # CPU time that spare cores have spent.
+        self.spare_core_seconds = 0.0
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[CandidateScore]:
         so_far: list[list[float | None]] = [[] for _ in candidates]
@@ -106,29 +112,30 @@ class Scorer:
         self._pruner.observe(score)
 
     def _complete(self, values: list[float | None]) -> CandidateScore:
-        total = math.fsum(value or 0 for value in values[-self._folds :])
-        # Rounding makes equal scores tie exactly, whatever folds they came from.
-        return CandidateScore("complete", float(f"{total / self._folds:.12g}"), tuple(values))
+        return CandidateScore("complete", mean_score(values[-self._folds :]), tuple(values))
 
     def _measured(
         self, candidates: Sequence[Candidate], running: list[int], splits: list[int]
     ) -> list[tuple[int, int, float | Failure]]:
         """Position, split and value, split by split."""
-        paths = [[running[at] for at in path] for path in self._evaluator.paths([candidates[at] for at in running])]
-        units = [(split, path) for split in splits for path in paths]
-        values = self._run([Assignment(split, [candidates[at] for at in path]) for split, path in units])
+        series = [[running[at] for at in each] for each in self._evaluator.series([candidates[at] for at in running])]
+        units = [(split, positions) for split in splits for positions in series]
+        values = self._run([Assignment(split, [candidates[at] for at in positions]) for split, positions in units])
         return [
             (position, split, value)
-            for (split, path), found in zip(units, values, strict=True)
-            for position, value in zip(path, found, strict=True)
+            for (split, positions), found in zip(units, values, strict=True)
+            for position, value in zip(positions, found, strict=True)
         ]
 
-    def _run(self, tasks: list[Assignment]) -> list[list[float | Failure]]:
-        cores = max(1, min(len(tasks), 1 + len(self._helpers)))
-        own, *others = (tasks[len(tasks) * core // cores : len(tasks) * (core + 1) // cores] for core in range(cores))
-        waiting = [helper(part) for helper, part in zip(self._helpers, others, strict=False)]
+    def _run(self, assignments: list[Assignment]) -> list[list[float | Failure]]:
+        cores = max(1, min(len(assignments), 1 + len(self._spare_cores)))
+        own, *others = (
+            assignments[len(assignments) * core // cores : len(assignments) * (core + 1) // cores]
+            for core in range(cores)
+        )
+        waiting = [start(part) for start, part in zip(self._spare_cores, others, strict=False)]
         values = measure_all(self._evaluator, self._measure, own).values
         for wait in waiting:
             helped = wait()
-            values, self.helper_seconds = values + helped.values, self.helper_seconds + helped.cpu_seconds
+            values, self.spare_core_seconds = values + helped.values, self.spare_core_seconds + helped.cpu_seconds
         return values

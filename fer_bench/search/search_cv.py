@@ -25,17 +25,18 @@ from fer_bench.core.errors import located, unknown
 from fer_bench.core.ranges import Range
 from fer_bench.core.scores import Failure
 from fer_bench.jobs import Component
-from fer_bench.learners.chain.evaluator import MEMO_BYTES, Evaluator, Inputs, Sides, identity
-from fer_bench.learners.chain.steps import Candidate, Chain, Step
+from fer_bench.learners.chain.evaluator import MEMO_BYTES, ChainEvaluator
+from fer_bench.learners.chain.steps import Chain, Step
+from fer_bench.learners.evaluator import Data, Evaluator, Sides
+from fer_bench.learners.interface import Candidate, Space, candidate_key
 from fer_bench.samplers import GridSampler
 from fer_bench.search.assembly import build_sampler, function_sampler
 from fer_bench.search.loop import Search, planned_proposals
 from fer_bench.search.scorer import Assignment, Scorer, measure_all
 from fer_bench.search.sklearn_measure import SklearnMeasure, SplitResult
-from fer_bench.search.spaces import Space, in_sharing_order, largest_values
 
 
-class _Row(NamedTuple):
+class _Tried(NamedTuple):
     candidate: Candidate
     splits: list[SplitResult]
 
@@ -111,13 +112,14 @@ class SearchCV(GridSearchCV):
 
         grids = [self.param_grid] if isinstance(self.param_grid, Mapping) else self.param_grid
         labels = y if y is None else np.asarray(y)
-        rows = [row for grid in grids for row in self._search(self._space(grid), self._inputs(X), labels, splits)]
-        metrics = self._metrics_found(rows)
+        data = Data(self._inputs(X), lambda side: None if labels is None else labels[side])
+        found = [one for grid in grids for one in self._search(self._space(grid), data, splits)]
+        metrics = self._metrics_found(found)
         scorers = {name: check_scoring(self.estimator, scoring) for name, scoring in scorings.items()}
         self.scorer_ = scorers if self.multimetric_ else scorers["score"]
         # A callable can turn out to give several scores.
         self.multimetric_ = self.multimetric_ or metrics != ["score"]
-        self.cv_results_ = self._tabulate(rows, metrics)
+        self.cv_results_ = self._tabulate(found, metrics)
         if self.refit or not self.multimetric_:
             self._choose(self._main_metric(metrics))
         if self.refit:
@@ -140,7 +142,7 @@ class SearchCV(GridSearchCV):
             raise ValueError(f"with several scorers, refit must be False, a callable or one of {metrics}")
         return self.refit
 
-    def _inputs(self, X: Any) -> Inputs:
+    def _inputs(self, X: Any) -> Callable[[Array, Array], Sides]:
         if get_tags(self.estimator).input_tags.pairwise:
             kernel = X if hasattr(X, "tocsr") else np.asarray(X)
             return lambda train, test: Sides(kernel[np.ix_(train, train)], kernel[np.ix_(test, train)])
@@ -163,28 +165,27 @@ class SearchCV(GridSearchCV):
             return Chain.of(self.estimator)
         return Chain([], [Step("", self.estimator, {name: name for name in space})])
 
-    def _search(self, space: Space, inputs: Inputs, y: Any, splits: list[tuple[Array, Array]]) -> list[_Row]:
+    def _search(self, space: Space, data: Data, splits: list[tuple[Array, Array]]) -> list[_Tried]:
         chain = self._chain(space)
-        space = in_sharing_order(space, chain)
+        space = chain.in_sharing_order(space)
         sampler: Any = deepcopy(self.sampler)
         if isinstance(sampler, str):
-            sampler = build_sampler(Component(name=sampler), space, chain.path_name, self.budget, self.seed)
+            sampler = build_sampler(Component(name=sampler), space, chain.cheap_parameter, self.budget, self.seed)
         elif callable(sampler):
             sampler = function_sampler(sampler, {}, space, self.budget, self.seed)
 
         error_score = np.nan if isinstance(self.error_score, str) else self.error_score
         measure = SklearnMeasure(self.estimator, self._scorings(), self.refit, self.return_train_score, error_score)
-        threads, largest = effective_n_jobs(self.n_jobs), largest_values(space)
+        threads = effective_n_jobs(self.n_jobs)
         own, *others = (
-            Evaluator(chain, inputs, y, splits, largest=largest, memo_bytes=MEMO_BYTES // threads)
-            for _ in range(threads)
+            ChainEvaluator(chain, data, splits, space=space, memo_bytes=MEMO_BYTES // threads) for _ in range(threads)
         )
         with ThreadPoolExecutor(threads) as pool:
 
-            def start(evaluator: Evaluator, tasks: list[Assignment]) -> Any:
-                return pool.submit(measure_all, evaluator, measure, tasks).result
+            def start(evaluator: Evaluator, assignments: list[Assignment]) -> Any:
+                return pool.submit(measure_all, evaluator, measure, assignments).result
 
-            scorer = Scorer(own, measure, len(splits), helpers=[partial(start, each) for each in others])
+            scorer = Scorer(own, measure, len(splits), spare_cores=[partial(start, each) for each in others])
             if sampler is None or not space:
                 scorer([{}])
                 tried: list[Candidate] = [{}]
@@ -197,13 +198,13 @@ class SearchCV(GridSearchCV):
         if isinstance(sampler, GridSampler):
             tried = _in_sklearn_order(tried)
         return [
-            _Row(candidate, [measure.results[key, split] for split in range(len(splits))])
-            for key, candidate in {identity(candidate): candidate for candidate in tried}.items()
+            _Tried(candidate, [measure.results[key, split] for split in range(len(splits))])
+            for key, candidate in {candidate_key(candidate): candidate for candidate in tried}.items()
         ]
 
-    def _metrics_found(self, rows: list[_Row]) -> list[str]:
+    def _metrics_found(self, found: list[_Tried]) -> list[str]:
         """The scores' names. Failures are raised or warned of here."""
-        results = [each.scores for row in rows for each in row.splits]
+        results = [each.scores for one in found for each in one.splits]
         scored = next((each for each in results if not isinstance(each, Failure)), None)
         if reasons := [each.reason for each in results if isinstance(each, Failure)]:
             message = f"{len(reasons)} of {len(results)} fits failed; the first with {reasons[0]}"
@@ -212,11 +213,11 @@ class SearchCV(GridSearchCV):
             warnings.warn(message, FitFailedWarning, stacklevel=3)
         return [name.removeprefix("test_") for name in scored or () if name.startswith("test_")]
 
-    def _tabulate(self, rows: list[_Row], metrics: list[str]) -> dict[str, Any]:
-        candidates = [dict(sorted(row.candidate.items())) for row in rows]
-        table: dict[str, Any] = {"params": candidates, "error": [row.failure for row in rows]}
+    def _tabulate(self, found: list[_Tried], metrics: list[str]) -> dict[str, Any]:
+        candidates = [dict(sorted(one.candidate.items())) for one in found]
+        table: dict[str, Any] = {"params": candidates, "error": [one.failure for one in found]}
         for name in dict.fromkeys(name for candidate in candidates for name in candidate):
-            column = table[f"param_{name}"] = np.ma.masked_all(len(rows), object)
+            column = table[f"param_{name}"] = np.ma.masked_all(len(found), object)
             for position, candidate in enumerate(candidates):
                 if name in candidate:
                     column[position] = candidate[name]
@@ -227,11 +228,11 @@ class SearchCV(GridSearchCV):
         def score(result: SplitResult, key: str) -> Any:
             return self.error_score if isinstance(result.scores, Failure) else result.scores[key]
 
-        summarise("fit_time", np.array([[each.seconds for each in row.splits] for row in rows]))
-        summarise("score_time", np.zeros((len(rows), 1)))
+        summarise("fit_time", np.array([[each.seconds for each in one.splits] for one in found]))
+        summarise("score_time", np.zeros((len(found), 1)))
         for metric, side in product(metrics, ("test", "train") if self.return_train_score else ("test",)):
             key = f"{side}_{metric}"
-            values = np.array([[score(each, key) for each in row.splits] for row in rows], float)
+            values = np.array([[score(each, key) for each in one.splits] for one in found], float)
             summarise(key, values)
             table |= {f"split{number}_{key}": split for number, split in enumerate(values.T)}
             if side == "test":
@@ -254,6 +255,6 @@ def _in_sklearn_order(grid: list[Candidate]) -> list[Candidate]:
     places: dict[str, int] = {}
 
     def place(candidate: Candidate) -> list[int]:
-        return [places.setdefault(identity({name: candidate[name]}), len(places)) for name in sorted(candidate)]
+        return [places.setdefault(candidate_key({name: candidate[name]}), len(places)) for name in sorted(candidate)]
 
     return sorted(grid, key=place)

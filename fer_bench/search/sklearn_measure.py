@@ -11,8 +11,9 @@ from sklearn.metrics import check_scoring
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import describe
 from fer_bench.core.scores import Failure
-from fer_bench.learners.chain.evaluator import Evaluator, identity
-from fer_bench.learners.chain.steps import Candidate, guarded
+from fer_bench.learners.chain.evaluator import ChainEvaluator
+from fer_bench.learners.chain.steps import guarded
+from fer_bench.learners.interface import Candidate, candidate_key
 
 _FROM_LABELS = ("accuracy", "balanced_accuracy", "f1", "precision", "recall", "jaccard", "matthews")
 
@@ -46,16 +47,16 @@ class SklearnMeasure:
             each is None or (isinstance(each, str) and each.startswith(_FROM_LABELS)) for each in scorings.values()
         )
 
-    def __call__(self, evaluator: Evaluator, split: int, candidates: Sequence[Candidate]) -> list[float | Failure]:
+    def __call__(self, evaluator: ChainEvaluator, split: int, candidates: Sequence[Candidate]) -> list[float | Failure]:
         started, (labels, truth) = time.perf_counter(), evaluator.labels(split)
-        if self._needs_labels_only and evaluator.chain.path_name and np.ndim(truth) == 1:
+        if self._needs_labels_only and evaluator.chain.cheap_parameter and np.ndim(truth) == 1:
             answers = _Answers(np.union1d(labels, truth))
             found = [self._from_labels(answers, each, truth) for each in evaluator.predictions(split, candidates)]
         else:
             found = [self._from_fit(evaluator, split, candidate) for candidate in candidates]
         seconds = (time.perf_counter() - started) / len(candidates)
         for candidate, scores in zip(candidates, found, strict=True):
-            self.results[identity(candidate), split] = SplitResult(scores, seconds)
+            self.results[candidate_key(candidate), split] = SplitResult(scores, seconds)
         return [self._objective(scores) for scores in found]
 
     def _objective(self, scores: dict[str, float] | Failure) -> float | Failure:
@@ -63,7 +64,7 @@ class SklearnMeasure:
             return scores if np.isnan(self._error_score) else float(self._error_score)
         return float(scores.get(f"test_{self._main}", next(iter(scores.values()))))
 
-    def _from_fit(self, evaluator: Evaluator, split: int, candidate: Candidate) -> dict[str, float] | Failure:
+    def _from_fit(self, evaluator: ChainEvaluator, split: int, candidate: Candidate) -> dict[str, float] | Failure:
         try:
             (final, rows), labels = evaluator.fitted(split, candidate), evaluator.labels(split)
             scores = self._scores("test", final, rows.test, labels.test)

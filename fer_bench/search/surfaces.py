@@ -13,20 +13,20 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
 from fer_bench.core.scores import Failure
+from fer_bench.faces.variants import ORIGINAL
 from fer_bench.jobs import Job
-from fer_bench.learners.chain.evaluator import Evaluator
-from fer_bench.learners.chain.steps import Candidate, Chain
-from fer_bench.pruners import Split
+from fer_bench.learners.evaluator import Evaluator
+from fer_bench.learners.interface import Candidate, Learner
 from fer_bench.results.surfaces import Surface
 from fer_bench.search.job_run import JobRun
-from fer_bench.search.spaces import Space
+from fer_bench.search.splits import SampleSplit
 
-# Single points are timed on this many paths, but on no more than a quarter of them.
-_TIMED_PATHS = 16
+# Single points are timed on this many series, but on no more than a quarter of them.
+_TIMED_SERIES = 16
 
 
 class SurfaceSplit(NamedTuple):
-    images: Split
+    samples: SampleSplit
     # The outer split keeps its predictions, and is never scored.
     is_outer: bool
 
@@ -34,17 +34,21 @@ class SurfaceSplit(NamedTuple):
         """A hash of all that the surface depends on, which is nothing of the sampler, the seed or the budget."""
         kept = "predictions" if self.is_outer else job.metric
         model = (job.pipeline.digest, job.fold, job.sharing, job.engine_revision)
-        return fingerprint(job.data_digest, *self.images, kept, model)
+        train, test = self.samples
+        altered = [
+            fingerprint(each.key, at) for side in self.samples for each, at in side.by_variant() if each != ORIGINAL
+        ]
+        return fingerprint(job.data_digest, train.faces, test.faces, *altered, kept, model)
 
 
 class Points:
     """Numbers the points of a stepped space, with the last parameter changing fastest."""
 
-    def __init__(self, space: Space, chain: Chain, sharing: bool) -> None:
-        self._chain = chain
+    def __init__(self, learner: Learner, sharing: bool) -> None:
+        self._learner, space = learner, learner.space
         self._values = {name: [axis.value(step) for step in range(axis.count or 0)] for name, axis in space.items()}
         self.count = math.prod(map(len, self._values.values()))
-        self.path_length = len(self._values.get(chain.path_name or "", [None])) if sharing else 1
+        self.series_length = len(self._values.get(learner.cheap_parameter or "", [None])) if sharing else 1
         self._offsets, stride = dict[str, dict[str, int]](), self.count
         for name, values in self._values.items():
             stride //= len(values)
@@ -54,21 +58,21 @@ class Points:
         """A parameter that the candidate leaves out, as having no effect, counts as its first value."""
         return sum(self._offsets[name][repr(value)] for name, value in candidate.items())
 
-    def paths(self) -> dict[int, dict[int, Candidate]]:
-        """The distinct candidates, by the number of their path and then by their own."""
-        paths: dict[int, dict[int, Candidate]] = defaultdict(dict)
+    def by_series(self) -> dict[int, dict[int, Candidate]]:
+        """The distinct candidates, by the number of their series and then by their own."""
+        by_series: dict[int, dict[int, Candidate]] = defaultdict(dict)
         for values in product(*self._values.values()):
             candidate = dict(zip(self._values, values, strict=True))
-            for name in self._chain.unused(candidate):
+            for name in self._learner.unused(candidate):
                 del candidate[name]
             number = self.number(candidate)
-            paths[number // self.path_length][number] = candidate
-        return paths
+            by_series[number // self.series_length][number] = candidate
+        return by_series
 
 
 def score_surface(run: JobRun, split: SurfaceSplit, time_limit: float | None) -> Surface:
-    points, evaluator = Points(run.space, run.chain, run.job.sharing), run.evaluator([split.images])
-    paths, started = points.paths(), time.monotonic()
+    points, evaluator = Points(run.learner, run.job.sharing), run.evaluator([split.samples])
+    by_series, started = points.by_series(), time.monotonic()
     values = np.full(points.count, np.nan)
     if split.is_outer:
         labels, truth = evaluator.labels(0)
@@ -76,26 +80,26 @@ def score_surface(run: JobRun, split: SurfaceSplit, time_limit: float | None) ->
     failures, reasons, seconds = (
         np.full(points.count, -1),
         dict[str, int](),
-        np.zeros(points.count // points.path_length),
+        np.zeros(points.count // points.series_length),
     )
 
-    measure: Callable[..., list[Any]] = Evaluator.predictions if split.is_outer else run.measure
-    first = list(next(iter(paths.values())).values())[:1]
+    measure: Callable[..., list[Any]] = type(evaluator).predictions if split.is_outer else run.measure
+    first = list(next(iter(by_series.values())).values())[:1]
     cold, warm = (_cpu_seconds(evaluator.predictions, 0, first) for _ in range(2))
-    for path, candidates in paths.items():
+    for series, candidates in by_series.items():
         if time_limit and time.monotonic() - started > time_limit:
             raise InputError(f"scoring every point on one split passed the time limit of {time_limit:g} s.")
         before, listed = time.process_time(), list(candidates.values())
         found = measure(evaluator, 0, listed)
-        seconds[path] = time.process_time() - before
+        seconds[series] = time.process_time() - before
         for number, result in zip(candidates, found, strict=True):
             if isinstance(result, Failure):
                 failures[number] = reasons.setdefault(result.reason, len(reasons))
             else:
                 values[number] = result
 
-    timed = list(_single_points(evaluator, paths, failures))
-    whole = sum(seconds[each.path] for each in timed)
+    timed = list(_single_points(evaluator, by_series, failures))
+    whole = sum(seconds[each.series] for each in timed)
     return Surface(
         values=values,
         failures=failures,
@@ -108,21 +112,21 @@ def score_surface(run: JobRun, split: SurfaceSplit, time_limit: float | None) ->
 
 
 class _TimedPoint(NamedTuple):
-    path: int
+    series: int
     single: float
     alone: float
 
 
 def _single_points(
-    evaluator: Evaluator, paths: dict[int, dict[int, Candidate]], failures: Array
+    evaluator: Evaluator, by_series: dict[int, dict[int, Candidate]], failures: Array
 ) -> Iterator[_TimedPoint]:
-    """A search scores few points of a path, and each of those costs more than one among many."""
+    """A search scores few points of a series, and each of those costs more than one among many."""
     generator = np.random.default_rng(0)
-    for path in generator.permutation(list(paths))[: min(_TIMED_PATHS, 1 + len(paths) // 4)]:
-        if failures[number := generator.choice(list(paths[path]))] < 0:
-            candidate = paths[path][number]
+    for series in generator.permutation(list(by_series))[: min(_TIMED_SERIES, 1 + len(by_series) // 4)]:
+        if failures[number := generator.choice(list(by_series[series]))] < 0:
+            candidate = by_series[series][number]
             single = _cpu_seconds(evaluator.predictions, 0, [candidate])
-            yield _TimedPoint(path, single, _cpu_seconds(evaluator.seconds_alone, 0, candidate))
+            yield _TimedPoint(series, single, _cpu_seconds(evaluator.seconds_alone, 0, candidate))
 
 
 def _cpu_seconds(function: Callable[..., object], *arguments: object) -> float:

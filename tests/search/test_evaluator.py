@@ -15,12 +15,14 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from fer_bench import load_faces
+from fer_bench.core.ranges import Range
 from fer_bench.core.scores import CandidateScore, Failure
 from fer_bench.estimators import ELM, ExactPCA, KernelSVM, UnitVariance
 from fer_bench.features import gabor
-from fer_bench.learners.chain.evaluator import Evaluator, rows_of
+from fer_bench.learners.chain.evaluator import ChainEvaluator
 from fer_bench.learners.chain.memo import Memo
 from fer_bench.learners.chain.steps import Chain
+from fer_bench.learners.evaluator import Data
 from fer_bench.pruners import FoldPruner, HalvingPruner, Pruner
 from fer_bench.search.scorer import LabelMetric, Scorer, measure_all
 
@@ -44,7 +46,7 @@ def folds(y, count=3):
 
 
 def evaluating(model, X, y, splits, **options):
-    return Evaluator(Chain.of(model), rows_of(X), y, splits, **options)
+    return ChainEvaluator(Chain.of(model), Data.of(X, y), splits, **options)
 
 
 def plainly(model, X, y, split, candidates):
@@ -61,7 +63,7 @@ def test_sharing_work_changes_no_prediction(labelled, candidates, sharing, memo_
         X,
         y,
         folds(y),
-        largest={"pca__n_components": 30},
+        space={"pca__n_components": Range.parse([1, 30])},
         sharing=sharing,
         memo_bytes=memo_bytes,
     )
@@ -111,7 +113,9 @@ def test_a_cheap_entry_does_not_push_out_the_dear_one_that_it_is_made_from():
 
 
 def test_a_candidate_that_cannot_be_fitted_fails_alone_with_its_reason(labelled):
-    evaluator = evaluating(pipeline(KernelSVM()), *labelled, folds(labelled[1]), largest={"pca__n_components": 500})
+    evaluator = evaluating(
+        pipeline(KernelSVM()), *labelled, folds(labelled[1]), space={"pca__n_components": Range.parse([1, 500])}
+    )
     good, large, bad = ACCURACY(
         evaluator, 0, [{"pca__n_components": n, "final__C": C} for n, C in ((9, 1), (500, 1), (9, -1))]
     )
@@ -144,7 +148,9 @@ def test_only_a_candidate_far_behind_is_stopped_early(labelled):
 
 def test_halving_scores_few_in_full_and_those_as_without_it(labelled):
     pruner, splits = HalvingPruner(factor=2, least_images=20), folds(labelled[1])
-    evaluator = evaluating(pipeline(KernelSVM()), *labelled, splits + pruner.subsamples(splits, labelled[1]))
+    train, test = splits[0]
+    subsamples = [(train[kept], test) for kept in pruner.subsamples(labelled[1][train])]
+    evaluator = evaluating(pipeline(KernelSVM()), *labelled, splits + subsamples)
     candidates = [{"final__C": 8, "final__gamma": 2.0**power} for power in range(-7, 9)]
     raced, whole = (Scorer(evaluator, ACCURACY, 3, each)(candidates) for each in (pruner, None))
     finalists = {at: score.value for at, score in enumerate(raced) if score.state == "complete"}

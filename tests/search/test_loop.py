@@ -15,7 +15,7 @@ SPACE = {"gamma": Range.parse({"int": [0, 9]}), "C": Range.parse({"log2": [-3, 3
 
 
 class Bowl:
-    helper_seconds = 0
+    spare_core_seconds = 0
 
     def __init__(self, scored):
         self.scored = scored

@@ -5,7 +5,7 @@ import numpy as np
 from fer_bench.analysis.rows import Row
 from fer_bench.catalog.samplers import SAMPLERS
 from fer_bench.core.cache import fingerprint
-from fer_bench.jobs import Component, Feature, Job, PipelineSpec
+from fer_bench.jobs import ChainSpec, Component, Feature, Job
 from fer_bench.results import schema
 from fer_bench.results.outcome import History, Outcome, SearchRecord
 from fer_bench.results.predictions import TEST, PredictionSet
@@ -74,9 +74,7 @@ def _job(name, fold, seed, metric, leaks):
         "protocol": "holdout" if leaks else "subject_kfold",
         "fold": fold,
         "fold_digest": f"{fold} {leaks}",
-        "pipeline": PipelineSpec(
-            name=name, features={"pixels": Feature(name="invented")}, reducers=[], classifier=part
-        ),
+        "pipeline": ChainSpec(name=name, features={"pixels": Feature(name="invented")}, reducers=[], classifier=part),
         "sampler_name": "grid",
         "sampler": Component(name="grid"),
         "budget": None,

@@ -12,7 +12,7 @@ SPACE = {name: Range.parse({"float": [-5, 5]}) for name in "xy"}
 class Terraces:
     """A bowl with level steps, as accuracies have."""
 
-    helper_seconds = 0
+    spare_core_seconds = 0
 
     def __init__(self):
         self.seconds = 0

@@ -11,6 +11,7 @@ from fer_bench.analysis.boards import read_boards
 from fer_bench.config.spec import load_spec
 from fer_bench.core.errors import InputError
 from fer_bench.core.progress import untracked
+from fer_bench.faces.samples import Samples
 from fer_bench.features import hog, lbp
 from fer_bench.learners.inputs import whole_tables
 from fer_bench.planning.plan import make_plan
@@ -30,7 +31,7 @@ def classifier_input(pipeline):
     job, (faces,) = plan.jobs[0], plan.faces.values()
     tables = whole_tables(job.pipeline, plan.extractors[job.dataset], faces)
     run = JobRun(job, tables, faces.class_numbers, plan.fold(job))
-    return run.refit().final_input(run.faces(plan.fold(job).train)), faces.images[plan.fold(job).train]
+    return run.refit().final_input(run.inputs(Samples.of(plan.fold(job).train))), faces.images[plan.fold(job).train]
 
 
 def test_each_branch_has_its_own_steps_width_and_weight():

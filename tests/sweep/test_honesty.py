@@ -12,7 +12,8 @@ from support.sweeps import SMALL, accuracy, records, run_jobs
 from fer_bench.config.files import built_in, read_yaml
 from fer_bench.config.spec import load_spec
 from fer_bench.core.progress import untracked
-from fer_bench.learners.feature_step import NumberedFaces
+from fer_bench.faces.samples import Samples
+from fer_bench.learners.feature_step import SampleRows
 from fer_bench.learners.inputs import whole_tables
 from fer_bench.planning import plan as planning
 from fer_bench.search.job_run import JobRun
@@ -69,6 +70,6 @@ def test_no_learned_step_sees_the_test_images(folder, pipeline):
     for run in (JobRun(job, tables, y, fold), JobRun(job, ruined, np.where(is_test, 0, y), fold)):
         list(run.search())
         fitted = run.refit()
-        rows = fitted.final_input(NumberedFaces(tables, fold.test))
-        found.append((run.history.scores, fitted.final.predict(rows).tolist()))
+        predicted = fitted.predict(SampleRows(tables, Samples.of(fold.test)))
+        found.append((run.history.scores, predicted.classes.tolist()))
     assert found[0] == found[1]

@@ -9,7 +9,7 @@ from support.sweeps import SMALL, records, run_jobs, saved
 
 from fer_bench.config.files import built_in, read_yaml
 from fer_bench.core.ranges import Range
-from fer_bench.planning.ranks import RankLimits
+from fer_bench.planning.pipelines import class_sizes
 from fer_bench.protocols import Fold, Split
 
 TINY = SMALL | {"classifiers": "nearest", "samplers": "grid"}
@@ -61,7 +61,7 @@ def test_a_narrow_feature_bounds_the_range_of_its_branch(tmp_path):
 def test_exact_copies_do_not_count_toward_the_rank(faces):
     train = np.r_[np.arange(7), np.arange(7)]
     protocol = SimpleNamespace(folds=[Fold(train, train, [Split(train, train)])])
-    assert [sizes.sum() for sizes in RankLimits(faces, protocol)._class_sizes] == [7]
+    assert [sizes.sum() for sizes in class_sizes(faces, protocol)] == [7]
 
 
 @pytest.mark.parametrize(

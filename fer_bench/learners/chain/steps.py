@@ -3,18 +3,20 @@
 from collections.abc import Mapping, Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
 from fer_bench.core.arrays import Array
-from fer_bench.core.traits import ClassifierTraits, StepTraits
-
-# A value for each tuned parameter, by the name that results show, such as `svm__C`.
-Candidate: TypeAlias = Mapping[str, Any]
+from fer_bench.core.errors import InputError
+from fer_bench.core.traits import ClassifierTraits, ReducerTraits, StepTraits
+from fer_bench.jobs import Feature
+from fer_bench.learners.feature_step import FeatureInput
+from fer_bench.learners.interface import Candidate, ClassScores, Predicted, Space
 
 _UNUSED_BY_LIBSVM_KERNEL = {"linear": ("gamma", "degree", "coef0"), "rbf": ("degree", "coef0"), "sigmoid": ("degree",)}
 
@@ -43,7 +45,7 @@ class Step:
         """A new, unfitted estimator."""
         return clone(self.estimator).set_params(**clone(self.settings(candidate), safe=False))
 
-    def sketched(self, candidate: Candidate) -> Any:
+    def shallow_copy(self, candidate: Candidate) -> Any:
         """As `configured` and far cheaper, for methods that leave the estimator as it was."""
         estimator = copy(self.estimator)
         vars(estimator).update(self.settings(candidate))
@@ -52,18 +54,36 @@ class Step:
     def unused(self, candidate: Candidate) -> list[str]:
         """The candidate's parameters that have no effect here, such as gamma with a linear kernel."""
         if hasattr(self.estimator, "unused_parameters"):
-            unused = self.sketched(candidate).unused_parameters()
+            unused = self.shallow_copy(candidate).unused_parameters()
         elif isinstance(self.estimator, SVC | NuSVC | SVR | NuSVR):
-            unused = _UNUSED_BY_LIBSVM_KERNEL.get(self.sketched(candidate).kernel, ())
+            unused = _UNUSED_BY_LIBSVM_KERNEL.get(self.shallow_copy(candidate).kernel, ())
         else:
             return []
         return [name for name in candidate if self.parameter(name) in unused] if unused else []
 
 
-class ClassScores(NamedTuple):
-    # (images, classes seen in training), higher for the likelier class.
-    values: Array
-    kind: Literal["probability", "decision"]
+@ReducerTraits(writes_to_input=False)
+class FeatureStep(TransformerMixin, BaseEstimator):
+    """The first step of every branch. Its parameters are the feature's options."""
+
+    def __init__(self, feature: Feature) -> None:
+        self.feature, self.options = feature, feature.options
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return dict(self.options)
+
+    def set_params(self, **options: Any) -> Self:
+        self.options = self.options | options
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        return copy(self)
+
+    def fit(self, X: FeatureInput, y: Any = None) -> Self:
+        return self
+
+    def transform(self, X: FeatureInput) -> Array:
+        return X.rows(self.feature, self.options)
 
 
 @dataclass(frozen=True)
@@ -82,13 +102,27 @@ class Chain:
         return self.trunk[-1].estimator
 
     @property
-    def path_name(self) -> str | None:
+    def cheap_parameter(self) -> str | None:
         """The parameter along which the final step predicts for many values at once."""
         parameter = ClassifierTraits.of(self.final).path_parameter
         return self.trunk[-1].name_of(parameter) if parameter else None
 
     def unused(self, candidate: Candidate) -> list[str]:
         return [name for line in (*self.branches, self.trunk) for step in line for name in step.unused(candidate)]
+
+    def in_sharing_order(self, space: Space) -> Space:
+        """By step, and within a step with the parameter that is cheapest to change last."""
+
+        def place(name: str) -> tuple[bool, int, bool, str]:
+            for line in (*self.branches, self.trunk):
+                for depth, step in enumerate(line):
+                    if parameter := step.parameter(name):
+                        made = step.estimator
+                        cheap = ClassifierTraits.of(made).path_parameter, ReducerTraits.of(made).prefix_parameter
+                        return line is self.trunk, depth, parameter in cheap, name
+            raise InputError(f"no step has the parameter {name}.")
+
+        return {name: space[name] for name in sorted(space, key=place)}
 
     def fitted(self, candidate: Candidate, X: Any, y: Array) -> "Chain":
         """A new chain, fitted. One branch's raw features are in memory at a time."""
@@ -105,6 +139,9 @@ class Chain:
         rows = fit_transform(chain.trunk[:-1], joined([fit_transform(each, X) for each in chain.branches] or [X]))
         chain.final.fit(rows, guarded(chain.final, y))
         return chain
+
+    def predict(self, inputs: Any) -> Predicted:
+        return predicted_by(self.final, self.final_input(inputs))
 
     def final_input(self, X: Any) -> Any:
         def transform(line: Sequence[Step], rows: Any) -> Any:
@@ -130,22 +167,15 @@ def guarded(estimator: Any, shared: Any) -> Any:
     return deepcopy(shared) if StepTraits.of(estimator).writes_to_input else shared
 
 
-def checked_predictions(predicted: Any, classes: Array, count: int) -> Array:
-    """A classifier may be the user's, and a number that is no class must not become a result."""
-    predicted = np.asarray(predicted)
-    if predicted.shape != (count,):
-        raise ValueError(f"predict must give one class for each of {count} images, and gave shape {predicted.shape}")
-    if not (is_class := np.isin(predicted, classes)).all():
-        raise ValueError(f"predict gave {predicted[is_class.argmin()]}, which is not one of the classes given to fit")
-    return predicted.astype(classes.dtype)
+def predicted_by(classifier: Any, rows: Any) -> Predicted:
+    margins = partial(classifier.margins, rows) if hasattr(classifier, "margins") else lambda: None
+    return Predicted(classifier.predict(guarded(classifier, rows)), partial(_class_scores, classifier, rows), margins)
 
 
-def class_scores(classifier: Any, rows: Any, classes: int) -> ClassScores | None:
-    """None if the classifier has no score for each of the `classes` that it was fitted on."""
+def _class_scores(classifier: Any, rows: Any) -> ClassScores | None:
     for method, kind in (("predict_proba", "probability"), ("decision_function", "decision")):
         if hasattr(classifier, method):
             values = np.asarray(getattr(classifier, method)(guarded(classifier, rows)), np.float64)
             values = np.column_stack([-values, values]) if values.ndim == 1 else values
-            is_usable = values.shape[1:] == (classes,) and np.isfinite(values).all()
-            return ClassScores(values, kind) if is_usable else None  # type: ignore[arg-type]
+            return ClassScores(values, kind)  # type: ignore[arg-type]
     return None

@@ -61,11 +61,10 @@ def _effort(job: Job) -> str:
 
 def _pipeline(job: Job) -> str:
     spec = job.pipeline
-    steps = [" and ".join(_branch(label, feature) for label, feature in spec.features.items())]
-    if spec.fusion and spec.weights:
-        steps += [_fusion(spec.fusion), _described(spec.weights)]
-    chain = ", then ".join([*steps, *map(_described, (*spec.reducers, *spec.scale, spec.classifier))])
-    return f"{spec.name}: {chain}{'; training images were also mirrored' if spec.mirror else ''}."
+    inputs = " and ".join(_branch(label, feature) for label, feature in spec.features.items())
+    steps = [_fusion(step) if step.name == "fuse" else _described(step) for step in spec.steps]
+    way = ", then ".join(filter(None, [inputs, *steps]))
+    return f"{spec.name}: {way}{'; training images were also mirrored' if spec.mirror else ''}."
 
 
 def _fusion(fusion: Component) -> str:

@@ -1,0 +1,13 @@
+"""From a pipeline's spec to its learner."""
+
+from fer_bench.jobs import ChainSpec, PipelineSpec
+from fer_bench.learners.chain.learner import ChainLearner
+from fer_bench.learners.interface import Learner
+from fer_bench.learners.keyed import KeyedLearner
+
+# By the key that names each in a pipeline. A pipeline with none of these keys is a chain.
+LEARNERS: dict[str, type[KeyedLearner]] = {}
+
+
+def learner_of(spec: PipelineSpec, seed: int = 0) -> Learner:
+    return ChainLearner(spec, seed) if isinstance(spec, ChainSpec) else LEARNERS[spec.learner.name](spec, seed)
