@@ -156,10 +156,8 @@ def ui(
     """Browse results in MLflow, served on this machine alone."""
     from fer_bench.reports.figures.row_figures import plot_row
     from fer_bench.tracking.destination import Destination
-    from fer_bench.tracking.sync import importing_mlflow, sync
-
-    with importing_mlflow():
-        from fer_bench.tracking.server import serving, view_address
+    from fer_bench.tracking.server import serving, view_address
+    from fer_bench.tracking.sync import sync
 
     stores = find_stores(*folders or [])
     destination, experiment = Destination.of(stores[0].folder), sync(stores, plot_row)

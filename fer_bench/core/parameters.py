@@ -9,6 +9,7 @@ from typing import Annotated, Any, get_type_hints
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from fer_bench.core.errors import InputError, unknown
+from fer_bench.core.sklearn_private import needs_null
 
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -65,7 +66,7 @@ def meant_value(component: Callable[..., Any], name: str, value: Any) -> Any:
         return {key: meant_value(component, name, each) for key, each in value.items()}
     if isinstance(value, str) and _PYTHON_TUPLE.fullmatch(value):
         raise InputError(f"{name}: YAML has no tuples. Write each in square brackets, as in [[100], [100, 50]].")
-    return None if isinstance(value, BareNone) or (_says_none(value) and _needs_null(component, name, value)) else value
+    return None if isinstance(value, BareNone) or (_says_none(value) and needs_null(component, name, value)) else value
 
 
 def _says_none(value: Any) -> bool:
@@ -78,14 +79,6 @@ def _allows(component: Callable[..., Any], name: str, value: Any) -> bool:
     except ValidationError:
         return False
     return True
-
-
-def _needs_null(component: Callable[..., Any], name: str, text: str) -> bool:
-    """Whether it is an estimator that declares, as scikit-learn's do, that the option takes None and not this text."""
-    allowed = getattr(component, "_parameter_constraints", {}).get(name, ())
-    return any(each is None for each in allowed) and not any(
-        each is str or text in getattr(each, "options", ()) for each in allowed
-    )
 
 
 def checked(component: Callable[..., Any], options: Mapping[str, Any]) -> dict[str, Any]:

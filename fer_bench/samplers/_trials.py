@@ -17,6 +17,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from fer_bench.core.traits import SamplerTraits
 from fer_bench.samplers._axes import from_unit
+from fer_bench.samplers.optuna_private import whole_study
 
 Params: TypeAlias = dict[str, Any]
 Axes: TypeAlias = dict[str, BaseDistribution]
@@ -85,8 +86,7 @@ class StudySampler(BaseSampler, Generic[State]):
         """The state before any trial of `study`."""
 
     def _state_of(self, study: Study) -> State:
-        # The Hyperband pruner shows samplers a fresh view of a part of the study each time.
-        study = getattr(study, "_study", study)
+        study = whole_study(study)
         with LOCK:
             if self._following is None or self._following[0] is not study:
                 self._following = study, self._begin(study)

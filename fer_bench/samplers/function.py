@@ -19,6 +19,7 @@ from fer_bench.samplers._axes import HALF_WIDTH, at_coordinate, to_box
 from fer_bench.samplers._trials import Axes, Params, StudySampler, TrialLog, stop_optimizing, varying
 from fer_bench.samplers.optimisers.calling import Optimiser
 from fer_bench.samplers.optimisers.function_run import FunctionRun
+from fer_bench.samplers.optuna_private import enqueued
 
 # For the checks that are made before the parameters are known.
 _USUAL_DIMENSIONS = 10
@@ -131,7 +132,7 @@ class FunctionSampler(StudySampler[_Calls]):
             return calls.space
 
     def sample_relative(self, study: Study, trial: FrozenTrial, search_space: Axes) -> Params:
-        if not search_space or "fixed_params" in trial.system_attrs:
+        if not search_space or enqueued(trial):
             return {}
         calls = self._state_of(study)
         with calls.changed:

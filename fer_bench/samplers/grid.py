@@ -15,6 +15,7 @@ from fer_bench.core.parameters import check_attributes
 from fer_bench.core.traits import SamplerTraits
 from fer_bench.samplers._axes import as_numeric, nth_value, value_count
 from fer_bench.samplers._trials import LOCK, Axes, Params, StudySampler, stop_optimizing
+from fer_bench.samplers.optuna_private import enqueued
 
 _POINTS_WITHOUT_STEP = 11
 
@@ -74,13 +75,13 @@ class _Coverage:
         self.first_free, self.taken, undecided = 0, set(), []
         for trial in self.study.get_trials(deepcopy=False):
             known = _digits(trial.number, self.grid) if trial.number in self.early else self.running.get(trial.number)
-            given = (known or {}) | _enqueued(trial) | trial.params
+            given = (known or {}) | enqueued(trial) | trial.params
             if trial.number == current or trial.state == TrialState.WAITING:
                 continue
             if given.keys() >= self.grid.keys():
                 self.take(given)
             elif current is not None and trial.number < current:
-                undecided.append(_enqueued(trial))
+                undecided.append(enqueued(trial))
         for given in undecided:
             self.take(given)
 
@@ -140,7 +141,7 @@ class GridSampler(StudySampler[_Coverage]):
                 return
             if trial.number != coverage.next_trial:
                 coverage.recount(trial.number)
-            coverage.running[trial.number] = coverage.take(_enqueued(trial))
+            coverage.running[trial.number] = coverage.take(enqueued(trial))
             coverage.next_trial = trial.number + 1
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> Axes:
@@ -208,7 +209,3 @@ def _digits(number: int, grid: Grid) -> Params:
         number, index = divmod(number, len(values))
         point[name] = values[index]
     return point
-
-
-def _enqueued(trial: FrozenTrial) -> Params:
-    return trial.system_attrs.get("fixed_params", {})

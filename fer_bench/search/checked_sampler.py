@@ -12,6 +12,7 @@ from optuna.trial import FrozenTrial, TrialState
 from fer_bench.core.errors import InputError
 from fer_bench.samplers._axes import as_numeric
 from fer_bench.samplers._trials import Axes, Params
+from fer_bench.samplers.optuna_private import enqueued
 
 # The relative error that a trip through logarithms may leave at an end of a range.
 _ROUNDING = 1e-12
@@ -29,7 +30,7 @@ class CheckedSampler(BaseSampler):
 
     def before_trial(self, study: Study, trial: FrozenTrial) -> None:
         self._sampler.before_trial(study, trial)
-        self._all_checked(trial.system_attrs.get("fixed_params", {}))
+        self._all_checked(enqueued(trial))
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> Axes:
         return self._sampler.infer_relative_search_space(study, trial)

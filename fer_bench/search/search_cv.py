@@ -18,12 +18,13 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV, check_cv
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing, get_tags, indexable
+from sklearn.utils import get_tags, indexable
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import located, unknown
 from fer_bench.core.ranges import Range
 from fer_bench.core.scores import Failure
+from fer_bench.core.sklearn_private import rows_at
 from fer_bench.jobs import Component
 from fer_bench.learners.chain.evaluator import MEMO_BYTES, ChainEvaluator
 from fer_bench.learners.chain.steps import Chain, Step
@@ -146,7 +147,7 @@ class SearchCV(GridSearchCV):
         if get_tags(self.estimator).input_tags.pairwise:
             kernel = X if hasattr(X, "tocsr") else np.asarray(X)
             return lambda train, test: Sides(kernel[np.ix_(train, train)], kernel[np.ix_(test, train)])
-        return lambda train, test: Sides(_safe_indexing(X, train), _safe_indexing(X, test))
+        return lambda train, test: Sides(rows_at(X, train), rows_at(X, test))
 
     def _space(self, grid: Mapping[str, Any]) -> dict[str, Range]:
         space, known = {}, self.estimator.get_params()

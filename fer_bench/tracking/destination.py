@@ -9,6 +9,8 @@ from urllib.parse import quote, unquote
 
 from filelock import BaseFileLock, FileLock
 
+from fer_bench.tracking.quiet import quiet_mlflow
+
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
@@ -33,7 +35,7 @@ class Destination:
 
     @property
     def uri(self) -> str:
-        return self.server or sqlite_uri(self.folder / "mlflow.db")
+        return self.server or _sqlite_uri(self.folder / "mlflow.db")
 
     @property
     def database(self) -> Path | None:
@@ -57,22 +59,30 @@ class Destination:
 
     def client(self) -> "MlflowClient":
         """An SQLite store is made first if there is none."""
-        from mlflow import MlflowClient
-        from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+        with quiet_mlflow():
+            from mlflow import MlflowClient
 
-        from fer_bench.tracking import database
+            if self.database:
+                with self.lock():
+                    self._prepare(self.database, str(self.artifacts))
+            return MlflowClient(self.uri)
 
-        if self.database:
-            with self.lock():
-                if not self.database.exists():
-                    database.create(self.database, str(self.artifacts))
-                # Opened here first, because MLflow's own default would put artifacts under the working directory.
-                SqlAlchemyStore(self.uri, str(self.artifacts))
-                if self.server is None:
-                    database.follow_move(self.database, str(self.artifacts))
-        return MlflowClient(self.uri)
+    def _prepare(self, path: Path, artifacts: str) -> None:
+        from fer_bench.tracking import private
+
+        if not path.exists():
+            # A half-made database cannot be opened, so it gets its name once whole.
+            draft = path.with_name(f".{path.name}.partial")
+            for leftover in (draft, draft.with_name(f"{draft.name}-journal")):
+                leftover.unlink(missing_ok=True)
+            private.create(_sqlite_uri(draft), artifacts)
+            draft.replace(path)
+        # Opened here first, because MLflow's own default would put artifacts under the working directory.
+        private.Database(self.uri, artifacts)
+        if self.server is None:
+            private.follow_move(path, artifacts)
 
 
-def sqlite_uri(path: Path) -> str:
+def _sqlite_uri(path: Path) -> str:
     """SQLAlchemy decodes the path again only from 2.1 on."""
     return _SQLITE + quote(path.as_posix(), safe="/:")

@@ -8,10 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeAlias
 
-from mlflow import MlflowException
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag, ViewType
-from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
 from fer_bench.analysis.boards import Board, BoardKey, boards_so_far
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.comparison import comparisons
@@ -28,9 +24,14 @@ from fer_bench.tracking.contents import (
     run_name,
     start_of,
 )
-from fer_bench.tracking.database import insert_runs
 from fer_bench.tracking.destination import Destination
+from fer_bench.tracking.private import Database, insert_runs
+from fer_bench.tracking.quiet import quiet_mlflow
 from fer_bench.tracking.views import BOARD_TAG, VIEW_TAG, is_ours, saved_views
+
+with quiet_mlflow():
+    from mlflow import MlflowException
+    from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag, ViewType
 
 # Writes a row's plots into a folder.
 Plotter: TypeAlias = Callable[[Row, Path], None]
@@ -58,7 +59,7 @@ class Experiment:
     def __init__(self, stores: Sequence[Store], destination: Destination, plot: Plotter) -> None:
         self._sweeps = [(store, store.sweep()) for store in stores]
         self._client, self._plot = destination.client(), plot
-        self._database = SqlAlchemyStore(destination.uri, str(destination.artifacts)) if destination.database else None
+        self._database = Database(destination.uri, str(destination.artifacts)) if destination.database else None
         self._boards = boards_so_far(stores)
         self._plans = [plan for _, sweep in self._sweeps for plan in sweep.rows]
         self.views = saved_views(self._plans, {board.key: board.score_name for board in self._boards})

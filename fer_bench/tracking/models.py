@@ -4,18 +4,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import mlflow.pyfunc
 import pandas as pd
 
 from fer_bench.models.files import load_model
 from fer_bench.models.model import Model
 from fer_bench.tracking.destination import Destination
+from fer_bench.tracking.quiet import quiet_mlflow
 from fer_bench.tracking.sync import TrackingError
+
+with quiet_mlflow():
+    import mlflow.pyfunc
 
 
 def log_model(path: Path, destination: Destination, experiment: str, name: str, version: str) -> str:
     """The address that `mlflow.pyfunc.load_model` takes."""
-    with TemporaryDirectory(prefix="fer_bench_") as scratch:
+    with quiet_mlflow(), TemporaryDirectory(prefix="fer_bench_") as scratch:
         folder = Path(scratch) / "model"
         mlflow.pyfunc.save_model(str(folder), __name__, str(path), pip_requirements=[f"fer_bench=={version}"])
         try:

@@ -1,6 +1,5 @@
 """A light MLflow server on loopback."""
 
-import os
 import socket
 import subprocess
 import sys
@@ -11,7 +10,6 @@ from http.client import HTTPConnection, HTTPException
 from tempfile import TemporaryFile
 
 import psutil
-from mlflow.server import constants
 
 from fer_bench.core.children import mortal_group
 from fer_bench.core.errors import InputError
@@ -26,21 +24,11 @@ _START_SECONDS = 120
 def serving(destination: Destination, port: int | None) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
     """The server's address and process, once it answers. With no `port`, 5000 or any that is free."""
     port = _free_port(port)
-    command = [sys.executable, "-P", "-m", "fer_bench.tracking.app", str(port)]
-    # What `mlflow server` hands to its own web process.
-    settings = {
-        constants.BACKEND_STORE_URI_ENV_VAR: destination.uri,
-        constants.REGISTRY_STORE_URI_ENV_VAR: destination.uri,
-        constants.ARTIFACT_ROOT_ENV_VAR: str(destination.artifacts),
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-    }
-    environment = os.environ | settings
+    command = [sys.executable, "-P", "-m", "fer_bench.tracking.app", str(destination.folder), str(port)]
     with (
         mortal_group() as group,
         TemporaryFile() as log,
-        subprocess.Popen(
-            command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=group
-        ) as server,
+        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=group) as server,
     ):
         try:
             deadline = time.monotonic() + _START_SECONDS

@@ -18,6 +18,7 @@ from fer_bench.core.files import replacing
 from fer_bench.results.store import Store
 from fer_bench.tracking.contents import REVISION
 from fer_bench.tracking.destination import Destination
+from fer_bench.tracking.quiet import quiet_mlflow
 
 if TYPE_CHECKING:
     from fer_bench.tracking.experiment import Experiment, Plotter
@@ -132,7 +133,7 @@ def _update(stores: Sequence[Store], plot: "Plotter") -> "Experiment":
 
     destination = Destination.of(stores[0].folder)
     try:
-        with destination.lock():
+        with quiet_mlflow(), destination.lock():
             experiment = Experiment(stores, destination, plot)
             experiment.update()
     except InputError:

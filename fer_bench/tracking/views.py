@@ -9,6 +9,7 @@ from typing import Any
 from fer_bench.analysis.boards import BoardKey
 from fer_bench.results.schema import RowPlan
 
+# This tag and the form of a view belong to MLflow's UI, which documents neither. The test of `ui` holds them.
 VIEW_TAG = "mlflow.sharedViewState."
 BOARD_TAG = "board"
 

@@ -1,29 +1,31 @@
-"""An MLflow store in an SQLite file: making it, moving it, and filling it quickly."""
+"""Every use of MLflow's undocumented names and tables. tests/test_private_names.py fails when one moves."""
 
 import sqlite3
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 from uuid import uuid4
 
-from mlflow.store.tracking.dbmodels.models import SqlLatestMetric, SqlMetric, SqlParam, SqlRun, SqlTag
-from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from sqlalchemy import insert
 
-from fer_bench.tracking.destination import sqlite_uri
+from fer_bench.tracking.quiet import quiet_mlflow
+
+with quiet_mlflow():
+    from mlflow.store.tracking.dbmodels.models import SqlLatestMetric, SqlMetric, SqlParam, SqlRun, SqlTag
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 if TYPE_CHECKING:
     from fer_bench.tracking.contents import FinishedRun
 
+# Given its address and that of its artifacts. Opening one makes its tables.
+Database: TypeAlias = SqlAlchemyStore
 
-def create(path: Path, artifacts: str) -> None:
-    """Call it with the store's lock held. A half-made database cannot be opened, so it gets its name once whole."""
-    draft = path.with_name(f".{path.name}.partial")
-    for leftover in (draft, draft.with_name(f"{draft.name}-journal")):
-        leftover.unlink(missing_ok=True)
-    SqlAlchemyStore(sqlite_uri(draft), artifacts).engine.dispose()
-    draft.replace(path)
+
+def create(uri: str, artifacts: str) -> None:
+    """An empty database, closed again."""
+    Database(uri, artifacts).engine.dispose()
 
 
 def follow_move(path: Path, artifacts: str) -> None:
@@ -42,7 +44,7 @@ def follow_move(path: Path, artifacts: str) -> None:
                     )
 
 
-def insert_runs(store: SqlAlchemyStore, experiment: str, runs: list["FinishedRun"]) -> None:
+def insert_runs(store: Database, experiment: str, runs: list["FinishedRun"]) -> None:
     """What the client's calls would store, in one transaction. The client takes about eight for each run."""
     artifacts = store.get_experiment(experiment).artifact_location
     rows: dict[Any, list[dict[str, Any]]] = defaultdict(list)
@@ -73,3 +75,22 @@ def insert_runs(store: SqlAlchemyStore, experiment: str, runs: list["FinishedRun
     with store.engine.begin() as connection:
         for table, values in rows.items():
             connection.execute(insert(table), values)
+
+
+def server_variables(uri: str, artifacts: str) -> dict[str, str]:
+    """What `mlflow server` hands to its own web process."""
+    return {
+        "_MLFLOW_SERVER_FILE_STORE": uri,
+        "_MLFLOW_SERVER_REGISTRY_STORE": uri,
+        "_MLFLOW_SERVER_ARTIFACT_ROOT": artifacts,
+    }
+
+
+def web_application(edit_page: Callable[[str], str]) -> Any:
+    """MLflow's own, whose page is edited for each request. Call it in a process that has the `server_variables`."""
+    from mlflow.server import app
+    from mlflow.server.fastapi_app import create_fastapi_app
+
+    page = Path(str(app.static_folder), "index.html")
+    app.view_functions["serve"] = lambda: edit_page(page.read_text(encoding="utf-8"))
+    return create_fastapi_app()
