@@ -55,7 +55,7 @@ class _Scatter(NamedTuple):
         return weights, offsets if equal_priors else offsets + np.log(self.shares)
 
 
-@ClassifierTraits(writes_to_input=False)
+@ClassifierTraits(writes_to_input=False, shares_fit=True)
 @dataclass(eq=False, repr=False)
 class ShrinkageLDA(_base.ScoringClassifier):
     """Linear discriminant analysis with a shrunk covariance, which suits small sets with many features.
@@ -80,7 +80,11 @@ class ShrinkageLDA(_base.ScoringClassifier):
     equal_priors: bool = False
 
     def fit(self, X: Any, y: Any) -> Self:
-        scatter = _Scatter.of(*_base.labelled_input(self, X, y))
+        return self.fit_sharing(X, y, _base.remember_nothing)
+
+    def fit_sharing(self, X: Any, y: Any, remember: _base.Remember) -> Self:
+        X, y = _base.labelled_input(self, X, y)
+        scatter = remember("scatter", lambda: _Scatter.of(X, y))
         self.classes_ = scatter.classes
         self.weights_, self.offsets_ = scatter.discriminants(self.shrinkage, self.equal_priors)
         return self

@@ -16,7 +16,7 @@ from fer_bench.estimators.lda import Shrinkage, ShrinkageLDA
 from fer_bench.estimators.svm import KernelSVM, kernel_bytes, warm_up
 
 
-@ClassifierTraits(writes_to_input=False, kernel_bytes=kernel_bytes, warm_up=warm_up)
+@ClassifierTraits(writes_to_input=False, shares_fit=True, kernel_bytes=kernel_bytes, warm_up=warm_up)
 @dataclass(eq=False, repr=False)
 class LDAOrSVM(ClassifierMixin, BaseEstimator):
     """Shrinkage LDA, which suits hundreds of posed faces, or an RBF SVM, which suits thousands of wild ones.
@@ -41,7 +41,10 @@ class LDAOrSVM(ClassifierMixin, BaseEstimator):
     cache_size: Annotated[float, Field(ge=0.01, le=65536)] = 1024
 
     def fit(self, X: Any, y: Any) -> Self:
-        self.chosen_ = self._chosen().fit(*_base.labelled_input(self, X, y))
+        return self.fit_sharing(X, y, _base.remember_nothing)
+
+    def fit_sharing(self, X: Any, y: Any, remember: _base.Remember) -> Self:
+        self.chosen_ = self._chosen().fit_sharing(*_base.labelled_input(self, X, y), remember)
         self.classes_ = self.chosen_.classes_
         return self
 

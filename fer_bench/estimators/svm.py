@@ -52,7 +52,7 @@ def kernel_bytes(options: Mapping[str, Any], images: int) -> int:
     return int(min(4 * images**2, 2**20 * options.get("cache_size", 1024)))
 
 
-@ClassifierTraits(writes_to_input=False, kernel_bytes=kernel_bytes, warm_up=warm_up)
+@ClassifierTraits(writes_to_input=False, shares_fit=True, kernel_bytes=kernel_bytes, warm_up=warm_up)
 @dataclass(eq=False, repr=False)
 class KernelSVM(ClassifierMixin, BaseEstimator):
     """A one-vs-one SVM whose parameters mean what those of scikit-learn's `SVC` do. It scales nothing.
@@ -84,9 +84,12 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
     cache_size: Annotated[float, Field(ge=0.01, le=65536)] = 1024
 
     def fit(self, X: Any, y: Any) -> Self:
+        return self.fit_sharing(X, y, _base.remember_nothing)
+
+    def fit_sharing(self, X: Any, y: Any, remember: _base.Remember) -> Self:
         X, y = _base.labelled_input(self, X, y)
-        data = _SortedPoints.of(X, y)
-        coefficients, self.intercepts_ = self._solve(data, y, np.array([float(self.C)]), _base.remember_nothing)
+        data = remember("sorted points", lambda: _SortedPoints.of(X, y))
+        coefficients, self.intercepts_ = self._solve(data, y, np.array([float(self.C)]), remember)
         support = np.flatnonzero(coefficients.any(axis=(1, 2)))
         self.classes_, self.mean_, self.gamma_ = data.classes, data.mean, self._gamma(data)
         self.points_, self.coefficients_ = data.points[support], coefficients[support]
