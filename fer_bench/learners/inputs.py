@@ -20,7 +20,7 @@ from fer_bench.features.extraction import extract
 from fer_bench.features.extractor import Extractor
 from fer_bench.features.tables import TableKey, TableRequest, Tables
 from fer_bench.jobs import Feature, PipelineSpec
-from fer_bench.learners.feature_step import feature_key
+from fer_bench.learners.feature_input import feature_key
 
 # By `feature_key`.
 Extractors: TypeAlias = Mapping[str, Extractor]

@@ -14,7 +14,7 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.ranges import Range
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import PipelineSpec
-from fer_bench.learners.feature_step import FeatureInput
+from fer_bench.learners.feature_input import FeatureInput
 
 if TYPE_CHECKING:
     from fer_bench.learners.evaluator import Data, Evaluator, Split

@@ -8,7 +8,7 @@ from fer_bench.core.plugins import module_of
 from fer_bench.core.plugins.user_code import CodeFinder
 from fer_bench.faces.framing import Framing
 from fer_bench.jobs import Feature, Job, KeyedSpec, PartKind
-from fer_bench.learners.feature_step import feature_key
+from fer_bench.learners.feature_input import feature_key
 from fer_bench.learners.inputs import Extractors, detectors_of, source_of
 
 

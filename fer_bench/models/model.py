@@ -24,7 +24,7 @@ from fer_bench.faces.view import ResolvedView
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import Feature
 from fer_bench.learners.chain.steps import Chain, FeatureStep, Step
-from fer_bench.learners.feature_step import feature_key
+from fer_bench.learners.feature_input import feature_key
 from fer_bench.learners.inputs import view_of
 from fer_bench.learners.interface import Fitted
 from fer_bench.models.description import Description

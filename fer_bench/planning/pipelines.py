@@ -17,7 +17,7 @@ from fer_bench.faces.batch import FaceBatch
 from fer_bench.faces.framing import Framing
 from fer_bench.features.extractor import BatchFunction, Extractor, ImageFunction
 from fer_bench.jobs import Feature, PipelineSpec
-from fer_bench.learners.feature_step import feature_key
+from fer_bench.learners.feature_input import feature_key
 from fer_bench.learners.inputs import detectors_of, source_of
 from fer_bench.learners.kinds import learner_of
 from fer_bench.protocols import Protocol

@@ -13,7 +13,7 @@ from fer_bench.config.files import built_in, read_yaml
 from fer_bench.config.spec import load_spec
 from fer_bench.core.progress import untracked
 from fer_bench.faces.samples import Samples
-from fer_bench.learners.feature_step import SampleRows
+from fer_bench.learners.feature_input import SampleRows
 from fer_bench.learners.inputs import whole_tables
 from fer_bench.planning import plan as planning
 from fer_bench.search.job_run import JobRun

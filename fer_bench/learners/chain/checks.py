@@ -9,7 +9,7 @@ from fer_bench.core.errors import InputError
 from fer_bench.core.traits import FeatureTraits, ReducerTraits, Structure
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import ChainSpec, Component, Feature
-from fer_bench.learners.feature_step import feature_key
+from fer_bench.learners.feature_input import feature_key
 
 _NEEDS: dict[Structure, str] = {
     "face image": "the pixels of a whole 48 x 48 face, as `pixels` gives them",

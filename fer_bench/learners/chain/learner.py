@@ -14,7 +14,7 @@ from fer_bench.learners.chain.assembly import build_chain
 from fer_bench.learners.chain.evaluator import ChainEvaluator
 from fer_bench.learners.chain.steps import Chain
 from fer_bench.learners.evaluator import Data, Split
-from fer_bench.learners.feature_step import FeatureInput
+from fer_bench.learners.feature_input import FeatureInput
 from fer_bench.learners.interface import Candidate, Learner, Rates, Space, Workload
 
 
