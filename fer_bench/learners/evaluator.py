@@ -5,12 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self, TypeAlias
 
-import numpy as np
-
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import describe
 from fer_bench.core.scores import Failure
-from fer_bench.learners.interface import Candidate, Predicted
+from fer_bench.learners.candidates import Candidate
+from fer_bench.learners.predicted import Predicted, checked_classes
 
 # What to train on and what to test: `Samples` in a job, and positions in `SearchCV`.
 Split: TypeAlias = tuple[Any, Any]
@@ -76,13 +75,3 @@ class Evaluator(ABC):
             if len(series) == 1:
                 return [Failure(describe(error))]
         return [result for candidate in series for result in self._attempt(split, [candidate])]
-
-
-def checked_classes(predicted: Any, classes: Array, count: int) -> Array:
-    """A classifier may be the user's, and a number that is no class must not become a result."""
-    predicted = np.asarray(predicted)
-    if predicted.shape != (count,):
-        raise ValueError(f"predict must give one class for each of {count} images, and gave shape {predicted.shape}")
-    if not (is_class := np.isin(predicted, classes)).all():
-        raise ValueError(f"predict gave {predicted[is_class.argmin()]}, which is not one of the classes given to fit")
-    return predicted.astype(classes.dtype)

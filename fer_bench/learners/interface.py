@@ -6,45 +6,15 @@ What it needs computed ahead is plain data, its spec's `features`, whose rows co
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
-
-import numpy as np
+from typing import Any, NamedTuple, Protocol
 
 from fer_bench.core.arrays import Array
-from fer_bench.core.ranges import Range
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import PipelineSpec
+from fer_bench.learners.candidates import Candidate, Space
+from fer_bench.learners.evaluator import Data, Evaluator, Split
 from fer_bench.learners.feature_input import FeatureInput
-
-if TYPE_CHECKING:
-    from fer_bench.learners.evaluator import Data, Evaluator, Split
-
-# A range, and a value, for each tuned parameter, by the name that results show, such as `svm__C`.
-Space: TypeAlias = Mapping[str, Range]
-Candidate: TypeAlias = Mapping[str, Any]
-
-_PLAIN = (float, int, str, np.generic, type(None))
-
-
-class ClassScores(NamedTuple):
-    # (samples, classes seen in training), higher for the likelier class.
-    values: Array
-    kind: Literal["probability", "decision"]
-
-
-class Predicted(NamedTuple):
-    """Scores can cost as much again as the classes, so they are computed for whoever asks."""
-
-    # A class number for each sample.
-    classes: Array
-    scores: Callable[[], ClassScores | None] = lambda: None
-    # Shaped as the scores, where those are votes, which do not show how sure a win is.
-    margins: Callable[[], Array | None] = lambda: None
-
-    def usable_scores(self, classes: int) -> ClassScores | None:
-        """None unless each of the `classes` that were trained on has a finite score."""
-        found = self.scores()
-        return found if found and found.values.shape[1:] == (classes,) and np.isfinite(found.values).all() else None
+from fer_bench.learners.predicted import Predicted
 
 
 class Fitted(Protocol):
@@ -105,7 +75,7 @@ class Learner(ABC):
         """`y` holds class numbers. A parameter that the candidate leaves out has the spec's value."""
 
     @abstractmethod
-    def evaluator(self, data: "Data", splits: Sequence["Split"], sharing: bool) -> "Evaluator":
+    def evaluator(self, data: Data, splits: Sequence[Split], sharing: bool) -> Evaluator:
         """For many candidates. Without `sharing`, each must take the time that it would take alone."""
 
     @property
@@ -130,13 +100,3 @@ class Learner(ABC):
     @abstractmethod
     def memory_bytes(self, work: Workload) -> int:
         """The most that a job holds, beside its process."""
-
-
-def candidate_key(candidate: Candidate) -> str:
-    """Equal for equal candidates."""
-    return " ".join(setting_key(name, candidate[name]) for name in sorted(candidate))
-
-
-def setting_key(name: str, value: Any) -> str:
-    """Objects count by their address, because their repr may be cut short."""
-    return f"{name}={value!r}" if isinstance(value, _PLAIN) else f"{name}@{id(value)}"

@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from fer_bench.jobs import KeyedSpec
+from fer_bench.learners.candidates import Candidate, Space
 from fer_bench.learners.evaluator import Data, Evaluator, Split
-from fer_bench.learners.interface import Candidate, Learner, Predicted, Rates, Space, Workload
+from fer_bench.learners.interface import Learner, Rates, Workload
+from fer_bench.learners.predicted import Predicted
 
 _SECONDS_A_VALUE = 1e-8
 

@@ -5,7 +5,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
 from fer_bench.core.arrays import Array
-from fer_bench.learners.interface import Predicted
+from fer_bench.learners.predicted import Predicted
 
 _LEAST_PROBABILITY = 1e-6
 

@@ -14,9 +14,10 @@ from fer_bench.faces.finding import CropStyle
 from fer_bench.faces.loading import Faces
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import Component, Feature, Job
+from fer_bench.learners.candidates import Candidate
 from fer_bench.learners.feature_input import feature_key
 from fer_bench.learners.inputs import Extractors, extractors_of, view_of, whole_tables
-from fer_bench.learners.interface import Candidate, Learner
+from fer_bench.learners.interface import Learner
 from fer_bench.models.cast import cast_of, image_marks
 from fer_bench.models.description import Description, Expectation
 from fer_bench.models.identity import has_own_sampler, upgraded_parts

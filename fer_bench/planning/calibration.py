@@ -17,8 +17,9 @@ from fer_bench.faces.geometry import locate_all
 from fer_bench.features.extraction import extract
 from fer_bench.features.tables import TableKey, Tables
 from fer_bench.jobs import Job
+from fer_bench.learners.candidates import Candidate, Space
 from fer_bench.learners.inputs import requested_tables, table_requests, widths_of
-from fer_bench.learners.interface import Candidate, Rates, Space
+from fer_bench.learners.interface import Rates
 from fer_bench.planning.costs import Cost, job_cost, surface_cost
 from fer_bench.planning.plan import Plan
 from fer_bench.protocols import Fold, Split

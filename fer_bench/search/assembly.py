@@ -10,7 +10,8 @@ from fer_bench import catalog
 from fer_bench.core.errors import InputError
 from fer_bench.core.traits import SamplerTraits
 from fer_bench.jobs import Component, Job
-from fer_bench.learners.interface import Learner, Space
+from fer_bench.learners.candidates import Space
+from fer_bench.learners.interface import Learner
 from fer_bench.learners.kinds import learner_of
 from fer_bench.samplers.function import FunctionSampler, TimeBudget
 from fer_bench.samplers.optimisers.calling import is_optimiser

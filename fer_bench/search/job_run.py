@@ -17,9 +17,10 @@ from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.samples import Samples
 from fer_bench.features.tables import Tables
 from fer_bench.jobs import Job
+from fer_bench.learners.candidates import Candidate
 from fer_bench.learners.evaluator import Data, Evaluator, Sides
 from fer_bench.learners.feature_input import SampleRows
-from fer_bench.learners.interface import Candidate, Fitted
+from fer_bench.learners.interface import Fitted
 from fer_bench.learners.kinds import learner_of
 from fer_bench.protocols import Fold
 from fer_bench.pruners import Pruner

@@ -12,7 +12,7 @@ from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import combinations, spelled_count
 from fer_bench.core.scores import CandidateScore
 from fer_bench.core.traits import SamplerTraits
-from fer_bench.learners.interface import Candidate, Space, candidate_key
+from fer_bench.learners.candidates import Candidate, Space, candidate_key
 from fer_bench.results.outcome import Clock, History, ScoredBatch
 from fer_bench.samplers import FunctionSampler, GridSampler, PopulationSampler
 from fer_bench.samplers.function import TimeBudget

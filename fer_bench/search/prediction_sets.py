@@ -5,8 +5,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.learners.evaluator import Evaluator, checked_classes
-from fer_bench.learners.interface import Candidate, ClassScores, Predicted
+from fer_bench.learners.candidates import Candidate
+from fer_bench.learners.evaluator import Evaluator
+from fer_bench.learners.predicted import ClassScores, Predicted, checked_classes
 from fer_bench.results.predictions import PredictionSet
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from fer_bench.core.arrays import Array
 from fer_bench.core.scores import Failure
 from fer_bench.jobs import Job
+from fer_bench.learners.candidates import Candidate
 from fer_bench.learners.evaluator import Evaluator
-from fer_bench.learners.interface import Candidate, series_seconds
+from fer_bench.learners.interface import series_seconds
 from fer_bench.protocols import Fold
 from fer_bench.results.predictions import PredictionSet
 from fer_bench.results.surfaces import Surface

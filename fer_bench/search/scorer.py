@@ -10,8 +10,8 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.scores import CandidateScore, Failure
+from fer_bench.learners.candidates import Candidate
 from fer_bench.learners.evaluator import Evaluator
-from fer_bench.learners.interface import Candidate
 from fer_bench.metrics.scores import METRICS
 from fer_bench.pruners import Pruner
 

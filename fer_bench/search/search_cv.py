@@ -26,10 +26,10 @@ from fer_bench.core.ranges import Range
 from fer_bench.core.scores import Failure
 from fer_bench.core.sklearn_private import rows_at
 from fer_bench.jobs import Component
+from fer_bench.learners.candidates import Candidate, Space, candidate_key
 from fer_bench.learners.chain.evaluator import MEMO_BYTES, ChainEvaluator
 from fer_bench.learners.chain.steps import Chain, Step
 from fer_bench.learners.evaluator import Data, Evaluator, Sides
-from fer_bench.learners.interface import Candidate, Space, candidate_key
 from fer_bench.samplers import GridSampler
 from fer_bench.search.assembly import build_sampler, function_sampler
 from fer_bench.search.loop import Search, planned_proposals

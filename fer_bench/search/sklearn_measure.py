@@ -11,9 +11,9 @@ from sklearn.metrics import check_scoring
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import describe
 from fer_bench.core.scores import Failure
+from fer_bench.learners.candidates import Candidate, candidate_key
 from fer_bench.learners.chain.evaluator import ChainEvaluator
 from fer_bench.learners.chain.steps import guarded
-from fer_bench.learners.interface import Candidate, candidate_key
 
 _FROM_LABELS = ("accuracy", "balanced_accuracy", "f1", "precision", "recall", "jaccard", "matthews")
 

@@ -3,7 +3,7 @@
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from fer_bench.core.ranges import Range
-from fer_bench.learners.interface import Space
+from fer_bench.learners.candidates import Space
 
 
 def distributions(space: Space) -> dict[str, BaseDistribution]:

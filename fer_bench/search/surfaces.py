@@ -15,8 +15,9 @@ from fer_bench.core.errors import InputError
 from fer_bench.core.scores import Failure
 from fer_bench.faces.variants import ORIGINAL
 from fer_bench.jobs import Job
+from fer_bench.learners.candidates import Candidate
 from fer_bench.learners.evaluator import Evaluator
-from fer_bench.learners.interface import Candidate, Learner
+from fer_bench.learners.interface import Learner
 from fer_bench.results.surfaces import Surface
 from fer_bench.search.job_run import JobRun
 from fer_bench.search.splits import SampleSplit

@@ -7,8 +7,8 @@ from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import Range
 from fer_bench.estimators import PCAUpToRank, UnitVariance, Weight
 from fer_bench.jobs import ChainSpec, Component
+from fer_bench.learners.candidates import Space
 from fer_bench.learners.chain.steps import Chain, FeatureStep, Step
-from fer_bench.learners.interface import Space
 
 
 def build_chain(spec: ChainSpec, model_seed: int) -> tuple[Chain, Space]:

@@ -19,10 +19,11 @@ from sklearn.utils import check_array
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.traits import ClassifierTraits, ReducerTraits
+from fer_bench.learners.candidates import Candidate, Space, setting_key
 from fer_bench.learners.chain.memo import Memo
 from fer_bench.learners.chain.steps import Chain, fit_and_transform, guarded, joined, predicted_by
-from fer_bench.learners.evaluator import Data, Evaluator, Sides, Split, checked_classes
-from fer_bench.learners.interface import Candidate, Predicted, Space, setting_key
+from fer_bench.learners.evaluator import Data, Evaluator, Sides, Split
+from fer_bench.learners.predicted import Predicted, checked_classes
 
 MEMO_BYTES = 512 * 2**20
 _TRUNK = -1

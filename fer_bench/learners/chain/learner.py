@@ -9,13 +9,14 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.traits import ClassifierTraits
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import ChainSpec
+from fer_bench.learners.candidates import Candidate, Space
 from fer_bench.learners.chain import checks, costs
 from fer_bench.learners.chain.assembly import build_chain
 from fer_bench.learners.chain.evaluator import ChainEvaluator
 from fer_bench.learners.chain.steps import Chain
 from fer_bench.learners.evaluator import Data, Split
 from fer_bench.learners.feature_input import FeatureInput
-from fer_bench.learners.interface import Candidate, Learner, Rates, Space, Workload
+from fer_bench.learners.interface import Learner, Rates, Workload
 
 
 class ChainLearner(Learner):

@@ -15,8 +15,9 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
 from fer_bench.core.traits import ClassifierTraits, ReducerTraits, StepTraits
 from fer_bench.jobs import Feature
+from fer_bench.learners.candidates import Candidate, Space
 from fer_bench.learners.feature_input import FeatureInput
-from fer_bench.learners.interface import Candidate, ClassScores, Predicted, Space
+from fer_bench.learners.predicted import ClassScores, Predicted
 
 _UNUSED_BY_LIBSVM_KERNEL = {"linear": ("gamma", "degree", "coef0"), "rbf": ("degree", "coef0"), "sigmoid": ("degree",)}
 
