@@ -15,7 +15,7 @@ from fer_bench.core.progress import progress_bars, step, tracker
 from fer_bench.execution import driver
 from fer_bench.execution.pool import Pool
 from fer_bench.planning.plan import Plan, make_plan
-from fer_bench.reports.tables.settled import remarks
+from fer_bench.reports.tables.decisions import remarks
 from fer_bench.results.store import Store
 from fer_bench.tracking.sync import catch_up, following
 

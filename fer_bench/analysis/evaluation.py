@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from fer_bench.analysis.predictions import Scores, interval_values
+from fer_bench.analysis.predictions import Scores, interval_values, score_values
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError, some
 from fer_bench.core.progress import Track
@@ -50,6 +51,18 @@ class Evaluation:
     @property
     def leaks(self) -> bool:
         return self.seen_in_training > 0
+
+    def values(self) -> dict[str, Any]:
+        """What `evaluate` prints for programs."""
+        overlap = ("seen_in_training", "copies", "photos_of_known_people")
+        return {
+            "images": self.images,
+            "leaks": self.leaks,
+            **score_values(self.unseen, "_unseen"),
+            **score_values(self.scores),
+            **{name: getattr(self, name) for name in ("calibration_error", *overlap, "without_face", "left_out")},
+            "confusion": self.confusion,
+        }
 
 
 def expectation_of(scores: Scores, metric: str, protocol: str, leaks: bool) -> Expectation:

@@ -35,13 +35,15 @@ class Scores:
         return f"{metric}_unseen" if self.leads_with_unseen else metric
 
     def values(self) -> dict[str, float | None]:
-        values: dict[str, float | None] = {}
-        for metric in METRICS:
-            values |= interval_values(metric, getattr(self, metric))
-        values |= {name: getattr(self, name) for name in ("chance", "tested_images", "seen_in_training")}
-        for metric in METRICS:
-            values |= interval_values(f"{metric}_unseen", self.unseen.get(metric))
-        return values
+        counts = {name: getattr(self, name) for name in ("chance", "tested_images", "seen_in_training")}
+        overall = {metric: getattr(self, metric) for metric in METRICS}
+        return score_values(overall) | counts | score_values(self.unseen, "_unseen")
+
+
+def score_values(scores: dict[str, Estimate], ending: str = "") -> dict[str, float | None]:
+    """Every metric with its interval; None for those that `scores` lacks."""
+    by_metric = (interval_values(metric + ending, scores.get(metric)) for metric in METRICS)
+    return {name: value for values in by_metric for name, value in values.items()}
 
 
 def interval_values(name: str, estimate: Sequence[float | None] | None) -> dict[str, float | None]:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from fer_bench.cli.shared import DataKeys, DataPath, Folder, Form, Format, dataset_keys, find_stores, say, show
+from fer_bench.cli.shared import DataKeys, DataPath, Folder, Form, Format, dataset_keys, find_stores, say, show, synced
 from fer_bench.core.errors import InputError
 
 Choice = Annotated[str | None, typer.Option(help="By default, that of the row with the best tuning score.")]
@@ -37,7 +37,7 @@ def export(
     from fer_bench.models.training import train_model
     from fer_bench.planning.datasets import reload_faces
     from fer_bench.reports import tables
-    from fer_bench.reports.tables.predictions import expectation
+    from fer_bench.reports.tables.models import expectation
 
     (store,), out = find_stores(folder), out.expanduser()
     require_replaceable(out)
@@ -58,15 +58,12 @@ def export(
     say(f"Wrote {out}: {chosen.name} on all {len(faces):,} images of {job.dataset}. {chosen_params}")
     say(" ".join([choice(selection), *expectation(model.description)]))
     if mlflow:
-        from fer_bench.reports.figures.row_figures import plot_row
-        from fer_bench.tracking.destination import Destination
-        from fer_bench.tracking.sync import importing_mlflow, sync
+        from fer_bench.tracking.sync import importing_mlflow
 
         with importing_mlflow():
             from fer_bench.tracking.models import log_model
 
-        experiment, version = sync([store], plot_row), model.description.versions["fer_bench"]
-        print(log_model(out, Destination.of(store.folder), experiment.id, chosen.name, version))
+        print(log_model(out, synced([store]), chosen.name, model.description.versions["fer_bench"]))
 
 
 def predict(
@@ -76,12 +73,21 @@ def predict(
 ) -> None:
     """Label every face in photos with an exported model."""
     from fer_bench.core.progress import progress_bars, tracker
+    from fer_bench.datasets.files.tree import scan
+    from fer_bench.datasets.layouts import require_path
     from fer_bench.models.files import load_model
-    from fer_bench.reports.tables.predictions import predictions
+    from fer_bench.reports.tables.models import predictions
 
-    loaded = load_model(model)
+    loaded, paths, skipped = load_model(model), [], []
+    for place in map(Path.expanduser, images):
+        require_path(place)
+        tree = scan(place) if place.is_dir() else None
+        if tree and not tree.images:
+            raise InputError(f"{place} holds no images.")
+        paths += [place / name for name in tree.images] if tree else [place]
+        skipped += tree.unused() if tree else []
     with progress_bars() as progress:
-        table = predictions(loaded, [each.expanduser() for each in images], tracker(progress))
+        table = predictions(loaded, tracker(progress)(paths, "Predicting"), skipped)
     show(table, form)
     if unread := [row for row in table.rows if row["error"]]:
         raise InputError(f"{len(unread)} could not be read, such as {unread[0]['image']}: {unread[0]['error']}")
@@ -93,7 +99,7 @@ def evaluate(model: ModelFile, data: DataPath, settings: DataKeys = None, form: 
     from fer_bench.core.progress import progress_bars, tracker
     from fer_bench.models.files import load_model
     from fer_bench.planning.datasets import load_dataset
-    from fer_bench.reports.tables.predictions import caveats, evaluation
+    from fer_bench.reports.tables.models import caveats, evaluation
 
     loaded = load_model(model)
     with progress_bars() as progress:

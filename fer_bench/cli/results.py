@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from fer_bench.cli.shared import Folder, Folders, Form, Format, find_boards, find_stores, say, show
+from fer_bench.cli.shared import Folder, Folders, Form, Format, find_boards, find_stores, say, show, synced
 from fer_bench.core.errors import InputError, unknown
 from fer_bench.core.imports import lasting_imports
 
@@ -154,13 +154,10 @@ def ui(
     browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
 ) -> None:
     """Browse results in MLflow, served on this machine alone."""
-    from fer_bench.reports.figures.row_figures import plot_row
-    from fer_bench.tracking.destination import Destination
     from fer_bench.tracking.server import serving, view_address
-    from fer_bench.tracking.sync import sync
 
-    stores = find_stores(*folders or [])
-    destination, experiment = Destination.of(stores[0].folder), sync(stores, plot_row)
+    experiment = synced(find_stores(*folders or []))
+    destination = experiment.destination
 
     def announce(server: str) -> None:
         address = view_address(server, experiment.id, next(iter(experiment.views)))
@@ -179,10 +176,4 @@ def ui(
 
 def sync(folders: Folders = None) -> None:
     """Bring MLflow up to date with the result files."""
-    from fer_bench.reports.figures.row_figures import plot_row
-    from fer_bench.tracking.destination import Destination
-    from fer_bench.tracking.sync import sync
-
-    stores = find_stores(*folders or [])
-    sync(stores, plot_row)
-    say(f"MLflow at {Destination.of(stores[0].folder)} is up to date.")
+    say(f"MLflow at {synced(find_stores(*folders or [])).destination} is up to date.")

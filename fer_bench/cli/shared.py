@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fer_bench.config.spec import DatasetSpec
     from fer_bench.reports.tables import Printout
     from fer_bench.results.store import Store
+    from fer_bench.tracking.experiment import Experiment
 
 
 class Form(StrEnum):
@@ -64,6 +65,14 @@ def find_boards(folders: list[Path] | None) -> list["Board"]:
     from fer_bench.analysis.boards import read_boards
 
     return read_boards(find_stores(*folders or []))
+
+
+def synced(stores: list["Store"]) -> "Experiment":
+    """Their experiment in MLflow, brought up to date."""
+    from fer_bench.reports.figures.row_figures import plot_row
+    from fer_bench.tracking.sync import sync
+
+    return sync(stores, plot_row)
 
 
 def show(printout: "Printout", form: Form = Form.table) -> None:

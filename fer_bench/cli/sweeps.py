@@ -49,12 +49,12 @@ def run(
     with lasting_imports():
         from fer_bench.api import begun, execute
         from fer_bench.execution.pool import Pool
-        from fer_bench.reports.tables.settled import settled
+        from fer_bench.reports.tables.decisions import decisions
 
     pool = Pool.chosen(workers, address)
     try:
         with prints_to_stderr(), begun(sweep, _paths(data), settings or [], out) as (plan, store, progress):
-            for line in settled(plan):
+            for line in decisions(plan):
                 say(line)
             say(f"{plan.spec.name}: {len(plan.jobs):,} jobs, with results in {store.folder}")
             summary = execute(plan, store, pool, progress)

@@ -27,11 +27,7 @@ class Destination:
         return cls(folder.resolve(), os.environ.get("MLFLOW_TRACKING_URI") or None)
 
     def __str__(self) -> str:
-        return self.without_secrets(self.server or str(self.database))
-
-    @staticmethod
-    def without_secrets(text: str) -> str:
-        return re.sub(r"(?<=://)[^/\s]*@", "", text)
+        return without_secrets(self.server or str(self.database))
 
     @property
     def uri(self) -> str:
@@ -81,6 +77,10 @@ class Destination:
         private.Database(self.uri, artifacts)
         if self.server is None:
             private.follow_move(path, artifacts)
+
+
+def without_secrets(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
 def _sqlite_uri(path: Path) -> str:

@@ -58,7 +58,7 @@ class Experiment:
 
     def __init__(self, stores: Sequence[Store], destination: Destination, plot: Plotter) -> None:
         self._sweeps = [(store, store.sweep()) for store in stores]
-        self._client, self._plot = destination.client(), plot
+        self.destination, self._client, self._plot = destination, destination.client(), plot
         self._database = Database(destination.uri, str(destination.artifacts)) if destination.database else None
         self._boards = boards_so_far(stores)
         self._plans = [plan for _, sweep in self._sweeps for plan in sweep.rows]

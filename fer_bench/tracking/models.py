@@ -2,32 +2,35 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from fer_bench.models.files import load_model
 from fer_bench.models.model import Model
-from fer_bench.tracking.destination import Destination
+from fer_bench.tracking.destination import without_secrets
 from fer_bench.tracking.quiet import quiet_mlflow
 from fer_bench.tracking.sync import TrackingError
 
 with quiet_mlflow():
     import mlflow.pyfunc
 
+if TYPE_CHECKING:
+    from fer_bench.tracking.experiment import Experiment
 
-def log_model(path: Path, destination: Destination, experiment: str, name: str, version: str) -> str:
+
+def log_model(path: Path, experiment: "Experiment", name: str, version: str) -> str:
     """The address that `mlflow.pyfunc.load_model` takes."""
     with quiet_mlflow(), TemporaryDirectory(prefix="fer_bench_") as scratch:
         folder = Path(scratch) / "model"
         mlflow.pyfunc.save_model(str(folder), __name__, str(path), pip_requirements=[f"fer_bench=={version}"])
         try:
-            client = destination.client()
-            run = client.create_run(experiment, run_name=f"model: {name}").info.run_id
+            client = experiment.destination.client()
+            run = client.create_run(experiment.id, run_name=f"model: {name}").info.run_id
             client.log_artifacts(run, str(folder), "model")
             client.set_terminated(run)
         except mlflow.MlflowException as error:
-            raise TrackingError(f"MLflow refused the model: {destination.without_secrets(str(error))}") from None
+            raise TrackingError(f"MLflow refused the model: {without_secrets(str(error))}") from None
     return f"runs:/{run}/model"
 
 

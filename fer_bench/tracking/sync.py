@@ -17,7 +17,7 @@ from fer_bench.core.errors import USER_CODE_ERRORS, InputError
 from fer_bench.core.files import replacing
 from fer_bench.results.store import Store
 from fer_bench.tracking.contents import REVISION
-from fer_bench.tracking.destination import Destination
+from fer_bench.tracking.destination import Destination, without_secrets
 from fer_bench.tracking.quiet import quiet_mlflow
 
 if TYPE_CHECKING:
@@ -139,7 +139,7 @@ def _update(stores: Sequence[Store], plot: "Plotter") -> "Experiment":
     except InputError:
         raise
     except Exception as error:
-        reason = destination.without_secrets(str(error).strip().partition("\n")[0])[:200]
+        reason = without_secrets(str(error).strip().partition("\n")[0])[:200]
         remedy = "Once it is back" if destination.server else "If that file is damaged, delete it. Then"
         raise TrackingError(
             f"MLflow at {destination} could not be updated ({reason}). The results are safe. "

@@ -13,7 +13,7 @@ from fer_bench.analysis.samplers.histories import convergence
 from fer_bench.analysis.samplers.runs import corrected_tests
 from fer_bench.core.errors import InputError
 from fer_bench.metrics.ranks import friedman, signed_ranks
-from fer_bench.reports.figures.run_figures import alike_groups, convergence_curves
+from fer_bench.reports.figures.sampler_figures import alike_groups, convergence_curves
 from fer_bench.reports.figures.styles import sampler_styles
 from fer_bench.reports.tables.comparison import comparison
 from fer_bench.results.outcome import History
@@ -165,7 +165,7 @@ def test_success_expected_cost_and_convergence():
     assert scores.tolist() == [[0.5, 0.897, 0.897, 0.9], [0.7, 0.7, 0.8, 0.89], [0.9] * 4]
 
 
-def test_a_short_search_is_drawn_whole():
+def test_a_short_search_is_random_whole():
     row = sampler_row("ssa", [[0.3, 0.4, 0.5, 0.6]], np.ones((1, FOLDS, PEOPLE, IMAGES), bool))
     by_proposal, by_time = convergence_curves([row], sampler_styles([row.plan])).figure.axes
     assert by_proposal.get_ylim()[0] < 30 and by_time.get_xlim()[0] < 1

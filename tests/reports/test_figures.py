@@ -63,7 +63,7 @@ def test_a_pipeline_far_down_gets_figures_when_asked_for(tmp_path):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(type(board.rows[0]), "records", lambda row: found[0][1])
             drawings = page_figures.drawings(board, sampler_styles(row.plan for row in board.rows), asked, None)
-            return [each.pipeline[0] for each in drawings if each.kind == "confusion"]
+            return [each.subject[0] for each in drawings if each.kind == "confusion"]
 
     assert (drawn(), drawn("e")) == (list("abc"), list("abce"))
     assert "Choose from: a, b" in refusal("report", written(tmp_path, found), "--pipeline", "z")

@@ -52,7 +52,7 @@ class Runs:
         alike: dict[tuple[object, ...], list[JobSummary]] = defaultdict(list)
         for jobs in by_seed.values():
             # Where the sampler has no choice, runs can still differ by the seed of their models.
-            course = tuple(self.row.searches[job.id] if self.is_drawn else job.predicted.tobytes() for job in jobs)
+            course = tuple(self.row.searches[job.id] if self.is_random else job.predicted.tobytes() for job in jobs)
             alike[course] += jobs
         return {jobs[0].seed: jobs for jobs in alike.values()}
 
@@ -69,7 +69,7 @@ class Runs:
         return found
 
     @property
-    def is_drawn(self) -> bool:
+    def is_random(self) -> bool:
         """Whether a run is one draw of many that the sampler could give. A grid's is the only one."""
         return bool(self.row.spent.proposals) and not self.row.plan.is_exhaustive
 
@@ -111,7 +111,7 @@ def lead_on_new_people(first: Runs, second: Runs) -> Difference:
     for own, other in ((first, second), (second, first)):
         if len(own) > 1:
             noises.append(noise := Noise.of_mean(list(own.scores[metric].values())))
-            if len(other) == 1 and other.is_drawn:
+            if len(other) == 1 and other.is_random:
                 # One draw says nothing of its own spread, which is taken to be its rival's.
                 noises.append(Noise(noise.variance * len(own), noise.freedom))
     return difference(first.row.jackknives[metric], second.row.jackknives[metric], noises)
@@ -130,7 +130,7 @@ def _pairs(focus: Runs, rival: Runs, measure: str) -> list[tuple[float, float]]:
     A grid's single run is a fixed value that each of the other's runs is set against. A single draw is not.
     """
     first, second = focus.scores[measure], rival.scores[measure]
-    if any(len(runs) == 1 and not runs.is_drawn for runs in (focus, rival)):
+    if any(len(runs) == 1 and not runs.is_random for runs in (focus, rival)):
         return [(one, other) for one in first.values() for other in second.values()]
     shared = [(first[seed], second[seed]) for seed in first if seed in second]
     own, others = ([score for seed, score in a.items() if seed not in b] for a, b in ((first, second), (second, first)))

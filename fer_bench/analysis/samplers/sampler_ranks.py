@@ -60,4 +60,4 @@ def ranks_over_tasks(comparisons: list[Comparison]) -> SamplerRanks | None:
 
 def _contestants(compared: Comparison) -> dict[str, SamplerResult]:
     """The samplers that search within the budget, which a grid does not."""
-    return {each.row.plan.sampler: each for each in compared.results if each.runs.is_drawn}
+    return {each.row.plan.sampler: each for each in compared.results if each.runs.is_random}

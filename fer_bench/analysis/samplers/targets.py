@@ -12,7 +12,8 @@ from fer_bench.analysis.samplers.runs import Runs
 
 NEAR = 0.005
 
-Cost: TypeAlias = Literal["proposals", "evaluations", "seconds"]
+# What a search's cost is counted in.
+Unit: TypeAlias = Literal["proposals", "evaluations", "seconds"]
 
 
 def best_known(rows: Iterable[Row]) -> dict[int, float]:
@@ -40,16 +41,16 @@ class Arrivals:
     def successes(self) -> int:
         return sum(step is not None for step in self.by_job.values())
 
-    def costs(self, cost: Cost) -> list[float]:
+    def costs(self, unit: Unit) -> list[float]:
         """Infinite for a job that never arrived."""
-        return [getattr(step, cost) if step else math.inf for step in self.by_job.values()]
+        return [getattr(step, unit) if step else math.inf for step in self.by_job.values()]
 
-    def median(self, cost: Cost) -> float | None:
-        middle = median(self.costs(cost))
+    def median(self, unit: Unit) -> float | None:
+        middle = median(self.costs(unit))
         return middle if middle < math.inf else None
 
-    def expected(self, cost: Cost) -> float | None:
+    def expected(self, unit: Unit) -> float | None:
         """The cost of one success, if a search that fails is started again: all that was spent, per success."""
-        whole = "search_seconds" if cost == "seconds" else cost
-        spent = sum(getattr(step, cost) if step else getattr(job.spent, whole) for job, step in self.by_job.items())
+        whole = "search_seconds" if unit == "seconds" else unit
+        spent = sum(getattr(step, unit) if step else getattr(job.spent, whole) for job, step in self.by_job.items())
         return spent / self.successes if self.successes else None

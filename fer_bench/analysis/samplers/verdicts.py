@@ -41,7 +41,7 @@ def runs_verdict(compared: Comparison) -> str:
     over_runs = {rival: test.over_runs[TUNING] for rival, test in tests.items()}
     searching = {rival: _side(test.effect, test.p_value) for rival, test in over_runs.items() if test}
     # A grid is set against each run of its rivals.
-    count = len(runs) if runs.is_drawn else max(len(each.runs) for each in compared.results)
+    count = len(runs) if runs.is_random else max(len(each.runs) for each in compared.results)
     # The least p-value that this many pairs can give, after the correction.
     if not searching or (not any(searching.values()) and len(searching) * 2.0 ** (1 - count) >= LEVEL):
         count = count if searching else 1
@@ -63,7 +63,7 @@ def _seeding_notes(compared: Comparison) -> list[str]:
         f"The {runs.seeds} seeds of {runs.row.plan.sampler} count as {len(runs)} run{'s' * (len(runs) > 1)}, because "
         "they gave identical searches. A sampler that is meant to be random must not fix its own seed."
         for runs in (each.runs for each in compared.results)
-        if runs.is_drawn and len(runs) < runs.seeds
+        if runs.is_random and len(runs) < runs.seeds
     ]
 
 

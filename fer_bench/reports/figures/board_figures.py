@@ -50,7 +50,7 @@ def _ranking(board: Board, styles: Styles) -> Drawing:
     figure.set_size_inches(COLUMN_INCHES, 0.65 + 0.19 * place + _sampler_legend(figure, rows, styles))
     which = f"the {len(pipelines)} leading pipelines" if len(rows) < len(board.ranked) else "each pipeline"
     caption = f"Test {METRIC_NAMES[board.metric].words} of {which}, with its 95% interval."
-    return Drawing("accuracy", "", caption, figure, [_point(board, row) for row in rows])
+    return Drawing("accuracy", caption, figure, [_point(board, row) for row in rows])
 
 
 def _accuracy_against_time(board: Board, styles: Styles) -> Drawing | None:
@@ -83,7 +83,7 @@ def _accuracy_against_time(board: Board, styles: Styles) -> Drawing | None:
         "line joins its samplers."
     )
     data = [_point(board, row) | {"seconds": _seconds(row), "replayed": row.is_replayed} for row in rows]
-    return Drawing("accuracy by time", "", caption, figure, data)
+    return Drawing("accuracy by time", caption, figure, data)
 
 
 def _verification(board: Board) -> Iterator[Drawing]:
@@ -110,8 +110,8 @@ def _verification(board: Board) -> Iterator[Drawing]:
         f"of {', '.join(row.name for row in curves)}, with each image claiming each person. "
         "At the equal error rate (EER), false accepts and false rejects are as likely."
     )
-    yield Drawing("far frr", "", f"Error rates {subject}", errors_figure, data)
-    yield Drawing("roc", "", f"Receiver operating characteristic (ROC) {subject}", roc_figure, data)
+    yield Drawing("far frr", f"Error rates {subject}", errors_figure, data)
+    yield Drawing("roc", f"Receiver operating characteristic (ROC) {subject}", roc_figure, data)
 
 
 def _seconds(row: Row) -> float:

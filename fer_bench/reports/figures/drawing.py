@@ -11,6 +11,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from fer_bench.analysis.rows import Row
 from fer_bench.core.errors import printable
 from fer_bench.core.own_files import PNG_MARK
 from fer_bench.reports.figures.fonts import USUAL_FONT, supply_glyphs
@@ -29,16 +30,22 @@ _PANEL_INCHES = (COLUMN_INCHES, 2.7)
 class Drawing(NamedTuple):
     """A figure of one board. The report adds the data set and protocol to its name and caption."""
 
-    # What is drawn, such as "convergence". With `pipeline` it names the files, and must be unique on the board.
+    # What is drawn, such as "convergence". With `subject` it names the files, and must be unique on the board.
     kind: str
-    # Empty if the figure is about several.
-    pipeline: str
     caption: str
     figure: Figure
     # The plotted numbers, as the rows of a CSV file.
     data: list[dict[str, Any]]
-    # The pipeline's digest, which keeps the files of two pipelines of one name apart.
-    source: str = ""
+    # The name of its pipeline or row. Empty if the figure is about several.
+    subject: str = ""
+    # This keeps the files of two pipelines of one name apart.
+    pipeline_digest: str = ""
+
+    def of_pipeline(self, row: Row) -> "Drawing":
+        return self._replace(subject=row.plan.pipeline, pipeline_digest=row.plan.pipeline_digest)
+
+    def of_row(self, row: Row) -> "Drawing":
+        return self.of_pipeline(row)._replace(subject=row.name)
 
 
 @contextmanager

@@ -76,14 +76,14 @@ class FigureFolder:
 def _caption(drawing: Drawing, board: Board | None) -> str:
     if board is None:
         return drawing.caption
-    subject = f"{drawing.pipeline} on " if drawing.pipeline else ""
+    subject = f"{drawing.subject} on " if drawing.subject else ""
     leak = " This protocol leaks." if board.plan.leaks else ""
     return f"{subject}{board.title}. {drawing.caption}{leak}"
 
 
 def _stem(drawing: Drawing, board: Board | None) -> str:
     """It depends on nothing else in the report. The hash tells apart what the shortened words do not."""
-    words, identity = [drawing.pipeline, drawing.kind], [drawing.pipeline, drawing.kind, drawing.source]
+    words, identity = [drawing.subject, drawing.kind], [drawing.subject, drawing.kind, drawing.pipeline_digest]
     if board:
         plan = board.plan
         protocol = re.sub(r",? ?leaks[^,)]*", "", plan.protocol)

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from fer_bench.analysis.breakdown import confusion_counts
 from fer_bench.analysis.curves import class_rates, size_scores
@@ -32,7 +30,7 @@ def confusion_matrix(row: Row) -> Drawing:
     if len(classes) > MOST_MATRIX_CLASSES:
         figure.colorbar(image, label="Share of the true class (%)")
         axes.set(xlabel="Predicted class number", ylabel="True class number")
-        return _drawing(row, "confusion", "Confusion matrix.", figure, confusion_lines(row))
+        return Drawing("confusion", "Confusion matrix.", figure, confusion_lines(row)).of_row(row)
     figure.set_size_inches(COLUMN_INCHES, 3.35)
     axes.set_xticks(range(len(classes)), classes, rotation=40, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(classes)), classes)
@@ -48,7 +46,7 @@ def confusion_matrix(row: Row) -> Drawing:
         # Out of the layout, which would measure every cell's text several times.
         axes.text(across, down, words, ha="center", va="center", size=size, color=colour, in_layout=False)
     caption = "Confusion matrix, in predictions, shaded by their share of the true class."
-    return _drawing(row, "confusion", caption, figure, confusion_lines(row))
+    return Drawing("confusion", caption, figure, confusion_lines(row)).of_row(row)
 
 
 def class_rocs(row: Row) -> Iterator[Drawing]:
@@ -70,7 +68,7 @@ def class_rocs(row: Row) -> Iterator[Drawing]:
     names = [f"{shortened(label, 14)} ({rates.area:.3f})" for label, rates in curves.items()]
     axes.legend(handles, names, loc="lower right", title="Class (area)", title_fontsize=7, labelspacing=0.25)
     caption = "Receiver operating characteristic (ROC) of each class against the others, over the pooled test folds."
-    yield _drawing(row, "roc", caption, figure, data)
+    yield Drawing("roc", caption, figure, data).of_row(row)
 
 
 def size_curves(row: Row, styles: Styles) -> Iterator[Drawing]:
@@ -89,7 +87,7 @@ def size_curves(row: Row, styles: Styles) -> Iterator[Drawing]:
         axes.set(xlabel=title, ylabel=f"Best tuning {METRIC_NAMES[row.metric].words} (%)")
         band = " The band is one standard deviation over the jobs." if len(records) > 1 else ""
         caption = f"The best tuning score at each size, as a mean over the jobs that tried it.{band}"
-        yield _drawing(row, f"size {ending}", caption, figure, [each._asdict() for each in points])
+        yield Drawing(f"size {ending}", caption, figure, [each._asdict() for each in points]).of_row(row)
 
 
 def plot_row(row: Row, folder: Path) -> None:
@@ -104,7 +102,3 @@ def corners(rates: Verification) -> tuple[Array, Array]:
     rises = rises[:: 1 + 2 * len(rises) // _MOST_CORNERS]
     kept = np.unique([0, *rises, *(rises + 1), np.argmin(rates.frr), len(rates.frr) - 1])
     return rates.far[kept], rates.frr[kept]
-
-
-def _drawing(row: Row, kind: str, caption: str, figure: Figure, data: list[dict[str, Any]]) -> Drawing:
-    return Drawing(kind, row.name, caption, figure, data, row.plan.pipeline_digest)

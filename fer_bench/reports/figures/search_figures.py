@@ -1,6 +1,7 @@
 """Figures of the searches themselves. Their tuning scores are not results."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,8 @@ from fer_bench.analysis.samplers.comparison import comparisons, rival_samplers
 from fer_bench.analysis.samplers.histories import best_by, numeric_parameter
 from fer_bench.analysis.samplers.runs import TUNING
 from fer_bench.analysis.samplers.sampler_ranks import ranks_over_runs, ranks_over_tasks
+from fer_bench.reports.figures import sampler_figures
 from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, shortened
-from fer_bench.reports.figures.run_figures import (
-    TUNING_AXIS,
-    box_plots,
-    convergence_curves,
-    critical_difference,
-    on_target,
-)
 from fer_bench.reports.figures.styles import Styles
 from fer_bench.reports.tables.comparison import deciding_rankings
 
@@ -31,30 +26,32 @@ def drawings(board: Board, styles: Styles) -> Iterator[Drawing]:
     """Every figure of the board's searches, for the report."""
     for rivals in list(rival_samplers(board))[:_PIPELINES]:
         searched = [row for row in rivals if row.spent.proposals]
-        yield convergence_curves(searched, styles)
+        yield sampler_figures.convergence_curves(searched, styles)
         if surface := _surfaces(searched, styles):
             yield surface
     for compared in [each for each in comparisons([board]) if each.has_runs][:_PIPELINES]:
-        yield box_plots(compared, styles)
-        yield on_target(compared, styles)
+        yield sampler_figures.box_plots(compared, styles)
+        yield sampler_figures.on_target(compared, styles)
         if ranks := ranks_over_runs(compared):
-            about, plan = f"tuning over {ranks.blocks} runs on the same folds", compared.focus.row.plan
-            drawing = critical_difference(ranks.samplers, ranks.by_measure[TUNING], about, styles)
-            yield drawing._replace(pipeline=plan.pipeline, source=plan.pipeline_digest)
+            about = f"tuning over {ranks.blocks} runs on the same folds"
+            drawing = sampler_figures.critical_difference(ranks.samplers, ranks.by_measure[TUNING], about, styles)
+            yield drawing.of_pipeline(compared.focus.row)
 
 
 def overall_drawings(boards: list[Board], styles: Styles) -> Iterator[Drawing]:
     """The figures across data sets and pipelines."""
     if ranks := ranks_over_tasks(comparisons(boards)):
         for words, ranking in deciding_rankings(ranks).items():
-            yield critical_difference(ranks.samplers, ranking, f"{words} over {ranks.blocks} tasks", styles)
+            yield sampler_figures.critical_difference(
+                ranks.samplers, ranking, f"{words} over {ranks.blocks} tasks", styles
+            )
 
 
 def _surfaces(rows: list[Row], styles: Styles) -> Drawing | None:
     """One fold's scores over C and gamma, from the first row, under each other row's proposals."""
     first = rows[0].store.record(rows[0].jobs[0].id)
-    names = [numeric_parameter(first, name) for name in ("C", "gamma")]
-    if None in names or not (best := best_by(first, [str(name) for name in names])):
+    names = [name for ending in ("C", "gamma") if (name := numeric_parameter(first, ending))]
+    if len(names) < 2 or not (best := best_by(first, names)):
         return None
     points, scores = np.log2(list(best)), 100 * np.array(list(best.values()))
     columns, lines = np.unique(points[:, 0]), np.unique(points[:, 1])
@@ -68,29 +65,20 @@ def _surfaces(rows: list[Row], styles: Styles) -> Drawing | None:
     data = []
     for axes, row in zip(grid, shown, strict=True):
         record = row.store.record(next(job.id for job in row.jobs if job.fold == first.job.fold))
-        own = best_by(record, [str(name) for name in names])
+        own = best_by(record, names)
         data += [{"sampler": row.plan.sampler, "C": C, "gamma": gamma, "tuning": own[C, gamma]} for C, gamma in own]
         across, down = np.log2(list(own)).reshape(-1, 2).T
+        dots = partial(axes.scatter, across, down, rasterized=len(own) > 1000)
         if is_grid:
             surface = np.full((len(lines), len(columns)), np.nan)
             surface[np.searchsorted(lines, points[:, 1]), np.searchsorted(columns, points[:, 0])] = scores
             colours: Any = axes.pcolormesh(columns, lines, surface, rasterized=True, **limits)
             if row is not rows[0]:
-                axes.scatter(
-                    across,
-                    down,
-                    s=9 / wide,
-                    color="w",
-                    edgecolors="k",
-                    linewidths=0.4 / wide,
-                    rasterized=len(own) > 1000,
-                )
+                dots(s=9 / wide, color="w", edgecolors="k", linewidths=0.4 / wide)
         else:
-            colours = axes.scatter(
-                across, down, c=100 * np.array(list(own.values())), s=14 / wide, rasterized=len(own) > 1000, **limits
-            )
+            colours = dots(c=100 * np.array(list(own.values())), s=14 / wide, **limits)
         if all(name in record.outcome.best_params for name in names):
-            choice = np.log2([record.outcome.best_params[str(name)] for name in names])
+            choice = np.log2([record.outcome.best_params[name] for name in names])
             axes.plot(*choice, "*", color="r", markeredgecolor="w", markersize=7)
         axes.set_title(shortened(styles[row.plan.sampler].label, 66 // wide), size=9 - wide)
         # A grid's panels all have its limits.
@@ -98,6 +86,6 @@ def _surfaces(rows: list[Row], styles: Styles) -> Drawing | None:
             axes.label_outer()
     figure.supxlabel("log2 C", size=8)
     figure.supylabel("log2 gamma", size=8)
-    figure.colorbar(colours, ax=grid, label=TUNING_AXIS, extend="min", location="top", aspect=30)
+    figure.colorbar(colours, ax=grid, label=sampler_figures.TUNING_AXIS, extend="min", location="top", aspect=30)
     caption = f"Tuning scores over C and gamma on fold {first.job.fold}, with each sampler's points and choice (star)."
-    return Drawing("surface", rows[0].plan.pipeline, caption, figure, data, rows[0].plan.pipeline_digest)
+    return Drawing("surface", caption, figure, data).of_pipeline(rows[0])

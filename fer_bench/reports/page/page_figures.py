@@ -62,4 +62,4 @@ def _mistakes(row: Row, faces: Faces) -> Iterator[Drawing]:
     if data:
         captions = [f"{each['label']}\nas {each['predicted']}" for each in data]
         sheet = contact_sheet(faces.in_view(View(), found.positions[wrong]), captions)
-        yield Drawing("mistakes", row.name, "The first faces that it misread.", sheet, data, row.plan.pipeline_digest)
+        yield Drawing("mistakes", "The first faces that it misread.", sheet, data).of_row(row)

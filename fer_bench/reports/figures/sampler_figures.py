@@ -51,7 +51,7 @@ def convergence_curves(rows: list[Row], styles: Styles) -> Drawing:
         "A score counts when its batch ends, so a search of one batch is a point."
         f"{' The dashed line is the best of the grid.' * (rows[0] not in budgeted)}"
     )
-    return Drawing("convergence", rows[0].plan.pipeline, caption, figure, data, rows[0].plan.pipeline_digest)
+    return Drawing("convergence", caption, figure, data).of_pipeline(rows[0])
 
 
 def box_plots(compared: Comparison, styles: Styles) -> Drawing:
@@ -79,9 +79,7 @@ def box_plots(compared: Comparison, styles: Styles) -> Drawing:
         axes.set_yticks(-np.arange(len(labels)), labels)
         axes.set_xlabel(title)
     caption = "Scores over runs. A box is the middle half, and its whiskers reach at most 1.5 times as far again."
-    return Drawing(
-        "runs", compared.reference.row.plan.pipeline, caption, figure, data, compared.reference.row.plan.pipeline_digest
-    )
+    return Drawing("runs", caption, figure, data).of_pipeline(compared.reference.row)
 
 
 def on_target(compared: Comparison, styles: Styles) -> Drawing:
@@ -101,12 +99,11 @@ def on_target(compared: Comparison, styles: Styles) -> Drawing:
     axes.set(xlabel="Proposals", ylabel="Searches on target, %", ylim=(0, 102))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=(1, 2, 5, 10)))
     _legend(figure, axes, [each.row for each in shown], styles)
-    reference = compared.reference.row.plan
     caption = (
         f"The share of searches, over runs and folds, that have come within {100 * NEAR:g} points of the best tuning "
         "score that any sampler found on their fold."
     )
-    return Drawing("on target", reference.pipeline, caption, figure, data, reference.pipeline_digest)
+    return Drawing("on target", caption, figure, data).of_pipeline(compared.reference.row)
 
 
 def critical_difference(samplers: list[str], ranking: Ranking, about: str, styles: Styles) -> Drawing:
@@ -137,7 +134,7 @@ def critical_difference(samplers: list[str], ranking: Ranking, about: str, style
         f"Mean ranks in {about}, of which 1 is the best ({friedman_text(ranking)}). "
         "A bar joins samplers that the tests of Friedman and Nemenyi do not tell apart at the 5% level."
     )
-    return Drawing(f"critical difference in {about.partition(' ')[0]}", "", caption, figure, data)
+    return Drawing(f"critical difference in {about.partition(' ')[0]}", caption, figure, data)
 
 
 def alike_groups(ranks: list[float], reach: float) -> list[tuple[int, int]]:

@@ -9,7 +9,7 @@ from fer_bench.planning.plan import Plan
 _MOST_CLASSES = 12
 
 
-def settled(plan: Plan) -> list[str]:
+def decisions(plan: Plan) -> list[str]:
     lines = []
     for name, data in plan.datasets.items():
         people = f"of {data.subjects:,} people" if data.subjects else "with no subject ids"

@@ -1,15 +1,13 @@
 """What `export`, `predict` and `evaluate` print."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from fer_bench.analysis.evaluation import Evaluation
-from fer_bench.analysis.predictions import interval_values
+from fer_bench.analysis.predictions import score_values
 from fer_bench.analysis.wording import METRIC_NAMES, in_words
-from fer_bench.core.errors import InputError, some
-from fer_bench.core.progress import Track
-from fer_bench.datasets.files.tree import scan
-from fer_bench.datasets.layouts import require_path
+from fer_bench.core.errors import some
+from fer_bench.datasets.listing import Skipped
 from fer_bench.models.description import Description, MetricExpectation
 from fer_bench.models.model import Model
 from fer_bench.reports import tables
@@ -33,18 +31,8 @@ def expectation(about: Description) -> list[str]:
     ]
 
 
-def predictions(model: Model, places: list[Path], track: Track) -> Printout:
-    paths, skipped = [], []
-    for place in places:
-        require_path(place)
-        tree = scan(place) if place.is_dir() else None
-        if tree and not tree.images:
-            raise InputError(f"{place} holds no images.")
-        paths += [place / name for name in tree.images] if tree else [place]
-        skipped += tree.unused() if tree else []
-    rows = [
-        each._asdict() | {"box": each.box and list(each.box)} for each in model.predictions(track(paths, "Predicting"))
-    ]
+def predictions(model: Model, paths: Iterable[Path], skipped: list[Skipped]) -> Printout:
+    rows = [each._asdict() | {"box": each.box and list(each.box)} for each in model.predictions(paths)]
     columns = [
         tables.text("Image", "image"),
         tables.text("Label", "label"),
@@ -57,26 +45,11 @@ def predictions(model: Model, places: list[Path], track: Track) -> Printout:
 
 
 def evaluation(found: Evaluation, about: Description) -> Printout:
-    row: dict[str, Any] = {"images": found.images, "leaks": found.leaks}
-    for name in found.scores:
-        row |= interval_values(f"{name}_unseen", found.unseen.get(name))
-    for name, estimate in found.scores.items():
-        row |= interval_values(name, estimate)
-    for name in (
-        *("calibration_error", "seen_in_training", "copies", "photos_of_known_people"),
-        *("without_face", "left_out", "confusion"),
-    ):
-        row[name] = getattr(found, name)
+    row = found.values()
     lines = [row | {"tested": "all, which leaks" if found.leaks else "all"}]
     if found.leaks and found.unseen:
-        unshared: dict[str, Any] = {
-            "tested": "unshared",
-            "images": found.images - found.seen_in_training,
-            "calibration_error": None,
-        }
-        for name, estimate in found.unseen.items():
-            unshared |= interval_values(name, estimate)
-        lines.insert(0, unshared)
+        unshared = {"tested": "unshared", "images": found.images - found.seen_in_training, "calibration_error": None}
+        lines.insert(0, unshared | score_values(found.unseen))
     columns = [
         *([tables.text("Tested", "tested")] if found.leaks else []),
         tables.number("Images", "images"),
