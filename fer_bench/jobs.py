@@ -13,7 +13,7 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.ranges import Range
 from fer_bench.faces.samples import Samples
-from fer_bench.faces.variants import MIRRORED, ORIGINAL, Variant
+from fer_bench.faces.variants import ORIGINAL, TRAINING_VARIANTS, Variant
 
 # Raise it with any change that alters every job's predictions, so that old results are not reused.
 # A change to one component raises its `revision` in the catalog. Cached features have a revision of their own.
@@ -74,13 +74,19 @@ class _Pipeline(Frozen):
     name: str
     # What is computed ahead for it, by label.
     features: dict[str, Feature]
+    # What joins the training side. Mirroring has a field of its own, which the ids of stored jobs hash.
     mirror: bool = False
+    other_variants: list[str] = []
     # The digest of each detector that frames its faces, if it has weights.
     detectors: dict[str, str] = {}
 
     @property
+    def variant_names(self) -> list[str]:
+        return ["mirrored", *self.other_variants] if self.mirror else self.other_variants
+
+    @property
     def training_variants(self) -> tuple[Variant, ...]:
-        return (ORIGINAL, MIRRORED) if self.mirror else (ORIGINAL,)
+        return ORIGINAL, *(TRAINING_VARIANTS[name] for name in self.variant_names)
 
     def training_samples(self, faces: Array) -> Samples:
         """Variants join the training side alone, after the split."""

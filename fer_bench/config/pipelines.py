@@ -14,6 +14,7 @@ from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.parameters import Count, NonNegative
 from fer_bench.estimators.pca import Whitening
 from fer_bench.faces.detection.detectors import known_detector
+from fer_bench.faces.variants import TRAINING_VARIANTS
 from fer_bench.faces.view import View
 from fer_bench.jobs import ChainSpec, Component, Feature, KeyedSpec, PipelineSpec
 from fer_bench.learners.kinds import LEARNERS
@@ -76,8 +77,7 @@ def _read_keyed(key: str, written: Mapping[str, Any], reader: ComponentReader, s
     entry = catalog.CatalogEntry(kind.options, revision=kind.revision)
     with located(key):
         learner = spelled_out(entry, key, written[key]).model_copy(update={"source": entry.version})
-    mirror = sweep.mirror if keys.mirror is None else keys.mirror
-    return KeyedSpec(name=keys.name or key, features=features, learner=learner, mirror=mirror)
+    return KeyedSpec(name=keys.name or key, features=features, learner=learner, **_variants(keys, sweep))
 
 
 def _read_chain(keys: PipelineKeys, reader: ComponentReader, sweep: SweepSpec) -> ChainSpec:
@@ -100,8 +100,16 @@ def _read_chain(keys: PipelineKeys, reader: ComponentReader, sweep: SweepSpec) -
         reducers=reducers,
         scale=_scaling(sweep.scale if keys.scale is None else keys.scale, reader),
         classifier=classifiers[0],
-        mirror=sweep.mirror if keys.mirror is None else keys.mirror,
+        **_variants(keys, sweep),
     )
+
+
+def _variants(keys: LearnerKeys, sweep: SweepSpec) -> dict[str, Any]:
+    """The spec's fields for them, which are the same however and in whatever order they were written."""
+    if strange := [name for name in keys.variants if name not in TRAINING_VARIANTS]:
+        raise unknown("variant", strange[0], TRAINING_VARIANTS)
+    mirror = "mirrored" in keys.variants or (sweep.mirror if keys.mirror is None else keys.mirror)
+    return {"mirror": mirror, "other_variants": sorted(set(keys.variants) - {"mirrored"})}
 
 
 def _read_fusion(written: Mapping[str, Any]) -> Component:

@@ -110,6 +110,7 @@ class LearnerKeys(_Keys):
     about: str = ""
     features: Several
     mirror: bool | None = None
+    variants: Annotated[list[str], BeforeValidator(one_or_many, json_schema_input_type=str | list[str])] = []
 
 
 class PipelineKeys(LearnerKeys):

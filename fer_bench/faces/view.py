@@ -1,6 +1,7 @@
 """How a feature wants its faces framed."""
 
-from typing import Annotated, Literal, NamedTuple, TypeAlias
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -26,6 +27,9 @@ class View(BaseModel):
     margin: Annotated[float, Field(ge=0, le=1)] = 0
     # A part of an aligned face, cut by its landmarks.
     region: Region = "face"
+
+    def but(self, changes: Mapping[str, Any]) -> "View":
+        return View.model_validate(self.model_dump() | dict(changes))
 
 
 class ResolvedView(NamedTuple):

@@ -15,7 +15,7 @@ from fer_bench.faces.framing import Framing
 from fer_bench.faces.loading import Faces
 from fer_bench.faces.samples import Samples
 from fer_bench.faces.variants import ORIGINAL
-from fer_bench.faces.view import ResolvedView, View
+from fer_bench.faces.view import ResolvedView
 from fer_bench.features.extraction import extract
 from fer_bench.features.extractor import Extractor
 from fer_bench.features.tables import TableKey, TableRequest, Tables
@@ -40,7 +40,7 @@ def features_by_key(pipeline: PipelineSpec) -> dict[str, Feature]:
 
 
 def view_of(feature: Feature, extractor: Extractor, framing: Framing) -> ResolvedView:
-    return framing.resolve(View.model_validate(extractor.view.model_dump() | feature.view))
+    return framing.resolve(extractor.view.but(feature.view))
 
 
 def source_of(version: str, extractors: Iterable[Extractor]) -> str:
@@ -59,11 +59,12 @@ def table_requests(
     pipeline: PipelineSpec, extractors: Extractors, framing: Framing, samples: Samples
 ) -> list[TableRequest]:
     """What the pipeline reads to train or test on these samples, whichever of its settings are chosen."""
+    faces = {variant: samples.faces[places] for variant, places in samples.by_variant()}
+    views = {key: view_of(feature, extractors[key], framing) for key, feature in features_by_key(pipeline).items()}
     return [
-        TableRequest(TableKey(key, variant), extractors[key], view_of(feature, extractors[key], framing), faces)
-        for key, feature in features_by_key(pipeline).items()
-        for variant, places in samples.by_variant()
-        for faces in [np.unique(samples.faces[places])]
+        TableRequest(TableKey(key, variant), extractors[key], view, faces[variant])
+        for key, view in views.items()
+        for variant in faces
     ]
 
 

@@ -38,7 +38,7 @@ class BoundPipeline(NamedTuple):
 def check_pipeline(pipeline: PipelineSpec) -> None:
     for feature in pipeline.features.values():
         traits = catalog.traits(FeatureTraits, feature.name)
-        if not traits.is_computed and (len(pipeline.training_variants) > 1 or feature.ranges or feature.view):
+        if not traits.is_computed and (pipeline.variant_names or feature.ranges or feature.view):
             raise InputError(f"{feature.name} features cannot be mirrored or tuned, and take no view.")
         with located(feature.name):
             _try_options(feature)

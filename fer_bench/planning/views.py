@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from fer_bench import catalog
 from fer_bench.faces.loading import Faces
 from fer_bench.faces.suitability import harm_of_view
-from fer_bench.faces.view import View
 from fer_bench.features.landmarks import Landmarks
 from fer_bench.jobs import Feature, PipelineSpec
 
@@ -25,7 +24,7 @@ def framed(pipelines: Sequence[PipelineSpec], faces: Faces) -> list[PipelineSpec
 
 def _framed(feature: Feature, faces: Faces) -> Feature:
     extractor = catalog.extractor(feature.name, feature.options)
-    view = View.model_validate(extractor.view.model_dump() | feature.view)
+    view = extractor.view.but(feature.view)
     # Landmarks are not cut out of anything, and mean most in the face's own frame.
     if isinstance(extractor, Landmarks) or not (survey := harm_of_view(view, faces.framing, faces.photos)):
         return feature

@@ -101,6 +101,7 @@ def _params(job: Job, best: Mapping[str, Any]) -> dict[str, str]:
         "budget": f"{job.budget_seconds:g} s" if job.budget_seconds else job.budget,
         "metric": job.metric,
         "mirror": pipeline.mirror,
+        **dict.fromkeys(pipeline.other_variants, True),
     }
     for label, part in [*pipeline.parts.items(), (job.sampler.name, job.sampler)]:
         params |= {f"{label}.{name}": value for name, value in (part.options | part.ranges).items()}

@@ -1,22 +1,21 @@
 """What every variant is to the engine."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+
+from pydantic import BaseModel, ConfigDict
 
 from fer_bench.faces.batch import FaceBatch
 from fer_bench.faces.view import ResolvedView
 
 
-@dataclass(frozen=True)
-class Variant(ABC):
-    """A change to faces after they are framed, which keeps their labels.
+class Variant(BaseModel, ABC):
+    """A change to faces after they are framed, which keeps their labels. Its settings, such as a level, are fields."""
 
-    A variant with settings, such as a level, is a frozen dataclass with a field for each.
-    """
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
     @property
     def key(self) -> str:
-        """Its class and its fields. Rows are cached under it, so it must change when what it makes does."""
+        """Its class and its fields. Rows are cached under it, so rename a variant when what it makes changes."""
         return repr(self)
 
     @abstractmethod

@@ -64,7 +64,8 @@ def _pipeline(job: Job) -> str:
     inputs = " and ".join(_branch(label, feature) for label, feature in spec.features.items())
     steps = [_fusion(step) if step.name == "fuse" else _described(step) for step in spec.steps]
     way = ", then ".join(filter(None, [inputs, *steps]))
-    return f"{spec.name}: {way}{'; training images were also mirrored' if spec.mirror else ''}."
+    variants = " and ".join(spec.variant_names).replace("_", " ")
+    return f"{spec.name}: {way}{variants and f'; training images were also {variants}'}."
 
 
 def _fusion(fusion: Component) -> str:
