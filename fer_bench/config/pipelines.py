@@ -71,6 +71,8 @@ def _read_keyed(key: str, written: Mapping[str, Any], reader: ComponentReader, s
     kind, others = LEARNERS[key], {name: value for name, value in written.items() if name != key}
     keys = validated(LearnerKeys, {"features": list(kind.default_features), **others})
     features, weights = _weighted_features(keys.features, reader)
+    if kind.default_features and not features:
+        raise InputError(f"{key} needs at least one feature.")
     is_weighted = weights.ranges or set(weights.options.values()) - {1}
     if is_weighted or any(each.ranges or each.reducers for each in features.values()):
         raise InputError(f"{key} takes its features as they are, with no ranges, weights or steps of their own.")

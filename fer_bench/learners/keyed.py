@@ -3,9 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
+
+from fer_bench.core.arrays import Array
 from fer_bench.jobs import KeyedSpec
 from fer_bench.learners.candidates import Candidate, Space
 from fer_bench.learners.evaluator import Data, Evaluator, Split
+from fer_bench.learners.feature_input import FeatureInput
 from fer_bench.learners.interface import Learner, Rates, Workload
 from fer_bench.learners.predicted import Predicted
 
@@ -30,6 +34,10 @@ class KeyedLearner(Learner):
     def settings(self, candidate: Candidate) -> dict[str, Any]:
         """The value of every option."""
         return self.spec.learner.options | {name.partition("__")[2]: value for name, value in candidate.items()}
+
+    def joined_rows(self, inputs: FeatureInput) -> Array:
+        """(samples, columns): its features side by side."""
+        return np.hstack([inputs.rows(feature, feature.options) for feature in self.spec.features.values()])
 
     def evaluator(self, data: Data, splits: Sequence[Split], sharing: bool) -> Evaluator:
         return _OneByOne(self, data, splits)
