@@ -9,7 +9,7 @@ import numpy as np
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
 from fer_bench.datasets.copies import duplicates
-from fer_bench.datasets.copies.copy_search import Sittings
+from fer_bench.datasets.copies.copy_search import PeopleAndPoses
 from fer_bench.datasets.listing import Skipped
 
 
@@ -80,8 +80,8 @@ class FaceSet:
     def near_groups(self) -> Array:
         """A number for each image, which its copies share, however they were altered."""
         poses = np.arange(len(self)) if self.is_identity else self.labels
-        sittings = None if self.subjects is None else Sittings(self.subjects, poses)
-        return duplicates.near_groups(self.thumbnails, self.pixel_digests, sittings)
+        shown = None if self.subjects is None else PeopleAndPoses(self.subjects, poses)
+        return duplicates.near_groups(self.thumbnails, self.pixel_digests, shown)
 
     @cached_property
     def groups(self) -> Array:

@@ -23,7 +23,7 @@ def is_written_for_missing(cell: str) -> bool:
 def check_for_missing(images: Sequence[ListedImage]) -> list[str]:
     """Refuse ids that stand for a missing value, and return a note on each that may."""
     first_rows = {image.subject: image.row for image in reversed(images) if image.subject}
-    unsure = [subject for subject in first_rows if vocabulary.folded(subject) in _PERHAPS_MISSING]
+    unsure = [subject for subject in first_rows if vocabulary.caseless(subject) in _PERHAPS_MISSING]
     numbered = sum(any(map(str.isdigit, subject)) for subject in first_rows)
     among_numbers = 2 * numbered > len(first_rows) - len(unsure)
     for subject, row in first_rows.items():
@@ -69,7 +69,7 @@ def lost_prefixes(subjects: Collection[str]) -> list[str]:
 
 
 def _without_format(name: str) -> str | Decimal:
-    text = re.sub(r"^'|(?<=\d),00?$", "", vocabulary.folded(name))
+    text = re.sub(r"^'|(?<=\d),00?$", "", vocabulary.caseless(name))
     if re.fullmatch(r"[0-9]+(\.0*)?|[0-9](\.[0-9]+)?e\+[0-9]{1,2}", text):
         return Decimal(text)
     return re.sub(r"^([^\W\d_]+)[ _-]?0*(?=[0-9]+$)", r"\1", text)

@@ -13,7 +13,7 @@ from fer_bench.datasets.files.tree import Tree, natural_key, open_tree
 from fer_bench.datasets.leftovers import check_leftovers, naming_leftovers
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers import KNOWN, Layout, follow_split_folders
-from fer_bench.datasets.splits import settle_split
+from fer_bench.datasets.splits import split_all_or_none
 
 LAYOUTS: dict[str, Callable[..., Listing]] = {
     each.name: each.read for each in sorted(KNOWN, key=lambda each: each.name)
@@ -56,7 +56,7 @@ def read_listing(path: Path, layout: str | None, options: Mapping[str, Any]) -> 
             follow_split_folders(listing)
         check_leftovers(tree, listing)
         _standardise_names(listing)
-        settle_split(listing)
+        split_all_or_none(listing)
     listing.layout, listing.family = chosen.name, chosen.family
     listing.skipped = sorted(listing.skipped + tree.unused(), key=lambda each: natural_key(each.path))
     listing.unpacked = scratch
@@ -74,7 +74,7 @@ def require_path(path: Path) -> None:
 
 def _choose(tree: Tree, name: str | None, options: Mapping[str, Any]) -> Layout:
     asked_for = [each for each in KNOWN if each.name == name or (name is None and options.keys() & each.chosen_by)]
-    return asked_for[0] if asked_for else next(each for each in KNOWN if each.owns(tree))
+    return asked_for[0] if asked_for else next(each for each in KNOWN if each.recognises(tree))
 
 
 def _standardise_names(listing: Listing) -> None:

@@ -84,7 +84,7 @@ def _check_archives(tree: Tree, listing: Listing) -> None:
     present = {vocabulary.label_key(image.label) for image in listing.images}
     present |= {image.split for image in listing.images if image.split}
     for name, stem in packed.items():
-        holds = vocabulary.expression(stem, False) or vocabulary.split(stem)
+        holds = vocabulary.expression_in_full(stem) or vocabulary.split(stem)
         if holds and holds not in present:
             listing.doubts.append(f"{name} is still packed, so the set would lack its {holds} images. Unpack it.")
     if packed:

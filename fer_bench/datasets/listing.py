@@ -77,16 +77,16 @@ class Listing:
     # Files from an archive are deleted once no listing refers to this.
     unpacked: object = field(default=None, repr=False, compare=False)
 
-    def skip(self, unwanted: Callable[[ListedImage], bool], reason: str, tell: bool = False) -> None:
-        """Move the `unwanted` images to `skipped`. `tell` adds a note, for when the user may not expect it."""
+    def skip(self, unwanted: Callable[[ListedImage], bool], reason: str, with_note: bool = False) -> None:
+        """Move the `unwanted` images to `skipped`. `with_note` adds a note, for when the user may not expect it."""
         verdicts = list(map(unwanted, self.images))
-        self.leave_out([image.name for image, out in zip(self.images, verdicts, strict=True) if out], reason, tell)
+        self.leave_out([image.name for image, out in zip(self.images, verdicts, strict=True) if out], reason, with_note)
         self.images = [image for image, out in zip(self.images, verdicts, strict=True) if not out]
 
-    def leave_out(self, names: Sequence[str], reason: str, tell: bool = False) -> None:
+    def leave_out(self, names: Sequence[str], reason: str, with_note: bool = False) -> None:
         """Record why files that are not among the images were skipped."""
         self.skipped += [Skipped(name, reason) for name in names]
-        if tell and names:
+        if with_note and names:
             folders = {name.rpartition("/")[0] or "the top folder" for name in names}
             where = f" They are in {some(folders, 8)}." if len(names) > 3 else ""
             self.notes.append(f"Left out ({reason}): {some(names)}.{where}")

@@ -67,10 +67,10 @@ def _is_a_person_a_class(listing: Listing) -> bool:
 
 
 def _keep_classes(listing: Listing, classes: Sequence[str | int]) -> None:
-    present = {vocabulary.folded(label): label for label in sorted({image.label for image in listing.images})}
+    present = {vocabulary.caseless(label): label for label in sorted({image.label for image in listing.images})}
     wanted = set()
     for typed in map(str, [classes] if isinstance(classes, str) else classes):
-        label = present.get(vocabulary.folded(typed)) or present.get(vocabulary.expression(typed) or "")
+        label = present.get(vocabulary.caseless(typed)) or present.get(vocabulary.expression(typed) or "")
         if label is None:
             raise unknown("class", typed, present.values())
         wanted.add(label)

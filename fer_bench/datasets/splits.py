@@ -6,7 +6,7 @@ from fer_bench.core.errors import InputError, some
 from fer_bench.datasets.listing import ListedImage, Listing
 
 
-def settle_split(listing: Listing) -> None:
+def split_all_or_none(listing: Listing) -> None:
     """Leave every image with a split, or none with one."""
     splits = {image.split for image in listing.images if image.split}
     if splits and (outside := [image.name for image in listing.images if image.split is None]):

@@ -54,12 +54,17 @@ def expression(text: str, abbreviations: bool = True) -> str | None:
     return _EXPRESSION_OF.get(word) or (_ABBREVIATED.get(word) if abbreviations else None)
 
 
+def expression_in_full(text: str) -> str | None:
+    """For a name that could be anything, so that an abbreviation such as `an` would be chance."""
+    return expression(text, abbreviations=False)
+
+
 def misspelt_expression(text: str) -> str | None:
     """The expression that `text` nearly spells, as `hapy` does."""
     if expression(text):
         return None
-    alike = [word for word in _EXPRESSION_OF if word[0] == folded(text)[:1]]
-    return next(map(expression, get_close_matches(folded(text), alike, n=1, cutoff=0.8)), None)
+    alike = [word for word in _EXPRESSION_OF if word[0] == caseless(text)[:1]]
+    return next(map(expression, get_close_matches(caseless(text), alike, n=1, cutoff=0.8)), None)
 
 
 def are_expressions(names: Collection[str]) -> bool:
@@ -70,7 +75,7 @@ def are_expressions(names: Collection[str]) -> bool:
 @lru_cache(maxsize=4096)
 def label_key(label: str) -> str:
     """Equal for any two spellings of one class."""
-    return expression(label) or folded(label)
+    return expression(label) or caseless(label)
 
 
 def from_code(text: str, codes: Codes) -> str:
@@ -94,12 +99,12 @@ def _code(text: str) -> str:
     try:
         return str(float(text)).removesuffix(".0")
     except ValueError:
-        return folded(text)
+        return caseless(text)
 
 
 @lru_cache(maxsize=4096)
 def split(text: str) -> str | None:
-    return _SPLIT_OF.get(re.sub(r"[\s_-]|set$|data$|images$", "", folded(text)))
+    return _SPLIT_OF.get(re.sub(r"[\s_-]|set$|data$|images$", "", caseless(text)))
 
 
 def split_within(text: str) -> str | None:
@@ -118,11 +123,11 @@ def one_spelling(names: Sequence[str]) -> list[str]:
     tidy = {name: unicodedata.normalize("NFC", " ".join(name.split())) for name in set(names)}
     counts = Counter(tidy[name] for name in names)
     # Later items win, so the commonest spelling goes last.
-    commonest = {folded(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
-    return [commonest[folded(tidy[name])] for name in names]
+    commonest = {caseless(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
+    return [commonest[caseless(tidy[name])] for name in names]
 
 
-def folded(name: str) -> str:
+def caseless(name: str) -> str:
     return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
 
 

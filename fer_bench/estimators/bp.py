@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 
 from fer_bench.core.arrays import Array
@@ -16,7 +15,7 @@ from fer_bench.estimators.solvers import scg
 
 @ClassifierTraits(writes_to_input=False)
 @dataclass(eq=False, repr=False)
-class BPNetwork(ClassifierMixin, BaseEstimator):
+class BPNetwork(_base.ScoringClassifier):
     """One hidden layer, trained by scaled conjugate gradient until the mean squared error is at `goal`.
 
     Outputs are linear: one per class, or a single one for two classes.
@@ -69,14 +68,10 @@ class BPNetwork(ClassifierMixin, BaseEstimator):
         self.layers_ = scg.unflattened(weights, shapes)
         return self
 
-    def decision_function(self, X: Any) -> Array:
-        X = _base.fitted_input(self, X)
+    def _outputs(self, X: Array) -> Array:
         outputs = forward(self.layers_, X, self.activation)[1]
-        return outputs[:, 0] - 0.5 if len(self.classes_) == 2 else outputs
-
-    def predict(self, X: Any) -> Array:
-        scores = self.decision_function(X)
-        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
+        # With two classes, the second wins where the single output is above one half.
+        return np.insert(outputs, 0, 0.5, axis=1) if len(self.classes_) == 2 else outputs
 
 
 def error_and_gradients(layers: list[Array], X: Array, targets: Array, activation: str) -> tuple[float, list[Array]]:

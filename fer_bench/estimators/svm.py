@@ -17,7 +17,7 @@ from fer_bench.core.traits import ClassifierTraits
 from fer_bench.estimators import _base
 
 if TYPE_CHECKING:
-    from fer_bench.estimators.solvers.one_vs_one import Standings
+    from fer_bench.estimators.solvers.one_vs_one import Votes
 
 # The most values in one temporary array of coefficients or of test kernel rows.
 _CHUNK_VALUES = 2**23
@@ -97,19 +97,19 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Array:
-        votes = self._standings(X).votes
+        votes = self._votes(X).votes
         return self.classes_[votes.argmax(axis=1)]
 
     def decision_function(self, X: Any) -> Array:
         """As `SVC`'s: the margin for two classes, else votes with the margins as a fraction."""
-        votes, confidence, _ = self._standings(X)
+        votes, confidence, _ = self._votes(X)
         if len(self.classes_) == 2:
             return confidence[:, 1]
         return votes + confidence / (3 * (np.abs(confidence) + 1))
 
     def margins(self, X: Any) -> Array:
         """(len(X), classes): each class's margin over its strongest rival. Unlike votes, it shows how sure a win is."""
-        return self._standings(X).least_margins
+        return self._votes(X).least_margins
 
     def predict_path(
         self,
@@ -183,12 +183,12 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         for start in range(0, len(X), stride):
             yield kernels.kernel((X[start : start + stride] - mean).astype(points.dtype), points, gamma)
 
-    def _standings(self, X: Any) -> "Standings":
+    def _votes(self, X: Any) -> "Votes":
         from fer_bench.estimators.solvers import one_vs_one
 
         X = _base.fitted_input(self, X)
         kernels = self._test_kernels(
             X, self.mean_, self.points_, self.gamma_, self.intercepts_.size, _base.remember_nothing
         )
-        parts = [one_vs_one.standings(each, self.starts_, self.coefficients_, self.intercepts_) for each in kernels]
-        return one_vs_one.Standings(*map(np.concatenate, zip(*parts, strict=True)))
+        parts = [one_vs_one.count_votes(each, self.starts_, self.coefficients_, self.intercepts_) for each in kernels]
+        return one_vs_one.Votes(*map(np.concatenate, zip(*parts, strict=True)))

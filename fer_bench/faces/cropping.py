@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.datasets.files.images import MAX_SIDE, fitted, shrunk
+from fer_bench.datasets.files.images import MAX_SIDE, shrunk, stretched
 from fer_bench.faces import levelling
 from fer_bench.faces.batch import FaceBatch
 from fer_bench.faces.detection import mesh_points
@@ -57,7 +57,7 @@ def _viewed(image: Array, geometry: Geometry | None, view: ResolvedView) -> tupl
         face = warped(image, transform, view.shape[::-1])
     else:
         transform = _filling(np.eye(2, 3), np.full(2, -0.5), np.array(image.shape[1::-1]), view.shape)
-        face = fitted(image if view.align else shrunk(image, max(MAX_SIDE, *view.shape)), view.shape)
+        face = stretched(image if view.align else shrunk(image, max(MAX_SIDE, *view.shape)), view.shape)
     return _normalised(face, view.intensity), None if landmarks is None else mesh_points.moved(landmarks, transform)
 
 

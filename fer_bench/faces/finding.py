@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from fer_bench.core.arrays import Array
 from fer_bench.datasets.copies.duplicates import is_blank
-from fer_bench.datasets.files.images import fitted
+from fer_bench.datasets.files.images import stretched
 from fer_bench.datasets.listing import Eyes
 from fer_bench.faces.detection.boxes import faces_in_box
 from fer_bench.faces.detection.cascades import find_eyes
@@ -20,7 +20,7 @@ from fer_bench.faces.detection.detectors import Detector, detector_named, stored
 from fer_bench.faces.framing import MOST_UNCROPPED_SHARE, Framing, faces_at_any_size, usual_box
 from fer_bench.faces.geometry import GIVEN_BOX, NO_EYES, NO_FACE, Geometry, locate
 from fer_bench.faces.photos import Photo
-from fer_bench.faces.shapes import Box, surroundings, warped
+from fer_bench.faces.shapes import FaceBox, surroundings, warped
 
 ALREADY_CROPPED = "already cropped"
 # No detector sees a face, but the image is shaped and shaded like the training crops.
@@ -46,7 +46,7 @@ class CropStyle(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     # See `usual_box`.
-    box: Box | None = None
+    box: FaceBox | None = None
     # Their mean outline, and how alike an image must be to pass for one of them when no detector finds its face.
     outline: list[float] = []
     least_likeness: float = -1
@@ -86,7 +86,7 @@ class _Sighting(NamedTuple):
 
     photo: Photo
     placement: str
-    box: Box
+    box: FaceBox
     is_sure: bool
     geometry: Geometry | None = None
 
@@ -198,7 +198,7 @@ class FaceFinder(NamedTuple):
         crop = photo._replace(source=photo.boxed(photo.pixels(self.colour)), eyes=None, box=None)
         return FramedFace(crop, GIVEN_BOX, whole.box)
 
-    def _cut_out(self, photo: Photo, box: Box) -> Photo:
+    def _cut_out(self, photo: Photo, box: FaceBox) -> Photo:
         """With the face where the training crops have theirs."""
         usual, (height, width) = self._usual, (round(side * self.enlargement) for side in self.framing.shape)
         scale = usual.side * width / box.side
@@ -207,9 +207,9 @@ class FaceFinder(NamedTuple):
         return photo._replace(source=cut_out, eyes=None, box=None)
 
     @property
-    def _usual(self) -> Box:
+    def _usual(self) -> FaceBox:
         height, width = self.framing.shape
-        return self.style.box or Box(0, (1 - width / height) / 2, 1)
+        return self.style.box or FaceBox(0, (1 - width / height) / 2, 1)
 
     def _is_like_a_crop(self, grey: Array) -> bool:
         return self._has_training_shape(grey) and self.style.resembles(grey)
@@ -235,7 +235,7 @@ def _are_level(eyes: Eyes | None) -> bool:
     return eyes is not None and abs(eyes[3] - eyes[1]) < eyes[2] - eyes[0]
 
 
-def _turned_back(box: Box, shape: tuple[int, ...], turns: int) -> tuple[int, int, int, int]:
+def _turned_back(box: FaceBox, shape: tuple[int, ...], turns: int) -> tuple[int, int, int, int]:
     """A box in an image that was given `turns` quarter turns, in the image of `shape` as it was; cut to its edges."""
     height, width = shape
     left, top = {
@@ -252,7 +252,7 @@ def _turned_back(box: Box, shape: tuple[int, ...], turns: int) -> tuple[int, int
 
 def _outline(grey: Array) -> Array:
     """The image's coarse pattern, without its lighting."""
-    small = fitted(np.ascontiguousarray(grey), _OUTLINE_SHAPE).astype(np.float64)
+    small = stretched(np.ascontiguousarray(grey), _OUTLINE_SHAPE).astype(np.float64)
     return _unit((small - cv2.GaussianBlur(small, (0, 0), 1.5)).ravel())
 
 

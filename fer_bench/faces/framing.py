@@ -9,12 +9,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.row_cache import RowCache
-from fer_bench.datasets.files.images import fitted
+from fer_bench.datasets.files.images import stretched
 from fer_bench.faces import geometry
 from fer_bench.faces.detection.cascades import find_faces
 from fer_bench.faces.detection.detectors import known_detector
 from fer_bench.faces.photos import Photo, keys_of
-from fer_bench.faces.shapes import Box
+from fer_bench.faces.shapes import FaceBox
 from fer_bench.faces.view import Intensity, ResolvedView, View
 
 # The face box's share of the shorter side is about 0.6 in JAFFE's photos, and 0.8 or more in cropped sets.
@@ -74,10 +74,10 @@ class Framing(BaseModel):
         )
 
 
-def faces_at_any_size(image: Array) -> list[Box]:
+def faces_at_any_size(image: Array) -> list[FaceBox]:
     """The faces in a grey image, found alike in a thumbnail and in its enlargement."""
     scale = max(1, _LEAST_PROBED_SIDE / max(image.shape))
-    enlarged = fitted(image, tuple(round(side * scale) for side in image.shape))
+    enlarged = stretched(image, tuple(round(side * scale) for side in image.shape))
     return [box.scaled(1 / scale) for box in find_faces(enlarged)]
 
 
@@ -93,7 +93,7 @@ def is_cropped(photos: Sequence[Photo]) -> bool:
     return 4 * len(found) < len(shares) or float(np.median(found)) > MOST_UNCROPPED_SHARE
 
 
-def usual_box(photos: Sequence[Photo]) -> Box | None:
+def usual_box(photos: Sequence[Photo]) -> FaceBox | None:
     """The median face box, with its top as a share of the image's height, and the rest as shares of its width."""
     boxes = []
     for photo in _sample(photos):
@@ -102,7 +102,7 @@ def usual_box(photos: Sequence[Photo]) -> Box | None:
         (height, width), border = image.shape, max(image.shape) // 3
         for left, top, side in faces_at_any_size(np.pad(image, border, "edge"))[:1]:
             boxes.append(((left - border) / width, (top - border) / height, side / width))
-    return Box(*np.median(boxes, axis=0).tolist()) if boxes else None
+    return FaceBox(*np.median(boxes, axis=0).tolist()) if boxes else None
 
 
 def _face_shares(photos: Sequence[Photo]) -> Array:

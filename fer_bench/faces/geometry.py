@@ -15,7 +15,7 @@ from fer_bench.datasets.listing import Eyes
 from fer_bench.faces.detection.boxes import faces_in_box, square_of
 from fer_bench.faces.detection.detectors import Detector, detector_named
 from fer_bench.faces.photos import Block, Photo, blocks, keys_of
-from fer_bench.faces.shapes import Box, FoundFace
+from fer_bench.faces.shapes import FaceBox, FoundFace
 
 NO_EYES, NO_FACE = "face box", "whole image"
 DOUBTFUL, GIVEN_BOX = "whole image (doubtful fit)", "given box"
@@ -31,7 +31,7 @@ class Geometry(NamedTuple):
     """In the photo's pixels. There are no `eyes` if no face was found."""
 
     placement: str
-    box: Box | None = None
+    box: FaceBox | None = None
     eyes: Eyes | None = None
     landmarks: Array | None = None
     # See `FoundFace`. Only stored models need it, so it is not cached.
@@ -55,7 +55,7 @@ class Geometry(NamedTuple):
         )
         return cls(
             PLACEMENTS[row["placement"]],
-            None if box is None else Box(*box.tolist()),
+            None if box is None else FaceBox(*box.tolist()),
             None if eyes is None else tuple(eyes.tolist()),
             landmarks,
         )

@@ -14,7 +14,7 @@ from fer_bench.datasets.listing import Eyes
 EYE_INSET, EYE_LEVEL = 0.31, 0.39
 
 
-class Box(NamedTuple):
+class FaceBox(NamedTuple):
     """A square face box, framed as the cascade frames it."""
 
     left: float
@@ -25,18 +25,18 @@ class Box(NamedTuple):
     def centre(self) -> tuple[float, float]:
         return self.left + self.side / 2, self.top + self.side / 2
 
-    def scaled(self, factor: float) -> "Box":
-        return Box(self.left * factor, self.top * factor, self.side * factor)
+    def scaled(self, factor: float) -> "FaceBox":
+        return FaceBox(self.left * factor, self.top * factor, self.side * factor)
 
     def usual_eyes(self) -> Eyes:
         level = self.top + EYE_LEVEL * self.side
         return self.left + EYE_INSET * self.side, level, self.left + (1 - EYE_INSET) * self.side, level
 
-    def holds_centre_of(self, other: "Box") -> bool:
+    def holds_centre_of(self, other: "FaceBox") -> bool:
         x, y = other.centre
         return 0 < x - self.left < self.side and 0 < y - self.top < self.side
 
-    def overlap(self, other: "Box") -> float:
+    def overlap(self, other: "FaceBox") -> float:
         """Intersection over union."""
         width = min(self.left + self.side, other.left + other.side) - max(self.left, other.left)
         height = min(self.top + self.side, other.top + other.side) - max(self.top, other.top)
@@ -47,7 +47,7 @@ class Box(NamedTuple):
 class FoundFace(NamedTuple):
     """In the image's pixels. `landmarks` is (points, 3)."""
 
-    box: Box
+    box: FaceBox
     eyes: Eyes | None = None
     landmarks: Array | None = None
     # False if the detector only just accepts it, as it may a face that is upside down.
@@ -64,10 +64,10 @@ class FoundFace(NamedTuple):
         left, top = (np.multiply(self.box[:2], scale) + shift).tolist()
         eyes = self.eyes and tuple((np.multiply(self.eyes, scale) + np.tile(offset, 2)).tolist())
         landmarks = None if self.landmarks is None else (self.landmarks * scale + (*offset, 0)).astype(np.float32)
-        return self._replace(box=Box(left, top, self.box.side * scale), eyes=eyes, landmarks=landmarks)
+        return self._replace(box=FaceBox(left, top, self.box.side * scale), eyes=eyes, landmarks=landmarks)
 
 
-def surroundings(image: Array, box: Box, room: float) -> tuple[Array, Array]:
+def surroundings(image: Array, box: FaceBox, room: float) -> tuple[Array, Array]:
     """The part of the image that is within `room` sides of the box, and that part's top left corner."""
     reach = (0.5 + room) * box.side
     last = np.array(image.shape[1::-1]) - 1

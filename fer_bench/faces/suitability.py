@@ -22,12 +22,12 @@ LEFT_WHOLE = "so no face is aligned. To align them anyway, add `always: true` to
 _SAMPLES = (32, 160)
 # Fewer misses than this say nothing of a set.
 _LEAST_MISSES = 4
-# The share of misses that is borne, by how far faces stray from their usual place and size, in sides of a face.
-_BORNE_BY_STRAYING = ((0.15, 0.6), (0.1, 0.5))
+# The share of misses that is tolerated, by how far faces stray from their usual place and size, in sides of a face.
+_TOLERATED_BY_STRAYING = ((0.15, 0.6), (0.1, 0.5))
 # The same by the face's share of the image's shorter side: a small face gains more from being cut out.
-_BORNE_BY_FILL = ((0.35, 0.5), (0.3, 0.1))
+_TOLERATED_BY_FILL = ((0.35, 0.5), (0.3, 0.1))
 # A crop that is left whole still looks much like those that are cut out.
-_BORNE_IN_CROPS = 0.2
+_TOLERATED_IN_CROPS = 0.2
 
 
 class Survey(NamedTuple):
@@ -36,7 +36,7 @@ class Survey(NamedTuple):
     detector: str
     looked_at: int
     missed: int
-    misses_borne: float
+    tolerated_share: float
 
     @classmethod
     def of(cls, photos: Sequence[Photo], detector: str) -> Self:
@@ -47,17 +47,17 @@ class Survey(NamedTuple):
             found = [Geometry.from_row(row) for row in locate_all(sample, detector)[:]]
             if not (missed := sum(each.placement in UNPLACED for each in found)):
                 return cls(detector, len(sample), 0, 0)
-        if not (layout := _Layout.of(sample, found)):
+        if not (positions := _Positions.of(sample, found)):
             # If no face is found, none is cut out, and all are framed alike.
             return cls(detector, len(sample), missed, 1)
-        if layout.is_of_crops:
+        if positions.is_of_crops:
             # A box without eyes places a face no better than its crop did.
             missed += sum(each.placement == NO_EYES for each in found)
-        return cls(detector, len(sample), missed, layout.misses_borne)
+        return cls(detector, len(sample), missed, positions.tolerated_share)
 
     @property
     def does_harm(self) -> bool:
-        return self.missed >= _LEAST_MISSES and self.missed > self.misses_borne * self.looked_at
+        return self.missed >= _LEAST_MISSES and self.missed > self.tolerated_share * self.looked_at
 
     def __str__(self) -> str:
         return (
@@ -92,7 +92,7 @@ def harm_of_view(view: View, framing: Framing, photos: Sequence[Photo]) -> Surve
     return survey if survey.does_harm else None
 
 
-class _Layout(NamedTuple):
+class _Positions(NamedTuple):
     """How the faces that were found lie in their images. Each array has an item for each face."""
 
     # The box's middle and its side, as shares of the image's height. A face moves sideways as the head turns, so
@@ -116,8 +116,8 @@ class _Layout(NamedTuple):
         return bool(np.quantile(self.fills, 0.25) > MOST_UNCROPPED_SHARE)
 
     @property
-    def misses_borne(self) -> float:
+    def tolerated_share(self) -> float:
         usual_size = np.median(self.sizes)
         strays = np.hypot((self.levels - np.median(self.levels)) / usual_size, np.log(self.sizes / usual_size))
-        by_fill = _BORNE_IN_CROPS if self.is_of_crops else np.interp(np.median(self.fills), *_BORNE_BY_FILL)
-        return float(max(by_fill, np.interp(np.quantile(strays, 0.75), *_BORNE_BY_STRAYING)))
+        by_fill = _TOLERATED_IN_CROPS if self.is_of_crops else np.interp(np.median(self.fills), *_TOLERATED_BY_FILL)
+        return float(max(by_fill, np.interp(np.quantile(strays, 0.75), *_TOLERATED_BY_STRAYING)))

@@ -17,7 +17,7 @@ from fer_bench.core.threads import single_threaded
 from fer_bench.datasets.files.images import shrunk
 from fer_bench.estimators import BPNetwork, ExactPCA, KernelSVM, UnitVariance
 from fer_bench.faces.detection.patches import SIDE, training_windows
-from fer_bench.faces.shapes import Box
+from fer_bench.faces.shapes import FaceBox
 from fer_bench.features import hog, narrow_gabor
 
 _SCALE_STEP = 1.1
@@ -45,7 +45,7 @@ class WindowDetector:
             classifier.fit(describe(np.r_[faces, others]), is_face)
         return cls(faces.mean(axis=0).astype(np.uint8), describe, classifier)
 
-    def __call__(self, image: Array) -> Box | None:
+    def __call__(self, image: Array) -> FaceBox | None:
         boxes, windows = self._candidates(image)
         if not boxes:
             return None
@@ -56,9 +56,9 @@ class WindowDetector:
         # A real face is found at neighbouring scales too, and a chance match is not.
         support = np.array([[score * (box.overlap(other) > 0.5) for other, score in accepted] for box, _ in accepted])
         weights = support[support.sum(axis=1).argmax()]
-        return Box(*np.average([box for box, _ in accepted], axis=0, weights=weights).tolist())
+        return FaceBox(*np.average([box for box, _ in accepted], axis=0, weights=weights).tolist())
 
-    def _candidates(self, image: Array) -> tuple[list[Box], list[Array]]:
+    def _candidates(self, image: Array) -> tuple[list[FaceBox], list[Array]]:
         found = []
         # A long strip would otherwise have too many scales' worth of pixels.
         shorter = max(min(image.shape), max(image.shape) / 8)
@@ -71,7 +71,7 @@ class WindowDetector:
             for top, left in peaks[np.argsort(-match[*peaks.T], kind="stable")[:_CANDIDATES_PER_SCALE]]:
                 window = level[top : top + SIDE, left : left + SIDE]
                 if window.std() > _LEAST_CONTRAST:
-                    found.append((Box(left, top, SIDE).scaled(scale), window))
+                    found.append((FaceBox(left, top, SIDE).scaled(scale), window))
             longest /= _SCALE_STEP
         return [box for box, _ in found], [window for _, window in found]
 

@@ -26,17 +26,17 @@ class Estimate(NamedTuple):
     high: float
 
 
-def accuracy(hits: Array, actual: Array, claimed: Array) -> Array:
+def accuracy(hits: Array, actual: Array, predicted: Array) -> Array:
     return hits.sum(axis=-1) / actual.sum(axis=-1)
 
 
-def balanced_accuracy(hits: Array, actual: Array, claimed: Array) -> Array:
+def balanced_accuracy(hits: Array, actual: Array, predicted: Array) -> Array:
     return (hits / np.maximum(actual, 1)).sum(axis=-1) / (actual > 0).sum(axis=-1)
 
 
-def macro_f1(hits: Array, actual: Array, claimed: Array) -> Array:
+def macro_f1(hits: Array, actual: Array, predicted: Array) -> Array:
     """Over the classes that were tested. In an identity set, leaving out a person leaves out their class."""
-    return (2 * hits / np.maximum(actual + claimed, 1)).sum(axis=-1) / (actual > 0).sum(axis=-1)
+    return (2 * hits / np.maximum(actual + predicted, 1)).sum(axis=-1) / (actual > 0).sum(axis=-1)
 
 
 METRICS: dict[str, Metric] = {"accuracy": accuracy, "balanced_accuracy": balanced_accuracy, "macro_f1": macro_f1}

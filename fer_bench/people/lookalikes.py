@@ -3,7 +3,6 @@
 To split one person is a leak, and to join two costs little. So the groups are coarse, and many hold several people.
 """
 
-import time
 from functools import partial
 from typing import NamedTuple
 
@@ -11,9 +10,7 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
-from fer_bench.core.progress import step
-from fer_bench.core.row_cache import RowCache
-from fer_bench.core.threads import single_threaded
+from fer_bench.datasets.copies.duplicates import searched_once
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.people.axes import group_means, numbered, telling_axes
 from fer_bench.people.linkage import MOST_COMPARED_AT_ONCE, Groups, linked
@@ -56,14 +53,9 @@ def lookalike_groups(faces: FaceSet, members: Array | None = None) -> Array:
     labels, whole = numbered(faces.labels[order]), numbered(faces.groups[order])
     thumbnails = faces.thumbnails[order]
     digest = fingerprint(REVISION, thumbnails, labels, whole)
-    cache = RowCache("lookalikes", digest, np.array([digest]))
-    if len(cache.missing):
-        started = time.process_time()
-        with step("Looking for look-alikes"), single_threaded():
-            found = find_lookalikes(thumbnails, labels, whole)
-        cache.add(cache.missing, found[None], time.process_time() - started)
+    found = searched_once("lookalikes", digest, lambda: find_lookalikes(thumbnails, labels, whole), "look-alikes")
     groups = np.full(len(faces), -1)
-    groups[order] = cache.rows()[:][0]
+    groups[order] = found
     return groups
 
 

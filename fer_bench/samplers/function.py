@@ -32,7 +32,7 @@ class TimeBudget:
         self.share_spent = 0.0
 
 
-class _Lent(NamedTuple):
+class _Assignment(NamedTuple):
     """A row of the function's current call that a trial is scoring."""
 
     row: int
@@ -52,7 +52,7 @@ class _Calls:
         self.points: list[Params] = []
         self.losses = np.empty(0)
         self.unasked: deque[int] = deque()
-        self.lent: dict[int, _Lent] = {}
+        self.assigned: dict[int, _Assignment] = {}
         # The losses of trials that this run did not ask for, by point. Each can answer for its point once.
         self.stored: defaultdict[str, deque[float]] = defaultdict(deque)
 
@@ -107,7 +107,7 @@ class FunctionSampler(StudySampler[_Calls]):
         self.offset = offset
         check_attributes(self)
         # What cannot run is refused now, and rehearsals are over before any search is timed.
-        self._bound(len(varying(search_space or {})) or _USUAL_DIMENSIONS)
+        self._optimiser_for(len(varying(search_space or {})) or _USUAL_DIMENSIONS)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_following": None}
@@ -142,10 +142,10 @@ class FunctionSampler(StudySampler[_Calls]):
             if not calls.unasked:
                 return {}
             # A point that another process is scoring comes last. It is not waited for: that process may be dead.
-            busy = {calls.key(params) for number, params in calls.log.running.items() if number not in calls.lent}
+            busy = {calls.key(params) for number, params in calls.log.running.items() if number not in calls.assigned}
             row = next((row for row in calls.unasked if calls.key(calls.points[row]) not in busy), calls.unasked[0])
             calls.unasked.remove(row)
-            calls.lent[trial.number] = _Lent(row, current_thread())
+            calls.assigned[trial.number] = _Assignment(row, current_thread())
             return calls.points[row]
 
     def after_trial(self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None) -> None:
@@ -160,7 +160,7 @@ class FunctionSampler(StudySampler[_Calls]):
             if calls.ended and not calls.unasked:
                 stop_optimizing(study)
 
-    def _bound(self, dimensions: int) -> Optimiser:
+    def _optimiser_for(self, dimensions: int) -> Optimiser:
         budget, options = self.budget, self.options or {}
         if isinstance(budget, TimeBudget):
             return Optimiser(self.optimiser, options, dimensions, None, self.seed, lambda: budget.share_spent)
@@ -176,12 +176,12 @@ class FunctionSampler(StudySampler[_Calls]):
         for number, trial in calls.log.collect(before).items():
             if not calls.space and trial.loss < math.inf:
                 calls.space = varying(trial.distributions)
-            if lent := calls.lent.pop(number, None):
-                calls.losses[lent.row] = trial.loss
+            if assigned := calls.assigned.pop(number, None):
+                calls.losses[assigned.row] = trial.loss
             elif calls.space and trial.has(calls.space):
                 calls.stored[calls.key(trial.params)].append(trial.loss)
         _answer_from_stored(calls)
-        while calls.space and not (calls.ended or calls.unasked or calls.lent):
+        while calls.space and not (calls.ended or calls.unasked or calls.assigned):
             try:
                 self._next_call(calls)
             except InputError as error:
@@ -195,7 +195,7 @@ class FunctionSampler(StudySampler[_Calls]):
 
     def _next_call(self, calls: _Calls) -> None:
         if calls.run is None:
-            optimiser = self._bound(len(calls.space))
+            optimiser = self._optimiser_for(len(calls.space))
             calls.run = FunctionRun(optimiser.name, optimiser, len(calls.space))
             weakref.finalize(calls, calls.run.stop)
         points = calls.run.resume(calls.losses + self.offset if calls.spent else None)
@@ -225,5 +225,5 @@ def _answer_from_stored(calls: _Calls) -> None:
 
 def _worth_waiting(calls: _Calls) -> bool:
     """Whether the points that the function waits for are all with other threads, which can finish them."""
-    threads = [lent.thread for lent in calls.lent.values()]
+    threads = [assigned.thread for assigned in calls.assigned.values()]
     return bool(threads) and all(thread is not current_thread() and thread.is_alive() for thread in threads)

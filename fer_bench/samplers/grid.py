@@ -43,7 +43,7 @@ class _Coverage:
         return math.prod(map(len, self.grid.values()))
 
     def point(self, index: int) -> Params:
-        return _digits(index, dict(reversed(self.grid.items())))
+        return _point_at(index, dict(reversed(self.grid.items())))
 
     def _index(self, point: Params) -> int | None:
         index = 0
@@ -74,7 +74,7 @@ class _Coverage:
         """
         self.first_free, self.taken, undecided = 0, set(), []
         for trial in self.study.get_trials(deepcopy=False):
-            known = _digits(trial.number, self.grid) if trial.number in self.early else self.running.get(trial.number)
+            known = _point_at(trial.number, self.grid) if trial.number in self.early else self.running.get(trial.number)
             given = (known or {}) | enqueued(trial) | trial.params
             if trial.number == current or trial.state == TrialState.WAITING:
                 continue
@@ -156,9 +156,8 @@ class GridSampler(StudySampler[_Coverage]):
         coverage = self._state_of(study)
         if trial.number in coverage.early:
             # With the first parameter changing fastest, a value does not depend on the parameters still to come.
-            return _digits(trial.number, self._grid({**trial.distributions, param_name: param_distribution}))[
-                param_name
-            ]
+            grid_so_far = self._grid({**trial.distributions, param_name: param_distribution})
+            return _point_at(trial.number, grid_so_far)[param_name]
         point = coverage.running.get(trial.number)
         if point is None:
             if stop_optimizing(study):
@@ -202,7 +201,7 @@ class GridSampler(StudySampler[_Coverage]):
         return np.unique(np.rint(spaced).astype(int) if isinstance(numeric, IntDistribution) else spaced).tolist()
 
 
-def _digits(number: int, grid: Grid) -> Params:
+def _point_at(number: int, grid: Grid) -> Params:
     """Point `number`, counting with the first parameter changing fastest."""
     point = {}
     for name, values in grid.items():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from fer_bench.datasets.copies import duplicates
-from fer_bench.datasets.copies.copy_search import Sittings, find_copies
+from fer_bench.datasets.copies.copy_search import PeopleAndPoses, find_copies
 from tests.support.alterations import ALTERATIONS, altered, mirrored, rotated
 from tests.support.pictures import face
 
@@ -67,7 +67,7 @@ def test_two_poses_of_a_person_are_joined_only_if_they_are_one_photo():
     nodding = altered(originals, lambda image, _: image.resize((48, 48), box=(0, 1, 48, 47)))
     images = np.r_[originals, nodding, altered(originals, rotated)]
     assert len(set(find_copies(images))) == 20
-    first, second, copies = find_copies(images, Sittings(np.tile(range(20), 3), np.arange(60))).reshape(3, -1)
+    first, second, copies = find_copies(images, PeopleAndPoses(np.tile(range(20), 3), np.arange(60))).reshape(3, -1)
     assert (first == copies).mean() >= 0.9
     assert (first == second).mean() <= 0.1
 

@@ -17,7 +17,7 @@ from fer_bench.faces.finding import CropStyle, FaceFinder
 from fer_bench.faces.framing import Alignment, Framing
 from fer_bench.faces.geometry import GIVEN_BOX, locate
 from fer_bench.faces.photos import Photo
-from fer_bench.faces.shapes import Box, FoundFace, surroundings
+from fer_bench.faces.shapes import FaceBox, FoundFace, surroundings
 from fer_bench.faces.view import View
 
 FINDERS = {
@@ -73,7 +73,7 @@ def test_far_faces_are_found_behind_a_near_one_and_framed_as_they_would_be_alone
 
 def test_a_false_face_gives_way_to_the_faces_within_it():
     photo = group(places=PLACES[1:3], shape=(360, 700))
-    assert [box.side < 80 for box in all_faces(photo, [Box(350, 0, 300)])] == [True, True]
+    assert [box.side < 80 for box in all_faces(photo, [FaceBox(350, 0, 300)])] == [True, True]
 
 
 @pytest.mark.parametrize("kind", FINDERS)
@@ -104,13 +104,13 @@ def test_each_box_of_a_photo_is_a_sample_and_they_stay_together(tmp_path):
 @given(st.floats(-50, 150), st.floats(-50, 150), st.floats(1, 200))
 def test_the_surroundings_of_any_box_lie_where_their_corner_says(left, top, side):
     image = np.arange(100 * 80).reshape(100, 80)
-    part, (x, y) = surroundings(image, Box(left, top, side), room=0.5)
+    part, (x, y) = surroundings(image, FaceBox(left, top, side), room=0.5)
     assert part.size
     assert np.array_equal(part, image[y : y + part.shape[0], x : x + part.shape[1]])
 
 
 def test_a_face_follows_its_image_as_that_is_enlarged_and_pasted():
-    moved = FoundFace(Box(0, 0, 4), (0, 1, 3, 1), np.array([[0, 1, 2]])).moved(3, np.array([10, 20]))
+    moved = FoundFace(FaceBox(0, 0, 4), (0, 1, 3, 1), np.array([[0, 1, 2]])).moved(3, np.array([10, 20]))
     assert (moved.box, moved.eyes, moved.landmarks.tolist()) == ((10, 20, 12), (11, 24, 20, 24), [[11, 24, 6]])
 
 

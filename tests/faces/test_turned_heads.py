@@ -19,7 +19,7 @@ from fer_bench.faces.detection.detectors import BoxDetector, stored_detector
 from fer_bench.faces.geometry import DOUBTFUL, Geometry, locate
 from fer_bench.faces.loading import joined
 from fer_bench.faces.photos import Photo
-from fer_bench.faces.shapes import Box, FoundFace
+from fer_bench.faces.shapes import FaceBox, FoundFace
 from fer_bench.faces.view import ResolvedView, View
 
 # What models of format 2 hold as the mesh's digest.
@@ -57,7 +57,7 @@ def test_a_frontal_face_has_its_proportions_evened_out_and_a_profile_does_not():
 def test_a_doubtful_fit_falls_back_and_is_counted_apart():
     class Doubter(BoxDetector):
         def __call__(self, image):
-            return [FoundFace(Box(5, 5, 20), (10, 12, 20, 12), is_doubtful=True)]
+            return [FoundFace(FaceBox(5, 5, 20), (10, 12, 20, 12), is_doubtful=True)]
 
     assert locate(Photo("ear", np.zeros((40, 40), np.uint8), ""), Doubter(list)) == Geometry(DOUBTFUL)
 
@@ -68,7 +68,7 @@ def bright_faces(monkeypatch, tmp_path):
 
     def find_boxes(image):
         left, top, side, _ = cv2.boundingRect((image == 255).astype(np.uint8))
-        return [Box(left, top, side)] if side else []
+        return [FaceBox(left, top, side)] if side else []
 
     monkeypatch.setenv("FER_BENCH_CACHE", str(tmp_path / ".cache"))
     monkeypatch.setattr("fer_bench.faces.detection.detectors.find_eyes", lambda image, box: None)

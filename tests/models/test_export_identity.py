@@ -15,7 +15,7 @@ from fer_bench import load_model
 from fer_bench.core import plugins
 from fer_bench.core.cache_size import prune
 from fer_bench.faces.detection import detectors
-from fer_bench.faces.shapes import Box
+from fer_bench.faces.shapes import FaceBox
 
 QUICK = SMALL | {"reduce": [], "classifiers": {"knn": {"n_neighbors": [1, 3, 5]}}, "samplers": "grid"}
 OPTIMISERS = """
@@ -49,7 +49,7 @@ def test_a_detectors_weights_are_part_of_the_job(tmp_path, monkeypatch, request)
         monkeypatch.setitem(detectors.DETECTORS, "hog", lambda: replace(detector, digest=digest))
         detectors.detector_named.cache_clear()
 
-    detector = detectors.BoxDetector(lambda image: [Box(0, 0, len(image))])
+    detector = detectors.BoxDetector(lambda image: [FaceBox(0, 0, len(image))])
     request.addfinalizer(detectors.detector_named.cache_clear)
     faces = {"path": str(class_folders(tmp_path / "faces")), "align": {"detector": "hog", "size": 48}}
     sweep = QUICK | {"datasets": {"faces": faces | {"protocol": {"subject_kfold": {"folds": 2}}}}}

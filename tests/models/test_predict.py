@@ -17,7 +17,7 @@ from support.pictures import class_folders, face, save
 from support.sweeps import SMALL, run_jobs
 
 from fer_bench import load_model
-from fer_bench.datasets.files.images import converted, fitted
+from fer_bench.datasets.files.images import converted, stretched
 from fer_bench.faces.photos import Photo
 from fer_bench.metrics.calibration import expected_calibration_error
 from fer_bench.models.probabilities import fit_temperature
@@ -68,7 +68,7 @@ def tinted(grey):
 def test_a_network_gets_no_colour_or_detail_that_its_training_faces_lacked(tmp_path):
     model = network_model(tmp_path, lambda person, expression: np.dstack([face(person, expression, size=32)] * 3))
     sharp = [tinted(face(40, expression, size=128)) for expression in EXPRESSIONS]
-    like_training = [fitted(converted(each, colour=False), (32, 32)) for each in sharp]
+    like_training = [stretched(converted(each, colour=False), (32, 32)) for each in sharp]
     assert model.predict(sharp).scores.tolist() == model.predict(like_training).scores.tolist()
 
 
@@ -168,7 +168,7 @@ def test_levels_from_0_to_1_are_named_and_not_taken_for_a_blank(models):
 def test_a_face_in_a_photo_is_cut_out_as_the_training_crops_were(models):
     finder, people = load_model(models / "crops.model").finder, range(40, 46)
     found = np.mean(
-        [fitted(finder.faces(Photo("", face(each, **PHOTO), ""))[0].photo.pixels(), (48, 48)) for each in people],
+        [stretched(finder.faces(Photo("", face(each, **PHOTO), ""))[0].photo.pixels(), (48, 48)) for each in people],
         axis=0,
     )
     likeness = {

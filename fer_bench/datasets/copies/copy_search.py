@@ -19,7 +19,7 @@ REVISION = 1
 _LEAST_COSINE = 0.86
 _LEAST_ROUNDS, _MOST_ROUNDS = 3, 10
 # The search ends with a round that joins no more than this share of the images.
-_SETTLED = 0.005
+_LAST_ROUND_SHARE = 0.005
 # A copy's mismatch is below this share of unrelated images' mismatch, which is low in a studio and high in the wild.
 _SHARE_OF_UNRELATED = 0.33
 _UNRELATED_PAIRS = 256
@@ -38,20 +38,20 @@ _LEAST_TURN = np.sin(np.radians(3))
 _MOST_STRETCH = 0.015
 
 
-class Sittings(NamedTuple):
+class PeopleAndPoses(NamedTuple):
     """Who and what each image shows. One person's images in different poses are taken to be different photos."""
 
     people: Array
     poses: Array
 
 
-def find_copies(thumbnails: Array, sittings: Sittings | None = None, exhaustive: bool = False) -> Array:
+def find_copies(thumbnails: Array, shown: PeopleAndPoses | None = None, exhaustive: bool = False) -> Array:
     """For each image, the position of the one that stands for it and its copies.
 
     Parameters
     ----------
     thumbnails : uint8 (n, 48, 48), at least two.
-    sittings : with these, a person's different poses are joined only if they are too alike to be two photos.
+    shown : with these, a person's different poses are joined only if they are too alike to be two photos.
     exhaustive : compare every keypoint with every other, in quadratic time.
 
     Examples
@@ -67,8 +67,8 @@ def find_copies(thumbnails: Array, sittings: Sittings | None = None, exhaustive:
         tried = np.r_[tried, _pair_numbers(first, second, count)]
         fits = overlay(thumbnails, first, second, maps)
         matches = fits.mismatch < limit
-        if sittings is not None:
-            people, poses = sittings
+        if shown is not None:
+            people, poses = shown
             matches &= (people[first] != people[second]) | (poses[first] == poses[second]) | _is_one_photo(fits)
         before = groups.n_subsets
         for at in np.flatnonzero(matches)[np.argsort(fits.mismatch[matches], kind="stable")]:
@@ -76,7 +76,7 @@ def find_copies(thumbnails: Array, sittings: Sittings | None = None, exhaustive:
             if size <= _MOST_LOOSELY_JOINED or fits.mismatch[at] < limit / 2:
                 groups.merge(first[at], second[at])
         leaders = np.array([groups[image] for image in range(count)])
-        if rounds >= _LEAST_ROUNDS and before - groups.n_subsets <= _SETTLED * count:
+        if rounds >= _LEAST_ROUNDS and before - groups.n_subsets <= _LAST_ROUND_SHARE * count:
             break
     return leaders
 

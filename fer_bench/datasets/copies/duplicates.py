@@ -1,6 +1,7 @@
 """Groups of images that repeat one another, exactly or as altered copies."""
 
 import time
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -12,7 +13,7 @@ from fer_bench.core.cache import fingerprint
 from fer_bench.core.progress import step
 from fer_bench.core.row_cache import RowCache
 from fer_bench.core.threads import single_threaded
-from fer_bench.datasets.copies.copy_search import REVISION, Sittings, find_copies
+from fer_bench.datasets.copies.copy_search import REVISION, PeopleAndPoses, find_copies
 from fer_bench.datasets.copies.thumbnails import SIDE
 
 # Raise it with any change that alters a thumbnail.
@@ -33,7 +34,7 @@ def is_blank(thumbnails: Array) -> Array:
     return np.ptp(thumbnails, axis=(1, 2)) <= _BLANK_RANGE
 
 
-def near_groups(thumbnails: Array, exact: Array, sittings: Sittings | None = None) -> Array:
+def near_groups(thumbnails: Array, exact: Array, shown: PeopleAndPoses | None = None) -> Array:
     """Group numbers that join the `exact` groups of altered copies and of neighbouring video frames.
 
     Images are searched in the order of `exact`, so with digests there the set's own order does not matter.
@@ -43,8 +44,10 @@ def near_groups(thumbnails: Array, exact: Array, sittings: Sittings | None = Non
     distinct = distinct[~is_blank(thumbnails)[distinct]]
     leaders = np.arange(len(exact))
     if len(distinct) > 1:
-        sittings = Sittings(*(column[distinct] for column in sittings)) if sittings else None
-        leaders[distinct] = distinct[_cached_copies(thumbnails[distinct], sittings)]
+        shown = PeopleAndPoses(*(column[distinct] for column in shown)) if shown else None
+        digest = fingerprint(REVISION, thumbnails[distinct], *(shown or ()))
+        found = searched_once("copies", digest, lambda: find_copies(thumbnails[distinct], shown), "copies of images")
+        leaders[distinct] = distinct[found]
     return merged(exact, leaders)
 
 
@@ -73,13 +76,12 @@ def mixed(groups: Array, values: Array) -> list[Array]:
     return found
 
 
-def _cached_copies(thumbnails: Array, sittings: Sittings | None) -> Array:
-    digest = fingerprint(REVISION, thumbnails, *(sittings or ()))
+def searched_once(kind: str, digest: str, search: Callable[[], Array], sought: str) -> Array:
+    """The groups that `search` finds in a set, cached under the `digest` of all that it reads."""
     # The whole answer is one row, since what an image is joined to depends on all the others.
-    cache = RowCache("copies", digest, np.array([digest]))
+    cache = RowCache(kind, digest, np.array([digest]))
     if len(cache.missing):
         started = time.process_time()
-        with step("Looking for copies of images"), single_threaded():
-            leaders = find_copies(thumbnails, sittings)
-        cache.add(cache.missing, leaders[None], time.process_time() - started)
+        with step(f"Looking for {sought}"), single_threaded():
+            cache.add(cache.missing, search()[None], time.process_time() - started)
     return cache.rows()[:][0]

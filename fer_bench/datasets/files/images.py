@@ -110,8 +110,8 @@ def shrunk_shape(shape: tuple[int, ...], longest: int = MAX_SIDE) -> tuple[int, 
     return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
 
 
-def fitted(image: Array, shape: tuple[int, ...]) -> Array:
-    """Stretched to that height and width."""
+def stretched(image: Array, shape: tuple[int, ...]) -> Array:
+    """To that height and width, whatever its proportions."""
     if image.shape[:2] == shape:
         return image
     method = cv2.INTER_AREA if image.shape[0] > shape[0] else cv2.INTER_LINEAR

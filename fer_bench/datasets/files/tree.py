@@ -51,7 +51,7 @@ class Tree:
 
     def sample(self) -> list[str]:
         """Enough of the images' names to recognise a layout by."""
-        return spread(self.images)
+        return even_sample(self.images)
 
     def image_folders(self) -> set[str]:
         return set(map(folder_of, self.images))
@@ -118,7 +118,7 @@ def folders_above(names: Iterable[str]) -> set[str]:
     return found
 
 
-def spread(items: Sequence[_Item], count: int = 2000) -> list[_Item]:
+def even_sample(items: Sequence[_Item], count: int = 2000) -> list[_Item]:
     """At most `count` of the items, from first to last."""
     return [items[position * len(items) // count] for position in range(count)] if len(items) > count else list(items)
 

@@ -21,7 +21,7 @@ from fer_bench.datasets.readers.standard import (
     yale_b,
 )
 
-# The first that owns a tree reads it: sets with label files of their own, then tables, then telling file names.
+# The first that recognises a tree reads it: sets with label files of their own, then tables, then telling file names.
 KNOWN: tuple[Layout, ...] = (
     rafdb.LAYOUT,
     affectnet.LAYOUT,

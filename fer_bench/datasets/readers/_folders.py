@@ -40,7 +40,7 @@ def label_by_folder(
             "the images are not in two or more class folders, and their names are not a known layout's. "
             + _USE_A_MANIFEST
         )
-    listing.skip(lambda image: folder_of(image.name) not in classes, "not inside a class folder", tell=True)
+    listing.skip(lambda image: folder_of(image.name) not in classes, "not inside a class folder", with_note=True)
     labels = _decoded(set(classes.values()), codes, listing)
     listing.images = [image._replace(label=labels[classes[folder_of(image.name)]]) for image in listing.images]
 
@@ -66,7 +66,7 @@ def expression_folders(folders: Collection[str]) -> dict[str, str]:
     chains = _chains(folders)
     classes, holders = {}, set()
     for folder, chain in chains.items():
-        depth = next((depth for depth, name in enumerate(chain) if vocabulary.expression(name, False)), None)
+        depth = next((depth for depth, name in enumerate(chain) if vocabulary.expression_in_full(name)), None)
         if depth is not None:
             classes[folder] = chain[depth]
             holders.add(chain[:depth])

@@ -47,7 +47,7 @@ def annotated(
             f"The images in {some(lost)} have no label in the files of {tree.read_as}, so they would be left out. "
             "Add their label file, list all in a manifest, or set layout: class_folders."
         )
-    listing.skip(lambda image: image.name in unlisted, "not in the set's label files", tell=True)
+    listing.skip(lambda image: image.name in unlisted, "not in the set's label files", with_note=True)
     _tell_missing(listing, [each for name, each in annotations.items() if each.label and name not in found])
     if disagreement := against_folders(listing, expression_folders(tree.image_folders()), "The set's label files"):
         listing.doubts.append(f"{disagreement} To take the folders' word, set layout: class_folders.")

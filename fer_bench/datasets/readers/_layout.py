@@ -11,7 +11,7 @@ class Layout(NamedTuple):
     name: str
     # Takes the tree. Its other parameters are the layout's options, and its docstring's first line describes it.
     read: Callable[..., Listing]
-    owns: Callable[[Tree], bool]
+    recognises: Callable[[Tree], bool]
     family: str | None = None
     citation: str | None = None
     # Options that choose this layout, whatever the tree looks like.

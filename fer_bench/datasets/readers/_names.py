@@ -49,7 +49,8 @@ class Naming:
                 f"The images in {some(lost)} are not named as in the layout {tree.read_as}, so they would be left "
                 "out. If they are a class, list all in a manifest, or set layout: class_folders."
             )
-        listing.skip(lambda image: image.name in strays, f"not named like the other {tree.read_as} images", tell=True)
+        reason = f"not named like the other {tree.read_as} images"
+        listing.skip(lambda image: image.name in strays, reason, with_note=True)
         return listing
 
 
@@ -64,7 +65,7 @@ def lost_folders(strays: Collection[str], listing: Listing) -> set[str]:
     return {
         folder
         for folder, size in sizes.items()
-        if folder and (size > FEW or vocabulary.expression(basename(folder), False))
+        if folder and (size > FEW or vocabulary.expression_in_full(basename(folder)))
     }
 
 
@@ -114,7 +115,7 @@ def _regrouped(listing: Listing) -> set[str]:
 
 
 def in_expression_folders(tree: Tree) -> bool:
-    return any(vocabulary.expression(name, False) for folder in tree.image_folders() for name in folder.split("/"))
+    return any(vocabulary.expression_in_full(name) for folder in tree.image_folders() for name in folder.split("/"))
 
 
 def keep_peaks(listing: Listing, sequence_of: Callable[[ListedImage], object], frames: int, neutral: bool) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from fer_bench.core.errors import InputError
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.files.tree import basename, spread
+from fer_bench.datasets.files.tree import basename, even_sample
 from fer_bench.datasets.readers._names import Naming
 from fer_bench.datasets.readers.standard import ckplus48, cmu, jaffe, kdef, orl, rafd, yale_a, yale_b
 
@@ -23,7 +23,7 @@ _NAMINGS = (
 
 def named_subjects(names: Sequence[str]) -> dict[str, str]:
     """The subject of each image whose name tells it."""
-    sample = spread(names)
+    sample = even_sample(names)
     namings = [naming for naming in _NAMINGS if any(map(naming.find, sample))]
     # One way of naming that fits all is preferred to a mixture.
     namings.sort(key=lambda naming: not all(map(naming.find, sample)))

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from fer_bench.core.errors import some
 from fer_bench.core.parameters import Count
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.files.tree import Tree, folder_of, spread, stem_of
+from fer_bench.datasets.files.tree import Tree, even_sample, folder_of, stem_of
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers._folder_kinds import folder_splits, kind_of
 from fer_bench.datasets.readers._folders import label_by_folder
@@ -57,13 +57,13 @@ def _add_subjects(listing: Listing, subject_pattern: str | None) -> None:
                 "Rename these, or list all in a manifest with a subject column."
             )
         return
-    listing.skip(lambda image: image.name in strays, "no subject id in its name, unlike the others", tell=True)
+    listing.skip(lambda image: image.name in strays, "no subject id in its name, unlike the others", with_note=True)
     listing.images = [image._replace(subject=subjects[image.name]) for image in listing.images]
 
 
 def _doubt_people_as_classes(listing: Listing) -> None:
     sizes = Counter(image.label for image in listing.images)
-    if any(vocabulary.expression(label, False) for label in sizes):
+    if any(vocabulary.expression_in_full(label) for label in sizes):
         return
     evidence = _evidence_of_people(listing, sizes)
     # Names such as P01 have raised a doubt already.
@@ -79,12 +79,12 @@ def _doubt_people_as_classes(listing: Listing) -> None:
 def _evidence_of_people(listing: Listing, sizes: Counter[str]) -> str | None:
     """Folders named as people are, such as `alice`, give themselves away by the files in them."""
     shown: dict[str, set[str | None]] = defaultdict(set)
-    for image in spread(listing.images):
+    for image in even_sample(listing.images):
         shown[image.label].update(map(_expression_in_name, vocabulary.words(stem_of(image.name))))
     homes = Counter(expression for expressions in shown.values() for expression in expressions if expression)
     if sum(2 * count > len(shown) for count in homes.values()) > 1:
         return "the file names in each tell several expressions"
-    if all(vocabulary.folded(image.subject or "") == vocabulary.folded(image.label) for image in listing.images):
+    if all(vocabulary.caseless(image.subject or "") == vocabulary.caseless(image.label) for image in listing.images):
         return "each holds one person"
     if len(sizes) > _MOST_CLASSES or len(sizes) >= max(_FEWEST_SPARSE_CLASSES, 2 * max(sizes.values())):
         return f"there are {len(sizes):,} of them, with at most {max(sizes.values()):,} images each"
@@ -92,7 +92,7 @@ def _evidence_of_people(listing: Listing, sizes: Counter[str]) -> str | None:
 
 
 def _expression_in_name(word: str) -> str | None:
-    return "happiness" if word in ("smile", "smiling") else vocabulary.expression(word, False)
+    return "happiness" if word in ("smile", "smiling") else vocabulary.expression_in_full(word)
 
 
 def _doubt_several_splits(tree: Tree, listing: Listing) -> None:
@@ -103,4 +103,4 @@ def _doubt_several_splits(tree: Tree, listing: Listing) -> None:
         listing.doubts.append(f"{some(folds)} each hold a split, and these would be mixed. Give the path of one.")
 
 
-LAYOUT = Layout("class_folders", read, owns=lambda tree: True, chosen_by=("subject_pattern", "class_level"))
+LAYOUT = Layout("class_folders", read, recognises=lambda tree: True, chosen_by=("subject_pattern", "class_level"))

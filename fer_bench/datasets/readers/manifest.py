@@ -49,7 +49,7 @@ def read(tree: Tree, codes: vocabulary.Codes | None = None, columns: Columns | N
         _tell_of_folders(first, listing)
     if any(image.eyes or image.box for image in listing.images):
         listing.cropped = False
-    listing.leave_out(_unlisted(tree, listing), f"not listed in {some(tables)}", tell=True)
+    listing.leave_out(_unlisted(tree, listing), f"not listed in {some(tables)}", with_note=True)
     return listing
 
 

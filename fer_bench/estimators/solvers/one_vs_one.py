@@ -15,7 +15,7 @@ from fer_bench.estimators.solvers.large_pair import PairSolver
 from fer_bench.estimators.solvers.smo import compiled, padded, solve_path
 
 
-class Standings(NamedTuple):
+class Votes(NamedTuple):
     """How each class fared against its rivals; all are (rows, classes)."""
 
     votes: Array
@@ -109,12 +109,12 @@ def solve_from_points(
 
 def winners(kernel: Array, starts: Array, coefficients: Array, intercepts: Array) -> Array:
     """(Cs, rows): the class with the most votes, for a (rows, points) kernel. Of equals, the first wins."""
-    return _most_voted(_shares(kernel, starts, coefficients), intercepts)
+    return _most_voted(_contributions(kernel, starts, coefficients), intercepts)
 
 
-def standings(kernel: Array, starts: Array, coefficients: Array, intercepts: Array) -> Standings:
+def count_votes(kernel: Array, starts: Array, coefficients: Array, intercepts: Array) -> Votes:
     """For a solution with one C."""
-    shares, shape = _shares(kernel, starts, coefficients)[:, 0], (len(starts) - 1, len(kernel))
+    shares, shape = _contributions(kernel, starts, coefficients)[:, 0], (len(starts) - 1, len(kernel))
     votes, total, least = np.zeros(shape), np.zeros(shape), np.full(shape, np.inf)
     for a in range(len(votes) - 1):
         # Against all later classes at once, whose pairs are numbered in a run.
@@ -126,10 +126,10 @@ def standings(kernel: Array, starts: Array, coefficients: Array, intercepts: Arr
         total[later] -= margins
         least[a] = np.minimum(least[a], margins.min(axis=0))
         least[later] = np.minimum(least[later], -margins)
-    return Standings(votes.T, total.T, least.T)
+    return Votes(votes.T, total.T, least.T)
 
 
-def _shares(kernel: Array, starts: Array, coefficients: Array) -> Array:
+def _contributions(kernel: Array, starts: Array, coefficients: Array) -> Array:
     """(classes, Cs, rivals, rows): what each class's points add to its decisions against the others."""
     points, Cs, rivals = coefficients.shape
     flat, shares = coefficients.reshape(points, Cs * rivals), np.empty((rivals + 1, Cs * rivals, len(kernel)))

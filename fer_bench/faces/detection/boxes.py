@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.datasets import listing
-from fer_bench.datasets.files.images import fitted
-from fer_bench.faces.shapes import Box, FoundFace, surroundings
+from fer_bench.datasets.files.images import stretched
+from fer_bench.datasets.listing import Box
+from fer_bench.faces.shapes import FaceBox, FoundFace, surroundings
 
 # The box and its surroundings are searched at a size between these, whatever the photo's.
 _SEARCHED_SIDES = (160, 448)
@@ -17,18 +17,18 @@ _LEAST_SHARE, _MOST_SHARE = 0.25, 2.5
 _CLEAR_OVERLAP = 0.4
 
 
-def square_of(box: listing.Box) -> Box:
+def square_of(box: Box) -> FaceBox:
     """The face's box, for want of a detector's."""
     side = (box.width + box.height) / 2
-    return Box(box.left + (box.width - side) / 2, box.top + (box.height - side) / 2, side)
+    return FaceBox(box.left + (box.width - side) / 2, box.top + (box.height - side) / 2, side)
 
 
-def faces_in_box(image: Array, box: listing.Box, detect: Callable[[Array], Iterable[FoundFace]]) -> list[FoundFace]:
+def faces_in_box(image: Array, box: Box, detect: Callable[[Array], Iterable[FoundFace]]) -> list[FoundFace]:
     """The faces whose middle lies in the box, the one that suits it best first."""
     square = square_of(box)
     part, corner = surroundings(image, square, room=0.5)
     scale = float(np.clip(max(part.shape[:2]), *_SEARCHED_SIDES)) / max(part.shape[:2])
-    searched = fitted(part, tuple(max(1, round(side * scale)) for side in part.shape[:2]))
+    searched = stretched(part, tuple(max(1, round(side * scale)) for side in part.shape[:2]))
     found = []
     for face in (each.moved(1 / scale, corner) for each in detect(searched)):
         is_of_its_size = _LEAST_SHARE * min(box.width, box.height) < face.box.side < _MOST_SHARE * square.side

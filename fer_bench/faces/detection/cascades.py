@@ -11,9 +11,9 @@ from scipy.ndimage import center_of_mass
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
-from fer_bench.datasets.files.images import fitted, shrunk
+from fer_bench.datasets.files.images import shrunk, stretched
 from fer_bench.datasets.listing import Eyes
-from fer_bench.faces.shapes import EYE_INSET, EYE_LEVEL, Box, warped
+from fer_bench.faces.shapes import EYE_INSET, EYE_LEVEL, FaceBox, warped
 
 # A face in full view is found in dozens of overlapping windows, and a nostril or a fold of cloth in a few.
 _SURE_VOTES = 12
@@ -24,11 +24,11 @@ _MOST_TILT = math.radians(25)
 
 
 class Detection(NamedTuple):
-    box: Box
+    box: FaceBox
     votes: int
 
 
-def find_faces(image: Array) -> list[Box]:
+def find_faces(image: Array) -> list[FaceBox]:
     """The faces in a grey image, the most prominent first.
 
     A quick pass finds most. Then comes a look for a face that overflows the image, and slower passes for small or
@@ -51,16 +51,16 @@ def _detections(image: Array, longest: int, cascade: str, equalise: bool) -> lis
     return [Detection(box.scaled(image.shape[1] / small.shape[1]), votes) for box, votes in found]
 
 
-def _close_up(image: Array) -> Box | None:
+def _close_up(image: Array) -> FaceBox | None:
     """A face that fills the image or overflows it. The cascade needs room around a face, so the border is repeated."""
     scale, border = _CLOSE_UP_SIDE / min(image.shape), _CLOSE_UP_SIDE // 2
     if max(image.shape) > 2 * min(image.shape):
         return None
-    small = cv2.equalizeHist(fitted(image, tuple(round(side * scale) for side in image.shape)))
+    small = cv2.equalizeHist(stretched(image, tuple(round(side * scale) for side in image.shape)))
     padded = cv2.copyMakeBorder(small, border, border, border, border, cv2.BORDER_REPLICATE)
     for box, votes in scan(padded, "alt2", round(0.75 * _CLOSE_UP_SIDE)):
         if votes >= _CLOSE_UP_VOTES:
-            return Box(box.left - border, box.top - border, box.side).scaled(1 / scale)
+            return FaceBox(box.left - border, box.top - border, box.side).scaled(1 / scale)
     return None
 
 
@@ -69,12 +69,12 @@ def scan(image: Array, cascade: str, least_side: int, least_votes: int = 5) -> l
     boxes, votes = _cascade(f"frontalface_{cascade}").detectMultiScale2(
         image, 1.1, least_votes - 1, minSize=(least_side, least_side)
     )
-    found = [Detection(Box(*box[:3].tolist()), int(count)) for box, count in zip(boxes, votes, strict=True)]
+    found = [Detection(FaceBox(*box[:3].tolist()), int(count)) for box, count in zip(boxes, votes, strict=True)]
     # Threads return the boxes in any order, so ties go by position.
     return sorted(found, key=lambda each: (each.votes * each.box.side, each.box), reverse=True)
 
 
-def find_eyes(image: Array, box: Box) -> Eyes | None:
+def find_eyes(image: Array, box: FaceBox) -> Eyes | None:
     scale = _FACE_SIDE / box.side
     face = warped(
         image, np.array([[scale, 0, -box.left * scale], [0, scale, -box.top * scale]]), (_FACE_SIDE, _FACE_SIDE)

@@ -11,7 +11,7 @@ from fer_bench.core.errors import unknown
 from fer_bench.faces.detection.cascades import find_eyes, find_faces
 from fer_bench.faces.detection.crowds import all_faces
 from fer_bench.faces.detection.mesh import MeshDetector, UnboundedMesh
-from fer_bench.faces.shapes import Box, FoundFace
+from fer_bench.faces.shapes import FaceBox, FoundFace
 
 
 class Detector(Protocol):
@@ -40,7 +40,7 @@ class Detector(Protocol):
 class BoxDetector:
     """Finds boxes in a grey image, then the eyes in each with the cascades."""
 
-    find_boxes: Callable[[Array], list[Box]]
+    find_boxes: Callable[[Array], list[FaceBox]]
     digest: str = ""
     points: int = 0
     colour: bool = False
@@ -52,7 +52,7 @@ class BoxDetector:
         return (FoundFace(box, find_eyes(image, box)) for box in all_faces(image, self.find_boxes(image)))
 
 
-def _trained_on_features(name: str, image: Array) -> list[Box]:
+def _trained_on_features(name: str, image: Array) -> list[FaceBox]:
     """These detectors classify features, so they lie in that layer, and are imported when they are first used."""
     detector = resolve_name(f"fer_bench.features.window_detectors:{name}")()
     return [box] if (box := detector(image)) else []

@@ -18,7 +18,7 @@ from fer_bench.core.cache import fingerprint
 from fer_bench.core.weights import WeightsFile, read_weights
 from fer_bench.datasets.files.images import shrunk
 from fer_bench.faces.detection import mesh_points
-from fer_bench.faces.shapes import Box, FoundFace, surroundings, warped
+from fer_bench.faces.shapes import FaceBox, FoundFace, surroundings, warped
 
 _ASSETS = "https://storage.googleapis.com/mediapipe-assets"
 DETECTOR_FILE = WeightsFile(
@@ -74,9 +74,9 @@ class _Square(NamedTuple):
         back = cv2.invertAffineTransform(self.transform(pixels))
         return (points - 0.5) @ back[:, :2].T + back[:, 2]
 
-    def box(self) -> Box:
+    def box(self) -> FaceBox:
         left, top = (self.centre - self.side / 2).tolist()
-        return Box(left, top, self.side)
+        return FaceBox(left, top, self.side)
 
 
 class MeshDetector:
@@ -110,7 +110,7 @@ class MeshDetector:
 
     def _faces(self, image: Array, tile_shares: Sequence[float]) -> Iterator[FoundFace]:
         small = _in_colour(shrunk(image, _LONGEST_SIDE))
-        scale, seen = max(image.shape[:2]) / max(small.shape[:2]), list[Box]()
+        scale, seen = max(image.shape[:2]) / max(small.shape[:2]), list[FaceBox]()
         for proposal in self._proposals(small, tile_shares):
             if _is_among(proposal.box(), seen):
                 continue
@@ -198,7 +198,7 @@ def _cut(image: Array, square: _Square, pixels: int) -> Array:
     return warped(image, square.transform(pixels), (pixels, pixels)).astype(np.float32)
 
 
-def _is_among(box: Box, others: list[Box]) -> bool:
+def _is_among(box: FaceBox, others: list[FaceBox]) -> bool:
     return any(box.overlap(other) > _SAME_FACE for other in others)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.datasets.listing import Eyes
-from fer_bench.faces.shapes import Box
+from fer_bench.faces.shapes import FaceBox
 
 POINTS = 468
 
@@ -40,11 +40,11 @@ def eye_centres(landmarks: Array) -> Eyes:
     return left[0], left[1], right[0], right[1]
 
 
-def face_box(landmarks: Array) -> Box:
+def face_box(landmarks: Array) -> FaceBox:
     low, high = landmarks[:, :2].min(axis=0), landmarks[:, :2].max(axis=0)
     side = float((high - low).max())
     left, top = ((low + high - side) / 2).tolist()
-    return Box(left, top, side)
+    return FaceBox(left, top, side)
 
 
 def moved(landmarks: Array, transform: Array) -> Array:

@@ -14,13 +14,15 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
-from fer_bench.core.errors import InputError
-from fer_bench.features.embedding.hub import CONFIG, IMAGE_PROCESSOR, PROCESSOR, WEIGHTS, has_weights, hub_folder
+from fer_bench.core.errors import InputError, describe
 
 Library: TypeAlias = Literal["transformers", "timm", "onnx"]
 
 MAX_BYTES = 8 * 2**30
 
+CONFIG, WEIGHTS = "config.json", "model*.safetensors"
+# An image processor's settings are in the first, or under `image_processor` in the second, which then counts.
+IMAGE_PROCESSOR, PROCESSOR = "preprocessor_config.json", "processor_config.json"
 _HUB_NAME = r"\w[\w.-]*/\w[\w.-]*"
 _SHA256 = "[0-9a-f]{64}"
 _GET_DEEP = "Install the extra `deep`, or run pip install torch transformers."
@@ -62,9 +64,10 @@ def network_files(model: str, revision: str | None = None) -> NetworkFiles:
         raise InputError(
             f"{path} does not exist. Give a folder, an .onnx file or a name such as facebook/dinov2-small."
         )
-    require_packages(model, "torch", "transformers")
-    folder = hub_folder(model, revision, _states_its_input) if is_on_hub else path
-    if not has_weights(folder):
+    if missing := [package for package in ("torch", "transformers") if not find_spec(package)]:
+        raise InputError(f"the network {model} needs {' and '.join(missing)}. {_GET_DEEP}")
+    folder = _hub_folder(model, revision) if is_on_hub else path
+    if not _has_weights(folder):
         raise InputError(
             f"{model} must have {CONFIG} and model.safetensors. Other kinds of weights can hold code, "
             "so they are not read: save the model again with save_pretrained."
@@ -75,13 +78,35 @@ def network_files(model: str, revision: str | None = None) -> NetworkFiles:
     return replace(files, processor=_processor_settings(folder), commit=folder.name if is_on_hub else None)
 
 
-def require_packages(model: str, *packages: str) -> None:
-    if missing := [package for package in packages if not find_spec(package)]:
-        raise InputError(f"the network {model} needs {' and '.join(missing)}. {_GET_DEEP}")
+def _hub_folder(name: str, revision: str | None) -> Path:
+    """The hub client's copy, named after its commit. A whole one is used as it is, so that it needs no connection."""
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+    try:
+        config = try_to_load_from_cache(name, CONFIG, revision=revision)
+        if isinstance(config, str) and _has_weights(folder := Path(config).parent):
+            if _processor_settings(folder) or _is_for_timm(_settings(folder / CONFIG)):
+                return folder
+            # Another program fetched the network alone. The rest must come from the same commit.
+            revision = folder.name
+        wanted = [CONFIG, IMAGE_PROCESSOR, PROCESSOR, WEIGHTS]
+        return Path(snapshot_download(name, revision=revision, allow_patterns=wanted))
+    except InputError:
+        raise
+    except Exception as error:
+        # The client passes on the errors of its HTTP library, which changes between its releases.
+        raise InputError(
+            f"{name}{f' at revision {revision}' if revision else ''} is no folder here, and its files could not all be "
+            f"fetched from Hugging Face ({describe(error)}). "
+            "Check the name and the connection, or copy the model's folder here and give its path."
+        ) from None
 
 
-def _states_its_input(folder: Path) -> bool:
-    return bool(_processor_settings(folder)) or _is_for_timm(_settings(folder / CONFIG))
+def _has_weights(folder: Path) -> bool:
+    """And their configuration. Large models come in parts, named as in model-00001-of-00003.safetensors."""
+    parts = list(folder.glob(WEIGHTS))
+    counted = re.search(r"-of-(\d+)$", parts[0].stem) if parts else None
+    return (folder / CONFIG).is_file() and len(parts) >= (int(counted[1]) if counted else 1)
 
 
 def _is_for_timm(config: Mapping[str, Any]) -> bool:
@@ -106,7 +131,7 @@ def _read_once(paths: tuple[Path, ...], stamps: tuple[tuple[int, int], ...]) -> 
     if sum(size for size, _ in stamps) > MAX_BYTES:
         raise InputError(f"the network in {folder} is above the limit of {MAX_BYTES // 2**30} GiB.")
     settings = {path.name: _settings(path) for path in paths if path.suffix == ".json"}
-    weights, checksums = zip(*(_checked(path) for path in paths if path.suffix != ".json"), strict=True)
+    weights, checksums = zip(*(_content_and_checksum(path) for path in paths if path.suffix != ".json"), strict=True)
     if not settings:
         config, preprocessing = _onnx_input(paths[0], weights[0])
         # The file's checksum covers its metadata.
@@ -158,7 +183,7 @@ def _settings(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is damaged: it is not a JSON object. Get it again.") from None
 
 
-def _checked(path: Path) -> tuple[Array, str]:
+def _content_and_checksum(path: Path) -> tuple[Array, str]:
     """The content and its checksum. The hub's cache links to a file that is named after the maker's checksum."""
     content, target = np.fromfile(path, np.uint8), path.resolve()
     checksum = hashlib.sha256(content.data).hexdigest()

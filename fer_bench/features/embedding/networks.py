@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
@@ -36,9 +36,8 @@ class LayerOutput(NamedTuple):
         return cls(cells, values[:, 0] if values.shape[1] > side**2 else None)
 
 
-class Network(Protocol):
-    def __call__(self, pictures: Array, layers: Sequence[str]) -> list[LayerOutput]:
-        """For float32 pictures (images, channels, height, width)."""
+# From float32 pictures (images, channels, height, width) and the names of layers, to those layers' outputs.
+Network: TypeAlias = Callable[[Array, Sequence[str]], list[LayerOutput]]
 
 
 @lru_cache(maxsize=2)

@@ -39,7 +39,7 @@ class Algorithm:
     library: Library
     options: Mapping[str, Any] = field(compare=False)
     # Stands for the options, which need not be hashable.
-    spelled: str
+    options_text: str
 
     def rehearsed(self, dimensions: int, budget: int | None) -> Callable[..., None]:
         """The function that runs it, once all that could be refused has been. With no `budget`, time is the limit."""
@@ -107,7 +107,7 @@ class Algorithm:
     def _refuse_ignored_options(self) -> None:
         make, options = self.make, self.options
         possible = {*self._named, *words_in_code(make, self.library.name)}
-        with _aside():
+        with _silently():
             lengths = {*_LENGTH_OPTIONS} & {*self._set_by_run}
             for name in options:
                 if name in _RUN_OPTIONS and name not in lengths:
@@ -137,7 +137,7 @@ def _rehearse(algorithm: Algorithm, dimensions: int, schedule: Schedule, seed: i
         return 0.1 + float(np.square(x - optimum).mean()) / 100
 
     try:
-        with _aside(seed), suppress(BudgetSpent):
+        with _silently(seed), suppress(BudgetSpent):
             algorithm.run(deepcopy(algorithm.options), bowl, -upper, upper, schedule, seed)
     except USER_CODE_ERRORS as error:
         raise InputError(
@@ -155,7 +155,7 @@ def _rehearse(algorithm: Algorithm, dimensions: int, schedule: Schedule, seed: i
 
 
 @contextmanager
-def _aside(seed: int = 0) -> Iterator[None]:
+def _silently(seed: int = 0) -> Iterator[None]:
     """For what is no part of the search: it prints and logs nothing, and leaves the global generators alone."""
     with seeded_generators(seed), redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
         before = logging.root.manager.disable

@@ -31,30 +31,30 @@ class Optimiser:
 
     def __init__(
         self,
-        written: Callable[..., Any],
+        optimiser: Callable[..., Any],
         options: Mapping[str, Any],
         dimensions: int,
         budget: int | None,
         seed: int,
         time_spent: Callable[[], float] | None,
     ) -> None:
-        self.name = getattr(written, "__name__", "the optimiser")
-        self._function, self._options = written, options
+        self.name = getattr(optimiser, "__name__", "the optimiser")
+        self._function, self._options = optimiser, options
         self._dimensions, self._budget, self._seed, self._time_spent = dimensions, budget, seed, time_spent
-        self._library = library_of(written)
+        self._library = library_of(optimiser)
         if self._library:
             if not (budget or time_spent):
                 raise InputError(f"{self.name} needs a budget, over which its schedule runs.")
-            algorithm = Algorithm(written, self._library, options, repr(options))  # type: ignore[arg-type]
+            algorithm = Algorithm(optimiser, self._library, options, repr(options))  # type: ignore[arg-type]
             self._function, self._options = algorithm.rehearsed(dimensions, budget), {}
-        self._wanted = inspect.signature(self._function)
+        self._signature = inspect.signature(self._function)
         try:
-            self._wanted.bind("objective", "lower", "upper", **self._arguments(budget or (time_spent and 1), seed))
+            self._signature.bind("objective", "lower", "upper", **self._arguments(budget or (time_spent and 1), seed))
         except TypeError as error:
             raise InputError(f"{self.name} cannot be called as f(objective, lower, upper, ...): {error}.") from None
 
     def __call__(self, objective: Objective) -> None:
-        if self._time_spent and "budget" in self._wanted.parameters:
+        if self._time_spent and "budget" in self._signature.parameters:
             run_for_a_time(self._run, objective, self._time_spent)
         else:
             self._run(objective, self._budget, 0)
@@ -62,7 +62,7 @@ class Optimiser:
     def _arguments(self, budget: object, seed: int) -> dict[str, Any]:
         context = {"seed": seed, "budget": budget, "dim": self._dimensions}
         given = {
-            name: value for name, value in context.items() if name in self._wanted.parameters and value is not None
+            name: value for name, value in context.items() if name in self._signature.parameters and value is not None
         }
         return {**given, **({"time_spent": self._time_spent} if self._library else self._options)}
 

@@ -135,9 +135,9 @@ def _has_columns(path: Path) -> bool:
     )
 
 
-def owns(tree: Tree) -> bool:
+def recognises(tree: Tree) -> bool:
     is_named = tree.has_folder(r"affect[ _-]?net|manually_annotated") or _HASHED.is_common(tree)
     return bool(is_named or tree.documents(_ARRAY_SUFFIX) or _tables(tree)) and not has_manifest(tree)
 
 
-LAYOUT = Layout("affectnet", read, owns, "affectnet", CITATION)
+LAYOUT = Layout("affectnet", read, recognises, "affectnet", CITATION)

@@ -40,10 +40,10 @@ def _label_files(tree: Tree) -> list[str]:
     return [name for name in tree.documents("_emotion.txt") if NAMING.find(name)]
 
 
-def owns(tree: Tree) -> bool:
+def recognises(tree: Tree) -> bool:
     if not NAMING.is_common(tree) or in_expression_folders(tree):
         return False
     return any(re.search(r"(^|/)\d{3}$", folder) for folder in tree.image_folders()) or bool(_label_files(tree))
 
 
-LAYOUT = Layout("ckplus", read, owns, "ckplus", CITATION)
+LAYOUT = Layout("ckplus", read, recognises, "ckplus", CITATION)

@@ -116,7 +116,7 @@ def _from_images(tree: Tree, full_table: str | None, codes: vocabulary.Codes | N
         raise InputError("FER+'s labels are missing. Add fer2013new.csv, or each folder's label.csv.")
     listing = NAMING.listing(tree)
     label_by_folder(tree, listing, codes)
-    listing.skip(lambda image: image.label.lower() in ("unknown", "nf"), _NO_LABEL, tell=True)
+    listing.skip(lambda image: image.label.lower() in ("unknown", "nf"), _NO_LABEL, with_note=True)
     listing.images = [each._replace(split=_split(each.name)) for each in listing.images]
     return listing
 
@@ -137,7 +137,7 @@ def _is_folder_table(path: Path) -> bool:
     return any(NAMING.find(cells[0]) and len(cells) > len(_VOTED_FOR) for cells in first_rows(path))
 
 
-def owns(tree: Tree) -> bool:
+def recognises(tree: Tree) -> bool:
     if has_manifest(tree):
         return False
     # Beside FER2013's JPEG files the votes are of no use, as those have lost the order of the rows.
@@ -145,4 +145,4 @@ def owns(tree: Tree) -> bool:
     return NAMING.is_common(tree) or (has_pixels and any(_is_full_table(tree.root / name) for name in tree.tables))
 
 
-LAYOUT = Layout("ferplus", read, owns, "fer2013", CITATION)
+LAYOUT = Layout("ferplus", read, recognises, "fer2013", CITATION)

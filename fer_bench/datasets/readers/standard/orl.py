@@ -17,7 +17,7 @@ def read(tree: Tree) -> Listing:
     return listing
 
 
-def owns(tree: Tree) -> bool:
+def recognises(tree: Tree) -> bool:
     if not NAMING.is_common(tree) or in_expression_folders(tree):
         return False
     # In `pain/s1/1.png` beside `calm/s1/1.png`, the people are inside classes.
@@ -26,4 +26,4 @@ def owns(tree: Tree) -> bool:
     return len(above - split_folders(above).keys()) < 2 or all(name.endswith(".pgm") for name in names)
 
 
-LAYOUT = Layout("orl", read, owns, "orl", CITATION)
+LAYOUT = Layout("orl", read, recognises, "orl", CITATION)

@@ -6,7 +6,7 @@ from typing import Literal
 from fer_bench.core.errors import InputError
 from fer_bench.core.parameters import Count
 from fer_bench.datasets import vocabulary
-from fer_bench.datasets.files.tree import Tree, spread
+from fer_bench.datasets.files.tree import Tree, even_sample
 from fer_bench.datasets.listing import ListedImage, Listing
 from fer_bench.datasets.readers._folders import label_by_folder
 from fer_bench.datasets.readers._framing import frame_by_size
@@ -62,18 +62,18 @@ def _conditions(name: str) -> set[str]:
     return set(re.split(r"[/_ -]", name.lower()))
 
 
-def owns(tree: Tree) -> bool:
+def recognises(tree: Tree) -> bool:
     if not NAMING.is_common(tree):
         return False
     # P001 is anybody's first participant, so it takes more to be sure.
     named = [name for name in tree.images if NAMING.find(name)]
     return any(map(_FIRST_FRAME.match, named)) or any(
-        _LIGHTS & _conditions(f"{tree.root.name}/{name}") and _names_an_expression(name) for name in spread(named)
+        _LIGHTS & _conditions(f"{tree.root.name}/{name}") and _names_an_expression(name) for name in even_sample(named)
     )
 
 
 def _names_an_expression(name: str) -> bool:
-    return any(vocabulary.expression(folder, False) for folder in name.split("/"))
+    return any(vocabulary.expression_in_full(folder) for folder in name.split("/"))
 
 
-LAYOUT = Layout("oulu_casia", read, owns, "oulu_casia", CITATION)
+LAYOUT = Layout("oulu_casia", read, recognises, "oulu_casia", CITATION)

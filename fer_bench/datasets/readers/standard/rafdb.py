@@ -96,7 +96,7 @@ def _from_folders(tree: Tree, codes: vocabulary.Codes) -> Listing:
     return listing
 
 
-def owns(tree: Tree) -> bool:
+def recognises(tree: Tree) -> bool:
     # `train_0001.jpg` and `train_labels.csv` are anybody's, so it takes the makers' list, suffix or name.
     label_files = _label_files(tree)
     is_telling = (
@@ -107,4 +107,4 @@ def owns(tree: Tree) -> bool:
     return is_telling and not has_manifest(tree, besides=label_files)
 
 
-LAYOUT = Layout("rafdb", read, owns, "rafdb", CITATION)
+LAYOUT = Layout("rafdb", read, recognises, "rafdb", CITATION)

@@ -20,11 +20,11 @@ def read(tree: Tree) -> Listing:
     return listing
 
 
-def owns(tree: Tree) -> bool:
+def recognises(tree: Tree) -> bool:
     if not NAMING.is_common(tree) or in_expression_folders(tree):
         return False
     # `pain/subject01.jpg` is anybody's.
     return len(tree.image_folders()) == 1 or any(map(_CONDITION.search, tree.sample()))
 
 
-LAYOUT = Layout("yale_a", read, owns, "yale_a", CITATION)
+LAYOUT = Layout("yale_a", read, recognises, "yale_a", CITATION)
