@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fer_bench.execution.ray_session import local_ray
+from fer_bench.execution.on_ray.session import local_ray
 
 
 def search(folder: Path, jobs: int, candidates: int, workers: int) -> list[tuple[float, float]]:

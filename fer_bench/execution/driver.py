@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, suppress
 from functools import cache
 from itertools import product
@@ -9,26 +10,30 @@ from typing import NamedTuple
 
 from rich.progress import Progress
 
-from fer_bench.core.plugins.reads import Reads
+from fer_bench import catalog
 from fer_bench.core.progress import step
 from fer_bench.core.scores import Failure
+from fer_bench.core.traits import SamplerTraits
+from fer_bench.execution.attempts import JobInputs
+from fer_bench.execution.ledger import JobPiece, Ledger, Ready
 from fer_bench.execution.own_rows import know_by_rows
+from fer_bench.execution.pieces import Needs, Shared
 from fer_bench.execution.pool import Pool
 from fer_bench.execution.preparation import Features, Preparation
 from fer_bench.execution.records import Records
 from fer_bench.execution.replays import run_replays
-from fer_bench.execution.workers import Report, Shared, Work, Workers
+from fer_bench.execution.workers import Workers
 from fer_bench.jobs import Job
-from fer_bench.planning.costs import job_cost
-from fer_bench.planning.inputs import awaits_rows, note_reads, recall_reads
+from fer_bench.planning.costs import estimate_job
+from fer_bench.planning.inputs import awaits_rows, recall_reads
 from fer_bench.planning.plan import Plan
-from fer_bench.results.outcome import ScoredBatch
 from fer_bench.results.schema import FailedJob, SweepRecord
 from fer_bench.results.store import DamagedFileError, Store
 
 logger = logging.getLogger(__name__)
 
-_SMALL_SECONDS = 20
+# For less work than this, starting workers costs more than it saves.
+_WORKERS_START_SECONDS = 20
 # Rough figures for one image, before any has been looked at.
 _USUAL_WIDTH, _DETECTION_SECONDS = 2000, 5e-2
 
@@ -79,13 +84,13 @@ def run_jobs(plan: Plan, store: Store, pool: Pool, progress: Progress) -> Summar
             """They are started when they are first needed."""
             chosen = Pool(0, None) if pool.is_default and _is_one_small_job(plan) else pool
             with step("Starting the workers"):
-                return stack.enter_context(chosen.started(plan.spec.spread))
+                return stack.enter_context(chosen.started())
 
         if awaits_rows(plan):
             know_by_rows(plan, workers(), progress)
             _replace_sweep(plan, store, store.sweep())
         if missing := _missing_jobs(plan, store):
-            _Run(plan, store, workers(), progress).run(missing)
+            _run(missing, plan, store, workers(), progress)
     return Summary(len(missing), len(plan.jobs) - len(missing), store.failures())
 
 
@@ -94,10 +99,11 @@ def _is_one_small_job(plan: Plan) -> bool:
     if len(plan.jobs) > 1 or plan.spec.time_limit:
         return False
     job, (faces,), (extractors,) = plan.jobs[0], plan.faces.values(), plan.extractors.values()
-    search = job_cost(job, plan.fold(job), [_USUAL_WIDTH] * len(job.pipeline.features), plan.size(job)).seconds
+    search = estimate_job(job, plan.fold(job), [_USUAL_WIDTH] * len(job.pipeline.features), plan.size(job)).seconds
     an_image = sum(each.seconds_an_image for each in extractors.values())
     an_image += _DETECTION_SECONDS if faces.framing.alignment else 0
-    return search + len(faces) * an_image < _SMALL_SECONDS and not any(each.gpus for each in extractors.values())
+    uses_gpu = any(each.gpus for each in extractors.values())
+    return search + len(faces) * an_image < _WORKERS_START_SECONDS and not uses_gpu
 
 
 def _missing_jobs(plan: Plan, store: Store) -> list[Job]:
@@ -114,95 +120,46 @@ def _missing_jobs(plan: Plan, store: Store) -> list[Job]:
     return missing
 
 
-class _Run:
-    """Prepares the work, and is the workers' ledger."""
-
-    def __init__(self, plan: Plan, store: Store, workers: Workers, progress: Progress) -> None:
-        self.plan, self.store, self.workers, self.progress = plan, store, workers, progress
-        self._records = Records(plan, store)
-        self._last_seen: Reads | None = None
-        # By data set and pipeline.
-        self._features: dict[tuple[str, str], Features] = {}
-        self._expected_seconds: dict[str, float] = {}
-        # By the id of each running job, its proposals in this attempt.
-        self._proposals: dict[str, int] = {}
-
-    def run(self, jobs: list[Job]) -> None:
-        work = [
-            each
-            for dataset in dict.fromkeys(job.dataset for job in jobs)
-            for each in self._prepared(dataset, [job for job in jobs if job.dataset == dataset])
-        ]
-        # The bar counts expected seconds, because the longest jobs go first and would skew the time left.
-        self._expected_seconds = {each.job.id: each.cost.seconds for each in work}
-        self._bar = self.progress.add_task("", total=sum(self._expected_seconds.values()), counts=False)
-        self._show()
-        if replayed := [each for each in work if each.job.replay]:
-            run_replays(replayed, self.plan, self.store, self.workers, self, self.progress)
-        live = [each for each in work if not each.job.replay]
-        self.workers.run(sorted(live, key=lambda each: -each.cost.seconds), self)
-
-    def _prepared(self, dataset: str, jobs: list[Job]) -> list[Work]:
-        """The work of those jobs whose features could be computed."""
-        plan, preparation = self.plan, Preparation(self.plan, dataset, self.workers, self.progress)
+def _run(jobs: list[Job], plan: Plan, store: Store, workers: Workers, progress: Progress) -> None:
+    ledger, prepared = Ledger(plan, store, progress), list[tuple[Job, Ready]]()
+    for dataset in dict.fromkeys(job.dataset for job in jobs):
+        preparation = Preparation(plan, dataset, workers, progress)
         if placements := preparation.placements():
             _note_placements(plan, dataset, placements)
-            self._write_sweep()
-        found = preparation.features(list({job.pipeline.name: job.pipeline for job in jobs}.values()))
-        labels = self.workers.share(plan.faces[dataset].class_numbers)
-        folds, work = dict[str, Shared](), []
-        for job in jobs:
-            if isinstance(features := found[job.pipeline.name], Failure):
-                self._fail(job, features)
-                continue
-            self._features[dataset, job.pipeline.name] = features
-            if job.fold_digest not in folds:
-                folds[job.fold_digest] = self.workers.share(plan.fold(job))
-            cost = job_cost(job, plan.fold(job), features.widths, plan.size(job))
-            work.append(
-                Work(job, features.tables, labels, folds[job.fold_digest], plan.code, cost, plan.spec.time_limit)
-            )
-        return work
+            ledger.write_sweep()
+        own = [job for job in jobs if job.dataset == dataset]
+        features = preparation.features(list({job.pipeline.name: job.pipeline for job in own}.values()))
+        prepared += _prepared(own, features, plan, workers, ledger)
+    ledger.expect(len(prepared), sum(ready.needs.seconds for _, ready in prepared))
+    if replayed := [(job, ready) for job, ready in prepared if job.replay]:
+        run_replays(replayed, plan, workers, ledger, progress)
+    live = sorted((each for each in prepared if not each[0].replay), key=lambda each: -each[1].needs.seconds)
+    workers.run(JobPiece(job, _spreading(job, ready, plan, len(live)), ledger) for job, ready in live)
 
-    def journal(self, job: Job) -> list[ScoredBatch]:
-        return self.store.journal(job.id).read()
 
-    def started(self, job: Job) -> None:
-        self.store.mark_running(job.id, True)
-        self._proposals[job.id] = 0
-        self._show()
+def _prepared(
+    jobs: list[Job], found: dict[str, Features | Failure], plan: Plan, workers: Workers, ledger: Ledger
+) -> Iterator[tuple[Job, Ready]]:
+    """Those of one data set's jobs whose features could be computed."""
+    labels = workers.share(plan.faces[jobs[0].dataset].class_numbers)
+    folds, ready = dict[str, Shared](), dict[Hashable, Ready]()
+    for job in jobs:
+        if isinstance(features := found[job.pipeline.name], Failure):
+            ledger.fail(job, features)
+            continue
+        if job.fold_digest not in folds:
+            folds[job.fold_digest] = workers.share(plan.fold(job))
+        if (key := (job.names, job.fold)) not in ready:
+            estimate, limit = estimate_job(job, plan.fold(job), features.widths, plan.size(job)), plan.spec.time_limit
+            inputs = JobInputs(features.tables, labels, folds[job.fold_digest], plan.code, limit)
+            needs = Needs(estimate.seconds, estimate.memory_bytes, time_limit=limit)
+            ready[key] = Ready(inputs, needs, features.seconds, estimate.surface_seconds)
+        yield job, ready[key]
 
-    def reported(self, job: Job, report: Report) -> None:
-        self.saw(report.reads)
-        if report.batches:
-            self.store.journal(job.id).append(report.batches)
-        if report.end is None:
-            self._proposals[job.id] += sum(batch.proposals for batch in report.batches)
-            self._show()
-            return
-        if isinstance(report.end, Failure):
-            self._fail(job, report.end)
-        else:
-            features = self._features[job.dataset, job.pipeline.name]
-            self._records.write(job, report.end, features.seconds)
-        self.store.mark_running(job.id, False)
-        self._proposals.pop(job.id, None)
-        self.progress.advance(self._bar, self._expected_seconds.pop(job.id))
-        self._show()
 
-    def saw(self, seen: Reads | None) -> None:
-        if seen and seen != self._last_seen and note_reads(self.plan, seen):
-            self._write_sweep()
-        self._last_seen = seen
-
-    def _write_sweep(self) -> None:
-        self.store.write_sweep(self.plan.sweep_record(self.store.sweep().folder_id))
-
-    def _show(self) -> None:
-        words = f"{len(self._expected_seconds):,} of {len(self.plan.jobs):,} jobs to go"
-        if self._proposals:
-            words += f", {len(self._proposals):,} running with {sum(self._proposals.values()):,} proposals so far"
-        self.progress.update(self._bar, description=words)
-
-    def _fail(self, job: Job, failure: Failure) -> None:
-        self.store.write_failure(FailedJob(id=job.id, title=job.title, reason=failure.reason))
+def _spreading(job: Job, ready: Ready, plan: Plan, jobs: int) -> Ready:
+    """With leave to take its share of the cores, if it is one of so many `jobs` and has a search worth spreading."""
+    is_worth_it = ready.needs.seconds > _WORKERS_START_SECONDS if plan.spec.spread == "auto" else plan.spec.spread
+    if is_worth_it and catalog.traits(SamplerTraits, job.sampler.name).searches:
+        return ready._replace(needs=ready.needs._replace(one_of=jobs))
+    return ready

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from joblib import cpu_count
 
 from fer_bench.core.errors import InputError
-from fer_bench.execution.ray_session import cluster_ray, local_ray
+from fer_bench.execution.on_ray.session import cluster_ray, local_ray
 from fer_bench.execution.versions import check_nodes
 from fer_bench.execution.workers import InProcess, Workers
 
@@ -36,20 +36,21 @@ class Pool(NamedTuple):
         if self.address is None:
             return self.workers
         with cluster_ray(self.address):
-            from fer_bench.execution.ray_workers import cluster_cores
+            from fer_bench.execution.on_ray.workers import cluster_cores
 
             check_nodes()
             return cluster_cores()
 
     @contextmanager
-    def started(self, spread: bool | Literal["auto"]) -> Iterator[Workers]:
-        """The workers, for the length of the block. `spread` is the sweep's key of that name."""
+    def started(self) -> Iterator[Workers]:
+        """The workers, for the length of the block."""
         if self.workers == 0:
             yield InProcess()
             return
         with cluster_ray(self.address) if self.address else local_ray(self.workers) as is_our_own:
-            from fer_bench.execution.ray_workers import RayWorkers
+            from fer_bench.execution.on_ray.workers import ray_workers
 
             if self.address:
                 check_nodes()
-            yield RayWorkers(spread, shares_disk=bool(is_our_own))
+            with ray_workers(shares_disk=bool(is_our_own)) as workers:
+                yield workers

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from rich.progress import Progress, TaskID
 
-from fer_bench.core.errors import InputError, describe, some
+from fer_bench.core.errors import some
 from fer_bench.core.mapping import map_here
 from fer_bench.core.row_cache import Rows
 from fer_bench.core.scores import Failure
-from fer_bench.execution.workers import Shared, Workers
+from fer_bench.execution.pieces import Shared
+from fer_bench.execution.workers import Workers
 from fer_bench.faces.geometry import DOUBTFUL, NO_FACE, locate_all, placements_of
 from fer_bench.faces.samples import Samples
 from fer_bench.faces.view import View
@@ -75,21 +76,10 @@ class Preparation:
 
     def extracted(self, requests: list[TableRequest]) -> dict[TableKey, Rows | Failure]:
         mapper = map_here if self._is_light(requests) else self._workers.map
-        features = list(dict.fromkeys(request.key.feature for request in requests))
         try:
             return extract(self._faces, requests, self._plan.code, mapper, self._announce)
-        except (InputError, OSError):
-            raise
-        except Exception as error:
-            # A feature that raises fails alone, so one has taken its worker down. Find which.
-            if len(features) == 1:
-                return {request.key: Failure(describe(error)) for request in requests}
         finally:
             self._end_step()
-        found: dict[TableKey, Rows | Failure] = {}
-        for feature in features:
-            found |= self.extracted([request for request in requests if request.key.feature == feature])
-        return found
 
     def _requests(self, pipeline: PipelineSpec) -> list[TableRequest]:
         """For the samples of every split of the pipeline's protocols."""

@@ -20,7 +20,7 @@ from fer_bench.jobs import Job
 from fer_bench.learners.candidates import Candidate, Space
 from fer_bench.learners.inputs import requested_tables, table_requests, widths_of
 from fer_bench.learners.interface import Rates
-from fer_bench.planning.costs import Cost, job_cost, surface_cost
+from fer_bench.planning.costs import Estimate, estimate_job
 from fer_bench.planning.plan import Plan
 from fer_bench.protocols import Fold, Split
 from fer_bench.results.schema import RowPlan
@@ -39,7 +39,7 @@ _START_SECONDS, _START_SECONDS_WITHOUT_RAY = 18, 6
 class RowForecast:
     row: RowPlan
     # Of each of its jobs.
-    cost: Cost
+    cost: Estimate
     warnings: list[str]
 
     @property
@@ -103,12 +103,13 @@ class _Probe:
             self._failures, self._tried = [describe(error)], 1
 
     def estimate(self, row: RowPlan, job: Job) -> RowForecast:
-        cost, warnings = job_cost(job, self._fold, self._widths, self._plan.size(job), self._rates), []
+        cost, warnings = estimate_job(job, self._fold, self._widths, self._plan.size(job), self._rates), []
         if job.replay and not self._has_surfaces:
             # The surfaces serve all of the pipeline's rows, and the first pays for them.
-            seconds, fits = surface_cost(job, self._fold, self._plan.size(job), self._rates)
             runs = len(row.job_ids) / len(self._plan.protocols[job.dataset, job.protocol].folds)
-            cost = cost._replace(seconds=cost.seconds + seconds / runs, fits=round(fits / runs))
+            cost = cost._replace(
+                seconds=cost.seconds + cost.surface_seconds / runs, fits=round(cost.surface_fits / runs)
+            )
             self._has_surfaces = True
         if self._failures:
             warnings.append(f"{len(self._failures)} of {self._tried} trial fits failed. {self._failures[0]}")

@@ -1,7 +1,6 @@
-"""What a job costs in time and memory.
+"""The one estimate of a job's time and memory, by which jobs are forecast, ordered, bundled and placed.
 
-The time follows from three rates. `run` assumes them from the job's sizes, which is enough to order the jobs, and
-`plan` measures them.
+The time follows from the learner's three `Rates`. `run` takes those that it assumes, and `plan` measures them.
 """
 
 import math
@@ -12,14 +11,15 @@ from fer_bench.core.errors import USER_CODE_ERRORS, InputError, describe
 from fer_bench.core.ranges import combinations
 from fer_bench.core.traits import PrunerTraits, SamplerTraits
 from fer_bench.jobs import Component, Job, PipelineSpec
-from fer_bench.learners.interface import Rates, Workload
+from fer_bench.learners.interface import Rates, Workload, series_seconds
 from fer_bench.learners.kinds import learner_of
 from fer_bench.protocols import Fold
 from fer_bench.search.assembly import build_sampler
 from fer_bench.search.loop import planned_proposals
 
 _PROCESS_BYTES = 400 * 2**20
-_JOB_SECONDS = 0.1
+# What even a job with next to nothing to fit takes.
+_JOB_SECONDS = 0.01
 # A sampler that follows short paths saves about half.
 _SHORT_PATH_SHARE = 0.5
 _MOST_PATH_STEPS, _STEPS_OF_A_CONTINUOUS_RANGE = 200, 11
@@ -34,10 +34,15 @@ class SearchSize(NamedTuple):
     path_steps: int
 
 
-class Cost(NamedTuple):
+class Estimate(NamedTuple):
+    """Of one job, in CPU seconds."""
+
     seconds: float
     fits: int
     memory_bytes: int
+    # Of the surfaces that it reads, if it is replayed. They serve every job of its pipeline and outer fold.
+    surface_seconds: float = 0.0
+    surface_fits: int = 0
 
 
 def search_size(pipeline: PipelineSpec, sampler: Component, budget: int | None) -> SearchSize:
@@ -54,7 +59,7 @@ def search_size(pipeline: PipelineSpec, sampler: Component, budget: int | None) 
     return SearchSize(proposals, min(combinations(space.values()), _COUNTLESS), steps)
 
 
-def job_cost(job: Job, fold: Fold, widths: list[int], size: SearchSize, rates: Rates | None = None) -> Cost:
+def estimate_job(job: Job, fold: Fold, widths: list[int], size: SearchSize, rates: Rates | None = None) -> Estimate:
     """`widths` are the numbers of columns of the pipeline's features."""
     learner, copies, folds = learner_of(job.pipeline), len(job.pipeline.training_variants), len(fold.inner)
     work = Workload(
@@ -63,7 +68,7 @@ def job_cost(job: Job, fold: Fold, widths: list[int], size: SearchSize, rates: R
     rates, memory_bytes = rates or learner.assumed_rates(work), _PROCESS_BYTES + learner.memory_bytes(work)
     proposing = size.proposals * catalog.traits(SamplerTraits, job.sampler.name).proposal_seconds
     if job.replay:
-        return Cost(proposing, 0, memory_bytes)
+        return Estimate(_JOB_SECONDS + proposing, 0, memory_bytes, *_surfaces(job, fold, size, rates))
     candidates, fitting = _fitting(job, size, rates)
     whole_search = folds * (rates.setup + fitting) + proposing
     search = min(whole_search, job.budget_seconds or math.inf)
@@ -72,10 +77,10 @@ def job_cost(job: Job, fold: Fold, widths: list[int], size: SearchSize, rates: R
     growth = len(fold.train) / len(fold.inner[0].train)
     refit = (rates.setup + rates.single * growth) * growth
     fits = 1 + folds * round(candidates * search / whole_search if whole_search else candidates)
-    return Cost(_JOB_SECONDS + search + timing_alone + refit, fits, memory_bytes)
+    return Estimate(_JOB_SECONDS + search + timing_alone + refit, fits, memory_bytes)
 
 
-def surface_cost(job: Job, fold: Fold, size: SearchSize, rates: Rates) -> tuple[float, int]:
+def _surfaces(job: Job, fold: Fold, size: SearchSize, rates: Rates) -> tuple[float, int]:
     """The seconds and fits of scoring every point on one outer fold and on its inner folds, to replay them."""
     folds, growth = len(fold.inner), len(fold.train) / len(fold.inner[0].train)
     fitting = size.points / size.path_steps * rates.series if job.sharing else size.points * rates.single
@@ -85,13 +90,14 @@ def surface_cost(job: Job, fold: Fold, size: SearchSize, rates: Rates) -> tuple[
 def _fitting(job: Job, size: SearchSize, rates: Rates) -> tuple[int, float]:
     """The distinct candidates, and the seconds that fitting them takes on one inner fold."""
     sampler, proposals = catalog.traits(SamplerTraits, job.sampler.name), size.proposals
-    single = rates.single * catalog.traits(PrunerTraits, job.pruner.name).work_share
+    work_share = catalog.traits(PrunerTraits, job.pruner.name).work_share
+    single = rates.single * work_share
     if not (proposals and job.sharing):
         return max(1, proposals), max(1, proposals) * single
     if sampler.is_exhaustive:
         steps = min(size.path_steps, job.sampler.options.get("points") or size.path_steps)
-        per_path = 1 + (rates.series / (rates.single or 1) - 1) * (steps - 1) / max(1, size.path_steps - 1)
-        return proposals, proposals / steps * per_path * single
+        series = series_seconds(rates.series, rates.single / rates.series, steps, size.path_steps) if single else 0
+        return proposals, proposals / steps * series * work_share
     if sampler.follows_paths:
         candidates = int(min(proposals, size.points))
         return candidates, candidates * single * (_SHORT_PATH_SHARE if size.path_steps > 1 else 1)

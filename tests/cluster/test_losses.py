@@ -1,6 +1,6 @@
 import pytest
 
-from fer_bench.execution.losses import cause_of_loss
+from fer_bench.execution.on_ray.losses import cause_of_loss
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ from pathlib import Path
 
 from support.sweeps import records, run_jobs
 
-from fer_bench.execution.ray_session import local_ray
+from fer_bench.execution.on_ray.session import local_ray
 
 
 def make_garbage(cycles):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fer_bench.execution.resources import Cluster, Waits
+from fer_bench.execution.on_ray.resources import Cluster, Waits
 
 GIB = 2**30
 NODE = {"CPU": 4, "memory": 8 * GIB}

@@ -10,7 +10,7 @@ from support.sweeps import SMALL, accuracy, answers, records, run_jobs, saved
 
 from fer_bench import catalog
 from fer_bench.core.errors import InputError
-from fer_bench.execution import workers
+from fer_bench.execution import attempts
 from fer_bench.results.store import Store
 
 
@@ -139,7 +139,7 @@ def test_a_job_past_its_time_limit_goes_on_from_there(tmp_path, monkeypatch):
     assert "time limit" in run_jobs(tmp_path / "cut", settings=["time_limit=1e-6"]).failures[0].reason
     store = Store(tmp_path / "cut")
     (batch,) = store.journal(store.sweep().job_ids[0]).read()
-    monkeypatch.setattr(workers, "JOURNAL_SECONDS", 0)
+    monkeypatch.setattr(attempts, "JOURNAL_SECONDS", 0)
     run_jobs(tmp_path / "cut")
     assert answers(tmp_path / "cut") == answers(tmp_path / "whole")
     assert records(tmp_path / "cut")[0].outcome.history.seconds[0] == round(batch.clock.cpu_seconds, 6)

@@ -11,7 +11,7 @@ from support.sweeps import SMALL, run_jobs, saved
 from fer_bench import api, run_sweep
 from fer_bench.core import progress
 from fer_bench.core.errors import describe
-from fer_bench.execution import driver, preparation, workers
+from fer_bench.execution import attempts, driver, ledger, preparation
 from fer_bench.faces.photos import Photo
 from fer_bench.results.store import Store
 
@@ -85,7 +85,7 @@ def test_a_log_and_status_follow_each_step_of_a_run(tmp_path, monkeypatch, capsy
     for name in ("_TICK_SECONDS", "_FIRST_PAUSE_SECONDS", "_LONGEST_PAUSE_SECONDS"):
         monkeypatch.setattr(progress, name, 0.01)
     monkeypatch.setenv("FER_BENCH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(workers, "JOURNAL_SECONDS", 0)
+    monkeypatch.setattr(attempts, "JOURNAL_SECONDS", 0)
     store, said = Store(tmp_path / "results" / "small"), {}
 
     def hold(owner, name, words):
@@ -103,7 +103,7 @@ def test_a_log_and_status_follow_each_step_of_a_run(tmp_path, monkeypatch, capsy
 
     hold(Photo, "pixels", "Reading, 0 of 18")
     hold(preparation.Preparation, "_announce", "faces: Features, 0 of 18")
-    hold(driver._Run, "reported", "2 of 2 jobs to go, 1 running with")
+    hold(ledger.Ledger, "reported", "2 of 2 jobs to go, 1 running with")
     with api.begun(SMALL | {"reduce": []}, {"faces": class_folders(tmp_path / "data")}, (), store.folder) as (
         plan,
         _,

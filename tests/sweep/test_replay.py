@@ -15,9 +15,6 @@ from fer_bench.core import plugins
 from fer_bench.core.errors import InputError
 from fer_bench.core.plugins.objects import packed
 from fer_bench.estimators import KernelSVM
-from fer_bench.execution.losses import WorkerLostError
-from fer_bench.execution.replays import _despite_losses
-from fer_bench.execution.workers import InProcess
 from fer_bench.planning import runs
 
 SWEEP = SMALL | {"budget": 24, "runs": 2, "replay": True}
@@ -129,21 +126,6 @@ def test_a_notebooks_function_is_replayed_on_ray_as_it_is_here(tmp_path):
     sweep = SWEEP | {"samplers": ["pso", {from_a_notebook(OPTIMISER): {"name": "ours"}}]}
     assert run_jobs(tmp_path / "here", sweep) == run_jobs(tmp_path / "ray", sweep, workers=1) == (8, 0, [])
     assert searches(tmp_path / "ray") == searches(tmp_path / "here")
-
-
-def test_a_task_that_loses_its_worker_fails_alone():
-    class Reading(InProcess):
-        def map(self, function, common, items):
-            return super().map(function, common, list(items))
-
-    def divide(fetch, number):
-        if number == 0:
-            raise WorkerLostError("its worker crashed")
-        return 6 // number
-
-    found = dict(_despite_losses(Reading(), divide, [1, 0, 2, 3]))
-    assert "because its worker crashed" in found.pop(0).reason
-    assert found == {1: 6, 2: 3, 3: 2}
 
 
 def test_a_time_budget_counts_the_fits_that_were_skipped(tmp_path):

@@ -15,10 +15,6 @@ _CAUSES = {
 _LONGEST_QUOTE = 300
 
 
-class WorkerLostError(Exception):
-    """A task lost its worker on every attempt. The message is a `cause_of_loss`."""
-
-
 def cause_of_loss(error: str) -> str:
     """What the text of a Ray error says about a job that did not come to an end.
 

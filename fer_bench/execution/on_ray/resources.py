@@ -6,14 +6,29 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
+from fer_bench.execution.pieces import Needs
+
 # Amounts under Ray's names: CPU, GPU, and memory in bytes.
 Resources: TypeAlias = dict[str, float]
 
 _GIB = 2**30
+# A batch seldom has more parts than this.
+_MOST_CORES_A_JOB = 16
 # Starting a worker takes some seconds, which is not worth a word.
 PATIENCE_SECONDS = 10.0
 
 logger = logging.getLogger(__name__)
+
+
+class Request(NamedTuple):
+    """What a worker holds: so many cores, each with the same resources."""
+
+    cores: int
+    amounts: tuple[tuple[str, float], ...]
+
+    @property
+    def resources(self) -> Resources:
+        return dict(self.amounts)
 
 
 class Cluster(NamedTuple):
@@ -21,6 +36,11 @@ class Cluster(NamedTuple):
 
     nodes: list[Resources]
     free: Resources
+
+    @property
+    def cores(self) -> int:
+        """Those that take jobs, counted as one while none has joined."""
+        return max(1, int(self.total("CPU")))
 
     def total(self, name: str) -> float:
         """How much of a resource the nodes have."""
@@ -40,6 +60,11 @@ class Cluster(NamedTuple):
             largest = max((node.get("memory", 0) for node in self.nodes), default=math.inf)
             memory = min(math.ceil(memory_bytes / _GIB) * _GIB, largest)
         return {"CPU": 1, "memory": int(memory)} if memory else {"CPU": 1}
+
+    def request_for(self, needs: Needs) -> Request:
+        resources = self.request(needs.memory_bytes) | ({"GPU": needs.gpus} if needs.gpus and self.total("GPU") else {})
+        cores = min(self.places(resources) // needs.one_of, _MOST_CORES_A_JOB) if needs.one_of else 1
+        return Request(max(1, cores), tuple(resources.items()))
 
     def places(self, request: Resources) -> int:
         """How many such requests the nodes can hold at once."""

@@ -7,21 +7,19 @@ import secrets
 import signal
 import site
 import socket
-import subprocess
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
-from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import psutil
 
 from fer_bench.core.children import mortal_group
+from fer_bench.core.environment import environment_with
 from fer_bench.core.errors import InputError
 
 _ALWAYS = {
@@ -30,14 +28,9 @@ _ALWAYS = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     # Ray's native handler would answer SIGTERM with a stack dump.
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
-    # Tune's newer output prints a banner even when told to be silent.
-    "RAY_AIR_NEW_OUTPUT": "0",
-    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
-    "TUNE_DISABLE_SIGINT_HANDLER": "1",
-    "TUNE_MAX_PENDING_TRIALS_PG": "16",
+    # How many workers are sought at once is our own choice.
+    "TUNE_MAX_PENDING_TRIALS_PG": "1000000",
     "TUNE_WARN_THRESHOLD_S": "1e9",
-    # Result files are the checkpoint.
-    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
 }
 _LOCAL = {
     # Despite its name, this is the switch that keeps every listener on loopback, on Linux too.
@@ -48,11 +41,8 @@ _LOCAL = {
     # Tune's actors cannot use the workers that Ray would start ahead.
     "RAY_prestart_worker_first_driver": "0",
     "RAY_enable_worker_prestart": "0",
-    "RAY_preload_python_modules": "fer_bench.execution.ray_preload",
+    "RAY_preload_python_modules": "fer_bench.execution.on_ray.preload",
 }
-# The dashboard's, the autoscaler's and the log relay's. They serve nothing here, take seconds to start and to stop,
-# and `ray.init` has no option that leaves them out.
-_UNUSED_PROCESSES = ("start_api_server", "start_monitor", "start_log_monitor")
 # Ray's socket paths must stay under about 103 bytes.
 _LONGEST_TEMP_PATH = 20
 _JOIN_ATTEMPTS = 3
@@ -65,7 +55,7 @@ def cluster_ray(address: str) -> Iterator[None]:
         _require_listener(address)
     has_token = any(os.environ.get(name) for name in ("RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"))
     mode = {"RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE", "token")} if has_token else {}
-    with _environment(_ALWAYS | mode):
+    with environment_with(_ALWAYS | mode):
         import ray
 
         for attempts_left in reversed(range(_JOIN_ATTEMPTS)):
@@ -111,17 +101,16 @@ def _require_listener(address: str) -> None:
 def local_ray(workers: int) -> Iterator[bool]:
     """Start a Ray with `workers` cores for the block, unless the caller has one. Yields whether it is ours."""
     with ExitStack() as stack:
-        stack.enter_context(_environment(_ALWAYS | _LOCAL))
+        stack.enter_context(environment_with(_ALWAYS | _LOCAL))
         import ray
 
         if ray.is_initialized():
             # The caller's own Ray, which is theirs to stop.
             yield False
             return
-        # Ray reads that switch on import, which a notebook may have done already.
-        stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
-        for starter in _UNUSED_PROCESSES:
-            stack.enter_context(patch(f"ray._private.node.Node.{starter}", create=True))
+        from fer_bench.execution.on_ray.private import on_loopback, start_local_ray
+
+        stack.enter_context(on_loopback())
         short = None if len(gettempdir()) <= _LONGEST_TEMP_PATH or sys.platform == "win32" else "/tmp"
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="fb", dir=short, ignore_cleanup_errors=True)))
         # If the dashboard starts, it asks cloud metadata addresses who hosts it, unless this file in HOME says.
@@ -130,46 +119,12 @@ def local_ray(workers: int) -> Iterator[bool]:
         started: list[psutil.Process] = []
         stack.callback(_stop, started)
         earlier = set(psutil.Process().children())
-        with _environment(_moved_home(scratch)), _started_in(group), _sigterm_handler_kept():
+        with environment_with(_moved_home(scratch)), _sigterm_handler_kept():
             try:
-                ray.init(
-                    address="local",
-                    num_cpus=workers,
-                    include_dashboard=False,
-                    log_to_driver=False,
-                    logging_level=logging.ERROR,
-                    _temp_dir=str(scratch),
-                )
+                start_local_ray(workers, scratch, group)
             finally:
                 started += set(psutil.Process().children()) - earlier
         yield True
-
-
-@contextmanager
-def _started_in(group: int | None) -> Iterator[None]:
-    """Put Ray's processes in that process group. By themselves, its agents outlive a killed driver by a minute."""
-    from ray._private.services import ConsolePopen
-
-    def start(*arguments: Any, **options: Any) -> ConsolePopen:
-        # Outside the terminal's own group, a process that read from the terminal would stop all of them.
-        options |= {"stdin": options.get("stdin") or subprocess.DEVNULL, "process_group": group}
-        return ConsolePopen(*arguments, **options)
-
-    with patch("ray._private.services.ConsolePopen", start) if group else nullcontext():
-        yield
-
-
-@contextmanager
-def _environment(values: dict[str, str]) -> Iterator[None]:
-    """Not `patch.dict`, which empties the whole environment for a moment, under MLflow's thread."""
-    before = {name: os.environ[name] for name in values if name in os.environ}
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        for name in values.keys() - before.keys():
-            os.environ.pop(name, None)
-        os.environ.update(before)
 
 
 @contextmanager

@@ -3,4 +3,5 @@
 from fer_bench.core.imports import lasting_imports
 
 with lasting_imports():
-    import fer_bench.execution.ray_runner  # noqa: F401
+    import fer_bench.execution.attempts
+    import fer_bench.execution.on_ray.runner  # noqa: F401

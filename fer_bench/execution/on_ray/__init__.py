@@ -1,0 +1,1 @@
+"""Workers on Ray, where each bundle of work is a Tune trial."""
