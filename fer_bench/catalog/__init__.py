@@ -17,7 +17,9 @@ from fer_bench.catalog.samplers import SAMPLER_CONTEXT, SAMPLERS
 from fer_bench.core import plugins
 from fer_bench.core.errors import unknown
 from fer_bench.core.traits import FeatureTraits, Kind, Traits
-from fer_bench.features.extractor import BatchFunction, Extractor, ImageFunction
+from fer_bench.datasets.face_set import FaceSet
+from fer_bench.features.extractor import BatchFunction, Extractor
+from fer_bench.features.own import OwnExtractor, OwnFunction
 
 __all__ = ["CATALOG", "SAMPLER_CONTEXT", "CatalogEntry", "Kind"]
 
@@ -39,20 +41,17 @@ CATALOG: dict[Kind, dict[str, CatalogEntry]] = {
     },
 }
 
-# Users bring their own parts of these kinds.
-_OPEN_KINDS = ("feature", "reducer", "classifier", "sampler")
-
 
 @cache
 def registered(kind: Kind) -> dict[str, str]:
     """Names that installed packages offer through entry points, with their import paths."""
-    found = entry_points(group=f"fer_bench.{kind}s") if kind in _OPEN_KINDS else ()
+    found = entry_points(group=f"fer_bench.{kind}s")
     return {each.name: each.value for each in found if each.name not in CATALOG[kind]}
 
 
 def import_path(kind: Kind, name: str) -> str | None:
     """Where the user's own part is, or None for any other name."""
-    if name in CATALOG[kind] or kind not in _OPEN_KINDS:
+    if name in CATALOG[kind]:
         return None
     return name if plugins.is_import_path(name) else registered(kind).get(name)
 
@@ -86,9 +85,19 @@ def build(kind: Kind, name: str, options: Mapping[str, Any], **context: Any) -> 
 def extractor(name: str, options: Mapping[str, Any]) -> Extractor:
     """Any feature, behind the one interface that the engine knows."""
     entry = lookup("feature", name)
+    if not (inspect.isclass(entry.make) and issubclass(entry.make, Extractor)):
+        return OwnFunction(entry.import_path, options) if entry.import_path else BatchFunction(entry.make, options)
+    if not entry.import_path:
+        return build("feature", name, options)
+    with plugins.users_code():
+        return OwnExtractor(entry.import_path, entry.make(**options))
+
+
+def protocol(name: str, options: Mapping[str, Any], faces: FaceSet, seed: int) -> protocols.Protocol:
+    entry = lookup("protocol", name)
     if entry.import_path:
-        return ImageFunction(entry.import_path, options)
-    return build("feature", name, options) if inspect.isclass(entry.make) else BatchFunction(entry.make, options)
+        return protocols.own_protocol(name, entry.make, options, faces, seed)
+    return entry.make(faces, seed, **options)
 
 
 def is_exportable(kind: Kind, name: str) -> bool:

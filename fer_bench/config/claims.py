@@ -30,4 +30,6 @@ def _protocol(written: Any) -> dict[str, Any]:
     if len(protocols) != 1 or "(" in protocols[0][0] or not isinstance(protocols[0][1], dict | None):
         raise InputError(f"protocol is {written!r}; write a name, or one like {{holdout: {{test_size: 0.2}}}}.")
     name, options = protocols[0]
-    return {"protocol": name, "protocol_options": checked(catalog.lookup("protocol", name).make, options or {})}
+    if not catalog.import_path("protocol", name):
+        options = checked(catalog.lookup("protocol", name).make, options or {})
+    return {"protocol": name, "protocol_options": options or {}}

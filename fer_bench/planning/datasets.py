@@ -39,7 +39,7 @@ def split_faces(faces: FaceSet, seed: int, protocol: Component = DEFAULT_PROTOCO
     if len(set(faces.labels)) < 2:
         raise InputError(f"every image has the label '{faces.labels[0]}'; at least two classes are needed.")
     with located(f"protocol {protocol.name}"):
-        return catalog.lookup("protocol", protocol.name).make(faces, seed, **protocol.options)
+        return catalog.protocol(protocol.name, protocol.options, faces, seed)
 
 
 def described(faces: Faces, keys: DatasetSpec | None) -> DatasetInfo:

@@ -1,7 +1,6 @@
 """Checking a pipeline, and tying it to a data set."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +14,8 @@ from fer_bench.core.traits import FeatureTraits
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.faces.batch import FaceBatch
 from fer_bench.faces.framing import Framing
-from fer_bench.features.extractor import BatchFunction, Extractor, ImageFunction
+from fer_bench.features.extractor import BatchFunction, Extractor
+from fer_bench.features.own import OwnFeature
 from fer_bench.jobs import Feature, PipelineSpec
 from fer_bench.learners.feature_input import feature_key
 from fer_bench.learners.inputs import detectors_of, source_of
@@ -71,9 +71,9 @@ def class_sizes(faces: FaceSet, protocol: Protocol) -> list[Array]:
 
 
 def _within_reach(extractor: Extractor, code: Mapping[str, UserCode]) -> Extractor:
-    """What the user's feature reads cannot be known, unless it can read nothing."""
-    if isinstance(extractor, ImageFunction) and not (own := code[extractor.import_path]).is_sealed:
-        return replace(extractor, only_run=own.run)
+    """What the user's feature reads cannot be known, unless it can read nothing or its digest tells."""
+    if isinstance(extractor, OwnFeature) and not (extractor.vouches_for_reads or code[extractor.import_path].is_sealed):
+        extractor.only_run = code[extractor.import_path].run
     return extractor
 
 

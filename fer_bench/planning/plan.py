@@ -146,7 +146,7 @@ def _test_sets(spec: SweepSpec, name: str, protocol: Component) -> list[str | No
     """The other sets that a protocol tests on; None for the set itself."""
     if not catalog.traits(ProtocolTraits, protocol.name).tests_another_set:
         return [None]
-    if (test := protocol.options["test"]) is not None and test not in spec.datasets:
+    if (test := protocol.options.get("test")) is not None and test not in spec.datasets:
         raise unknown("data set", test, spec.datasets)
     if len(spec.datasets) < 2 or (test == name and spec.datasets[name].protocol):
         raise InputError(f"{protocol.name} needs a second data set to test on.")

@@ -12,8 +12,10 @@ from fer_bench.protocols._drawn import (
 from fer_bench.protocols._folds import Fold, Protocol, Split
 from fer_bench.protocols._given import cross_dataset, default, everything, official
 from fer_bench.protocols._lookalikes import lookalike_kfold
+from fer_bench.protocols._own import FaceList, own_protocol
 
 __all__ = [
+    "FaceList",
     "Fold",
     "Protocol",
     "Split",
@@ -26,6 +28,7 @@ __all__ = [
     "lookalike_kfold",
     "n_per_class",
     "official",
+    "own_protocol",
     "stratified_kfold",
     "subject_kfold",
     "within_person_kfold",

@@ -47,10 +47,16 @@ def official(faces: FaceSet, seed: int, inner_folds: Folds = None) -> Protocol:
     if shares_pictures(faces, train, test):
         findings.append(Finding(note=f"{copies_in_training(faces, train, test)}."))
     if inner_folds or not len(validation) or shares_subjects(faces, train, validation):
-        return protocol("official", _nested(faces, Split(train, test), inner_folds, seed), findings, inner_folds)
+        return protocol(
+            "official", with_inner_folds(faces, Split(train, test), inner_folds, seed), findings, inner_folds
+        )
 
     fresh = _fresh(faces, validation, np.r_[train, test])
-    folds = [Fold(train, test, [Split(train, fresh)])] if len(fresh) else _nested(faces, Split(train, test), None, seed)
+    folds = (
+        [Fold(train, test, [Split(train, fresh)])]
+        if len(fresh)
+        else with_inner_folds(faces, Split(train, test), None, seed)
+    )
     if len(fresh) < len(validation):
         instead = f"uses the other {len(fresh):,}" if len(fresh) else "uses folds of the training part instead"
         left_out = f"{len(validation) - len(fresh):,} validation images" if len(fresh) else "Many validation images"
@@ -84,7 +90,7 @@ def cross_dataset(faces: FaceSet, seed: int, test: str | None = None, inner_fold
         findings.append(Finding("leaks subjects", "The two sets are forms of one, and share people.", leaks=True))
     if shares_pictures(faces, *split):
         findings.append(Finding("leaks copies", f"The sets overlap: {copies_in_training(faces, *split)}.", leaks=True))
-    named = protocol("cross_dataset", _nested(faces, split, inner_folds, seed), findings, inner_folds)
+    named = protocol("cross_dataset", with_inner_folds(faces, split, inner_folds, seed), findings, inner_folds)
     return named if faces.has_ids_for(split.test) else replace(named, lookalikes=lookalike_groups(faces, split.test))
 
 
@@ -132,25 +138,25 @@ def everything(faces: FaceSet, seed: int, inner_folds: int | None = None) -> Fol
     members, (train, validation, _) = np.arange(len(faces)), _official_parts(faces)
     if len(train) and len(fresh := _fresh(faces, validation, train)):
         return Fold(members, members[:0], [Split(train, fresh)])
-    return _nested(faces, Split(members, members[:0]), inner_folds, seed)[0]
+    return with_inner_folds(faces, Split(members, members[:0]), inner_folds, seed)[0]
 
 
 def _fresh(faces: FaceSet, validation: Array, others: Array) -> Array:
     """The validation images with no copy or person among `others`; none if they are too few to stand for the rest."""
-    groups = _kept_together(faces)
+    groups = kept_together(faces)
     fresh = validation[~np.isin(groups[validation], groups[others])]
     is_enough = 2 * len(fresh) >= len(validation) and set(faces.labels[fresh]) == set(faces.labels[validation])
     return fresh if is_enough else fresh[:0]
 
 
-def _nested(faces: FaceSet, split: Split, inner_folds: int | None, seed: int) -> list[Fold]:
+def with_inner_folds(faces: FaceSet, split: Split, inner_folds: int | None, seed: int) -> list[Fold]:
     if not faces.has_ids_for(split.train):
         return [tuned_by_lookalikes(faces, split, inner_folds, seed)]
     with explaining_joined_ids(faces):
-        return nested(faces, [split], _kept_together(faces), inner_folds, seed)
+        return nested(faces, [split], kept_together(faces), inner_folds, seed)
 
 
-def _kept_together(faces: FaceSet) -> Array:
+def kept_together(faces: FaceSet) -> Array:
     """In an identity set a person is a class, and must be on both sides."""
     return faces.near_groups if faces.is_identity else faces.groups
 

@@ -16,7 +16,7 @@ from fer_bench.core import plugins
 from fer_bench.core.cache_size import cached_files
 from fer_bench.faces.samples import Samples
 from fer_bench.features.extraction import extract
-from fer_bench.features.extractor import ImageFunction
+from fer_bench.features.own import OwnFunction
 from fer_bench.learners.inputs import table_requests
 
 QUICK = SMALL | {"reduce": [], "classifiers": {"knn": {"n_neighbors": [1, 3]}}, "samplers": "grid"}
@@ -184,7 +184,7 @@ def test_a_feature_that_can_read_nothing_is_computed_once(tmp_path, monkeypatch)
     (tmp_path / "mine.py").write_text(f"import numpy as np\namount = lambda: np.sqrt(49)\n{FEATURE}")
     sweep = saved(tmp_path, QUICK, features="mine:part")
     run_jobs(tmp_path / "first", sweep)
-    monkeypatch.delattr(ImageFunction, "__call__")
+    monkeypatch.delattr(OwnFunction, "__call__")
     assert run_jobs(tmp_path / "second", sweep) == (2, 0, [])
 
 

@@ -3,8 +3,8 @@
 import importlib
 import pkgutil
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
@@ -44,6 +44,17 @@ def resolve(path: str) -> Any:
     if not callable(found):
         raise InputError(f"'{path}' is not a class or a function. Write module:name.")
     return found
+
+
+@contextmanager
+def users_code() -> Iterator[None]:
+    """Whatever the user's code raises inside becomes a message, with its file and line."""
+    try:
+        yield
+    except InputError:
+        raise
+    except USER_CODE_ERRORS as error:
+        raise InputError(describe(error)) from None
 
 
 def activate(code: UserCode) -> None:

@@ -10,7 +10,7 @@ COMPUTED_IMPORT = "import_module()"
 _COMPUTING = re.compile(
     r"(__future__|abc|bisect|builtins|cmath|collections|contextlib|copy|dataclasses|enum|fractions|functools|heapq"
     r"|itertools|math|numbers|operator|random|re|statistics|time|types|typing|warnings"
-    r"|mealpy|niapy|numba|numpy|optuna|scipy|skimage|sklearn|fer_bench\.(estimators|samplers))(\..*)?"
+    r"|mealpy|niapy|numba|numpy|optuna|scipy|skimage|sklearn|fer_bench\.(estimators|extending|samplers))(\..*)?"
 )
 _READING = re.compile(
     r"open|load|(?<!sp)read|(?<!pro)file|import(?!an)|memmap|genfromtxt|fromregex|datasource|datasets|storage"

@@ -117,7 +117,7 @@ class Embedding(Extractor):
         return vars(self) | {"files": self.files, "input": self.input}
 
     @property
-    def digest(self) -> str:
+    def digest(self) -> str:  # type: ignore[override]
         """The files' digest covers the input that they state. Any other input is added to it."""
         is_as_stated = self.input == self._with_options(self._plain_input())
         return self.files.digest if is_as_stated else fingerprint(self.files.digest, self.input.digest)
@@ -136,7 +136,7 @@ class Embedding(Extractor):
         return View(size=self.input.side, colour=self.input.channels != "grey")
 
     @property
-    def note(self) -> str:
+    def note(self) -> str:  # type: ignore[override]
         known = (data for pattern, data in _TRAINING_DATA.items() if re.search(pattern, self.model))
         data = next(known, "the data that its maker states")
         revision = f" (revision {self.files.commit})" if self.files.commit else ""
