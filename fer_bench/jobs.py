@@ -19,7 +19,7 @@ from fer_bench.faces.variants import ORIGINAL, TRAINING_VARIANTS, Variant
 # A change to one component raises its `revision` in the catalog. Cached features have a revision of their own.
 ENGINE_REVISION = 1
 
-PartKind: TypeAlias = Literal["feature", "reducer", "classifier", "sampler"]
+PartKind: TypeAlias = Literal["feature", "reducer", "classifier", "sampler", "pruner"]
 
 
 class Frozen(BaseModel):
@@ -203,7 +203,7 @@ class Job(Frozen):
     @property
     def parts(self) -> list[tuple[PartKind, Component]]:
         """Those that a sweep names, and that may be the user's own."""
-        return [*self.pipeline.named_parts, ("sampler", self.sampler)]
+        return [*self.pipeline.named_parts, ("sampler", self.sampler), ("pruner", self.pruner)]
 
     def but(self, **changes: Any) -> Self:
         """A changed copy. `model_copy` would keep the id."""
@@ -211,7 +211,8 @@ class Job(Frozen):
 
     def with_parts(self, change: PartChange) -> Self:
         """With each of `parts` replaced by what `change` makes of it."""
-        return self.but(pipeline=self.pipeline.with_parts(change), sampler=change("sampler", self.sampler))
+        sampler, pruner = change("sampler", self.sampler), change("pruner", self.pruner)
+        return self.but(pipeline=self.pipeline.with_parts(change), sampler=sampler, pruner=pruner)
 
     @property
     def title(self) -> str:

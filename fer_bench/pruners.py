@@ -5,7 +5,10 @@ stops. It learns from finished scores alone, so a search that resumes from its j
 """
 
 import math
+import operator
+import reprlib
 from collections.abc import Sequence
+from numbers import Integral, Real
 from statistics import fmean
 from typing import Annotated, TypeAlias
 
@@ -13,7 +16,9 @@ import numpy as np
 from pydantic import Field
 
 from fer_bench.core.arrays import Array
+from fer_bench.core.errors import InputError
 from fer_bench.core.parameters import Count, Fraction
+from fer_bench.core.plugins import users_code
 from fer_bench.core.scores import CandidateScore
 from fer_bench.core.traits import PrunerTraits
 
@@ -120,6 +125,60 @@ class HalvingPruner(Pruner):
         for earlier, value in zip(self._earlier, score.splits, strict=False):
             if value is not None:
                 earlier.append(value)
+
+
+class OwnPruner(Pruner):
+    """The user's pruner, held to the contract on which a candidate's score rests."""
+
+    def __init__(self, name: str, made: object) -> None:
+        if not isinstance(made, Pruner):
+            raise InputError(f"{name} is no pruner: it must be a subclass of fer_bench.extending.Pruner.")
+        if type(made).stages is Pruner.stages and type(made).review is not Pruner.review:
+            raise InputError(f"{name} needs `stages` too, since `review` is called only between two stages.")
+        if not isinstance(made.field_size, Integral) or made.field_size < 1:
+            raise InputError(f"{name}: field_size is {made.field_size!r}, and must be a whole number above 0.")
+        self._name, self._made, self._subsamples, self.field_size = name, made, 0, made.field_size
+
+    def subsamples(self, labels: Array) -> list[Array]:
+        with users_code():
+            parts = [np.array(each) for each in self._made.subsamples(labels.copy())]
+        for part in parts:
+            if part.ndim != 1 or part.dtype.kind not in "iu" or not np.isin(part, np.arange(len(labels))).all():
+                raise InputError(f"{self._name}: each subsample must be positions from 0 to {len(labels) - 1}.")
+        self._subsamples = len(parts)
+        return parts
+
+    def stages(self, folds: int) -> list[list[int]]:
+        with users_code():
+            stages = [[operator.index(split) for split in stage] for stage in self._made.stages(folds)]
+        splits = [split for stage in stages for split in stage]
+        if splits[-folds:] != list(range(folds)) or not set(splits[:-folds]) <= {
+            *range(folds, folds + self._subsamples)
+        }:
+            raise InputError(
+                f"{self._name}: its stages are {stages}. After any of its {self._subsamples} subsamples, they must "
+                f"have each of the folds 0 to {folds - 1} once, in order."
+            )
+        return [stage for stage in stages if stage]
+
+    def review(self, running: Sequence[SoFar]) -> list[float | None]:
+        with users_code():
+            estimates = list(self._made.review([list(scores) for scores in running]))
+        if len(estimates) != len(running) or not all(each is None or _is_score(each) for each in estimates):
+            raise InputError(
+                f"{self._name}: review gave {reprlib.repr(estimates)}. For each of the {len(running)} candidates it "
+                "must give an estimate of its score if it stops, or else None."
+            )
+        return [None if each is None else float(each) for each in estimates]
+
+    def observe(self, score: CandidateScore) -> None:
+        with users_code():
+            self._made.observe(score)
+
+
+def _is_score(value: object) -> bool:
+    """True and False are none: they would all stop."""
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def _in_proportion(labels: Array) -> Array:

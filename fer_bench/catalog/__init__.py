@@ -93,6 +93,12 @@ def extractor(name: str, options: Mapping[str, Any]) -> Extractor:
         return OwnExtractor(entry.import_path, entry.make(**options))
 
 
+def pruner(name: str, options: Mapping[str, Any]) -> pruners.Pruner:
+    with plugins.users_code():
+        made = build("pruner", name, options)
+    return pruners.OwnPruner(name, made) if import_path("pruner", name) else made
+
+
 def protocol(name: str, options: Mapping[str, Any], faces: FaceSet, seed: int) -> protocols.Protocol:
     entry = lookup("protocol", name)
     if entry.import_path:

@@ -23,9 +23,9 @@ def require_exportable(job: Job) -> None:
             raise InputError(f"a model holds built-in parts only, and {part.name} is not one. Choose another row.")
 
 
-def has_own_sampler(job: Job) -> bool:
+def has_own_search(job: Job) -> bool:
     """An export never runs the user's code, which may have changed or be gone."""
-    return not catalog.is_exportable("sampler", job.sampler.name)
+    return not (catalog.is_exportable("sampler", job.sampler.name) and catalog.is_exportable("pruner", job.pruner.name))
 
 
 def upgraded_parts(job: Job, extractors: Extractors, framing: Framing) -> list[str]:

@@ -13,14 +13,14 @@ from fer_bench.faces.detection.detectors import detector_named
 from fer_bench.faces.finding import CropStyle
 from fer_bench.faces.loading import Faces
 from fer_bench.features.extractor import Extractor
-from fer_bench.jobs import Component, Feature, Job
+from fer_bench.jobs import NO_PRUNER, Component, Feature, Job
 from fer_bench.learners.candidates import Candidate
 from fer_bench.learners.feature_input import feature_key
 from fer_bench.learners.inputs import Extractors, extractors_of, view_of, whole_tables
 from fer_bench.learners.interface import Learner
 from fer_bench.models.cast import cast_of, image_marks
 from fer_bench.models.description import Description, Expectation
-from fer_bench.models.identity import has_own_sampler, upgraded_parts
+from fer_bench.models.identity import has_own_search, upgraded_parts
 from fer_bench.models.model import Model
 from fer_bench.models.probabilities import evidence, fit_temperature
 from fer_bench.protocols import everything
@@ -50,8 +50,8 @@ def train_model(
     if upgraded := upgraded_parts(job, extractors, faces.framing):
         estimate, message = None, "The model gets no estimate, because %s has changed since the sweep. Run it again."
         logger.warning(message, upgraded[0])
-    if is_own := has_own_sampler(job):
-        job = job.but(sampler=Component(name="default"))
+    if is_own := has_own_search(job):
+        job = job.but(sampler=Component(name="default"), pruner=NO_PRUNER)
     tables = whole_tables(job.pipeline, extractors, faces)
     with as_a_job():
         run = JobRun(job, tables, y, everything(faces, split_seed))

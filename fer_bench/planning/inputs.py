@@ -52,9 +52,8 @@ def set_inputs(plan: Plan, inputs_of: InputsOf) -> None:
         if new.pipeline != old.pipeline:
             inputs = [part.inputs for part in new.pipeline.parts.values()]
             row = row.model_copy(update={"pipeline_digest": fingerprint(row.pipeline_digest, inputs)})
-        plan.add_row(
-            row, jobs if new.id == old.id else [job.but(pipeline=new.pipeline, sampler=new.sampler) for job in jobs]
-        )
+        parts = {"pipeline": new.pipeline, "sampler": new.sampler, "pruner": new.pruner}
+        plan.add_row(row, jobs if new.id == old.id else [job.but(**parts) for job in jobs])
 
 
 def recall_reads(plan: Plan, earlier: SweepRecord | None, has_results: bool) -> None:

@@ -139,6 +139,9 @@ def _pruner(spec: SweepSpec, samplers: list[Component], reader: ComponentReader)
     found = reader.read("pruner", spec.pruner or (list(usual) if len(usual) == 1 else []))
     if len(found) > 1:
         raise InputError("give one, so that all samplers are compared under it.")
+    for each in found:
+        # One that cannot be made is refused here, and not by every job.
+        catalog.pruner(each.name, each.options)
     return found[0] if found else NO_PRUNER
 
 

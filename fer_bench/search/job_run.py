@@ -102,7 +102,9 @@ class JobRun:
         )
         self._clock = search.clock
         if (best := self.history.best_position()) is None:
-            raise ValueError(f"every candidate failed. {Counter(self.history.failures.values()).most_common(1)[0][0]}")
+            stopped = f" or was stopped by {job.pruner.name}" if self.history.stopped else ""
+            reasons = [reason for reason, _ in Counter(self.history.failures.values()).most_common(1)]
+            raise ValueError(" ".join([f"every candidate failed{stopped}.", *reasons]))
         self._tuning_score = self.history.scores[best]
         if not self._skips_fits:
             self._predict_tuning(evaluator)

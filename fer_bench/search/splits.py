@@ -27,4 +27,4 @@ def outer_split(job: Job, fold: Fold) -> SampleSplit:
 
 
 def pruner_of(job: Job) -> Pruner:
-    return catalog.build("pruner", job.pruner.name, job.pruner.options)
+    return catalog.pruner(job.pruner.name, job.pruner.options)
