@@ -7,7 +7,7 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
-from fer_bench.datasets.copies.duplicates import mixed, repeated
+from fer_bench.datasets.copies.duplicates import mixed_groups, repeated_groups
 from fer_bench.datasets.listing import SPLITS
 from fer_bench.faces.geometry import NO_EYES, UNPLACED
 from fer_bench.faces.loading import Faces
@@ -71,7 +71,7 @@ def audit(faces: Faces) -> Audit:
     def names(groups: list[Array]) -> list[list[str]]:
         return [faces.names[members].tolist() for members in groups]
 
-    exact = repeated(faces.exact_groups)
+    exact = repeated_groups(faces.exact_groups)
     distinct, unlike = (len(np.unique(groups)) for groups in (faces.exact_groups, faces.near_groups))
     height, width = faces.framing.resolve(View()).shape
     return Audit(
@@ -93,7 +93,7 @@ def audit(faces: Faces) -> Audit:
         without_eyes=_placed(faces, NO_EYES),
         without_face=_placed(faces, *UNPLACED),
         skipped=[each._asdict() for each in faces.skipped],
-        conflicting_labels=names(mixed(faces.exact_groups, faces.labels)),
+        conflicting_labels=names(mixed_groups(faces.exact_groups, faces.labels)),
         duplicate_groups=names(exact),
         near_duplicate_groups=names(faces.altered_copies),
         copies_across_subjects=names(faces.copies_across_subjects),

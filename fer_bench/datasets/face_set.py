@@ -74,7 +74,7 @@ class FaceSet:
     @cached_property
     def exact_groups(self) -> Array:
         """A number for each image, which identical images share."""
-        return duplicates.merged(self.pixel_digests)
+        return duplicates.merged_groups(self.pixel_digests)
 
     @cached_property
     def near_groups(self) -> Array:
@@ -87,20 +87,20 @@ class FaceSet:
     def groups(self) -> Array:
         """What is known to belong together: subjects or clips, joined if they share a picture, or else copies."""
         known = self.clips if self.subjects is None else self.subjects
-        return self.with_scenes(self.near_groups if known is None else duplicates.merged(known, self._pictures))
+        return self.with_scenes(self.near_groups if known is None else duplicates.merged_groups(known, self._pictures))
 
     def with_scenes(self, groups: Array) -> Array:
-        return groups if self.scenes is None else duplicates.merged(groups, self.scenes)
+        return groups if self.scenes is None else duplicates.merged_groups(groups, self.scenes)
 
     @cached_property
     def altered_copies(self) -> list[Array]:
         """The positions in each group of copies that are not all identical."""
-        return duplicates.mixed(self.near_groups, self.exact_groups)
+        return duplicates.mixed_groups(self.near_groups, self.exact_groups)
 
     @cached_property
     def copies_across_subjects(self) -> list[Array]:
         """The positions in each group of copies that has more than one subject id."""
-        return [] if self.subjects is None else duplicates.mixed(self._pictures, self.subjects)
+        return [] if self.subjects is None else duplicates.mixed_groups(self._pictures, self.subjects)
 
     @cached_property
     def _pictures(self) -> Array:

@@ -51,7 +51,7 @@ def familiar(about: Description, cast: Cast | None, faces: FaceSet, tested: Arra
             shown = Cast.of(faces, tested)
             is_known[others] = match_people(cast, shown.only(others)).is_shared
             if shown.is_small:
-                is_known |= others & shown.with_their_circles(is_copy | is_known)
+                is_known |= others & shown.with_their_lookalikes(is_copy | is_known)
         groups = faces.groups[tested]
         is_known |= ~is_copy & shows_something & np.isin(groups, groups[is_copy])
     return Familiar(is_copy, is_known)
@@ -60,7 +60,7 @@ def familiar(about: Description, cast: Cast | None, faces: FaceSet, tested: Arra
 def packed(cast: Cast) -> bytes:
     table = np.empty(len(cast.textures), [("texture", "u1", LENGTH), ("sitter", "<i4"), ("circle", "<i4")])
     table["texture"] = np.rint(cast.textures / _STEP).clip(0, 255)
-    table["sitter"], table["circle"] = cast.sitters, cast.circles
+    table["sitter"], table["circle"] = cast.groups, cast.lookalikes
     np.save(file := BytesIO(), table)
     return file.getvalue()
 

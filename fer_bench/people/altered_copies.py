@@ -6,17 +6,17 @@ import numpy as np
 from fer_bench.core.arrays import Array
 from fer_bench.core.threads import single_threaded
 from fer_bench.datasets.copies.thumbnails import CENTRE, SIDE, blurred
-from fer_bench.people.axes import telling_axes
+from fer_bench.people.axes import discriminant_axes
 from fer_bench.people.matching import Cast, nearest_outside
-from fer_bench.people.textures import textures, unit
+from fer_bench.people.textures import textures, unit_rows
 
-_AXES, _EVENING = 200, 0.35
+_AXES, _WHITENING = 200, 0.35
 # In a small set the weakest axes are what tells a copy from its original, so they must not be magnified.
 _FLOOR = 0.1
 # The axes are learned from this many training images, and this many tested ones in several states.
 _TRAIN_SAMPLE, _TEST_SAMPLE = 3000, 200
 _NOISE, _BLUR = 10, 0.8
-# A copy is very like a training image, or is like it and far less like any other sitter's.
+# A copy is very like a training image, or is like it and far less like any other group's.
 _SURE_COSINE, _LEAST_COSINE, _LEAST_LEAD = 0.9, 0.62, 0.22
 # Each image is also tried moved, to undo what moved it: degrees, growth, and pixels across and down.
 _MOVES = (
@@ -36,14 +36,14 @@ def are_copies(train: Cast, thumbnails: Array) -> Array:
     count, mean = len(thumbnails), train.textures.mean(axis=0)
     with single_threaded():
         axes = _steady_axes(train.textures[:_TRAIN_SAMPLE] - mean, thumbnails, mean)
-        known = unit((train.textures - mean) @ axes)
+        known = unit_rows((train.textures - mean) @ axes)
         # For each thumbnail, under its best move so far.
         moves, vectors = np.zeros((count, 4)), np.zeros((count, axes.shape[1]), np.float32)
         nearest, cosines = np.zeros(count, np.intp), np.zeros(count)
 
         def attempt(tried: Array) -> None:
-            moved = unit((textures(_moved(thumbnails, tried)) - mean) @ axes)
-            found, likeness = nearest_outside(moved, np.full(count, -1), known, train.sitters)
+            moved = unit_rows((textures(_moved(thumbnails, tried)) - mean) @ axes)
+            found, likeness = nearest_outside(moved, np.full(count, -1), known, train.groups)
             better = likeness > cosines
             for kept, new in ((moves, tried), (vectors, moved), (nearest, found), (cosines, likeness)):
                 kept[better] = new[better]
@@ -52,7 +52,7 @@ def are_copies(train: Cast, thumbnails: Array) -> Array:
             attempt(np.tile(move, (count, 1)))
         for nudge in _NUDGES:
             attempt(moves + nudge)
-        leads = cosines - nearest_outside(vectors, train.sitters[nearest], known, train.sitters)[1]
+        leads = cosines - nearest_outside(vectors, train.groups[nearest], known, train.groups)[1]
     return (cosines > _SURE_COSINE) | ((cosines > _LEAST_COSINE) & (leads > _LEAST_LEAD))
 
 
@@ -64,7 +64,7 @@ def _steady_axes(trained: Array, thumbnails: Array, mean: Array) -> Array:
     states = (sample, noisy, blurred(sample, _BLUR), *nudged)
     rows = np.concatenate([trained, *(textures(each) - mean for each in states)])
     images = np.r_[np.arange(len(trained)), len(trained) + np.tile(np.arange(len(sample)), len(states))]
-    return telling_axes(rows, images, _AXES, _EVENING, _FLOOR)
+    return discriminant_axes(rows, images, _AXES, _WHITENING, _FLOOR)
 
 
 def _moved(thumbnails: Array, moves: Array) -> Array:

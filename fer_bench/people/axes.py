@@ -10,10 +10,10 @@ from fer_bench.core.arrays import Array
 _SHRINKAGE = 2
 
 
-def telling_axes(rows: Array, groups: Array, count: int, evening: float, floor: float = 1e-4) -> Array:
+def discriminant_axes(rows: Array, groups: Array, count: int, whitening: float, floor: float = 1e-4) -> Array:
     """(length, at most `count`) axes along which centred `rows` differ much, and the rows of one group little.
 
-    Each axis is divided by its variance to the power `evening`. At 0 the strongest few decide, such as the
+    Each axis is divided by its variance to the power `whitening`. At 0 the strongest few decide, such as the
     backdrop; at 0.5 the weakest count as much, and those are noise. No variance counts as less than `floor`
     times the largest.
     """
@@ -23,7 +23,7 @@ def telling_axes(rows: Array, groups: Array, count: int, evening: float, floor: 
     within[np.diag_indices_from(within)] += _SHRINKAGE
     count = max(1, min(count, len(rows) - 1, len(within)))
     variances, axes = eigh(rows.T @ rows, within, subset_by_index=(len(within) - count, len(within) - 1))
-    return (axes / np.maximum(variances, floor * variances[-1] + 1e-12) ** evening).astype(np.float32)
+    return (axes / np.maximum(variances, floor * variances[-1] + 1e-12) ** whitening).astype(np.float32)
 
 
 def group_means(rows: Array, groups: Array, weights: Array | None = None) -> Array:

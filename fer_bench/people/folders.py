@@ -9,7 +9,7 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.threads import single_threaded
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.people.axes import group_means, numbered
-from fer_bench.people.matching import nearest_outside, sitter_vectors
+from fer_bench.people.matching import group_vectors, nearest_outside
 from fer_bench.people.textures import textures
 
 AnyFaceSet = TypeVar("AnyFaceSet", bound=FaceSet)
@@ -41,10 +41,10 @@ def _are_people(faces: FaceSet, folders: Array) -> bool:
         return False
     rows = textures(faces.thumbnails)
     rows -= group_means(rows, faces.class_numbers)[faces.class_numbers]
-    asked, nearest, _ = _nearest_other(sitter_vectors(rows, cells, cells))
+    asked, nearest, _ = _nearest_other(group_vectors(rows, cells, cells))
     if np.mean(owners[asked] == owners[nearest]) < _LEAST_AGREEMENT:
         return False
-    return bool(_nearest_other(sitter_vectors(rows, folders, folders))[2].max() < _SAME_PERSON)
+    return bool(_nearest_other(group_vectors(rows, folders, folders))[2].max() < _SAME_PERSON)
 
 
 def _nearest_other(vectors: Array) -> tuple[Array, Array, Array]:

@@ -12,9 +12,9 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.datasets.copies.duplicates import searched_once
 from fer_bench.datasets.face_set import FaceSet
-from fer_bench.people.axes import group_means, numbered, telling_axes
-from fer_bench.people.linkage import MOST_COMPARED_AT_ONCE, Groups, linked
-from fer_bench.people.textures import textures, unit
+from fer_bench.people.axes import discriminant_axes, group_means, numbered
+from fer_bench.people.linkage import MOST_COMPARED_AT_ONCE, Groups, average_linkage
+from fer_bench.people.textures import textures, unit_rows
 
 # Raise it with any change that alters what is found.
 REVISION = 2
@@ -28,18 +28,18 @@ _CAUTIOUS_COSINE, _LEAST_COSINE = 0.2, 0.06
 _STRAY_SHARE = 0.25
 
 
-class _Grain(NamedTuple):
+class _Fineness(NamedTuple):
     """How finely faces are told apart, and how many groups that must give to be taken."""
 
-    # See `telling_axes`.
-    evening: float
+    # See `discriminant_axes`.
+    whitening: float
     # Two groups' means must point the same way. That keeps people apart who are each a tight group.
     least_cosine_of_means: float
     fewest_groups: int
 
 
-# Fine grains keep the folds of a large cast alike. They would cut each of a few people into parts.
-_GRAINS = (_Grain(0.25, 0.2, 50), _Grain(0.25, 0.15, 20), _Grain(0.2, 0.15, 1))
+# Fine groups keep the folds of a large cast alike. They would cut each of a few people into parts.
+_FINENESSES = (_Fineness(0.25, 0.2, 50), _Fineness(0.25, 0.15, 20), _Fineness(0.2, 0.15, 1))
 
 
 def lookalike_groups(faces: FaceSet, members: Array | None = None) -> Array:
@@ -79,25 +79,26 @@ def find_lookalikes(thumbnails: Array, labels: Array, whole: Array, most_at_once
     class_means = group_means(rows, labels)
     # A first, cautious grouping shows how one person's images vary, and the final one looks past such variation.
     sample = rows[:_SAMPLE] - class_means[labels[:_SAMPLE]]
-    vectors = unit(sample @ telling_axes(sample, np.arange(len(sample)), _AXES, _GRAINS[0].evening))
-    cautious = linked(vectors, whole[:_SAMPLE], lambda _, cosines: cosines > _CAUTIOUS_COSINE)
+    vectors = unit_rows(sample @ discriminant_axes(sample, np.arange(len(sample)), _AXES, _FINENESSES[0].whitening))
+    cautious = average_linkage(vectors, whole[:_SAMPLE], lambda _, cosines: cosines > _CAUTIOUS_COSINE)
 
     # The mean of a class that few people show is mostly their looks, so less of it is taken away.
     shown_by = np.bincount(np.unique([labels[:_SAMPLE], cautious], axis=1)[0], minlength=len(class_means))
     for label, mean in enumerate(class_means):
         rows[labels == label] -= mean * np.float32(shown_by[label] / (shown_by[label] + 2))
     rows -= rows.mean(axis=0)
-    for grain in _GRAINS:
-        vectors = unit(rows @ telling_axes(rows[:_SAMPLE], cautious, _AXES, grain.evening))
-        groups = linked(vectors, whole, partial(_are_alike, grain), most_at_once)
-        if groups.max() + 1 >= grain.fewest_groups:
+    for fineness in _FINENESSES:
+        vectors = unit_rows(rows @ discriminant_axes(rows[:_SAMPLE], cautious, _AXES, fineness.whitening))
+        groups = average_linkage(vectors, whole, partial(_are_alike, fineness), most_at_once)
+        if groups.max() + 1 >= fineness.fewest_groups:
             break
-    return linked(vectors, groups, partial(_has_a_stray, _STRAY_SHARE * np.median(np.bincount(groups))), most_at_once)
+    least_size = _STRAY_SHARE * np.median(np.bincount(groups))
+    return average_linkage(vectors, groups, partial(_has_a_stray, least_size), most_at_once)
 
 
-def _are_alike(grain: _Grain, groups: Groups, cosines: Array) -> Array:
+def _are_alike(fineness: _Fineness, groups: Groups, cosines: Array) -> Array:
     lengths = np.linalg.norm(groups.means, axis=1)
-    return (cosines > _LEAST_COSINE) & (cosines > np.outer(grain.least_cosine_of_means * lengths, lengths))
+    return (cosines > _LEAST_COSINE) & (cosines > np.outer(fineness.least_cosine_of_means * lengths, lengths))
 
 
 def _has_a_stray(least_size: float, groups: Groups, cosines: Array) -> Array:

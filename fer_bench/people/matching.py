@@ -11,24 +11,24 @@ import numpy as np
 from fer_bench.core.arrays import Array
 from fer_bench.core.threads import single_threaded
 from fer_bench.datasets.face_set import FaceSet
-from fer_bench.people.axes import group_means, numbered, telling_axes
+from fer_bench.people.axes import discriminant_axes, group_means, numbered
 from fer_bench.people.lookalikes import lookalike_groups
-from fer_bench.people.textures import textures, unit
+from fer_bench.people.textures import textures, unit_rows
 
-_AXES, _EVENING = 200, 0.25
-# Fewer people than this differ along few axes, which evening would drown.
+_AXES, _WHITENING = 200, 0.25
+# Fewer people than this differ along few axes, which whitening would drown.
 _FULL_CAST = 12
 _BATCH = 256
 
 
-class _Bar(NamedTuple):
+class _Threshold(NamedTuple):
     """What a match needs: a cosine, and a lead over the likeness of strangers."""
 
     cosine: float
     lead: float
 
 
-_SURE, _LIKELY, _POSSIBLE = _Bar(0.5, 0.25), _Bar(0.3, 0.1), _Bar(0.25, -0.05)
+_SURE, _LIKELY, _POSSIBLE = _Threshold(0.5, 0.25), _Threshold(0.3, 0.1), _Threshold(0.25, -0.05)
 # A sure match always counts. Possible ones count too if this share of the smaller cast has a likely one.
 _SHARE_OF_LIKELY, _FEWEST_LIKELY = 0.12, 2
 
@@ -38,34 +38,34 @@ class Cast(NamedTuple):
 
     textures: Array
     # Groups that are known to show one person: subjects or, without ids, clips or copies.
-    sitters: Array
-    # Groups of sitters, outside which a sitter has only strangers: subjects, or groups of look-alikes.
-    circles: Array
+    groups: Array
+    # Wider groups, outside which a face has only strangers: subjects, or groups of look-alikes.
+    lookalikes: Array
 
     @classmethod
     def of(cls, faces: FaceSet, members: Array) -> Self:
         # In an identity set only copies are looked for, and a person's other photos are their rivals.
-        sitters = faces.near_groups if faces.is_identity else faces.groups
-        circles = sitters if faces.has_ids_for(members) else lookalike_groups(faces, members)
-        return cls(textures(faces.thumbnails[members]), numbered(sitters[members]), numbered(circles[members]))
+        groups = faces.near_groups if faces.is_identity else faces.groups
+        lookalikes = groups if faces.has_ids_for(members) else lookalike_groups(faces, members)
+        return cls(textures(faces.thumbnails[members]), numbered(groups[members]), numbered(lookalikes[members]))
 
     @property
     def is_small(self) -> bool:
         """In a small cast a group of look-alikes is about one person."""
-        return bool(self.circles.max() < _FULL_CAST)
+        return bool(self.lookalikes.max() < _FULL_CAST)
 
-    def with_their_circles(self, chosen: Array) -> Array:
-        """Those images, and the rest of each circle in which they are the most."""
-        return chosen | (np.bincount(self.circles, chosen) / np.bincount(self.circles) > 0.5)[self.circles]
+    def with_their_lookalikes(self, chosen: Array) -> Array:
+        """Those images, and the rest of each group of look-alikes in which they are the most."""
+        return chosen | (np.bincount(self.lookalikes, chosen) / np.bincount(self.lookalikes) > 0.5)[self.lookalikes]
 
     def only(self, kept: Array) -> "Cast":
-        return Cast(self.textures[kept], numbered(self.sitters[kept]), numbered(self.circles[kept]))
+        return Cast(self.textures[kept], numbered(self.groups[kept]), numbered(self.lookalikes[kept]))
 
 
 class Matches(NamedTuple):
     """An item for each tested image."""
 
-    # A training image of the sitter who is most like this image's.
+    # A training image of the group that is most like this image's.
     nearest: Array
     # Whether the two are taken for one person.
     is_shared: Array
@@ -84,7 +84,7 @@ def match_people(train: Cast, test: Cast) -> Matches:
     if not (train.is_small or test.is_small):
         return found
     # A person's mean tells more than any one image.
-    coarse = _matched(*(each._replace(sitters=each.circles) if each.is_small else each for each in (train, test)))
+    coarse = _matched(*(each._replace(groups=each.lookalikes) if each.is_small else each for each in (train, test)))
     return Matches(
         np.where(found.is_shared, found.nearest, coarse.nearest),
         found.is_shared | coarse.is_shared,
@@ -95,35 +95,35 @@ def match_people(train: Cast, test: Cast) -> Matches:
 def _matched(train: Cast, test: Cast) -> Matches:
     with single_threaded():
         nearest, cosines, leads = _compared(train, test)
-    sure, likely, possible = ((cosines > bar.cosine) & (leads > bar.lead) for bar in (_SURE, _LIKELY, _POSSIBLE))
-    enough = max(_FEWEST_LIKELY, _SHARE_OF_LIKELY * min(train.sitters.max() + 1, len(likely)))
-    # Many strangers may resemble one person, so it is the matched sitters in training that are counted.
+    sure, likely, possible = ((cosines > least.cosine) & (leads > least.lead) for least in (_SURE, _LIKELY, _POSSIBLE))
+    enough = max(_FEWEST_LIKELY, _SHARE_OF_LIKELY * min(train.groups.max() + 1, len(likely)))
+    # Many strangers may resemble one person, so it is the matched groups in training that are counted.
     are_many = len(np.unique(nearest[likely])) >= enough
-    shared = test.with_their_circles(possible[test.sitters]) if are_many else sure[test.sitters]
-    return Matches(np.unique(train.sitters, return_index=True)[1][nearest][test.sitters], shared, likely[test.sitters])
+    shared = test.with_their_lookalikes(possible[test.groups]) if are_many else sure[test.groups]
+    return Matches(np.unique(train.groups, return_index=True)[1][nearest][test.groups], shared, likely[test.groups])
 
 
 def _compared(train: Cast, test: Cast) -> tuple[Array, Array, Array]:
-    """For each tested sitter: the nearest in training, their cosine, and its lead over what strangers reach."""
-    count = train.sitters.max() + 1
-    sitters, circles = np.r_[train.sitters, count + test.sitters], np.r_[train.circles, -1 - test.circles]
-    vectors = sitter_vectors(np.concatenate([train.textures, test.textures]), sitters, numbered(circles))
-    circles = circles[np.unique(sitters, return_index=True)[1]]
+    """For each tested group: the nearest in training, their cosine, and its lead over what strangers reach."""
+    count = train.groups.max() + 1
+    groups, lookalikes = np.r_[train.groups, count + test.groups], np.r_[train.lookalikes, -1 - test.lookalikes]
+    vectors = group_vectors(np.concatenate([train.textures, test.textures]), groups, numbered(lookalikes))
+    lookalikes = lookalikes[np.unique(groups, return_index=True)[1]]
     trained, tested = np.arange(count), np.arange(count, len(vectors))
 
     def closest_stranger(asked: Array, among: Array, own: Array) -> Array:
-        return nearest_outside(vectors[asked], circles[own], vectors[among], circles[among])[1]
+        return nearest_outside(vectors[asked], lookalikes[own], vectors[among], lookalikes[among])[1]
 
-    nearest, cosines = nearest_outside(vectors[tested], circles[tested], vectors[trained], circles[trained])
+    nearest, cosines = nearest_outside(vectors[tested], lookalikes[tested], vectors[trained], lookalikes[trained])
     within = closest_stranger(tested, tested, tested), closest_stranger(nearest, trained, nearest)
     across = closest_stranger(tested, trained, nearest), closest_stranger(nearest, tested, tested)
     return nearest, cosines, cosines - np.maximum(np.max([*within, *across], axis=0), np.median(within))
 
 
-def sitter_vectors(rows: Array, sitters: Array, circles: Array) -> Array:
-    """From the images' textures, a unit vector for each sitter. Strangers' products are near 0."""
-    rows, evening = rows - rows.mean(axis=0), _EVENING * min(1, (circles.max() + 1) / _FULL_CAST)
-    return unit(group_means(rows, sitters) @ telling_axes(rows, circles, _AXES, evening))
+def group_vectors(rows: Array, groups: Array, lookalikes: Array) -> Array:
+    """From the images' textures, a unit vector for each group. Strangers' products are near 0."""
+    rows, whitening = rows - rows.mean(axis=0), _WHITENING * min(1, (lookalikes.max() + 1) / _FULL_CAST)
+    return unit_rows(group_means(rows, groups) @ discriminant_axes(rows, lookalikes, _AXES, whitening))
 
 
 def nearest_outside(asked: Array, barred: Array, vectors: Array, groups: Array) -> tuple[Array, Array]:

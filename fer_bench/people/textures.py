@@ -25,11 +25,11 @@ def textures(thumbnails: Array) -> Array:
         batch = thumbnails[start : start + BATCH]
         both = _pattern_shares(batch) + _pattern_shares(batch[:, :, ::-1])
         # The right half repeats the left.
-        rows[start : start + BATCH] = unit(both[..., : _CELLS // 2].reshape(len(batch), -1))
+        rows[start : start + BATCH] = unit_rows(both[..., : _CELLS // 2].reshape(len(batch), -1))
     return rows
 
 
-def unit(rows: Array) -> Array:
+def unit_rows(rows: Array) -> Array:
     return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)
 
 

@@ -81,9 +81,9 @@ def test_blank_images_are_copies_of_nothing(count):
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), min_size=1, max_size=15))
 def test_merging_splits_no_group(pairs):
     first, second = np.array(pairs).T
-    merged = duplicates.merged(first, second)
+    merged = duplicates.merged_groups(first, second)
     assert all(len(set(merged[side == group])) == 1 for side in (first, second) for group in side)
-    assert duplicates.merged(first, first).max() + 1 == len(set(first))
+    assert duplicates.merged_groups(first, first).max() + 1 == len(set(first))
 
 
 def test_copies_planted_in_fer2013_are_found(real_data):

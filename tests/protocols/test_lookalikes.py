@@ -10,7 +10,7 @@ from fer_bench import load_faces, protocols
 from fer_bench.core.errors import InputError
 from fer_bench.datasets.face_set import joined
 from fer_bench.people.axes import numbered
-from fer_bench.people.linkage import linked
+from fer_bench.people.linkage import average_linkage
 from fer_bench.people.lookalikes import lookalike_groups
 from fer_bench.people.textures import textures, unit
 from tests.support.people import cast, part_of, share_split_off, without_ids
@@ -105,13 +105,17 @@ def test_a_mirror_image_has_the_same_texture(faces):
 def test_linking_is_average_linkage(seed, least):
     vectors = unit(np.random.default_rng(seed).standard_normal((60, 8), np.float32))
     plain = fcluster(linkage(vectors, "average", "cosine"), 1 - least, "distance")
-    assert linked(vectors, np.arange(60), lambda _, cosines: cosines > least).tolist() == numbered(plain).tolist()
+    assert (
+        average_linkage(vectors, np.arange(60), lambda _, cosines: cosines > least).tolist() == numbered(plain).tolist()
+    )
 
 
 def test_linking_in_blocks_finds_the_groups_that_comparing_all_does():
     generator, truth = np.random.default_rng(0), np.arange(1200) % 60
     vectors = unit(generator.standard_normal((60, 100))[truth] + generator.standard_normal((1200, 100)))
-    whole, in_blocks = (linked(vectors, np.arange(1200), lambda _, each: each > 0.25, most) for most in (1200, 128))
+    whole, in_blocks = (
+        average_linkage(vectors, np.arange(1200), lambda _, each: each > 0.25, most) for most in (1200, 128)
+    )
     assert whole.tolist() == truth.tolist()
     assert share_split_off(in_blocks, whole) < 0.01 and share_split_off(whole, in_blocks) < 0.01
 

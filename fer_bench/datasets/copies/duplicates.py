@@ -48,10 +48,10 @@ def near_groups(thumbnails: Array, exact: Array, shown: PeopleAndPoses | None = 
         digest = fingerprint(REVISION, thumbnails[distinct], *(shown or ()))
         found = searched_once("copies", digest, lambda: find_copies(thumbnails[distinct], shown), "copies of images")
         leaders[distinct] = distinct[found]
-    return merged(exact, leaders)
+    return merged_groups(exact, leaders)
 
 
-def merged(*groupings: Array) -> Array:
+def merged_groups(*groupings: Array) -> Array:
     """The finest grouping that splits no group of any of `groupings`."""
     everyone = np.arange(len(groupings[0]))
     firsts = [np.unique(grouping, return_index=True, return_inverse=True) for grouping in groupings]
@@ -60,17 +60,17 @@ def merged(*groupings: Array) -> Array:
     return connected_components(coo_array(links, shape=(len(everyone),) * 2), directed=False)[1]
 
 
-def repeated(groups: Array) -> list[Array]:
+def repeated_groups(groups: Array) -> list[Array]:
     """The positions in each group that has more than one."""
     shared = np.flatnonzero(np.bincount(groups)[groups] > 1)
     order = shared[np.argsort(groups[shared], kind="stable")]
     return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []
 
 
-def mixed(groups: Array, values: Array) -> list[Array]:
+def mixed_groups(groups: Array, values: Array) -> list[Array]:
     """The positions in each group whose `values` differ, with two that differ in front."""
     found = []
-    for members in repeated(groups):
+    for members in repeated_groups(groups):
         if len(others := members[values[members] != values[members[0]]]):
             found.append(np.r_[members[0], others, members[values[members] == values[members[0]]][1:]])
     return found

@@ -6,7 +6,6 @@ from fer_bench.datasets.readers._names import follow_split_folders
 from fer_bench.datasets.readers.standard import (
     affectnet,
     ckplus,
-    ckplus48,
     cmu,
     fer2013,
     ferplus,
@@ -30,8 +29,8 @@ KNOWN: tuple[Layout, ...] = (
     pixel_tables.CKPLUS,
     manifest.LAYOUT,
     jaffe.LAYOUT,
-    ckplus.LAYOUT,
-    ckplus48.LAYOUT,
+    ckplus.OFFICIAL,
+    ckplus.FRAMES,
     fer2013.LAYOUT,
     kdef.LAYOUT,
     rafd.LAYOUT,

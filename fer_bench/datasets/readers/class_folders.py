@@ -9,10 +9,9 @@ from fer_bench.datasets.files.tree import Tree, even_sample, folder_of, stem_of
 from fer_bench.datasets.listing import Listing
 from fer_bench.datasets.readers._folder_kinds import folder_splits, kind_of
 from fer_bench.datasets.readers._folders import label_by_folder
-from fer_bench.datasets.readers._groups import group_by_folder
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import are_few, lost_folders
-from fer_bench.datasets.readers._people import named_subjects, subjects_by_pattern
+from fer_bench.datasets.readers._people import group_by_folder, named_subjects, subjects_by_pattern
 
 # No scheme of expressions has more classes, and a set of them has more images in a class than it has classes.
 _MOST_CLASSES = 40

@@ -1,4 +1,4 @@
-"""The Extended Cohn-Kanade set (CK+), as its makers give it."""
+"""The Extended Cohn-Kanade set (CK+): as its makers give it, or as chosen frames in class folders."""
 
 import re
 
@@ -7,9 +7,13 @@ from fer_bench.core.parameters import Count
 from fer_bench.datasets import vocabulary
 from fer_bench.datasets.files.tree import Tree, folder_of
 from fer_bench.datasets.listing import Listing
+from fer_bench.datasets.readers._folders import label_by_folder
+from fer_bench.datasets.readers._framing import frame_by_size
 from fer_bench.datasets.readers._layout import Layout
-from fer_bench.datasets.readers._names import in_expression_folders, keep_peaks, without_contempt
-from fer_bench.datasets.readers.standard.ckplus48 import CITATION, NAMING
+from fer_bench.datasets.readers._names import Naming, in_expression_folders, keep_peaks, without_contempt
+
+CITATION = "Lucey et al. (2010), The Extended Cohn-Kanade Dataset (CK+)"
+NAMING = Naming(r"(?<![a-z])(?P<subject>S\d{3})_(?P<sequence>\d{3})_(?P<frame>\d{8})[^/]*$")
 
 
 def read(tree: Tree, frames: Count = 3, neutral: bool = False, contempt: bool = True) -> Listing:
@@ -32,6 +36,14 @@ def read(tree: Tree, frames: Count = 3, neutral: bool = False, contempt: bool = 
     return listing if contempt else without_contempt(listing)
 
 
+def read_frames(tree: Tree, contempt: bool = True, codes: vocabulary.Codes | None = None) -> Listing:
+    """CK+ frames in class folders: `anger/S010_004_00000017.png`."""
+    listing = NAMING.listing(tree)
+    label_by_folder(tree, listing, codes)
+    frame_by_size(listing, {(48, 48): True, (640, 480): False, (640, 490): False})
+    return listing if contempt else without_contempt(listing)
+
+
 def _sequence(name: str) -> str:
     return f"{NAMING.part(name, 'subject').upper()}_{NAMING.part(name, 'sequence')}"
 
@@ -46,4 +58,5 @@ def recognises(tree: Tree) -> bool:
     return any(re.search(r"(^|/)\d{3}$", folder) for folder in tree.image_folders()) or bool(_label_files(tree))
 
 
-LAYOUT = Layout("ckplus", read, recognises, "ckplus", CITATION)
+OFFICIAL = Layout("ckplus", read, recognises, "ckplus", CITATION)
+FRAMES = Layout("ckplus48", read_frames, NAMING.is_common, "ckplus", CITATION)

@@ -10,7 +10,7 @@ from fer_bench.datasets.readers import manifest
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import without_contempt
 from fer_bench.datasets.readers._tables import describing_tables
-from fer_bench.datasets.readers.standard import ckplus48, fer2013
+from fer_bench.datasets.readers.standard import ckplus, fer2013
 
 _CKPLUS_CODES: vocabulary.Codes = dict(enumerate((*vocabulary.CODES["fer2013"], "contempt")))
 _CKPLUS_MOST_ROWS = 1000
@@ -67,4 +67,4 @@ def _has_fer2013s_shares(counts: Counter[str]) -> bool:
 
 
 FER2013 = Layout("fer2013_csv", read_fer2013, lambda tree: _set_in(tree) == "fer2013", "fer2013", fer2013.CITATION)
-CKPLUS = Layout("ckplus_csv", read_ckplus, lambda tree: _set_in(tree) == "ckextended", "ckplus", ckplus48.CITATION)
+CKPLUS = Layout("ckplus_csv", read_ckplus, lambda tree: _set_in(tree) == "ckextended", "ckplus", ckplus.CITATION)
