@@ -1,7 +1,7 @@
 """Computing the rows of features that are not cached yet, in one pass over the photos for each view."""
 
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
@@ -11,8 +11,8 @@ import numpy as np
 from fer_bench.core import plugins
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import ONE_RUN, fingerprint
-from fer_bench.core.errors import USER_CODE_ERRORS, describe
-from fer_bench.core.mapping import Mapper, map_here
+from fer_bench.core.errors import USER_CODE_ERRORS, InputError, describe
+from fer_bench.core.mapping import Mapper, WorkerLostError, map_here
 from fer_bench.core.plugins.user_code import UserCode
 from fer_bench.core.row_cache import PACK_BYTES, RowCache, Rows
 from fer_bench.core.scores import Failure
@@ -67,20 +67,33 @@ def extract(
     for request in requests:
         earlier = by_view[request.view].get(request.key, request)
         by_view[request.view][request.key] = request._replace(faces=np.union1d(earlier.faces, request.faces))
+    passes = deque(list(joined.values()) for joined in by_view.values())
     found: dict[TableKey, Rows | Failure] = {}
-    for view, joined in by_view.items():
-        found |= _ViewPass(faces, view, list(joined.values()), code).run(mapper, announce)
+    while passes:
+        together = passes.popleft()
+        try:
+            found |= _ViewPass(faces, together, code).run(mapper, announce)
+            continue
+        except WorkerLostError as loss:
+            failure = Failure(str(loss))
+        except (InputError, OSError):
+            raise
+        except Exception as error:
+            failure = Failure(describe(error))
+        # A feature that raises fails alone, so one has taken its worker down, or cannot be sent there. Find which.
+        if len(features := dict.fromkeys(each.key.feature for each in together)) > 1:
+            passes += ([each for each in together if each.key.feature == feature] for feature in features)
+        else:
+            found |= {each.key: failure for each in together}
     return found
 
 
 class _ViewPass:
     """One view's tables. Each photo is decoded once, for all of the tables that lack its row."""
 
-    def __init__(
-        self, faces: Faces, view: ResolvedView, requests: list[TableRequest], code: Sequence[UserCode]
-    ) -> None:
+    def __init__(self, faces: Faces, requests: list[TableRequest], code: Sequence[UserCode]) -> None:
         self._photos = faces.photos
-        self._recipe = _ViewRecipe(view, {each.key: each.extractor for each in requests}, code)
+        self._recipe = _ViewRecipe(requests[0].view, {each.key: each.extractor for each in requests}, code)
         self._caches = {each.key: _cache_of(each, faces.keys) for each in requests}
         everyone = np.arange(len(faces))
         self._lacks = {key: np.isin(everyone, cache.missing) for key, cache in self._caches.items()}
