@@ -1,4 +1,4 @@
-"""What tables need of a finished job. Its history stays in the file, so that a large sweep fits in memory."""
+"""What tables need of a finished job. Its history, class scores and other prediction sets stay in the file."""
 
 from dataclasses import asdict, dataclass, fields
 from statistics import fmean

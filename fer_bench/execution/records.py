@@ -37,29 +37,36 @@ class Records:
             self._take_over(record, job)
 
     def adopt(self, earlier: SweepRecord) -> None:
-        """Earlier formats gave jobs other ids. Those that are the same job, and cannot be stale, are kept."""
-        plan, finished, wanted = self._plan, self._store.finished_ids(), defaultdict(list)
-        is_old = any(data.digest_format < FORMAT for data in earlier.datasets.values())
-        left = finished.copy() if is_old else finished.intersection(earlier.unadopted)
-        for job in plan.jobs if left else ():
+        """Earlier formats gave jobs other ids. Copy each old result that a job of the plan would give again."""
+        finished = self._store.finished_ids()
+        is_old_folder = any(data.digest_format < FORMAT for data in earlier.datasets.values())
+        unadopted = set(finished) if is_old_folder else finished.intersection(earlier.unadopted)
+        if unadopted and (wanted := self._unfinished_as_known_before(finished)):
+            digests = self._digests_since_format_1(earlier)
+            for old_id in sorted(unadopted):
+                with suppress(DamagedFileError):
+                    record = self._store.record(old_id)
+                    for job in wanted.pop(_id_today(record, digests), ()):
+                        self._take_over(record, job)
+                        unadopted.discard(old_id)
+        self._plan.unadopted = sorted(unadopted)
+
+    def _unfinished_as_known_before(self, finished: set[str]) -> dict[str | None, list[Job]]:
+        """By the id that each would have, if it were described as earlier formats did. Twins share one."""
+        jobs = defaultdict[str | None, list[Job]](list)
+        for job in self._plan.jobs:
             if job.id not in finished:
-                wanted[job.with_parts(self._as_known_before).but(twin=0).id].append(job)
-        # Format 1 knew a set by another digest.
-        digests = {
+                jobs[job.with_parts(self._as_known_before).but(twin=0).id].append(job)
+        return jobs
+
+    def _digests_since_format_1(self, earlier: SweepRecord) -> dict[str, str]:
+        """Format 1 knew a set by another digest. By that one, today's, for each set that has not changed."""
+        return {
             data.digest: faces.digest
             for data in earlier.datasets.values()
-            for faces in plan.faces.values()
+            for faces in self._plan.faces.values()
             if data.digest_format == 1 and is_as_described(faces, data)
         }
-        for job_id in sorted(left) if wanted else ():
-            with suppress(DamagedFileError):
-                record = self._store.record(job_id)
-                old, digest = record.job, digests.get(record.job.data_digest)
-                if record.id != old.id and (digest is None or _format_1_holds(record)):
-                    for job in wanted.pop(old.but(data_digest=digest or old.data_digest).id, ()):
-                        self._take_over(record, job)
-                        left.discard(job_id)
-        plan.unadopted = sorted(left)
 
     def _as_known_before(self, kind: catalog.Kind, part: Component) -> Component:
         """Local code was known by its files alone, which is enough only if it can read nothing."""
@@ -85,6 +92,16 @@ class Records:
                 seen_in_training=np.flatnonzero(faces.familiar(fold.train, fold.test)).tolist(),
             )
         return self._tested[key]
+
+
+def _id_today(record: Record, digests_since_format_1: dict[str, str]) -> str | None:
+    """What an old result's job hashes to today. None if the result may be stale, or is not old."""
+    job = record.job
+    if record.id == job.id:
+        return None
+    if digest := digests_since_format_1.get(job.data_digest):
+        return job.but(data_digest=digest).id if _format_1_holds(record) else None
+    return job.id
 
 
 def _format_1_holds(record: Record) -> bool:

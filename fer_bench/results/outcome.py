@@ -80,7 +80,7 @@ class SearchRecord(Frozen):
 
 
 class Outcome(Frozen):
-    # By name. There is always `TEST`. A replayed job, and one of format 1 or 2, has no `TUNING`.
+    # By name. There is always `TEST`. A job that was replayed, or run in format 1 or 2, has no `TUNING`.
     predictions: dict[str, PredictionSet]
     # None if there was nothing to tune.
     search: SearchRecord | None = None

@@ -28,7 +28,9 @@ class PackedArray(Frozen):
     @classmethod
     def of(cls, values: Array) -> Self:
         """Floats keep their precision. Integers, which must not be negative, take the fewest bytes that hold them."""
-        dtype = values.dtype if values.dtype.kind == "f" else np.min_scalar_type(values.max(initial=0))
+        dtype = values.dtype
+        if dtype.kind != "f":
+            dtype = np.result_type(*map(np.min_scalar_type, (values.min(initial=0), values.max(initial=0))))
         data = b64encode(values.astype(dtype.newbyteorder("<")).tobytes()).decode()
         return cls.model_validate({"dtype": dtype.str[1:], "shape": values.shape, "data": data})
 

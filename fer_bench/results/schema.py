@@ -154,7 +154,7 @@ class PartReads(Frozen):
     edition: str = ""
     # The folder that its code was in.
     place: str = ""
-    # The state of each file and variable; see `core.reads`.
+    # The state of each file and variable; see `core.plugins.reads`.
     inputs: dict[str, str] = {}
 
 

@@ -10,17 +10,17 @@ from fer_bench.core.files import replacing
 
 
 class Surface(NamedTuple):
-    """Points are in the grid's order. A path is a run of points that differ in the cheap parameter alone."""
+    """Points are in the grid's order. A series is a run of points that differ in the cheap parameter alone."""
 
     # On a tuning split, (points,) scores. On the outer split, (points, test images) class numbers.
     values: Array
     # For each point, its place in `reasons` if it could not be fitted, else -1.
     failures: Array
     reasons: Array
-    # Of the steps that all the points share, and of each whole path.
+    # Of the steps that all the points share, and of each whole series.
     setup_seconds: float
-    path_seconds: Array
-    # One point's time as a share of its path's: with the search's shared work, and fitted by itself.
+    series_seconds: Array
+    # One point's time as a share of its series': with the search's shared work, and fitted by itself.
     single_share: float
     alone_share: float
 
@@ -33,7 +33,8 @@ class Surface(NamedTuple):
         """None if the file is missing or damaged, which costs only the time to score it again."""
         try:
             with path.open("rb") as file, np.load(file) as arrays:
-                return cls(*(arrays[name][()] for name in cls._fields))
+                # By order, because format 2 has another name for `series_seconds`.
+                return cls(*(array[()] for array in arrays.values()))
         except Exception:
             # Damage can make zipfile, zlib or NumPy's reader of headers raise almost anything.
             return None

@@ -39,7 +39,7 @@ class ReplayRun(JobRun):
         """`candidates` are one series."""
         surface, numbers = self._surfaces.tuning[split], [self._points.number(each) for each in candidates]
         length = self._points.series_length
-        whole = surface.path_seconds.item(numbers[0] // length)
+        whole = surface.series_seconds.item(numbers[0] // length)
         self._skipped_seconds += series_seconds(whole, surface.single_share, len(numbers), length)
         if split in self._unprepared:
             self._unprepared.remove(split)
@@ -52,13 +52,13 @@ class ReplayRun(JobRun):
             np.array([self._points.number(self.history.candidate(at)) for at in fitted]) // self._points.series_length
         )
         folds = self._surfaces.tuning[: self.inner_folds]
-        return float(sum(surface.path_seconds[series].sum() * surface.alone_share for surface in folds))
+        return float(sum(surface.series_seconds[series].sum() * surface.alone_share for surface in folds))
 
     def _outer_result(self) -> OuterResult:
         surface, number = self._surfaces.outer, self._points.number(self.best_params)
         if failure := _failure(surface, number):
             raise ValueError(f"the best candidate cannot be fitted on the whole training fold. {failure.reason}")
-        alone = surface.path_seconds[number // self._points.series_length] * surface.alone_share
+        alone = surface.series_seconds[number // self._points.series_length] * surface.alone_share
         return OuterResult(
             PredictionSet.of(self._fold.test, surface.values[number]), float(surface.setup_seconds + alone), 0.0
         )

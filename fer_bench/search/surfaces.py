@@ -106,7 +106,7 @@ def score_surface(run: JobRun, split: SurfaceSplit, time_limit: float | None) ->
         failures=failures,
         reasons=np.array(list(reasons), str),
         setup_seconds=max(0.0, cold - warm),
-        path_seconds=seconds,
+        series_seconds=seconds,
         single_share=min(1.0, sum(each.single for each in timed) / whole) if whole else 1.0,
         alone_share=sum(each.alone for each in timed) / whole if whole else 1.0,
     )

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from fer_bench import catalog
 from fer_bench.analysis.rows import Row
 from fer_bench.catalog.samplers import SAMPLERS
 from fer_bench.core.cache import fingerprint
+from fer_bench.core.traits import SamplerTraits
 from fer_bench.jobs import ChainSpec, Component, Feature, Job
 from fer_bench.results import schema
 from fer_bench.results.outcome import History, Outcome, SearchRecord
@@ -62,8 +64,9 @@ def invented_row(
         "folds_digest": fingerprint(leaks),
         "job_ids": [record.id for record in records],
     }
-    entry = SAMPLERS.get((keys | plan)["sampler_kind"])
-    return schema.RowPlan(**keys | plan, sampler_role=entry.role if entry else ""), records
+    kind = (keys | plan)["sampler_kind"]
+    role = catalog.traits(SamplerTraits, kind).role if kind in SAMPLERS else ""
+    return schema.RowPlan(**keys | plan, sampler_role=role), records
 
 
 def _job(name, fold, seed, metric, leaks):

@@ -34,16 +34,17 @@ def run_jobs(folder, sweep=SMALL, data=None, settings=(), workers=0):
         return driver.run_jobs(plan, store, Pool.chosen(workers, None), progress)
 
 
-def records(folder):
+def records(folder, skip_failed=False):
     store = Store(folder)
-    return [store.record(job_id) for job_id in store.sweep().job_ids]
+    failed = {failure.id for failure in store.failures()} if skip_failed else ()
+    return [store.record(job_id) for job_id in store.sweep().job_ids if job_id not in failed]
 
 
-def answers(folder):
+def answers(folder, skip_failed=False):
     """All of a sweep's results that must not depend on where it ran or on what went wrong."""
     return {
         each.id: (each.outcome.test.classes, each.outcome.best_params, each.outcome.history.scores)
-        for each in records(folder)
+        for each in records(folder, skip_failed)
     }
 
 
