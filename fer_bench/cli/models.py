@@ -33,7 +33,7 @@ def export(
     from fer_bench.core.cache_size import cache_in_use
     from fer_bench.core.progress import progress_bars, tracker
     from fer_bench.models.files import require_replaceable, save_model
-    from fer_bench.models.identity import has_own_sampler, require_exportable
+    from fer_bench.models.identity import has_own_search, require_exportable
     from fer_bench.models.training import train_model
     from fer_bench.planning.datasets import reload_faces
     from fer_bench.reports import tables
@@ -47,7 +47,7 @@ def export(
     require_exportable(job)
     expected = expectation_of(selection.scores, job.metric, job.protocol, chosen.plan.leaks)
     settings = [each.best_params for each in chosen.jobs]
-    if has_own_sampler(job):
+    if has_own_search(job):
         say(f"{job.sampler_name} is not run again: of the settings that it chose, the best on all the images is taken.")
     with cache_in_use(), progress_bars() as progress:
         faces = reload_faces(chosen.sweep, job.dataset, data, tracker(progress))
