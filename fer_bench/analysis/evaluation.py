@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fer_bench.analysis.predictions import Scores, interval_values, score_values
+from fer_bench.analysis.predictions import PooledScores, interval_values, score_values
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError, some
 from fer_bench.core.progress import Track
@@ -65,7 +65,7 @@ class Evaluation:
         }
 
 
-def expectation_of(scores: Scores, metric: str, protocol: str, leaks: bool) -> Expectation:
+def expectation_of(scores: PooledScores, metric: str, protocol: str, leaks: bool) -> Expectation:
     """What a model's file says of the sweep's scores."""
     known = {"protocol": protocol, "leaks": leaks} | interval_values("accuracy", scores.of("accuracy"))
     if metric == "accuracy":

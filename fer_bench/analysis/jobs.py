@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic_core import to_json
 
-from fer_bench.analysis.predictions import Predictions
+from fer_bench.analysis.predictions import PooledPredictions
 from fer_bench.core.arrays import Array
 from fer_bench.metrics.scores import point_scores
 from fer_bench.results.outcome import History
@@ -107,10 +107,10 @@ class JobSummary:
         }
 
 
-def pooled(jobs: list[JobSummary], plan: RowPlan) -> Predictions:
+def pooled(jobs: list[JobSummary], plan: RowPlan) -> PooledPredictions:
     """`plan` is that of any row on the jobs' folds."""
     is_across_sets = plan.protocol_kind == "cross_dataset"
-    return Predictions([job.tested for job in jobs], [job.predicted for job in jobs], is_across_sets)
+    return PooledPredictions([job.tested for job in jobs], [job.predicted for job in jobs], is_across_sets)
 
 
 def search_hashes(records: list[Record]) -> dict[str, int]:

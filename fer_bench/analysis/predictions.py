@@ -12,7 +12,7 @@ from fer_bench.results.schema import TestedFaces
 
 
 @dataclass(frozen=True)
-class Scores:
+class PooledScores:
     accuracy: Estimate
     balanced_accuracy: Estimate
     macro_f1: Estimate
@@ -52,7 +52,7 @@ def interval_values(name: str, estimate: Sequence[float | None] | None) -> dict[
 
 
 @dataclass(frozen=True, eq=False)
-class Predictions:
+class PooledPredictions:
     """Those of one or more jobs, end to end. Each array has an entry per prediction."""
 
     folds: Sequence[TestedFaces]
@@ -107,11 +107,11 @@ class Predictions:
         value, left_out, _ = Tally.of(self.truth, self.predicted, apart).jackknife(metric)
         return np.split(value - left_out, starts[1:-1])
 
-    def scores(self, variance_factor: float = 1.0) -> Scores:
+    def scores(self, variance_factor: float = 1.0) -> PooledScores:
         unseen = ~self.seen_in_training
         overall = self._estimates(np.ones_like(unseen), variance_factor)
         without_copies = overall if unseen.all() else self._estimates(unseen, variance_factor) if unseen.any() else {}
-        return Scores(
+        return PooledScores(
             **overall,
             chance=float(np.bincount(self.truth).max() / len(self.truth)),
             tested_images=len(np.unique(self.positions)),

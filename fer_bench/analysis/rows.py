@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fer_bench.analysis.jobs import JobSummary, Spent, pooled, search_hashes
-from fer_bench.analysis.predictions import Predictions, Scores
+from fer_bench.analysis.predictions import PooledPredictions, PooledScores
 from fer_bench.analysis.settings import TypicalSetting, typical_setting
 from fer_bench.core.arrays import Array
 from fer_bench.metrics.scores import Jackknife
@@ -31,7 +31,7 @@ class Row:
     # By job id, what tells one search from another.
     searches: dict[str, int]
     # Over the pooled outer predictions.
-    scores: Scores
+    scores: PooledScores
     # By metric, for paired tests.
     jackknives: dict[str, Jackknife]
     # Only for an identity set, and a classifier that gives scores.
@@ -126,7 +126,7 @@ class Row:
     def setting(self) -> TypicalSetting:
         return typical_setting(self.jobs)
 
-    def predictions(self) -> Predictions:
+    def predictions(self) -> PooledPredictions:
         return pooled(self.jobs, self.plan)
 
     def records(self) -> list[Record]:

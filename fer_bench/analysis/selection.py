@@ -15,7 +15,7 @@ import numpy as np
 
 from fer_bench.analysis.boards import DIGITS, Board, named_plans
 from fer_bench.analysis.jobs import JobSummary, pooled
-from fer_bench.analysis.predictions import Scores
+from fer_bench.analysis.predictions import PooledScores
 from fer_bench.analysis.rows import Row, row_name
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError, some
@@ -37,7 +37,7 @@ class Selection:
     # The one to use: it has the best mean tuning score.
     row: Row
     # Of the procedure, not of `row`, whose own scores are in `row.scores`.
-    scores: Scores
+    scores: PooledScores
     # The rows that were chosen among, each with the number of folds and seeds in which it tuned best.
     wins: dict[Row, int]
     # The other rows' names.

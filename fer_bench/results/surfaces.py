@@ -33,8 +33,7 @@ class Surface(NamedTuple):
         """None if the file is missing or damaged, which costs only the time to score it again."""
         try:
             with path.open("rb") as file, np.load(file) as arrays:
-                # By order, because format 2 has another name for `series_seconds`.
-                return cls(*(array[()] for array in arrays.values()))
+                return cls(*(arrays[name][()] for name in cls._fields))
         except Exception:
             # Damage can make zipfile, zlib or NumPy's reader of headers raise almost anything.
             return None

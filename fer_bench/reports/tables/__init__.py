@@ -8,7 +8,7 @@ from fer_bench.analysis.wording import METRIC_NAMES, factor, percent
 from fer_bench.core.errors import printable
 
 if TYPE_CHECKING:
-    from fer_bench.analysis.predictions import Scores
+    from fer_bench.analysis.predictions import PooledScores
 
 Values: TypeAlias = Mapping[str, Any]
 
@@ -100,7 +100,7 @@ def interval(title: str, key: str, sign: str = "") -> Column:
     return Column(title, shown, key, high_is_good=True)
 
 
-def scores(metric: str, found: "Scores") -> list[Column]:
+def scores(metric: str, found: "PooledScores") -> list[Column]:
     """The score that counts, then the same with or without what training has seen, then the minor other metrics."""
     whole = interval(f"{METRIC_NAMES[metric].title} %", metric)
     others = [minor(interval(f"{name.title} %", each)) for each, name in METRIC_NAMES.items() if each != metric]
