@@ -78,7 +78,8 @@ class StudySampler(BaseSampler, Generic[State]):
     """Keeps state for one study at a time. On meeting another it starts again, from what that study has stored."""
 
     def __init__(self, seed: int | None) -> None:
-        self.seed = secrets.randbits(32) if seed is None else seed
+        # Always a number, though a dataclass below declares it as the option that may be None.
+        self.seed: Any = secrets.randbits(32) if seed is None else seed
         self._following: tuple[Study, State] | None = None
 
     @abstractmethod

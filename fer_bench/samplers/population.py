@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from optuna import Study
@@ -59,8 +59,6 @@ class PopulationSampler(BatchSampler[_Generations]):
     keeps_to_steps: ClassVar[bool] = False
     # Which columns are categories. It is set before `start`.
     categorical: Array
-    # The constructor replaces None by a random number.
-    seed: Any
 
     def __init__(self, population: PopulationSize = 20, seed: int | None = None) -> None:
         super().__init__(seed)
