@@ -1,5 +1,6 @@
 """Scenarios that share one local Ray, because its start takes most of their time."""
 
+import json
 import re
 import subprocess
 import sys
@@ -34,12 +35,14 @@ class Raises(RidgeClassifier):
         return super().fit(X, y[1:])
 """
 DRIVER = """
+import json
 import shutil
 import sys
 import threading
 import time
 from pathlib import Path
 
+from support.pieces import scenario
 from support.sweeps import records, run_jobs
 
 from fer_bench.execution.on_ray.session import local_ray
@@ -63,6 +66,7 @@ with local_ray(2):
     (folder / "spread" / "jobs" / f"{records(folder / 'two')[0].id}.json.gz").unlink()
     run_jobs(folder / "spread", folder / "sweep.yaml", settings=["spread=true"], workers=2)
     run_jobs(folder / "faults", folder / "faulty" / "sweep.yaml", workers=2)
+    (folder / "pieces.json").write_text(json.dumps(scenario(folder)))
 
     cycles = [[ray.put(each)] for each in range(100)]
     for index in range(100):
@@ -107,3 +111,10 @@ def test_jobs_that_are_stuck_crash_or_raise_fail_alone_each_with_its_cause(folde
     # On a busy machine Ray may report the lost connection before it learns of the crash.
     assert re.match("it was cut short 3 times, last because (its worker crashed|contact with)", crashed.reason)
     assert len(store.finished_ids()) == 1
+
+
+def test_the_same_workers_serve_each_stage_and_no_piece_waits_behind_a_slow_one(folder):
+    ran = json.loads((folder / "pieces.json").read_text())
+    assert len(set(ran["first"])) == 2
+    assert {worker for worker, _ in ran["second"]} == set(ran["first"])
+    assert [is_served for _, is_served in ran["second"]] == [True] * 40
