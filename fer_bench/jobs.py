@@ -5,21 +5,20 @@ from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 from itertools import product
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.ranges import Range
+from fer_bench.core.traits import Kind
 from fer_bench.faces.samples import Samples
 from fer_bench.faces.variants import ORIGINAL, TRAINING_VARIANTS, Variant
 
 # Raise it with any change that alters every job's predictions, so that old results are not reused.
 # A change to one component raises its `revision` in the catalog. Cached features have a revision of their own.
 ENGINE_REVISION = 1
-
-PartKind: TypeAlias = Literal["feature", "reducer", "classifier", "sampler", "pruner"]
 
 
 class Frozen(BaseModel):
@@ -65,7 +64,7 @@ class Feature(Component):
 
 
 # Gives what is to stand in place of a part.
-PartChange: TypeAlias = Callable[[PartKind, Component], Component]
+PartChange: TypeAlias = Callable[[Kind, Component], Component]
 
 
 class _Pipeline(Frozen):
@@ -126,9 +125,9 @@ class ChainSpec(_Pipeline):
         return list(filter(None, (self.fusion, self.weights, *self.reducers, *self.scale, self.classifier)))
 
     @property
-    def named_parts(self) -> list[tuple[PartKind, Component]]:
+    def named_parts(self) -> list[tuple[Kind, Component]]:
         """Those that a sweep names from the catalog, and that may be the user's own."""
-        parts: list[tuple[PartKind, Component]] = [("feature", each) for each in self.features.values()]
+        parts: list[tuple[Kind, Component]] = [("feature", each) for each in self.features.values()]
         in_branches = [each for feature in self.features.values() for each in feature.reducers]
         parts += [("reducer", each) for each in (*in_branches, *self.reducers, *self.scale)]
         return [*parts, ("classifier", self.classifier)]
@@ -157,7 +156,7 @@ class KeyedSpec(_Pipeline):
         return [self.learner]
 
     @property
-    def named_parts(self) -> list[tuple[PartKind, Component]]:
+    def named_parts(self) -> list[tuple[Kind, Component]]:
         return [("feature", each) for each in self.features.values()]
 
     def with_parts(self, change: PartChange) -> Self:
@@ -201,7 +200,7 @@ class Job(Frozen):
         return self.dataset, self.protocol, self.pipeline.name, self.sampler_name
 
     @property
-    def parts(self) -> list[tuple[PartKind, Component]]:
+    def parts(self) -> list[tuple[Kind, Component]]:
         """Those that a sweep names, and that may be the user's own."""
         return [*self.pipeline.named_parts, ("sampler", self.sampler), ("pruner", self.pruner)]
 

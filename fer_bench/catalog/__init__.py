@@ -67,7 +67,12 @@ def lookup(kind: Kind, name: str) -> CatalogEntry:
 def traits(of_kind: type[_Traits], name: str) -> _Traits:
     entry = lookup(of_kind.kind, name)
     found = of_kind.of(entry.make)
-    return replace(found, **entry.own_traits) if entry.own_traits else found
+    return replace(found, **entry.traits) if entry.traits else found
+
+
+def settable(kind: Kind, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Without those that a search sets itself."""
+    return {key: value for key, value in options.items() if kind != "sampler" or key not in SAMPLER_CONTEXT}
 
 
 def short_name(name: str) -> str:
@@ -85,7 +90,7 @@ def build(kind: Kind, name: str, options: Mapping[str, Any], **context: Any) -> 
 def extractor(name: str, options: Mapping[str, Any]) -> Extractor:
     """Any feature, behind the one interface that the engine knows."""
     entry = lookup("feature", name)
-    if not (inspect.isclass(entry.make) and issubclass(entry.make, Extractor)):
+    if Extractor not in getattr(entry.make, "__mro__", ()):
         return OwnFunction(entry.import_path, options) if entry.import_path else BatchFunction(entry.make, options)
     if not entry.import_path:
         return build("feature", name, options)

@@ -17,7 +17,7 @@ class CatalogEntry:
     ranges: Mapping[str, Any] = field(default_factory=dict)
     about: str = ""
     # Where it departs from the traits of `make`, as its settings may make it do.
-    own_traits: Mapping[str, Any] = field(default_factory=dict)
+    traits: Mapping[str, Any] = field(default_factory=dict)
     # Set for the user's own parts.
     import_path: str | None = None
     # Raise it with any change to what the component computes, so that its jobs and cached rows are made again.

@@ -20,7 +20,7 @@ REDUCERS = {
         estimators.BlockPCA,
         {"blocks": [len(channel) for channel in CHANNELS], "n_components": 0.9},
         about="A PCA within each of GAAES-Net's five channels.",
-        own_traits={"takes": "windows"},
+        traits={"takes": "windows"},
     ),
     "autoencoder": CatalogEntry(estimators.Autoencoder, revision=1),
     "window_kernels": CatalogEntry(estimators.WindowKernels, revision=1),

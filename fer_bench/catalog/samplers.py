@@ -29,8 +29,8 @@ def _untuned() -> None:
 
 
 SAMPLERS = {
-    "auto": CatalogEntry(samplers.AutoSampler, own_traits={"pruner": "folds"}),
-    "ssa": CatalogEntry(samplers.SparrowSampler, about="Sparrow search, as published.", own_traits={"role": "subject"}),
+    "auto": CatalogEntry(samplers.AutoSampler, traits={"pruner": "folds"}),
+    "ssa": CatalogEntry(samplers.SparrowSampler, about="Sparrow search, as published.", traits={"role": "subject"}),
     "ssa_recentred": CatalogEntry(
         samplers.SparrowSampler, {"recentre": True}, about="Sparrow search with its origin at the best bird."
     ),

@@ -45,10 +45,7 @@ class ComponentReader:
                 _require_few_settings(component)
             if kind == "sampler" and (reserved := set(parameters or ()) & {*catalog.SAMPLER_CONTEXT}):
                 raise InputError(f"{min(reserved)} is set by the sweep, not by its samplers.")
-        options = component.options
-        if kind == "sampler":
-            options = {key: value for key, value in options.items() if key not in catalog.SAMPLER_CONTEXT}
-        return component.model_copy(update={"options": options, "source": source})
+        return component.model_copy(update={"options": catalog.settable(kind, component.options), "source": source})
 
     def _placed(self, written: Any) -> Any:
         if isinstance(written, list):
@@ -136,7 +133,7 @@ def _require_few_settings(feature: Component) -> None:
         raise InputError(f"its ranges make {count:,} settings, above the limit of {MAX_FEATURE_SETTINGS}.")
 
 
-def named(found: list[_Part]) -> dict[str, _Part]:
+def by_label(found: list[_Part]) -> dict[str, _Part]:
     """Labels for the leaderboard: the name and, where two share it, the parameters that differ."""
     labels = {}
     for component in found:

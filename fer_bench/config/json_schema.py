@@ -3,7 +3,7 @@
 It knows names and keys. Values are checked when a sweep is planned.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from pydantic import BaseModel
@@ -85,9 +85,7 @@ def _components(kind: catalog.Kind) -> Schema:
     branch = {"view": _keys(View), "reduce": _reference("reducer"), "weight": _reference("value")}
     built_ins = {}
     for name, entry in catalog.CATALOG[kind].items():
-        options: Iterable[str] = entry.defaults
-        if kind == "sampler":
-            options = [*(key for key in options if key not in catalog.SAMPLER_CONTEXT), "name"]
+        options = [*catalog.settable(kind, entry.defaults), *(["name"] if kind == "sampler" else [])]
         keys = dict.fromkeys(options, _reference("value")) | (branch if kind == "feature" else {})
         built_ins[name] = _object(keys) | {"type": ["object", "null"], "description": entry.summary}
     entries: Schema = built_ins | {name: {} for name in catalog.registered(kind)}

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from fer_bench import catalog
-from fer_bench.config.components import ComponentReader, listed, named, spelled_out
+from fer_bench.config.components import ComponentReader, by_label, listed, spelled_out
 from fer_bench.config.files import built_in, read_yaml
 from fer_bench.config.spec import LearnerKeys, PipelineKeys, SweepSpec, one_or_many, validated
 from fer_bench.core.errors import InputError, located, unknown
@@ -25,11 +25,11 @@ _BRANCH_KEYS = ("view", "reduce", "weight")
 
 def read_pipelines(spec: SweepSpec, reader: ComponentReader) -> list[PipelineSpec]:
     with located("features"):
-        features = named([_branch(*each, reader, is_fused=False)[0] for each in listed("feature", spec.features)])
+        features = by_label([_branch(*each, reader, is_fused=False)[0] for each in listed("feature", spec.features)])
     with located("reduce"):
         reducers = reader.read("reducer", spec.reduce)
     with located("classifiers"):
-        classifiers = named(reader.read("classifier", spec.classifiers))
+        classifiers = by_label(reader.read("classifier", spec.classifiers))
     if bool(features) != bool(classifiers) or not (features or spec.pipelines):
         missing = "classifiers" if features else "features"
         raise InputError(f"{missing} is missing or empty. Give features and classifiers, or pipelines.")

@@ -6,7 +6,7 @@ from typing import Any
 from optuna.samplers import BaseSampler
 
 from fer_bench import catalog
-from fer_bench.config.components import ComponentReader, listed, named
+from fer_bench.config.components import ComponentReader, by_label, listed
 from fer_bench.core.errors import InputError
 from fer_bench.core.traits import SamplerTraits
 from fer_bench.jobs import Component
@@ -26,7 +26,7 @@ def read_samplers(written: list[Any], reader: ComponentReader, is_timed: bool = 
             parameters = dict(parameters)
             name = _display_name(parameters.pop("name"))
         found.append((name, _with_revision(_component(sampler, parameters, reader), is_timed)))
-    usual_names = iter(named([component for name, component in found if name is None]))
+    usual_names = iter(by_label([component for name, component in found if name is None]))
     samplers: dict[str, Component] = {}
     for name, component in found:
         if (label := name or next(usual_names)) in samplers:
@@ -37,7 +37,7 @@ def read_samplers(written: list[Any], reader: ComponentReader, is_timed: bool = 
 
 def _with_revision(sampler: Component, is_timed: bool) -> Component:
     entry, traits = catalog.lookup("sampler", sampler.name), catalog.traits(SamplerTraits, sampler.name)
-    if entry.import_path or (is_timed and "budget" in entry.defaults and not traits.follows_paths):
+    if entry.import_path or (is_timed and "budget" in entry.defaults and not traits.proposes_series):
         return sampler.model_copy(update={"source": f"{sampler.source} driven by revision {_DRIVING_REVISION}"})
     return sampler
 

@@ -106,7 +106,7 @@ class SamplerTraits(Traits):
     # Whether it proposes anything.
     searches: bool = True
     # Whether it never proposes a point twice, and proposes several values of the cheap parameter together.
-    follows_paths: bool = False
+    proposes_series: bool = False
     # The pruner that it is meant to run with.
     pruner: str = "none"
     proposal_seconds: float = 3e-4

@@ -25,7 +25,7 @@ from fer_bench.execution.replays import run_replays
 from fer_bench.execution.workers import Workers
 from fer_bench.jobs import Job
 from fer_bench.planning.costs import estimate_job
-from fer_bench.planning.inputs import awaits_rows, recall_reads
+from fer_bench.planning.own_reads import awaits_rows, recall_reads
 from fer_bench.planning.plan import Plan
 from fer_bench.results.schema import FailedJob, SweepRecord
 from fer_bench.results.store import DamagedFileError, Store

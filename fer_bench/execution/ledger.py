@@ -11,7 +11,7 @@ from fer_bench.execution.attempts import JobInputs, attempt_job
 from fer_bench.execution.pieces import Needs, Piece, Report, Work
 from fer_bench.execution.records import Records
 from fer_bench.jobs import Job
-from fer_bench.planning.inputs import note_reads
+from fer_bench.planning.own_reads import note_reads
 from fer_bench.planning.plan import Plan
 from fer_bench.results.schema import FailedJob
 from fer_bench.results.store import Store

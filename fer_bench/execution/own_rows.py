@@ -5,12 +5,13 @@ from rich.progress import Progress
 
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.row_cache import Rows
+from fer_bench.core.traits import Kind
 from fer_bench.execution.preparation import Preparation
 from fer_bench.execution.workers import Workers
 from fer_bench.faces.variants import Variant
-from fer_bench.jobs import Component, Job, PartKind
+from fer_bench.jobs import Component, Job
 from fer_bench.learners.inputs import features_by_key, table_requests
-from fer_bench.planning.inputs import set_inputs
+from fer_bench.planning.own_reads import set_inputs
 from fer_bench.planning.plan import Plan
 
 
@@ -32,7 +33,7 @@ def know_by_rows(plan: Plan, workers: Workers, progress: Progress) -> None:
             # Rows that failed are tried once more, and whatever that gives is not known.
             digests[dataset, key, variant] = rows.digest if isinstance(rows, Rows) else extractors[key].only_run
 
-    def inputs_of(kind: PartKind, part: Component, job: Job) -> str | None:
+    def inputs_of(kind: Kind, part: Component, job: Job) -> str | None:
         if kind != "feature":
             return None
         keys = (key for key, feature in features_by_key(job.pipeline).items() if feature.code_key == part.code_key)

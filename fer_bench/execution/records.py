@@ -9,7 +9,7 @@ import numpy as np
 from fer_bench import catalog
 from fer_bench.jobs import Component, Job
 from fer_bench.planning.datasets import is_as_described
-from fer_bench.planning.inputs import named_files
+from fer_bench.planning.own_reads import named_files
 from fer_bench.planning.plan import Plan
 from fer_bench.results.outcome import Outcome
 from fer_bench.results.schema import FORMAT, Record, SweepRecord, TestedFaces

@@ -44,7 +44,7 @@ class Precomputed(Extractor):
         return bound
 
     @cached_property
-    def digest(self) -> str:
+    def digest(self) -> str:  # type: ignore[override]
         return fingerprint(self._rows)
 
     def known_width(self) -> int:

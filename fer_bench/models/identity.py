@@ -6,8 +6,9 @@ from fer_bench import catalog
 from fer_bench.core.errors import InputError
 from fer_bench.core.plugins import module_of
 from fer_bench.core.plugins.user_code import CodeFinder
+from fer_bench.core.traits import Kind
 from fer_bench.faces.framing import Framing
-from fer_bench.jobs import Feature, Job, KeyedSpec, PartKind
+from fer_bench.jobs import Feature, Job, KeyedSpec
 from fer_bench.learners.feature_input import feature_key
 from fer_bench.learners.inputs import Extractors, detectors_of, source_of
 
@@ -46,7 +47,7 @@ def upgraded_parts(job: Job, extractors: Extractors, framing: Framing) -> list[s
     return upgraded
 
 
-def _version(kind: PartKind, name: str) -> str:
+def _version(kind: Kind, name: str) -> str:
     if path := catalog.import_path(kind, name):
         return CodeFinder(Path()).code(module_of(path)).source
     return catalog.lookup(kind, name).version

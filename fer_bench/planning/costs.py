@@ -98,7 +98,7 @@ def _fitting(job: Job, size: SearchSize, rates: Rates) -> tuple[int, float]:
         steps = min(size.path_steps, job.sampler.options.get("points") or size.path_steps)
         series = series_seconds(rates.series, rates.single / rates.series, steps, size.path_steps) if single else 0
         return proposals, proposals / steps * series * work_share
-    if sampler.follows_paths:
+    if sampler.proposes_series:
         candidates = int(min(proposals, size.points))
         return candidates, candidates * single * (_SHORT_PATH_SHARE if size.path_steps > 1 else 1)
     # As many as that many random draws would hit.

@@ -10,7 +10,16 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
 from fer_bench.core.parameters import Count, Fraction
 from fer_bench.datasets.face_set import FaceSet
-from fer_bench.protocols._folds import OUTER_FOLDS, Folds, Protocol, Split, k_fold, nested, protocol, require_spread
+from fer_bench.protocols._folds import (
+    OUTER_FOLDS,
+    Folds,
+    Protocol,
+    Split,
+    k_fold,
+    named_protocol,
+    nested,
+    require_spread,
+)
 from fer_bench.protocols._leaks import Finding, explaining_joined_ids, leaks_of
 from fer_bench.protocols._lookalikes import lookalike_kfold
 
@@ -60,7 +69,7 @@ def leave_one_subject_out(faces: FaceSet, seed: int, inner_folds: Folds = None) 
         tested = (faces.groups == group for group in np.unique(faces.groups))
         outer = [Split(np.flatnonzero(~test), np.flatnonzero(test)) for test in tested]
         folds = nested(faces, outer, faces.groups, inner_folds, seed)
-    return protocol("leave_one_subject_out", folds, leaks_of(faces, outer, keeps_copies=True), inner_folds)
+    return named_protocol("leave_one_subject_out", folds, leaks_of(faces, outer, keeps_copies=True), inner_folds)
 
 
 def duplicate_kfold(faces: FaceSet, seed: int, folds: Folds = None, inner_folds: Folds = None) -> Protocol:
@@ -189,14 +198,14 @@ def _grouped(
     if kind != "subject_kfold" and (copies := len(faces) - len(np.unique(faces.near_groups))):
         findings.append(Finding(note=f"Copies of another image: {copies:,}. Each stays in the fold of its original."))
     nested_folds = nested(faces, outer, groups, inner_folds, seed)
-    return protocol(kind, nested_folds, findings, inner_folds, f"{len(outer)} folds", {"folds": len(outer)})
+    return named_protocol(kind, nested_folds, findings, inner_folds, f"{len(outer)} folds", {"folds": len(outer)})
 
 
 def _ungrouped(
     faces: FaceSet, kind: str, outer: list[Split], inner_folds: int | None, seed: int, shape: str, **options: Any
 ) -> Protocol:
     folds = nested(faces, outer, None, inner_folds, seed)
-    return protocol(kind, folds, leaks_of(faces, outer, keeps_copies=False), inner_folds, shape, options)
+    return named_protocol(kind, folds, leaks_of(faces, outer, keeps_copies=False), inner_folds, shape, options)
 
 
 def _require_subjects(faces: FaceSet) -> None:

@@ -97,7 +97,7 @@ def require_spread(faces: FaceSet, groups: Array | None, least: int, unit: str, 
         )
 
 
-def protocol(
+def named_protocol(
     kind: str,
     folds: list[Fold],
     findings: list[Finding],

@@ -10,7 +10,7 @@ from fer_bench.core.traits import ProtocolTraits
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.people.lookalikes import lookalike_groups
 from fer_bench.protocols._drawn import subject_kfold, within_person_kfold
-from fer_bench.protocols._folds import Fold, Folds, Protocol, Split, nested, protocol
+from fer_bench.protocols._folds import Fold, Folds, Protocol, Split, named_protocol, nested
 from fer_bench.protocols._leaks import (
     Finding,
     copies_in_training,
@@ -47,7 +47,7 @@ def official(faces: FaceSet, seed: int, inner_folds: Folds = None) -> Protocol:
     if shares_pictures(faces, train, test):
         findings.append(Finding(note=f"{copies_in_training(faces, train, test)}."))
     if inner_folds or not len(validation) or shares_subjects(faces, train, validation):
-        return protocol(
+        return named_protocol(
             "official", with_inner_folds(faces, Split(train, test), inner_folds, seed), findings, inner_folds
         )
 
@@ -61,7 +61,7 @@ def official(faces: FaceSet, seed: int, inner_folds: Folds = None) -> Protocol:
         instead = f"uses the other {len(fresh):,}" if len(fresh) else "uses folds of the training part instead"
         left_out = f"{len(validation) - len(fresh):,} validation images" if len(fresh) else "Many validation images"
         findings.append(Finding(note=f"{left_out} repeat a picture or person of train or test; tuning {instead}."))
-    return protocol("official", folds, findings)
+    return named_protocol("official", folds, findings)
 
 
 @ProtocolTraits(tests_another_set=True)
@@ -90,7 +90,7 @@ def cross_dataset(faces: FaceSet, seed: int, test: str | None = None, inner_fold
         findings.append(Finding("leaks subjects", "The two sets are forms of one, and share people.", leaks=True))
     if shares_pictures(faces, *split):
         findings.append(Finding("leaks copies", f"The sets overlap: {copies_in_training(faces, *split)}.", leaks=True))
-    named = protocol("cross_dataset", with_inner_folds(faces, split, inner_folds, seed), findings, inner_folds)
+    named = named_protocol("cross_dataset", with_inner_folds(faces, split, inner_folds, seed), findings, inner_folds)
     return named if faces.has_ids_for(split.test) else replace(named, lookalikes=lookalike_groups(faces, split.test))
 
 

@@ -17,7 +17,7 @@ from fer_bench.protocols._folds import (
     Protocol,
     Split,
     k_fold,
-    protocol,
+    named_protocol,
     require_spread,
 )
 from fer_bench.protocols._leaks import Finding, leaks_of
@@ -53,7 +53,9 @@ def lookalike_kfold(faces: FaceSet, seed: int, folds: Folds = None, inner_folds:
         )
         findings.append(Finding("may leak subjects", note, leaks=True))
     nested = [Fold(*split, _tuning_splits(faces, split.train, groups, inner_folds, seed)) for split in outer]
-    named = protocol("lookalike_kfold", nested, findings, inner_folds, f"{len(outer)} folds", {"folds": len(outer)})
+    named = named_protocol(
+        "lookalike_kfold", nested, findings, inner_folds, f"{len(outer)} folds", {"folds": len(outer)}
+    )
     return replace(named, lookalikes=groups)
 
 

@@ -16,7 +16,7 @@ from fer_bench.core.parameters import defaults
 from fer_bench.core.plugins import users_code
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.people.lookalikes import lookalike_groups
-from fer_bench.protocols._folds import Fold, Protocol, Split, protocol
+from fer_bench.protocols._folds import Fold, Protocol, Split, named_protocol
 from fer_bench.protocols._given import kept_together, with_inner_folds
 from fer_bench.protocols._leaks import Finding, copies_in_training, leaks_of, shares_pictures
 
@@ -69,12 +69,13 @@ def own_protocol(
             folds += [fold] if fold.inner else with_inner_folds(faces, Split(fold.train, fold.test), None, seed)
     count = f"{len(folds)} split{'s' * (len(folds) > 1)}"
     shape = ", ".join([*(f"{key} {value}" for key, value in options.items()), count])
-    named = protocol(name, folds, _findings(faces, groups, given), shape=shape, options=options)
+    named = named_protocol(name, folds, _findings(faces, groups, given), shape=shape, options=options)
     return replace(named, lookalikes=lookalikes)
 
 
-def _splits(make: Callable[..., Any], options: Mapping[str, Any], faces: FaceList, seed: int) -> Iterable[Any]:
-    if not inspect.isclass(make):
+def _splits(make: Any, options: Mapping[str, Any], faces: FaceList, seed: int) -> Iterable[Any]:
+    is_class = inspect.isclass(make)
+    if not is_class:
         found = make(faces, seed, **options)
     elif hasattr(make, "split"):
         # scikit-learn's splitters refuse a seed unless they shuffle.

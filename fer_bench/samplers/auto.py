@@ -46,7 +46,7 @@ class _Paths(Batches):
     batches: int = 0
 
 
-@SamplerTraits(follows_paths=True)
+@SamplerTraits(proposes_series=True)
 class AutoSampler(BatchSampler[_Paths]):
     """Paths along C or hidden size, and a Gaussian process over the rest.
 

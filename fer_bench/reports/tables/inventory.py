@@ -1,6 +1,5 @@
 """What `list` prints."""
 
-import inspect
 import json
 from contextlib import suppress
 from importlib.metadata import distributions
@@ -54,7 +53,6 @@ def _folder(package: str) -> Path:
 def _rows() -> list[dict[str, Any]]:
     from fer_bench import catalog
     from fer_bench.config.files import built_in, read_yaml
-    from fer_bench.core.parameters import defaults
     from fer_bench.core.ranges import Range
     from fer_bench.core.traits import ReducerTraits
     from fer_bench.datasets.layouts import LAYOUTS
@@ -70,17 +68,13 @@ def _rows() -> list[dict[str, Any]]:
             add(kind, name, read_yaml(path)["about"])
     for part, entries in catalog.CATALOG.items():
         for name, entry in entries.items():
-            fixed = {
-                key: value
-                for key, value in entry.defaults.items()
-                if part != "sampler" or key not in catalog.SAMPLER_CONTEXT
-            }
             bounded = ReducerTraits.of(entry.make).rank_limits
             tuned = {key: str(Range.parse(each, key in bounded)) for key, each in entry.ranges.items()}
-            add(part, name, entry.summary, fixed | tuned)
+            add(part, name, entry.summary, catalog.settable(part, entry.defaults) | tuned)
         for name, import_path in catalog.registered(part).items():
             add(part, name, f"From {import_path}.")
     for name, reader in LAYOUTS.items():
-        add("layout", name, (inspect.getdoc(reader) or "").partition("\n")[0], defaults(reader))
+        entry = catalog.CatalogEntry(reader)
+        add("layout", name, entry.summary, entry.defaults)
     citations = {layout.name: layout.citation for layout in KNOWN}
     return [row | {"citation": citations.get(row["name"])} if row["kind"] == "layout" else row for row in rows]

@@ -16,7 +16,8 @@ from fer_bench.core.cache import fingerprint
 from fer_bench.core.plugins import reach, reads
 from fer_bench.core.plugins.reads import ABSENT, UNKNOWN, WRITTEN, Inputs, Reads
 from fer_bench.core.plugins.user_code import UserCode
-from fer_bench.jobs import Component, Job, PartKind
+from fer_bench.core.traits import Kind
+from fer_bench.jobs import Component, Job
 from fer_bench.planning.plan import Plan
 from fer_bench.results.schema import PartReads, RowPlan, SweepRecord
 
@@ -25,13 +26,13 @@ _MOST_FILES_IN_A_FOLDER = 1000
 logger = logging.getLogger(__name__)
 
 # A part's `inputs`, given a job of its row; None leaves them as they are.
-InputsOf: TypeAlias = Callable[[PartKind, Component, Job], str | None]
+InputsOf: TypeAlias = Callable[[Kind, Component, Job], str | None]
 
 
 class _Reader(NamedTuple):
     """One of the user's parts that may read something."""
 
-    kind: PartKind
+    kind: Kind
     part: Component
     code: UserCode
 
@@ -44,7 +45,7 @@ def awaits_rows(plan: Plan) -> bool:
 def set_inputs(plan: Plan, inputs_of: InputsOf) -> None:
     """The jobs of the parts that change get new ids."""
 
-    def known(job: Job, kind: PartKind, part: Component) -> Component:
+    def known(job: Job, kind: Kind, part: Component) -> Component:
         return part.model_copy(update={"inputs": inputs_of(kind, part, job) or part.inputs})
 
     for row, jobs in plan.take_rows():
