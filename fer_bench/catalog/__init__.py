@@ -9,11 +9,8 @@ from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
 from fer_bench import protocols, pruners
-from fer_bench.catalog.classifiers import CLASSIFIERS
-from fer_bench.catalog.entry import CatalogEntry, by_name
-from fer_bench.catalog.features import FEATURES
-from fer_bench.catalog.reducers import REDUCERS
-from fer_bench.catalog.samplers import SAMPLER_CONTEXT, SAMPLERS
+from fer_bench.catalog.built_in import CATALOG, SAMPLER_CONTEXT
+from fer_bench.catalog.entry import CatalogEntry
 from fer_bench.core import plugins
 from fer_bench.core.errors import unknown
 from fer_bench.core.traits import FeatureTraits, Kind, Traits
@@ -24,22 +21,6 @@ from fer_bench.features.own import OwnExtractor, OwnFunction
 __all__ = ["CATALOG", "SAMPLER_CONTEXT", "CatalogEntry", "Kind"]
 
 _Traits = TypeVar("_Traits", bound=Traits)
-
-CATALOG: dict[Kind, dict[str, CatalogEntry]] = {
-    "feature": FEATURES,
-    "reducer": REDUCERS,
-    "classifier": CLASSIFIERS,
-    "sampler": SAMPLERS,
-    "pruner": {
-        "none": CatalogEntry(pruners.Pruner),
-        "folds": CatalogEntry(pruners.FoldPruner),
-        "halving": CatalogEntry(pruners.HalvingPruner),
-    },
-    "protocol": {
-        **by_name(protocols, "default subject_kfold leave_one_subject_out lookalike_kfold duplicate_kfold"),
-        **by_name(protocols, "within_person_kfold official cross_dataset stratified_kfold holdout n_per_class"),
-    },
-}
 
 
 @cache
@@ -90,7 +71,8 @@ def build(kind: Kind, name: str, options: Mapping[str, Any], **context: Any) -> 
 def extractor(name: str, options: Mapping[str, Any]) -> Extractor:
     """Any feature, behind the one interface that the engine knows."""
     entry = lookup("feature", name)
-    if Extractor not in getattr(entry.make, "__mro__", ()):
+    is_extractor = inspect.isclass(entry.make) and issubclass(entry.make, Extractor)
+    if not is_extractor:
         return OwnFunction(entry.import_path, options) if entry.import_path else BatchFunction(entry.make, options)
     if not entry.import_path:
         return build("feature", name, options)

@@ -37,7 +37,3 @@ class CatalogEntry:
     @property
     def defaults(self) -> dict[str, Any]:
         return {**defaults(self.make), **self.settings}
-
-
-def by_name(module: Any, names: str) -> dict[str, CatalogEntry]:
-    return {name: CatalogEntry(getattr(module, name)) for name in names.split()}

@@ -76,10 +76,6 @@ class OwnExtractor(OwnFeature):
             )
         return rows
 
-    def known_width(self) -> int | None:
-        with plugins.users_code():
-            return self._made.known_width()
-
     def for_set(self, names: Mapping[str, Array], folder: Path) -> Extractor:
         with plugins.users_code():
             return OwnExtractor(self.import_path, pickle.loads(self._pickled).for_set(names, folder))

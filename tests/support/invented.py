@@ -4,7 +4,6 @@ import numpy as np
 
 from fer_bench import catalog
 from fer_bench.analysis.rows import Row
-from fer_bench.catalog.samplers import SAMPLERS
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.traits import SamplerTraits
 from fer_bench.jobs import ChainSpec, Component, Feature, Job
@@ -65,7 +64,7 @@ def invented_row(
         "job_ids": [record.id for record in records],
     }
     kind = (keys | plan)["sampler_kind"]
-    role = catalog.traits(SamplerTraits, kind).role if kind in SAMPLERS else ""
+    role = catalog.traits(SamplerTraits, kind).role if kind in catalog.CATALOG["sampler"] else ""
     return schema.RowPlan(**keys | plan, sampler_role=role), records
 
 
