@@ -1,7 +1,7 @@
-"""From a job's description to the objects that run it."""
+"""From a job's description to its learner and its sampler."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from optuna.samplers import BaseSampler
@@ -20,13 +20,7 @@ from fer_bench.search.spaces import distributions
 _SAMPLER_STREAM, _MODEL_STREAM = 1, 2
 
 
-class Assembly(NamedTuple):
-    learner: Learner
-    # None for the untuned baseline.
-    sampler: BaseSampler | None
-
-
-def assemble(job: Job) -> Assembly:
+def assemble(job: Job) -> tuple[Learner, BaseSampler | None]:
     """The model's seed is the same for all samplers, and for all replayed runs, so that they search one surface."""
     sampler_seed, model_seed = (
         int(np.random.SeedSequence([seed, job.fold, stream]).generate_state(1)[0])
@@ -34,7 +28,7 @@ def assemble(job: Job) -> Assembly:
     )
     learner = learner_of(job.pipeline, model_seed)
     sampler = build_sampler(job.sampler, learner.space, learner.cheap_parameter, job.budget, sampler_seed)
-    return Assembly(learner, sampler)
+    return learner, sampler
 
 
 def build_sampler(

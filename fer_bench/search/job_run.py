@@ -58,7 +58,7 @@ class JobRun:
         self._splits = tuning_splits(job, fold, y, self._pruner)
         # The time of fits that were looked up and not made.
         self._skipped_seconds = 0.0
-        self._warm_up_seconds = _timed(self.learner.warm_up)[1]
+        self._warm_up_seconds = timed(self.learner.warm_up)[1]
         self.history, self._clock, self._alone_seconds = History(), Clock(), 0.0
         self._tuning_score: float | None = None
         self._predictions: dict[str, PredictionSet] = {}
@@ -97,9 +97,8 @@ class JobRun:
             skipped,
         )
         self.history = search.history
-        yield from search.run(
-            planned_proposals(self.learner.space, self.sampler, job.budget), job.budget_seconds, journal
-        )
+        proposals = planned_proposals(self.learner.space, self.sampler, job.budget)
+        yield from search.run(proposals, job.budget_seconds, journal)
         self._clock = search.clock
         if (best := self.history.best_position()) is None:
             stopped = f" or was stopped by {job.pruner.name}" if self.history.stopped else ""
@@ -155,8 +154,8 @@ class JobRun:
         return mean_score([metric.of(each.classes[None], *evaluator.labels(at))[0] for at, each in enumerate(folds)])
 
     def _outer_result(self) -> OuterResult:
-        fitted, fit_seconds = _timed(self.refit)
-        predicted, predict_seconds = _timed(fitted.predict, self.inputs(Samples.of(self._fold.test)))
+        fitted, fit_seconds = timed(self.refit)
+        predicted, predict_seconds = timed(fitted.predict, self.inputs(Samples.of(self._fold.test)))
         tested = HeldOut.of(predicted, self._fold.train, self._fold.test, self._y)
         return OuterResult(prediction_set([tested], np.float64), fit_seconds, predict_seconds)
 
@@ -193,6 +192,7 @@ def versions_for(job: Job) -> dict[str, str]:
     return library_versions(*(name for each in traits for name in each.libraries))
 
 
-def _timed(function: Any, *arguments: Any) -> tuple[Any, float]:
+def timed(function: Any, *arguments: Any) -> tuple[Any, float]:
+    """With the CPU seconds that it took."""
     started = time.process_time()
     return function(*arguments), time.process_time() - started

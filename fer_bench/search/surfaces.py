@@ -19,7 +19,7 @@ from fer_bench.learners.candidates import Candidate
 from fer_bench.learners.evaluator import Evaluator
 from fer_bench.learners.interface import Learner
 from fer_bench.results.surfaces import Surface
-from fer_bench.search.job_run import JobRun
+from fer_bench.search.job_run import JobRun, timed
 from fer_bench.search.splits import SampleSplit
 
 # Single points are timed on this many series, but on no more than a quarter of them.
@@ -78,37 +78,32 @@ def score_surface(run: JobRun, split: SurfaceSplit, time_limit: float | None) ->
     if split.is_outer:
         labels, truth = evaluator.labels(0)
         values = np.zeros((points.count, len(truth)), np.min_scalar_type(labels.max()))
-    failures, reasons, seconds = (
-        np.full(points.count, -1),
-        dict[str, int](),
-        np.zeros(points.count // points.series_length),
-    )
+    failures, reasons = np.full(points.count, -1), dict[str, int]()
+    seconds = np.zeros(points.count // points.series_length)
 
     measure: Callable[..., list[Any]] = type(evaluator).predictions if split.is_outer else run.measure
     first = list(next(iter(by_series.values())).values())[:1]
-    cold, warm = (_cpu_seconds(evaluator.predictions, 0, first) for _ in range(2))
+    cold, warm = (timed(evaluator.predictions, 0, first)[1] for _ in range(2))
     for series, candidates in by_series.items():
         if time_limit and time.monotonic() - started > time_limit:
             raise InputError(f"scoring every point on one split passed the time limit of {time_limit:g} s.")
-        before, listed = time.process_time(), list(candidates.values())
-        found = measure(evaluator, 0, listed)
-        seconds[series] = time.process_time() - before
+        found, seconds[series] = timed(measure, evaluator, 0, list(candidates.values()))
         for number, result in zip(candidates, found, strict=True):
             if isinstance(result, Failure):
                 failures[number] = reasons.setdefault(result.reason, len(reasons))
             else:
                 values[number] = result
 
-    timed = list(_single_points(evaluator, by_series, failures))
-    whole = sum(seconds[each.series] for each in timed)
+    singles = list(_single_points(evaluator, by_series, failures))
+    whole = sum(seconds[each.series] for each in singles)
     return Surface(
         values=values,
         failures=failures,
         reasons=np.array(list(reasons), str),
         setup_seconds=max(0.0, cold - warm),
         series_seconds=seconds,
-        single_share=min(1.0, sum(each.single for each in timed) / whole) if whole else 1.0,
-        alone_share=sum(each.alone for each in timed) / whole if whole else 1.0,
+        single_share=min(1.0, sum(each.single for each in singles) / whole) if whole else 1.0,
+        alone_share=sum(each.alone for each in singles) / whole if whole else 1.0,
     )
 
 
@@ -126,11 +121,5 @@ def _single_points(
     for series in generator.permutation(list(by_series))[: min(_TIMED_SERIES, 1 + len(by_series) // 4)]:
         if failures[number := generator.choice(list(by_series[series]))] < 0:
             candidate = by_series[series][number]
-            single = _cpu_seconds(evaluator.predictions, 0, [candidate])
-            yield _TimedPoint(series, single, _cpu_seconds(evaluator.seconds_alone, 0, candidate))
-
-
-def _cpu_seconds(function: Callable[..., object], *arguments: object) -> float:
-    started = time.process_time()
-    function(*arguments)
-    return time.process_time() - started
+            single = timed(evaluator.predictions, 0, [candidate])[1]
+            yield _TimedPoint(series, single, evaluator.seconds_alone(0, candidate))
