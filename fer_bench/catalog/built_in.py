@@ -120,7 +120,9 @@ _SAMPLERS = {
     "woa": CatalogEntry(samplers.WhaleSampler, about="The whale optimisation algorithm."),
     "de": CatalogEntry(samplers.DifferentialEvolutionSampler, about="Differential evolution."),
     "cmaes": CatalogEntry(samplers.CMASampler, about="The covariance matrix adaptation evolution strategy."),
-    "grid": CatalogEntry(samplers.GridSampler, about="Every point once, whatever the budget."),
+    "grid": CatalogEntry(
+        samplers.GridSampler, about="Every point once, whatever the budget.", traits={"role": "exhaustive"}
+    ),
     "random": CatalogEntry(_random),
     "tpe": CatalogEntry(_tpe),
     "default": CatalogEntry(_untuned),

@@ -86,7 +86,7 @@ class _Coverage:
             self.take(given)
 
 
-@SamplerTraits(proposes_series=True, role="exhaustive", needs_optuna_study=False)
+@SamplerTraits(proposes_series=True, needs_optuna_study=False)
 class GridSampler(StudySampler[_Coverage]):
     """Every point once, with the last parameter changing fastest; `optimize` stops at the end.
 
