@@ -15,7 +15,7 @@ from fer_bench.learners.interface import Learner
 from fer_bench.learners.kinds import learner_of
 from fer_bench.samplers.function import FunctionSampler, TimeBudget
 from fer_bench.samplers.optimisers.calling import is_optimiser
-from fer_bench.search.spaces import distributions
+from fer_bench.search.studies import distributions
 
 _SAMPLER_STREAM, _MODEL_STREAM = 1, 2
 

@@ -16,8 +16,7 @@ from fer_bench.learners.candidates import Candidate, Space, candidate_key
 from fer_bench.results.outcome import Clock, History, ScoredBatch
 from fer_bench.samplers import FunctionSampler, GridSampler, PopulationSampler
 from fer_bench.samplers.function import TimeBudget
-from fer_bench.search.spaces import distributions
-from fer_bench.search.studies import study_for
+from fer_bench.search.studies import distributions, study_for
 
 MAX_PROPOSALS = 1_000_000
 # Random proposals do not depend on scores, so they can share work as a generation does.

@@ -37,7 +37,7 @@ from fer_bench.search.scorer import Assignment, Scorer, measure_all
 from fer_bench.search.sklearn_measure import SklearnMeasure, SplitResult
 
 
-class _Tried(NamedTuple):
+class _Trial(NamedTuple):
     candidate: Candidate
     splits: list[SplitResult]
 
@@ -114,7 +114,7 @@ class SearchCV(GridSearchCV):
         grids = [self.param_grid] if isinstance(self.param_grid, Mapping) else self.param_grid
         labels = y if y is None else np.asarray(y)
         data = Data(self._inputs(X), lambda side: None if labels is None else labels[side])
-        found = [one for grid in grids for one in self._search(self._space(grid), data, splits)]
+        found = [trial for grid in grids for trial in self._search(self._space(grid), data, splits)]
         metrics = self._metrics_found(found)
         scorers = {name: check_scoring(self.estimator, scoring) for name, scoring in scorings.items()}
         self.scorer_ = scorers if self.multimetric_ else scorers["score"]
@@ -166,7 +166,7 @@ class SearchCV(GridSearchCV):
             return Chain.of(self.estimator)
         return Chain([], [Step("", self.estimator, {name: name for name in space})])
 
-    def _search(self, space: Space, data: Data, splits: list[tuple[Array, Array]]) -> list[_Tried]:
+    def _search(self, space: Space, data: Data, splits: list[tuple[Array, Array]]) -> list[_Trial]:
         chain = self._chain(space)
         space = chain.in_sharing_order(space)
         sampler: Any = deepcopy(self.sampler)
@@ -199,13 +199,13 @@ class SearchCV(GridSearchCV):
         if isinstance(sampler, GridSampler):
             tried = _in_sklearn_order(tried)
         return [
-            _Tried(candidate, [measure.results[key, split] for split in range(len(splits))])
+            _Trial(candidate, [measure.results[key, split] for split in range(len(splits))])
             for key, candidate in {candidate_key(candidate): candidate for candidate in tried}.items()
         ]
 
-    def _metrics_found(self, found: list[_Tried]) -> list[str]:
+    def _metrics_found(self, found: list[_Trial]) -> list[str]:
         """The scores' names. Failures are raised or warned of here."""
-        results = [each.scores for one in found for each in one.splits]
+        results = [each.scores for trial in found for each in trial.splits]
         scored = next((each for each in results if not isinstance(each, Failure)), None)
         if reasons := [each.reason for each in results if isinstance(each, Failure)]:
             message = f"{len(reasons)} of {len(results)} fits failed; the first with {reasons[0]}"
@@ -214,9 +214,9 @@ class SearchCV(GridSearchCV):
             warnings.warn(message, FitFailedWarning, stacklevel=3)
         return [name.removeprefix("test_") for name in scored or () if name.startswith("test_")]
 
-    def _tabulate(self, found: list[_Tried], metrics: list[str]) -> dict[str, Any]:
-        candidates = [dict(sorted(one.candidate.items())) for one in found]
-        table: dict[str, Any] = {"params": candidates, "error": [one.failure for one in found]}
+    def _tabulate(self, found: list[_Trial], metrics: list[str]) -> dict[str, Any]:
+        candidates = [dict(sorted(trial.candidate.items())) for trial in found]
+        table: dict[str, Any] = {"params": candidates, "error": [trial.failure for trial in found]}
         for name in dict.fromkeys(name for candidate in candidates for name in candidate):
             column = table[f"param_{name}"] = np.ma.masked_all(len(found), object)
             for position, candidate in enumerate(candidates):
@@ -229,11 +229,11 @@ class SearchCV(GridSearchCV):
         def score(result: SplitResult, key: str) -> Any:
             return self.error_score if isinstance(result.scores, Failure) else result.scores[key]
 
-        summarise("fit_time", np.array([[each.seconds for each in one.splits] for one in found]))
+        summarise("fit_time", np.array([[each.seconds for each in trial.splits] for trial in found]))
         summarise("score_time", np.zeros((len(found), 1)))
         for metric, side in product(metrics, ("test", "train") if self.return_train_score else ("test",)):
             key = f"{side}_{metric}"
-            values = np.array([[score(each, key) for each in one.splits] for one in found], float)
+            values = np.array([[score(each, key) for each in trial.splits] for trial in found], float)
             summarise(key, values)
             table |= {f"split{number}_{key}": split for number, split in enumerate(values.T)}
             if side == "test":

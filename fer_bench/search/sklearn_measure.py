@@ -14,6 +14,7 @@ from fer_bench.core.scores import Failure
 from fer_bench.learners.candidates import Candidate, candidate_key
 from fer_bench.learners.chain.evaluator import ChainEvaluator
 from fer_bench.learners.chain.steps import guarded
+from fer_bench.learners.evaluator import Evaluator
 
 _FROM_LABELS = ("accuracy", "balanced_accuracy", "f1", "precision", "recall", "jaccard", "matthews")
 
@@ -47,7 +48,8 @@ class SklearnMeasure:
             each is None or (isinstance(each, str) and each.startswith(_FROM_LABELS)) for each in scorings.values()
         )
 
-    def __call__(self, evaluator: ChainEvaluator, split: int, candidates: Sequence[Candidate]) -> list[float | Failure]:
+    def __call__(self, evaluator: Evaluator, split: int, candidates: Sequence[Candidate]) -> list[float | Failure]:
+        assert isinstance(evaluator, ChainEvaluator), "scikit-learn's scorers need its estimators"
         started, (labels, truth) = time.perf_counter(), evaluator.labels(split)
         if self._needs_labels_only and evaluator.chain.cheap_parameter and np.ndim(truth) == 1:
             answers = _Answers(np.union1d(labels, truth))

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.samplers import BaseSampler, RandomSampler
 from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
+from fer_bench.core.ranges import Range
 from fer_bench.core.scores import CandidateScore
 from fer_bench.core.traits import SamplerTraits
+from fer_bench.learners.candidates import Space
 from fer_bench.samplers._axes import from_unit
 from fer_bench.samplers._trials import Axes, Params
 from fer_bench.search.checked_sampler import CheckedSampler
@@ -69,7 +72,7 @@ class _Trial:
 class DirectStudy:
     """The same trials, with only what our samplers read of a study.
 
-    Optuna copies each trial several times, which takes longer than a fit along a path, and most of a replay.
+    Optuna copies each trial several times, which takes longer than a fit in a series, and most of a replay.
     """
 
     direction = StudyDirection.MAXIMIZE
@@ -112,3 +115,18 @@ def study_for(sampler: BaseSampler, axes: Axes) -> OptunaStudy | DirectStudy:
     authors = (each for each in type(sampler).__mro__ if each is not BaseSampler and vars(each).keys() & _HOOKS)
     is_direct = type(sampler) is RandomSampler or not any(SamplerTraits.of(each).needs_optuna_study for each in authors)
     return (DirectStudy if is_direct else OptunaStudy)(sampler, axes)
+
+
+def distributions(space: Space) -> dict[str, BaseDistribution]:
+    """Step numbers for a stepped range, because Optuna has no stepped log range of its own."""
+    return {name: _distribution(each) for name, each in space.items()}
+
+
+def _distribution(values: Range) -> BaseDistribution:
+    if values.count is None:
+        return FloatDistribution(values.low, values.high, log=values.kind == "log")
+    return (
+        CategoricalDistribution(range(values.count))
+        if values.kind == "choice"
+        else IntDistribution(0, values.count - 1)
+    )
