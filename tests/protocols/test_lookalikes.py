@@ -12,7 +12,7 @@ from fer_bench.datasets.face_set import joined
 from fer_bench.people.axes import numbered
 from fer_bench.people.linkage import average_linkage
 from fer_bench.people.lookalikes import lookalike_groups
-from fer_bench.people.textures import textures, unit
+from fer_bench.people.textures import textures, unit_rows
 from tests.support.people import cast, part_of, share_split_off, without_ids
 from tests.support.sets import every_split, of_images
 
@@ -103,7 +103,7 @@ def test_a_mirror_image_has_the_same_texture(faces):
 
 @given(st.integers(0, 99), st.floats(0, 0.6))
 def test_linking_is_average_linkage(seed, least):
-    vectors = unit(np.random.default_rng(seed).standard_normal((60, 8), np.float32))
+    vectors = unit_rows(np.random.default_rng(seed).standard_normal((60, 8), np.float32))
     plain = fcluster(linkage(vectors, "average", "cosine"), 1 - least, "distance")
     assert (
         average_linkage(vectors, np.arange(60), lambda _, cosines: cosines > least).tolist() == numbered(plain).tolist()
@@ -112,7 +112,7 @@ def test_linking_is_average_linkage(seed, least):
 
 def test_linking_in_blocks_finds_the_groups_that_comparing_all_does():
     generator, truth = np.random.default_rng(0), np.arange(1200) % 60
-    vectors = unit(generator.standard_normal((60, 100))[truth] + generator.standard_normal((1200, 100)))
+    vectors = unit_rows(generator.standard_normal((60, 100))[truth] + generator.standard_normal((1200, 100)))
     whole, in_blocks = (
         average_linkage(vectors, np.arange(1200), lambda _, each: each > 0.25, most) for most in (1200, 128)
     )
