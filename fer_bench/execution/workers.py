@@ -15,16 +15,21 @@ from fer_bench.execution.schedule import BUNDLE_SECONDS
 
 # A call's item is a block of photos, so only so many are held for one bundle.
 _MOST_CALLS_A_BUNDLE = 16
+# Opening the file of such a table takes longer than reading all of it.
+_SMALL_TABLE_BYTES = 2**20
 
 
 class Workers(ABC):
+    shares_disk = True
+
     def share(self, value: Any) -> Shared:
         """Make a value available to the workers."""
         return value
 
     def share_table(self, rows: Rows) -> Shared:
-        """Make a feature's rows available: from the cache, if the workers see the driver's disk."""
-        return rows
+        """Make a feature's rows available: from the cache, if the workers see the driver's disk and they are many."""
+        is_small = len(rows) * rows.row_type.itemsize <= _SMALL_TABLE_BYTES
+        return self.share(rows if self.shares_disk and not is_small else rows.in_memory())
 
     @abstractmethod
     def running(self, pieces: Iterable[Piece]) -> Iterator[None]:

@@ -16,7 +16,6 @@ from ray import tune
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
 
-from fer_bench.core.row_cache import Rows
 from fer_bench.execution.on_ray.losses import cause_of_loss
 from fer_bench.execution.on_ray.private import Controller
 from fer_bench.execution.on_ray.resources import Cluster, Request, Waits
@@ -94,15 +93,12 @@ class RayWorkers(Workers):
 
     def __init__(self, folder: str, shares_disk: bool) -> None:
         tune.register_trainable(JobRunner.__name__, JobRunner)
-        self._folder, self._shares_disk = folder, shares_disk
+        self._folder, self.shares_disk = folder, shares_disk
         self._waits, self._looked_at = Waits(_cluster), -math.inf
         self._begin()
 
     def share(self, value: Any) -> Shared:
         return ray.put(value)
-
-    def share_table(self, rows: Rows) -> Shared:
-        return ray.put(rows if self._shares_disk else rows.in_memory())
 
     def running(self, pieces: Iterable[Piece]) -> Iterator[None]:
         if self._is_busy():
