@@ -87,8 +87,8 @@ class Preparation:
         protocols = {row.protocol for row in plan.rows if (row.dataset, row.pipeline) == (dataset, pipeline.name)}
         is_trained_on, is_tested = np.zeros((2, len(self._faces)), bool)
         for fold in (fold for protocol in protocols for fold in plan.protocols[dataset, protocol].folds):
-            for split in (fold, *fold.inner):
-                is_trained_on[split.train] = is_tested[split.test] = True
+            for train, test in [(fold.train, fold.test), *fold.inner]:
+                is_trained_on[train] = is_tested[test] = True
         samples = pipeline.training_samples(np.flatnonzero(is_trained_on)) + Samples.of(np.flatnonzero(is_tested))
         return table_requests(pipeline, plan.extractors[dataset], self._faces.framing, samples)
 

@@ -12,7 +12,7 @@ from fer_bench.faces.batch import FaceBatch
 from fer_bench.faces.detection import mesh_points
 from fer_bench.faces.geometry import Geometry
 from fer_bench.faces.photos import Photo
-from fer_bench.faces.regions import band_of
+from fer_bench.faces.regions import BANDS
 from fer_bench.faces.shapes import warped
 from fer_bench.faces.view import Intensity, ResolvedView
 
@@ -66,7 +66,7 @@ def _bounds(region: str, landmarks: Array | None) -> tuple[Array, Array]:
     if landmarks is not None and region != "face":
         low, high = mesh_points.region_bounds(landmarks, region)
         return low, high - low
-    top, bottom = np.multiply(band_of(region), _ABOVE + _BELOW) - _ABOVE
+    top, bottom = np.multiply(BANDS[region], _ABOVE + _BELOW) - _ABOVE
     return np.array([-_WIDTH / 2, top]), np.array([_WIDTH, bottom - top])
 
 

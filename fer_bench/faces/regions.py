@@ -7,15 +7,11 @@ from fer_bench.core.arrays import Array
 Region: TypeAlias = Literal["face", "brows", "eyes", "mouth"]
 
 # Top and bottom, as fractions of the height.
-_ROWS = {"face": (0, 1), "brows": (0.05, 0.2), "eyes": (0.2, 0.4), "mouth": (0.65, 0.95)}
-
-
-def band_of(region: str) -> tuple[float, float]:
-    return _ROWS[region]
+BANDS = {"face": (0, 1), "brows": (0.05, 0.2), "eyes": (0.2, 0.4), "mouth": (0.65, 0.95)}
 
 
 def rows_of(region: Region, height: int) -> slice:
-    top, bottom = (round(fraction * height) for fraction in band_of(region))
+    top, bottom = (round(fraction * height) for fraction in BANDS[region])
     return slice(top, max(bottom, top + 1))
 
 
