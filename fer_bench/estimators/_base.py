@@ -28,14 +28,32 @@ def remember_nothing(name: str, compute: Callable[[], Any]) -> Any:
 
 def labelled_input(estimator: Any, X: Any, y: Any) -> tuple[Array, Array]:
     check_attributes(estimator)
+    if _is_clean(estimator, X) and type(y) is np.ndarray and y.shape == X.shape[:1] and y.dtype.kind in "iu":
+        return training_input(estimator, X), y
     X, y = validate_data(estimator, X, y, dtype=FLOATS)
     check_classification_targets(y)
     return X, y
 
 
+def training_input(estimator: Any, X: Any, least_rows: int = 1) -> Array:
+    if not _is_clean(estimator, X) or len(X) < least_rows:
+        return validate_data(estimator, X, dtype=FLOATS, ensure_min_samples=least_rows)
+    estimator.n_features_in_ = X.shape[1]
+    return X
+
+
 def fitted_input(estimator: Any, X: Any) -> Array:
     check_is_fitted(estimator)
+    if _is_clean(estimator, X) and X.shape[1] == getattr(estimator, "n_features_in_", None):
+        return X
     return validate_data(estimator, X, dtype=FLOATS, reset=False)
+
+
+def _is_clean(estimator: Any, X: Any) -> bool:
+    """Whether scikit-learn's checks would pass it on as it is. On a small table they take longer than the fit."""
+    is_table = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in FLOATS
+    with np.errstate(all="ignore"):
+        return is_table and not hasattr(estimator, "feature_names_in_") and bool(np.isfinite(X.sum()))
 
 
 def encode_labels(y: Array) -> tuple[Array, Array]:

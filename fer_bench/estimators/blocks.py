@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import validate_data
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Fraction, check_attributes
@@ -36,7 +35,7 @@ class BlockPCA(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         check_attributes(self)
-        X = validate_data(self, X, dtype=_base.FLOATS)
+        X = _base.training_input(self, X)
         self.parts_ = [ExactPCA(self.n_components).fit(block) for block in self._split(X)]
         return self
 

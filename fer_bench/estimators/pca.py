@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import Field
 from scipy.linalg import eigh
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import validate_data
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Fraction, check_attributes
@@ -47,7 +46,7 @@ class ExactPCA(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         check_attributes(self)
-        X = validate_data(self, X, dtype=_base.FLOATS, ensure_min_samples=2)
+        X = _base.training_input(self, X, least_rows=2)
         self.mean_ = X.mean(axis=0, dtype=np.float64)
         wide = X.shape[1] > len(X)
         starts = range(0, max(X.shape), _BLOCK)

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import validate_data
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import NonNegative, check_attributes
@@ -24,7 +23,7 @@ class UnitVariance(TransformerMixin, BaseEstimator):
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        X = validate_data(self, X, dtype=_base.FLOATS)
+        X = _base.training_input(self, X)
         self.mean_ = X.mean(axis=0, dtype=np.float64)
         self.scale_ = float(np.sqrt(X.var(axis=0, dtype=np.float64).sum())) or 1.0
         return self
@@ -54,7 +53,7 @@ class Weight(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         check_attributes(self)
-        validate_data(self, X, dtype=_base.FLOATS)
+        _base.training_input(self, X)
         return self
 
     def transform(self, X: Any) -> Array:

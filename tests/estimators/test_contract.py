@@ -22,6 +22,17 @@ def test_passes_scikit_learns_checks(estimator):
     assert [(each["check_name"], each["exception"]) for each in results if each["status"] == "failed"] == []
 
 
+@pytest.mark.parametrize("name", ["KernelSVM", "ShrinkageLDA", "ExactPCA", "UnitVariance"])
+def test_a_clean_array_skips_the_checks_and_gives_what_a_checked_list_does(name):
+    X, y = np.random.default_rng(0).normal(size=(30, 5)), np.arange(30) % 3
+    quick, checked = getattr(estimators, name)().fit(X, y), getattr(estimators, name)().fit(X.tolist(), y.tolist())
+    method = "transform" if hasattr(quick, "transform") else "decision_function"
+    np.testing.assert_array_equal(getattr(quick, method)(X), getattr(checked, method)(X.tolist()))
+    for bad, message in ((X[:, :4], "4 features"), (np.where(X > 2, np.nan, X), "NaN")):
+        with pytest.raises(ValueError, match=message):
+            getattr(quick, method)(bad)
+
+
 def test_a_bad_parameter_is_named():
     with pytest.raises(InputError, match="C is -1"):
         estimators.KernelSVM(C=-1).fit(np.eye(4), [0, 1, 0, 1])
