@@ -4,7 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import commands, copies, detectors, halving, liquid, parts, samplers, svm, sweeps, tracking
+from benchmarks import commands, copies, detectors, halving, liquid, parts, people, samplers, svm, sweeps, tracking
 from benchmarks.harness import Data, Race
 from fer_bench.core.threads import single_threaded
 
@@ -22,6 +22,10 @@ OTHERS = (
     sweeps.loading,
     copies.planted_copies,
     copies.copy_growth,
+    people.lookalike_scores,
+    people.lookalike_growth,
+    people.shared_people,
+    people.known_again,
     sweeps.forecasts,
     samplers.optimisers,
     detectors.face_finding,
@@ -34,7 +38,10 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"of {', '.join(BENCHMARKS)}; by default the table of speeds")
     parser.add_argument(
-        "--data", type=Path, default=os.environ.get("FER_BENCH_DATA"), help="holds fer2013, CK+48, cmu_faces and orl"
+        "--data",
+        type=Path,
+        default=os.environ.get("FER_BENCH_DATA"),
+        help="holds fer2013, CK+48, cmu_faces, orl, london, rafdb",
     )
     arguments = parser.parse_args()
     if strays := set(arguments.names) - set(BENCHMARKS):

@@ -34,7 +34,7 @@ def copy_growth(data: Data) -> Iterator[dict[str, str]]:
     drawn = np.stack([render_face(person, "neutral")[0] for person in range(_DRAWN_FACES)])
     for count in _SIZES:
         copies = count // 100
-        images = _unrelated(drawn, count)
+        images = unrelated(drawn, count)
         images[-copies:] = altered(images[:copies], combined)
         started = time.process_time()
         groups = find_copies(images)
@@ -48,7 +48,7 @@ def copy_growth(data: Data) -> Iterator[dict[str, str]]:
         }
 
 
-def _unrelated(drawn: Array, count: int) -> Array:
+def unrelated(drawn: Array, count: int) -> Array:
     """Each is a drawn face with a shape and a texture of its own, which is far quicker than drawing it."""
     generator, images = np.random.default_rng(0), np.empty((count, SIDE, SIDE), np.uint8)
     grid = np.indices((SIDE, SIDE), np.float32)[::-1].transpose(1, 2, 0)
