@@ -49,9 +49,11 @@ def lookalike_scores(data: Data, names: tuple[str, ...] = (*POSED, "RAF-DB")) ->
             renamed = {"path": str(_renamed(faces, folder / "faces"))}
             known = {"path": str(_folder(data) / POSED[name])} if name in POSED else renamed
             protocol = "subject_kfold" if name in POSED else "duplicate_kfold"
-            scores = _scores(folder, {"known": known | {"protocol": protocol}, "renamed": renamed})
+            pipelines = {"hog_svm": _HOG_SVM, **({"fusion": "fusion"} if name in POSED else {})}
+            datasets = {"known": known | {"protocol": protocol}, "renamed": renamed}
+            scores = _scores(folder, {"datasets": datasets, "pipelines": list(pipelines.values())})
         groups = lookalike_groups(replace(faces, subjects=None))
-        for pipeline in ("hog_svm", "fusion"):
+        for pipeline in pipelines:
             yield {
                 "Set": name,
                 "Pipeline": pipeline,
@@ -139,10 +141,10 @@ def _renamed(faces: Faces, root: Path) -> Path:
     return root
 
 
-def _scores(folder: Path, datasets: dict[str, Any]) -> dict[tuple[str, str], str]:
+def _scores(folder: Path, spec: dict[str, Any]) -> dict[tuple[str, str], str]:
     """By data set and pipeline."""
     sweep, out = folder / "sweep.yaml", str(folder / "out")
-    sweep.write_text(json.dumps({"datasets": datasets, "pipelines": [_HOG_SVM, "fusion"]}))
+    sweep.write_text(json.dumps(spec))
     command(folder, "run", str(sweep), "--workers", "0", "--out", out)
     return {
         (row["dataset"], row["pipeline"]): "{:.1f} [{:.1f}, {:.1f}]".format(

@@ -17,7 +17,9 @@ _FLOOR = 0.1
 _TRAIN_SAMPLE, _TEST_SAMPLE = 3000, 200
 _NOISE, _BLUR = 10, 0.8
 # A copy is very like a training image, or is like it and far less like any other group's.
-_SURE_COSINE, _LEAST_COSINE, _LEAST_LEAD = 0.9, 0.62, 0.22
+_SURE_COSINE, _LEAST_COSINE, _LEAST_LEAD = 0.9, 0.76, 0.22
+# One stranger in several hundred reaches this, so it counts only if far more of the images do.
+_POSSIBLE_COSINE, _SHARE_OF_POSSIBLE = 0.62, 0.03
 # Each image is also tried moved, to undo what moved it: degrees, growth, and pixels across and down.
 _MOVES = (
     *((0, 0, across, down) for across in (0, -3, 3) for down in (0, -3, 3)),
@@ -53,7 +55,9 @@ def are_copies(train: Cast, thumbnails: Array) -> Array:
         for nudge in _NUDGES:
             attempt(moves + nudge)
         leads = cosines - nearest_outside(vectors, train.groups[nearest], known, train.groups)[1]
-    return (cosines > _SURE_COSINE) | ((cosines > _LEAST_COSINE) & (leads > _LEAST_LEAD))
+    possible = (cosines > _POSSIBLE_COSINE) & (leads > _LEAST_LEAD)
+    are_many = possible.sum() > max(1, _SHARE_OF_POSSIBLE * count)
+    return (cosines > _SURE_COSINE) | (possible & (are_many | (cosines > _LEAST_COSINE)))
 
 
 def _steady_axes(trained: Array, thumbnails: Array, mean: Array) -> Array:
