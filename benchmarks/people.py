@@ -22,7 +22,7 @@ from fer_bench import load_faces
 from fer_bench.core.arrays import Array
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.datasets.rendered import render_face
-from fer_bench.faces import Faces
+from fer_bench.faces.loading import Faces
 from fer_bench.people.altered_copies import are_copies
 from fer_bench.people.axes import numbered
 from fer_bench.people.lookalikes import find_lookalikes, lookalike_groups
