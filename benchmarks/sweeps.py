@@ -30,6 +30,18 @@ started = time.perf_counter()
 load_faces(sys.argv[1]).near_groups
 print(time.perf_counter() - started)
 """
+# `run` up to its last job, with MLflow following. It leaves out the last sync, which `first_sync` measures.
+_RUNNING = """
+import sys, time
+from fer_bench.core.imports import lasting_imports
+with lasting_imports():
+    from fer_bench.api import begun, execute
+    from fer_bench.execution.pool import Pool
+started = time.process_time()
+with begun(sys.argv[1], {}, [], sys.argv[2]) as (plan, store, progress):
+    execute(plan, store, Pool(2, None), progress)
+print(time.process_time() - started)
+"""
 
 
 def run(folder: Path, sweep: dict[str, Any], workers: int, name: str) -> tuple[Usage, list[Record]]:
@@ -133,24 +145,25 @@ def more_candidates(data: Data) -> Iterator[dict[str, str]]:
 
 
 def more_jobs(data: Data) -> Iterator[dict[str, str]]:
-    """2,000 jobs that take next to no time, so that the driver is the limit."""
+    """Jobs on 70 images of 64 pixels. An ELM takes next to no time; scikit-learn's k-NN is mostly its own checks."""
     sweep = {"datasets": {"faces": {"synthetic": {"people": 10, "takes": 1}}}, "features": {"pixels": {"size": 8}}}
-    sweep |= {
-        "classifiers": [{"knn": {"n_neighbors": each}} for each in range(1, 21)],
-        "samplers": "default",
-        "seeds": list(range(10)),
-    }
-    with scratch() as folder:
-        usage, records = run(folder, sweep, 2, "out")
-        board = command(folder, "leaderboard", str(folder / "out"))
-    ends, quarters = sorted(record.finished_at for record in records), np.array_split(usage.memory, 4)
-    yield {
-        "Jobs": f"{len(records):,}",
-        "Jobs a second": f"{len(ends) / (ends[-1] - ends[0]):.0f}",
-        "Whole command": readable(usage.seconds),
-        "Driver's peak memory in each quarter": ", ".join(_gigabytes(each.max()) for each in quarters),
-        "`leaderboard`": readable(board.seconds),
-    }
+    for name, option, jobs in (("elm", "hidden", 2000), ("elm", "hidden", 20_000), ("knn", "n_neighbors", 2000)):
+        classifiers = [{name: {option: each}} for each in range(1, 21)]
+        keys = {"classifiers": classifiers, "samplers": "default", "seeds": list(range(jobs // 200))}
+        with scratch() as folder:
+            (folder / "sweep.yaml").write_text(json.dumps(sweep | keys))
+            usage = in_new_process(folder, "-c", _RUNNING, str(folder / "sweep.yaml"), str(folder / "out"))
+            board, store = command(folder, "leaderboard", str(folder / "out")), Store(folder / "out")
+            ends = sorted(store.record(job_id).finished_at for job_id in store.sweep().job_ids)
+        yield {
+            "Jobs": f"{len(ends):,} of `{name}`",
+            "Jobs a second": f"{len(ends) / (ends[-1] - ends[0]):.0f}",
+            "Driver's CPU time a job": readable(float(usage.output) / len(ends)),
+            "Driver's peak memory in each quarter": ", ".join(
+                _gigabytes(each.max()) for each in np.array_split(usage.memory, 4)
+            ),
+            "`leaderboard`": f"{readable(board.seconds)}, {_gigabytes(max(board.memory))}",
+        }
 
 
 def loading(data: Data) -> Iterator[dict[str, str]]:

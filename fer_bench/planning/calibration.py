@@ -40,6 +40,7 @@ class RowForecast:
     row: RowPlan
     # Of each of its jobs.
     cost: Estimate
+    pruner: str
     warnings: list[str]
 
     @property
@@ -115,7 +116,7 @@ class _Probe:
             warnings.append(f"{len(self._failures)} of {self._tried} trial fits failed. {self._failures[0]}")
         if (limit := self._plan.spec.time_limit) and cost.seconds > limit:
             warnings.append(f"a job needs about {cost.seconds:.0f} s, above time_limit.")
-        return RowForecast(row, cost, warnings)
+        return RowForecast(row, cost, job.pruner.name, warnings)
 
     def _tables(self, images: Array) -> Tables:
         """Of the images at those positions. They are cached, so the sweep will not compute them again."""

@@ -2,6 +2,7 @@
 
 import psutil
 
+from fer_bench.jobs import NO_PRUNER
 from fer_bench.planning.calibration import Forecast
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Printout, Section
@@ -12,6 +13,7 @@ def forecast(estimate: Forecast, workers: int, finished: set[str], is_local: boo
     rows = [
         {
             **each.row.names,
+            "pruner": each.pruner,
             "jobs": len(each.row.job_ids),
             "jobs_done": len(finished.intersection(each.row.job_ids)),
             "fits": each.fits,
@@ -35,6 +37,8 @@ def forecast(estimate: Forecast, workers: int, finished: set[str], is_local: boo
         f"About {tables.duration(total)} {where}, with start-up and "
         f"{tables.duration(estimate.feature_seconds)} of features if none are cached."
     ]
+    if pruners := {each.pruner for each in estimate.rows} - {NO_PRUNER.name}:
+        notes.append(f"The pruner {', '.join(pruners)} stops poor candidates early.")
     for each in estimate.rows:
         if is_local and each.cost.memory_bytes > (memory := psutil.virtual_memory().total):
             each.warnings.append(
