@@ -145,11 +145,13 @@ def more_candidates(data: Data) -> Iterator[dict[str, str]]:
 
 
 def more_jobs(data: Data) -> Iterator[dict[str, str]]:
-    """Jobs on 70 images of 64 pixels. An ELM takes next to no time; scikit-learn's k-NN is mostly its own checks."""
+    """Jobs on 70 images of 64 pixels. Three fits of an ELM take next to no time; four of scikit-learn's k-NN do not."""
     sweep = {"datasets": {"faces": {"synthetic": {"people": 10, "takes": 1}}}, "features": {"pixels": {"size": 8}}}
-    for name, option, jobs in (("elm", "hidden", 2000), ("elm", "hidden", 20_000), ("knn", "n_neighbors", 2000)):
-        classifiers = [{name: {option: each}} for each in range(1, 21)]
-        keys = {"classifiers": classifiers, "samplers": "default", "seeds": list(range(jobs // 200))}
+    elm = {"classifiers": [{"elm": {"hidden": each}} for each in range(1, 21)]}
+    tiny = elm | {"protocol": {"subject_kfold": {"folds": 10, "inner_folds": 2}}}
+    knn = {"classifiers": [{"knn": {"n_neighbors": each}} for each in range(1, 21)]}
+    for name, learning, jobs in (("elm", tiny, 2000), ("elm", tiny, 20_000), ("knn", knn, 2000)):
+        keys = learning | {"samplers": "default", "seeds": list(range(jobs // 200))}
         with scratch() as folder:
             (folder / "sweep.yaml").write_text(json.dumps(sweep | keys))
             usage = in_new_process(folder, "-c", _RUNNING, str(folder / "sweep.yaml"), str(folder / "out"))

@@ -31,6 +31,10 @@ class Report(NamedTuple):
     # What the user's code has read in the worker's process.
     reads: Reads | None = None
 
+    def __repr__(self) -> str:
+        """Tune writes out each result for its debug log, even when that is off."""
+        return "Report"
+
 
 # It is sent to a worker. Work with a time limit reports once when it is ready, which starts the clock.
 Work: TypeAlias = Callable[[Site], Iterator[Report]]

@@ -22,7 +22,7 @@ from fer_bench.execution.versions import Versions, require_same
 _GRACE_SECONDS = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Order:
     """What a trial is to do: each piece's work, with its time limit."""
 

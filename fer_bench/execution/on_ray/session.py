@@ -41,6 +41,10 @@ _LOCAL = {
     # Tune's actors cannot use the workers that Ray would start ahead.
     "RAY_prestart_worker_first_driver": "0",
     "RAY_enable_worker_prestart": "0",
+    # Only the dashboard reads them, and each report would be one.
+    "RAY_task_events_report_interval_ms": "0",
+    # At Ray's own 15, MLflow's sync in the background, at 19, would take nearly a third of a core from them.
+    "RAY_worker_niceness": "10",
     "RAY_preload_python_modules": "fer_bench.execution.on_ray.preload",
 }
 # Ray's socket paths must stay under about 103 bytes.
