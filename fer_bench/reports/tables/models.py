@@ -67,7 +67,7 @@ def caveats(found: Evaluation) -> list[str]:
     notes = []
     if found.leaks:
         kinds = {
-            "are training images or copies of them": found.copies,
+            "are training images or look nearly the same as one": found.copies,
             "seem to be other photos of the people that it was trained on": found.photos_of_known_people,
         }
         what = ", and ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
