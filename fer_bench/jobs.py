@@ -75,13 +75,14 @@ class _Pipeline(Frozen):
     features: dict[str, Feature]
     # What joins the training side. Mirroring has a field of its own, which the ids of stored jobs hash.
     mirror: bool = False
-    other_variants: list[str] = []
+    # The key of each, by name.
+    other_variants: dict[str, str] = {}
     # The digest of each detector that frames its faces, if it has weights.
     detectors: dict[str, str] = {}
 
     @property
     def variant_names(self) -> list[str]:
-        return ["mirrored", *self.other_variants] if self.mirror else self.other_variants
+        return ["mirrored", *self.other_variants] if self.mirror else list(self.other_variants)
 
     @property
     def training_variants(self) -> tuple[Variant, ...]:

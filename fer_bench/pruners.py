@@ -137,7 +137,10 @@ class OwnPruner(Pruner):
             raise InputError(f"{name} needs `stages` too, since `review` is called only between two stages.")
         if not isinstance(made.field_size, Integral) or made.field_size < 1:
             raise InputError(f"{name}: field_size is {made.field_size!r}, and must be a whole number above 0.")
-        self._name, self._made, self._subsamples, self.field_size = name, made, 0, made.field_size
+        self._name: str = name
+        self._made: Pruner = made
+        self._subsamples: int = 0
+        self.field_size = made.field_size
 
     def subsamples(self, labels: Array) -> list[Array]:
         with users_code():

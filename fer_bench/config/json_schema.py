@@ -15,6 +15,7 @@ from fer_bench.core.ranges import RANGE_KINDS
 from fer_bench.datasets.layouts import LAYOUTS
 from fer_bench.faces.detection.detectors import DETECTORS
 from fer_bench.faces.framing import Alignment
+from fer_bench.faces.variants import TRAINING_VARIANTS
 from fer_bench.faces.view import View
 from fer_bench.learners.kinds import LEARNERS
 
@@ -34,7 +35,12 @@ _IMPORT_PATH = "[.:]"
 
 
 def sweep_schema() -> Schema:
-    pipeline = _keys(PipelineKeys, scale={}, **{key: {} for key in LEARNERS})
+    learners = {
+        key: _object(dict.fromkeys(catalog.CatalogEntry(kind.options).defaults, _reference("value")))
+        | {"type": ["object", "null"]}
+        for key, kind in LEARNERS.items()
+    }
+    pipeline = _keys(PipelineKeys, scale={}, variants=_one_or_many({"enum": list(TRAINING_VARIANTS)}), **learners)
     named = dict.fromkeys(built_in("pipelines"), _reference("pipeline"))
     alignment = _keys(Alignment, detector={"enum": list(DETECTORS)})
     dataset = _keys(

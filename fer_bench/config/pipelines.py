@@ -64,6 +64,8 @@ def _read_pipeline(written: Any, reader: ComponentReader, sweep: SweepSpec) -> P
         written = {"name": name, **read_yaml(known[name]), **(written[name] or {})}
     if key := next((key for key in written if key in LEARNERS), None):
         return _read_keyed(key, written, reader, sweep)
+    if strange := [key for key in written if key not in PipelineKeys.model_fields]:
+        raise unknown("key", strange[0], [*PipelineKeys.model_fields, *LEARNERS])
     return _read_chain(validated(PipelineKeys, written), reader, sweep)
 
 
@@ -111,7 +113,8 @@ def _variants(keys: LearnerKeys, sweep: SweepSpec) -> dict[str, Any]:
     if strange := [name for name in keys.variants if name not in TRAINING_VARIANTS]:
         raise unknown("variant", strange[0], TRAINING_VARIANTS)
     mirror = "mirrored" in keys.variants or (sweep.mirror if keys.mirror is None else keys.mirror)
-    return {"mirror": mirror, "other_variants": sorted(set(keys.variants) - {"mirrored"})}
+    others = sorted(set(keys.variants) - {"mirrored"})
+    return {"mirror": mirror, "other_variants": {name: TRAINING_VARIANTS[name].key for name in others}}
 
 
 def _read_fusion(written: Mapping[str, Any]) -> Component:

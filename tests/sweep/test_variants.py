@@ -36,6 +36,22 @@ def test_a_new_variant_joins_the_training_side(tmp_path, monkeypatch):
     assert found[1] < 0.8 < found[0]
 
 
+def test_a_variant_that_has_changed_runs_its_jobs_again(tmp_path, monkeypatch):
+    class Darker(Variant):
+        by: int
+
+        def __call__(self, batch, view):
+            return replace(batch, images=batch.images // self.by)
+
+    def ran(variant):
+        monkeypatch.setitem(TRAINING_VARIANTS, "darker", variant)
+        return run_jobs(tmp_path, sweep(variants="darker")).ran
+
+    assert [ran(Darker(by=by)) for by in (2, 2, 3)] == [2, 0, 2]
+    monkeypatch.setattr(Darker, "revision", 1)
+    assert ran(Darker(by=3)) == 2
+
+
 def test_mirror_is_short_for_the_variant(tmp_path):
     assert run_jobs(tmp_path, sweep(mirror=True))[:2] == (2, 0)
     assert run_jobs(tmp_path, sweep(variants="mirrored"))[:2] == (0, 2)

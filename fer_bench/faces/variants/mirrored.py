@@ -8,7 +8,7 @@ from fer_bench.faces.view import ResolvedView
 
 
 class Mirrored(Variant):
-    """Its landmarks are mirrored too, with left and right exchanged."""
+    """The mirror image, whose landmarks have left and right exchanged."""
 
     def __call__(self, batch: FaceBatch, view: ResolvedView) -> FaceBatch:
         # Whatever reads a job imports the variants, and should not wait for OpenCV.

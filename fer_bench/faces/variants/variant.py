@@ -1,6 +1,7 @@
 """What every variant is to the engine."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,11 +13,13 @@ class Variant(BaseModel, ABC):
     """A change to faces after they are framed, which keeps their labels. Its settings, such as a level, are fields."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+    # Raise it with any change to what the variant makes, so that its rows and jobs are made again.
+    revision: ClassVar[int] = 0
 
     @property
     def key(self) -> str:
-        """Its class and its fields. Rows are cached under it, so rename a variant when what it makes changes."""
-        return repr(self)
+        """Its class, fields and revision, by which its rows and jobs are known."""
+        return f"{self!r} {self.revision}"
 
     @abstractmethod
     def __call__(self, batch: FaceBatch, view: ResolvedView) -> FaceBatch:

@@ -57,6 +57,8 @@ def _rows() -> list[dict[str, Any]]:
     from fer_bench.core.traits import ReducerTraits
     from fer_bench.datasets.layouts import LAYOUTS
     from fer_bench.datasets.readers import KNOWN
+    from fer_bench.faces.variants import TRAINING_VARIANTS
+    from fer_bench.learners.kinds import LEARNERS
 
     rows: list[dict[str, Any]] = []
 
@@ -73,6 +75,10 @@ def _rows() -> list[dict[str, Any]]:
             add(part, name, entry.summary, catalog.settable(part, entry.defaults) | tuned)
         for name, import_path in catalog.registered(part).items():
             add(part, name, f"From {import_path}.")
+    for name, learner in LEARNERS.items():
+        add("learner", name, catalog.CatalogEntry(learner).summary, catalog.CatalogEntry(learner.options).defaults)
+    for name, variant in TRAINING_VARIANTS.items():
+        add("variant", name, catalog.CatalogEntry(type(variant)).summary)
     for name, reader in LAYOUTS.items():
         entry = catalog.CatalogEntry(reader)
         add("layout", name, entry.summary, entry.defaults)
