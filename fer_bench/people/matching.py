@@ -28,9 +28,12 @@ class _Threshold(NamedTuple):
     lead: float
 
 
-_SURE, _LIKELY, _POSSIBLE = _Threshold(0.5, 0.25), _Threshold(0.3, 0.1), _Threshold(0.25, -0.05)
-# A sure match always counts. Possible ones count too if this share of the smaller cast has a likely one.
-_SHARE_OF_LIKELY, _FEWEST_LIKELY = 0.12, 2
+_SURE, _STRONG = _Threshold(0.5, 0.25), _Threshold(0.3, 0.25)
+_LIKELY, _POSSIBLE = _Threshold(0.3, 0.1), _Threshold(0.25, -0.05)
+# A sure match always counts. Possible ones count too if one of these shares of the smaller cast has such a match.
+_SHARE_OF_STRONG, _SHARE_OF_LIKELY, _FEWEST_MATCHED = 0.02, 0.12, 2
+# Up to an eighth of the shared images are missed. Above this share of matches, the rest could be mostly those.
+_NEARLY_ALL = 0.8
 
 
 class Cast(NamedTuple):
@@ -95,11 +98,17 @@ def match_people(train: Cast, test: Cast) -> Matches:
 def _matched(train: Cast, test: Cast) -> Matches:
     with single_threaded():
         nearest, cosines, leads = _compared(train, test)
-    sure, likely, possible = ((cosines > least.cosine) & (leads > least.lead) for least in (_SURE, _LIKELY, _POSSIBLE))
-    enough = max(_FEWEST_LIKELY, _SHARE_OF_LIKELY * min(train.groups.max() + 1, len(likely)))
+    sure, strong, likely, possible = (
+        (cosines > least.cosine) & (leads > least.lead) for least in (_SURE, _STRONG, _LIKELY, _POSSIBLE)
+    )
+    smaller_cast = min(train.groups.max() + 1, len(nearest))
     # Many strangers may resemble one person, so it is the matched groups in training that are counted.
-    are_many = len(np.unique(nearest[likely])) >= enough
+    are_many = any(
+        len(np.unique(nearest[matched])) >= max(_FEWEST_MATCHED, share * smaller_cast)
+        for matched, share in ((strong, _SHARE_OF_STRONG), (likely, _SHARE_OF_LIKELY))
+    )
     shared = test.with_their_lookalikes(possible[test.groups]) if are_many else sure[test.groups]
+    shared |= shared.mean() > _NEARLY_ALL
     return Matches(np.unique(train.groups, return_index=True)[1][nearest][test.groups], shared, likely[test.groups])
 
 

@@ -51,7 +51,7 @@ def test_people_or_a_split_in_an_unused_table_are_refused(tmp_path, header, mess
 
 def test_a_manifest_names_what_it_overrules_and_leaves_out(tmp_path):
     folders(tmp_path, "pain", "bored", "calm")
-    write(tmp_path / "labels.csv", "path,label,site", "pain/x0y0.png,pain,a", "pain/x0y1.png,bored,b")
+    write(tmp_path / "labels.csv", "path,label,site,Width", "pain/x0y0.png,pain,a,48", "pain/x0y1.png,bored,b,48")
     told = notes(listed(tmp_path))
     assert re.search(r"1 images lie in another class's folder.* pain/x0y1\.png, listed as bored", told)
     assert "They are in bored, calm, pain" in told

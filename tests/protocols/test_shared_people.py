@@ -8,6 +8,7 @@ import pytest
 
 from fer_bench import load_faces, protocols
 from fer_bench.datasets.face_set import joined
+from fer_bench.people import matching
 from fer_bench.people.two_sets import with_shared_people
 from tests.support.commands import output, rows
 from tests.support.people import EXPRESSIONS, cast, photo, without_ids
@@ -100,6 +101,21 @@ def test_unrelated_sets_that_number_their_people_alike_are_not_marked(hidden):
     both = with_shared_people(joined(hidden(cast(range(14), 2)), hidden(cast(range(14, 28), 2)))[0])
     assert protocols.cross_dataset(both, 0).name == "cross_dataset"
     assert both.people == (None if hidden is without_ids else 28)
+
+
+def test_the_few_that_are_left_when_nearly_all_match_are_not_taken_for_strangers():
+    both = with_shared_people(joined(without_ids(cast(range(18), 2)), without_ids(cast(range(19), 2, first_take=2)))[0])
+    assert both.familiar(*protocols.cross_dataset(both, 0).folds[0][:2]).all()
+
+
+@pytest.mark.parametrize(("lead", "found"), [(0.3, 3), (0.2, 0)])
+def test_a_few_matches_mark_a_set_if_they_stand_well_clear_of_strangers(monkeypatch, lead, found):
+    """The cosines are those of CK+'s people with one clip on each side, and of its most alike strangers."""
+    matched = np.arange(50) < 3
+    compared = np.arange(50), np.where(matched, 0.38, 0.15), np.where(matched, lead, 0.05)
+    monkeypatch.setattr(matching, "_compared", lambda train, test: compared)
+    side = matching.Cast(np.zeros((50, 1)), np.arange(50), np.arange(50))
+    assert matching.match_people(side, side).is_shared.sum() == found
 
 
 def test_a_sweep_across_sets_leads_with_the_score_without_shared_people(tmp_path):

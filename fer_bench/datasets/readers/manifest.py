@@ -118,7 +118,9 @@ def _tell_of_unused_columns(table: CsvFile, listing: Listing) -> None:
             f"{table.path.name}: the column '{name}' is not used. "
             f"If it gives the {meaning}, set {setting({**table.given, role: name})}."
         )
-    if (unused := table.unused_columns()) and not table.has("subject") and "subject" not in table.given:
+    # Labelling tools write the image's size beside each box.
+    unused = [name for name in table.unused_columns() if name.lower() not in ("width", "height")]
+    if unused and not table.has("subject") and "subject" not in table.given:
         listing.notes.append(
             f"{table.path.name} has no subject column, and {some(unused, 8)} went unused. "
             "If one of them tells who is shown, set columns: {subject: ITS_NAME}."
