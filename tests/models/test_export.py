@@ -92,7 +92,7 @@ def test_a_model_that_holds_code_or_is_newer_is_refused(study, tmp_path):
     changes = [
         (description, skops.io.dumps(FunctionTransformer(shutil.which)), "is damaged"),
         (description.replace(b'"name": "gabor"', b'"name": "shutil:which"'), steps, "built-in features only"),
-        (description.replace(b'"format": 2', b'"format": 99'), steps, "newer fer_bench"),
+        (json.dumps(json.loads(description) | {"format": 99}), steps, "newer fer_bench"),
     ]
     for text, stored, message in changes:
         with zipfile.ZipFile(tmp_path / "model", "w") as archive:
