@@ -93,7 +93,7 @@ def test_without_the_extra_a_heic_photo_is_refused_with_the_way_out(tmp_path):
     photo = save(tmp_path / "a.HEIC", np.zeros((48, 48, 3), np.uint8), "HEIF")
     assert read_image(photo).shape == (48, 48)
     program = (
-        "import pathlib, sys; sys.modules['pillow_heif'] = None; from fer_bench.datasets import images;"
+        "import pathlib, sys; sys.modules['pillow_heif'] = None; from fer_bench.datasets.files import images;"
         "path = pathlib.Path(sys.argv[1]); assert images.is_image(path); images.read_image(path)"
     )
     ended = subprocess.run([sys.executable, "-c", program, photo], capture_output=True, text=True)
