@@ -25,6 +25,7 @@ from fer_bench.execution.replays import run_replays
 from fer_bench.execution.workers import Workers
 from fer_bench.jobs import Job
 from fer_bench.planning.costs import estimate_job
+from fer_bench.planning.order import in_running_order
 from fer_bench.planning.own_reads import awaits_rows, recall_reads
 from fer_bench.planning.plan import Plan
 from fer_bench.results.schema import FailedJob, SweepRecord
@@ -133,8 +134,9 @@ def _run(jobs: list[Job], plan: Plan, store: Store, workers: Workers, progress: 
     ledger.expect(len(prepared), sum(ready.needs.seconds for _, ready in prepared))
     if replayed := [(job, ready) for job, ready in prepared if job.replay]:
         run_replays(replayed, plan, workers, ledger, progress)
-    live = sorted((each for each in prepared if not each[0].replay), key=lambda each: -each[1].needs.seconds)
-    workers.run(JobPiece(job, _spreading(job, ready, plan, len(live)), ledger) for job, ready in live)
+    ready_for = {job.id: ready for job, ready in prepared}
+    live = in_running_order((job, ready.needs.seconds) for job, ready in prepared if not job.replay)
+    workers.run(JobPiece(job, _spreading(job, ready_for[job.id], plan, len(live)), ledger) for job in live)
 
 
 def _prepared(

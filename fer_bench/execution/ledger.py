@@ -28,7 +28,7 @@ class Ready(NamedTuple):
 
 
 class Ledger:
-    """Of one run's jobs. The bar counts expected seconds, as the longest jobs go first and would skew the time left."""
+    """Of one run's jobs. The bar counts expected seconds, as long jobs go first and would skew the time left."""
 
     def __init__(self, plan: Plan, store: Store, progress: Progress) -> None:
         self.store, self.records = store, Records(plan, store)

@@ -54,7 +54,7 @@ class Forecast:
     feature_seconds: float
 
     def wall_seconds(self, workers: int, finished: set[str]) -> float:
-        """With the longest jobs first, each on the first worker that is free."""
+        """As if the longest jobs went first, each on the first worker that is free."""
         jobs = [each.cost.seconds for each in self.rows for job_id in each.row.job_ids if job_id not in finished]
         ends = [0.0] * max(1, workers)
         for seconds in sorted(jobs, reverse=True):

@@ -223,3 +223,10 @@ def test_one_small_job_starts_no_ray_unless_workers_are_asked_for(tmp_path, monk
     with pytest.raises(InputError, match="Ray was asked for"):
         run_jobs(tmp_path / "out", sweep, workers=1)
     assert run_jobs(tmp_path / "out", sweep, workers=None).ran == 1
+
+
+def test_the_samplers_of_a_fold_are_timed_side_by_side_with_the_longest_first(tmp_path):
+    run_jobs(tmp_path, SMALL | {"samplers": ["random", "grid"], "budget": 3})
+    jobs = [each.job for each in sorted(records(tmp_path), key=lambda each: each.finished_at)]
+    assert [job.sampler_name for job in jobs] == ["grid", "random", "grid", "random"]
+    assert jobs[0].fold == jobs[1].fold != jobs[2].fold
