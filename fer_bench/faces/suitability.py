@@ -18,7 +18,7 @@ from fer_bench.faces.view import View
 
 LEFT_WHOLE = "so no face is aligned. To align them anyway, add `always: true` to the set's `align`."
 
-# Most sets are resolved by the first sample, in which no face is missed.
+# Most sets are settled by the first sample, in which no face is missed.
 _SAMPLES = (32, 160)
 # Fewer misses than this say nothing of a set.
 _LEAST_MISSES = 4
