@@ -12,6 +12,7 @@ import typer
 from fer_bench.cli.limits import check_sweep
 from fer_bench.cli.results import show_sweep
 from fer_bench.cli.shared import Form, Format, say, show
+from fer_bench.cli.stopping import STOPPED, STOPPED_STATUS, ending_in_time
 from fer_bench.core.errors import InputError
 from fer_bench.core.imports import lasting_imports
 from fer_bench.core.streams import prints_to_stderr
@@ -53,14 +54,18 @@ def run(
 
     pool = Pool.chosen(workers, address)
     try:
-        with prints_to_stderr(), begun(sweep, _paths(data), settings or [], out) as (plan, store, progress):
+        with (
+            ending_in_time(),
+            prints_to_stderr(),
+            begun(sweep, _paths(data), settings or [], out) as (plan, store, progress),
+        ):
             for line in decisions(plan):
                 say(line)
             say(f"{plan.spec.name}: {len(plan.jobs):,} jobs, with results in {store.folder}")
             summary = execute(plan, store, pool, progress)
     except KeyboardInterrupt:
-        say("Stopped. Finished jobs are kept; run the same command to go on.")
-        raise typer.Exit(130) from None
+        say(STOPPED)
+        raise typer.Exit(STOPPED_STATUS) from None
     if len(summary.failures) < len(plan.jobs):
         show_sweep(store, form)
     _sum_up(summary, store)
