@@ -147,7 +147,7 @@ def _update_mlflow(store: "Store") -> None:
         say(str(error))
     except KeyboardInterrupt:
         say("The results are complete. `fer-bench ui` brings MLflow up to date.")
-        raise typer.Exit(130) from None
+        raise typer.Exit(STOPPED_STATUS) from None
 
 
 def _sum_up(summary: "Summary", store: "Store") -> None:

@@ -1,32 +1,24 @@
 """The user's extractor, protocol and pruner of docs/extending.md: as written, edited, and breaking their contracts."""
 
 import json
-import re
-import sys
-from pathlib import Path
 
 import pytest
 from support.commands import finish, output, start
+from support.examples import DOCS, write_examples
 from support.sweeps import answers, records, run_jobs
 
 from fer_bench import catalog, extending
 from fer_bench.analysis.frames import load_results
-from fer_bench.core import plugins
 from fer_bench.core.errors import InputError
 from fer_bench.features.own import OwnExtractor
 from fer_bench.reports.page import methods_text
 
-DOCS = Path(__file__).parents[2] / "docs"
-FILES = dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", (DOCS / "extending.md").read_text(), re.DOTALL))
 SMALL = ["datasets.faces.synthetic.takes=1", "classifiers=knn", "features={'edges:Edges': {cells: 4}}"]
 
 
 @pytest.fixture
 def sweep(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path[:])
-    monkeypatch.setattr(plugins, "_imported", {})
-    for name, text in FILES.items():
-        (tmp_path / name).write_text(text)
+    write_examples(tmp_path, monkeypatch)
     return tmp_path / "open.yaml"
 
 

@@ -1,27 +1,19 @@
 """The examples of docs/extending.md, run as they are written."""
 
 import re
-import sys
-from pathlib import Path
 
 import pytest
 from support.commands import finish, start
+from support.examples import FILES, PAGE, write_examples
 from support.pictures import class_folders
 from support.sweeps import answers, records, run_jobs
 
-from fer_bench.core import plugins
 from fer_bench.core.errors import InputError
-
-PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text()
-FILES = dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", PAGE, re.DOTALL))
 
 
 @pytest.fixture
 def sweep(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path[:])
-    monkeypatch.setattr(plugins, "_imported", {})
-    for name, text in FILES.items():
-        (tmp_path / name).write_text(text)
+    write_examples(tmp_path, monkeypatch)
     return tmp_path / "mine.yaml"
 
 
