@@ -12,6 +12,31 @@ from fer_bench.core.arrays import Array
 HALF_WIDTH = 5.0
 
 
+class MaskDistribution(BaseDistribution):
+    """An axis for each of a mask's `units`. Its value is one array of positions from 0 to 1.
+
+    Thousands of named parameters would cost more than a fit. An Optuna study cannot hold it, so only samplers that are
+    asked directly meet it.
+    """
+
+    def __init__(self, units: int) -> None:
+        self.units = units
+
+    def single(self) -> bool:
+        return False
+
+    def to_internal_repr(self, param_value_in_external_repr: Any) -> float:
+        raise TypeError("an Optuna study cannot hold a mask")
+
+    def _contains(self, param_value_in_internal_repr: float) -> bool:
+        return False
+
+
+def width(distribution: BaseDistribution) -> int:
+    """How many coordinates of a point it takes."""
+    return distribution.units if isinstance(distribution, MaskDistribution) else 1
+
+
 def to_box(positions: Array) -> Array:
     return (2 * positions - 1) * HALF_WIDTH
 
@@ -35,7 +60,9 @@ def nth_value(distribution: BaseDistribution, index: int) -> Any:
     return min(numeric.low + index * (numeric.step or 0), numeric.high)
 
 
-def from_unit(distribution: BaseDistribution, position: float) -> Any:
+def from_unit(distribution: BaseDistribution, position: Any) -> Any:
+    if isinstance(distribution, MaskDistribution):
+        return position
     count = value_count(distribution)
     if count is not None:
         return nth_value(distribution, min(int(position * count), count - 1))
@@ -46,7 +73,7 @@ def from_unit(distribution: BaseDistribution, position: float) -> Any:
     return min(max(round(value) if isinstance(numeric, IntDistribution) else value, numeric.low), numeric.high)
 
 
-def at_coordinate(distribution: BaseDistribution, coordinate: float) -> Any:
+def at_coordinate(distribution: BaseDistribution, coordinate: Any) -> Any:
     """The value at a coordinate of the box. An even range is scaled about its middle, which keeps the digits there."""
     if isinstance(distribution, FloatDistribution) and not distribution.log and distribution.step is None:
         low, high = distribution.low, distribution.high
@@ -56,7 +83,9 @@ def at_coordinate(distribution: BaseDistribution, coordinate: float) -> Any:
     return from_unit(distribution, (coordinate / HALF_WIDTH + 1) / 2)
 
 
-def to_unit(distribution: BaseDistribution, value: Any) -> float:
+def to_unit(distribution: BaseDistribution, value: Any) -> Any:
+    if isinstance(distribution, MaskDistribution):
+        return value
     if isinstance(distribution, CategoricalDistribution):
         return (distribution.to_internal_repr(value) + 0.5) / len(distribution.choices)
     numeric, count = as_numeric(distribution), value_count(distribution)

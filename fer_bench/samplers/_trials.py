@@ -4,7 +4,7 @@ import math
 import secrets
 import zlib
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from threading import RLock
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
@@ -15,8 +15,9 @@ from optuna.samplers import BaseSampler
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
+from fer_bench.core.arrays import Array
 from fer_bench.core.traits import SamplerTraits
-from fer_bench.samplers._axes import from_unit
+from fer_bench.samplers._axes import MaskDistribution, from_unit, width
 from fer_bench.samplers.optuna_private import whole_study
 
 Params: TypeAlias = dict[str, Any]
@@ -98,16 +99,33 @@ class StudySampler(BaseSampler, Generic[State]):
     ) -> Any:
         """A uniform draw that depends on the seed, the trial and the name alone, so there is no state to store."""
         generator = np.random.default_rng([self.seed, trial.number, zlib.crc32(param_name.encode())])
-        return from_unit(param_distribution, generator.random())
+        units = param_distribution.units if isinstance(param_distribution, MaskDistribution) else None
+        return from_unit(param_distribution, generator.random(units))
 
 
 def varying(space: Mapping[str, BaseDistribution]) -> Axes:
     return {name: axis for name, axis in space.items() if not axis.single()}
 
 
-def params_at(space: Axes, position: Sequence[float]) -> Params:
-    """The values at a point of the unit cube."""
-    return {name: from_unit(axis, at) for (name, axis), at in zip(space.items(), position, strict=True)}
+def dimensions_of(space: Axes) -> int:
+    return sum(map(width, space.values()))
+
+
+def columns_of(space: Axes, kind: type[BaseDistribution]) -> Array:
+    """Which coordinates of a point belong to axes of that kind."""
+    return np.repeat([isinstance(axis, kind) for axis in space.values()], list(map(width, space.values())))
+
+
+def params_at(
+    space: Axes, point: Sequence[float] | Array, value_at: Callable[[BaseDistribution, Any], Any] = from_unit
+) -> Params:
+    """The values at a point, by default of the unit cube."""
+    params, start = {}, 0
+    for name, axis in space.items():
+        stop = start + width(axis)
+        params[name] = value_at(axis, point[start:stop] if isinstance(axis, MaskDistribution) else float(point[start]))
+        start = stop
+    return params
 
 
 def stop_optimizing(study: Study) -> bool:

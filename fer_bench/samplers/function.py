@@ -16,7 +16,16 @@ from fer_bench.core.errors import InputError
 from fer_bench.core.parameters import Count, check_attributes
 from fer_bench.core.traits import SamplerTraits
 from fer_bench.samplers._axes import HALF_WIDTH, at_coordinate, to_box
-from fer_bench.samplers._trials import Axes, Params, StudySampler, TrialLog, stop_optimizing, varying
+from fer_bench.samplers._trials import (
+    Axes,
+    Params,
+    StudySampler,
+    TrialLog,
+    dimensions_of,
+    params_at,
+    stop_optimizing,
+    varying,
+)
 from fer_bench.samplers.optimisers.calling import Optimiser
 from fer_bench.samplers.optimisers.function_run import FunctionRun
 from fer_bench.samplers.optuna_private import enqueued
@@ -57,7 +66,9 @@ class _Calls:
         self.stored: defaultdict[str, deque[float]] = defaultdict(deque)
 
     def key(self, params: Params) -> str:
-        return repr([params.get(name) for name in self.space])
+        values = (params.get(name) for name in self.space)
+        # The repr of a mask's positions is slow, and cut short.
+        return repr([hash(each.tobytes()) if isinstance(each, np.ndarray) else each for each in values])
 
 
 @SamplerTraits(needs_optuna_study=False)
@@ -107,7 +118,7 @@ class FunctionSampler(StudySampler[_Calls]):
         self.offset = offset
         check_attributes(self)
         # What cannot run is refused now, and rehearsals are over before any search is timed.
-        self._optimiser_for(len(varying(search_space or {})) or _USUAL_DIMENSIONS)
+        self._optimiser_for(dimensions_of(varying(search_space or {})) or _USUAL_DIMENSIONS)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_following": None}
@@ -195,8 +206,8 @@ class FunctionSampler(StudySampler[_Calls]):
 
     def _next_call(self, calls: _Calls) -> None:
         if calls.run is None:
-            optimiser = self._optimiser_for(len(calls.space))
-            calls.run = FunctionRun(optimiser.name, optimiser, len(calls.space))
+            optimiser = self._optimiser_for(dimensions := dimensions_of(calls.space))
+            calls.run = FunctionRun(optimiser.name, optimiser, dimensions)
             weakref.finalize(calls, calls.run.stop)
         points = calls.run.resume(calls.losses + self.offset if calls.spent else None)
         if points is None:
@@ -209,10 +220,7 @@ class FunctionSampler(StudySampler[_Calls]):
         if (unknown := np.isnan(points)).any():
             points[unknown] = to_box(np.random.default_rng([self.seed, calls.spent]).random(unknown.sum()))
         calls.spent += len(points)
-        calls.points = [
-            {name: at_coordinate(axis, at) for (name, axis), at in zip(calls.space.items(), point, strict=True)}
-            for point in points.tolist()
-        ]
+        calls.points = [params_at(calls.space, point, at_coordinate) for point in points]
         calls.losses, calls.unasked = np.full(len(points), np.inf), deque(range(len(points)))
 
 

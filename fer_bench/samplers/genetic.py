@@ -1,4 +1,4 @@
-"""A real-coded genetic algorithm."""
+"""A genetic algorithm: real-coded for numbers, and binary for a mask."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -23,6 +23,7 @@ class GeneticSampler(PopulationSampler):
     generation_gap : the share of each generation, its worst, that children replace.
     crossover : the chance that a pair of parents is crossed.
     mutation : the chance per parameter. By default one parameter of a child mutates, or half if there are under three.
+        A mask's units count apart, and mutate by flipping.
 
     Examples
     --------
@@ -54,16 +55,19 @@ class GeneticSampler(PopulationSampler):
         return generator.permutation(np.searchsorted(wheel, pointers))
 
     def _cross(self, parents: Array, generator: np.random.Generator) -> Array:
-        """Numbers land between the parents' or a little beyond; categories come from either parent."""
+        """Numbers land between the parents' or a little beyond; categories and units come from either parent."""
         pairs = np.arange(len(parents))
         mates = parents[np.minimum(pairs ^ 1, len(parents) - 1)]
         blend = generator.uniform(-0.25, 1.25, parents.shape)
-        blend = np.where(self.categorical, blend > 0.5, blend)
+        blend = np.where(self.categorical | self.in_mask, blend > 0.5, blend)
         crossed = (generator.random(len(parents)) < self.crossover)[pairs // 2, None]
         return parents + crossed * blend * (mates - parents)
 
     def _mutate(self, children: Array, generator: np.random.Generator) -> Array:
-        chance = min(0.5, 1 / children.shape[1]) if self.mutation is None else self.mutation
+        units = np.count_nonzero(self.in_mask)
+        alike = np.where(self.in_mask, units, children.shape[1] - units)
+        chance = np.minimum(0.5, 1 / alike) if self.mutation is None else self.mutation
         nudged = children + generator.normal(0, 0.1, children.shape)
         mutants = np.where(self.categorical, generator.random(children.shape), nudged)
+        mutants = np.where(self.in_mask, 1 - children, mutants)
         return np.where(generator.random(children.shape) < chance, mutants, children)

@@ -12,9 +12,18 @@ from pydantic import Field
 from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
 from fer_bench.core.parameters import check_attributes
-from fer_bench.samplers._axes import to_unit
+from fer_bench.samplers._axes import MaskDistribution, to_unit, width
 from fer_bench.samplers._batches import Batches, BatchSampler
-from fer_bench.samplers._trials import Axes, FinishedTrial, Params, TrialLog, params_at, varying
+from fer_bench.samplers._trials import (
+    Axes,
+    FinishedTrial,
+    Params,
+    TrialLog,
+    columns_of,
+    dimensions_of,
+    params_at,
+    varying,
+)
 
 PopulationSize = Annotated[int, Field(ge=3, le=100_000)]
 
@@ -57,8 +66,9 @@ class PopulationSampler(BatchSampler[_Generations]):
 
     # Whether `tell` gets positions moved onto the steps of stepped ranges, rather than as they were asked.
     keeps_to_steps: ClassVar[bool] = False
-    # Which columns are categories. It is set before `start`.
+    # Which columns are categories, and which are the units of a mask. Both are set before `start`.
     categorical: Array
+    in_mask: Array | np.bool_ = np.False_
 
     def __init__(self, population: PopulationSize = 20, seed: int | None = None) -> None:
         super().__init__(seed)
@@ -91,22 +101,24 @@ class PopulationSampler(BatchSampler[_Generations]):
             return [{} for _ in range(self.population)]
         positions, losses = self._results(state, finished)
         if state.asked is None:
-            self.categorical = np.array([isinstance(axis, CategoricalDistribution) for axis in state.space.values()])
+            self.categorical = columns_of(state.space, CategoricalDistribution)
+            self.in_mask = columns_of(state.space, MaskDistribution)
             self.start(positions, losses)
         else:
             self.tell(positions, losses)
         asked = np.array(self.ask(np.random.default_rng([self.seed, state.asks])), float)
-        if asked.shape[1:] != (len(state.space),) or not len(asked) or np.isnan(asked).any():
+        if asked.shape[1:] != (positions.shape[1],) or not len(asked) or np.isnan(asked).any():
             raise InputError(
-                f"{type(self).__name__}.ask must return rows of {len(state.space)} numbers, none of them NaN, "
+                f"{type(self).__name__}.ask must return rows of {positions.shape[1]} numbers, none of them NaN, "
                 f"but returned shape {asked.shape}."
             )
         state.asked, state.asks = asked.clip(0, 1), state.asks + 1
-        return [params_at(state.space, position) for position in state.asked.tolist()]
+        # A copy, because a mask's value is a part of its row, and `tell` may change the rows that it gets.
+        return [params_at(state.space, position) for position in state.asked.copy()]
 
     def _results(self, state: _Generations, finished: dict[int, FinishedTrial]) -> tuple[Array, Array]:
         """The positions and losses of the latest batch."""
-        shape = (state.stop - state.start, len(state.space))
+        shape = (state.stop - state.start, dimensions_of(state.space))
         positions = np.random.default_rng(self.seed).random(shape) if state.asked is None else state.asked
         losses = np.full(len(positions), np.inf)
         for row, number in enumerate(range(state.start, state.stop)):
@@ -133,8 +145,10 @@ def _common_space(trials: list[FinishedTrial]) -> Axes:
     }
 
 
-def _position(trial: FinishedTrial, space: Axes) -> list[float]:
-    return [
-        to_unit(axis, trial.params[name]) if trial.distributions.get(name) == axis else 0.5
-        for name, axis in space.items()
-    ]
+def _position(trial: FinishedTrial, space: Axes) -> Array:
+    return np.hstack(
+        [
+            to_unit(axis, trial.params[name]) if trial.distributions.get(name) == axis else np.full(width(axis), 0.5)
+            for name, axis in space.items()
+        ]
+    )
