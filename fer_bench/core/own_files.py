@@ -22,7 +22,7 @@ CACHED = re.compile(
 _BY_NAME = re.compile(
     rf"""/(
         sweep\.json\.gz | (run|sync)\.lock | mlflow\.(db(-\w+)?|synced) | running/\.step
-        | (jobs|failures|journals|running|surfaces)/{HASH}(\.json\.gz|\.json\.damaged|\.jsonl|\.npz)?
+        | (jobs|failures|functions|journals|running|surfaces)/{HASH}(\.json\.gz|\.json\.damaged|\.jsonl|\.npz)?
         | [0-9a-f]{{32}}/artifacts | leases/(pruning|[0-9a-f]{{16}}\.(lock|start)) | \.[^/]+\.partial(-journal)?
         | {CACHED.pattern}
     )$""",

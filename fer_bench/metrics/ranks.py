@@ -8,7 +8,8 @@ from scipy import stats
 from fer_bench.core.arrays import Array
 from fer_bench.metrics.paired import LEVEL
 
-# Means of the same counts can differ in their last digits, and must still tie.
+# Means of the same counts can differ in their last digits, and must still tie. With `is_exact`, as for
+# errors such as 1e-200, every digit counts.
 _DIGITS = 10
 _MOST_ENUMERATED = 13
 
@@ -27,9 +28,9 @@ class Ranking(NamedTuple):
     critical_difference: float
 
 
-def signed_ranks(first: Array, second: Array) -> SignedRanks:
+def signed_ranks(first: Array, second: Array, is_exact: bool = False) -> SignedRanks:
     """Wilcoxon's two-sided signed-rank test of paired scores. Pairs that tie are left out."""
-    differences = np.round(first - second, _DIGITS)
+    differences = first - second if is_exact else np.round(first - second, _DIGITS)
     unequal = differences[differences != 0]
     if not len(unequal):
         return SignedRanks(1.0, 0.0)
@@ -44,10 +45,10 @@ def signed_ranks(first: Array, second: Array) -> SignedRanks:
     return SignedRanks(float(p_value), float(balance / ranks.sum()))
 
 
-def friedman(scores: Array) -> Ranking:
+def friedman(scores: Array, is_exact: bool = False) -> Ranking:
     """Friedman's test of (blocks, methods) scores, for three methods or more."""
     blocks, methods = scores.shape
-    ranks = stats.rankdata(-scores.round(_DIGITS), axis=1)
+    ranks = stats.rankdata(-scores if is_exact else -scores.round(_DIGITS), axis=1)
     p_value = stats.friedmanchisquare(*ranks.T).pvalue if np.ptp(ranks) else 1.0
     quantile = stats.studentized_range.ppf(1 - LEVEL, methods, np.inf) / np.sqrt(2)
     return Ranking(ranks.mean(axis=0), float(p_value), float(quantile * np.sqrt(methods * (methods + 1) / blocks / 6)))

@@ -64,16 +64,14 @@ def recall_reads(plan: Plan, earlier: SweepRecord | None, has_results: bool) -> 
     for _, part, code in _watched(plan):
         if part.code_key not in editions:
             known = plan.reads.get(part.code_key, PartReads())
-            if change := _change(known, code):
+            if change := change_since(known, code):
                 logger.warning("The jobs of %s run again, because %s.", part.name, change)
             if change or (has_results and earlier is None):
                 known = PartReads(edition=code.run)
             editions[part.code_key] = known.edition
             plan.reads[part.code_key] = known.model_copy(update={"place": code.place})
-        named = named_files(part)
-        found = {name: reads.state(name) for name in (*named, *_in_code(code))} | _unseen(code, named)
         known = plan.reads[part.code_key]
-        plan.reads[part.code_key] = known.model_copy(update={"inputs": found | known.inputs})
+        plan.reads[part.code_key] = known.model_copy(update={"inputs": foreseen_inputs(part, code) | known.inputs})
     note_reads(plan, reads.so_far())
     set_inputs(plan, lambda kind, part, job: None if kind == "feature" else editions.get(part.code_key))
 
@@ -82,16 +80,25 @@ def note_reads(plan: Plan, seen: Reads) -> bool:
     """Add what a process saw. Returns whether any of it is new, and so must be stored before that process's results."""
     before = dict(plan.reads)
     for _, part, code in _watched(plan):
-        known = plan.reads[part.code_key]
-        inputs = dict(known.inputs)
-        for name, state in (each for owner in code.owners for each in seen.get(owner, {}).items()):
-            _merge(inputs, name, state)
-        plan.reads[part.code_key] = known.model_copy(update={"inputs": inputs})
+        plan.reads[part.code_key] = with_reads(plan.reads[part.code_key], code, seen)
     for at, row in enumerate(plan.rows):
         if found := [plan.reads[each.part.code_key] for each in _readers(plan, row) if each.kind != "feature"]:
             digest = fingerprint([sorted(each.inputs.values()) for each in found])
             plan.rows[at] = row.model_copy(update={"reads_digest": digest})
     return plan.reads != before
+
+
+def foreseen_inputs(part: Component, code: UserCode) -> Inputs:
+    """What can be told before the part runs."""
+    named = named_files(part)
+    return {name: reads.state(name) for name in (*named, *_in_code(code))} | _unseen(code, named)
+
+
+def with_reads(known: PartReads, code: UserCode, seen: Reads) -> PartReads:
+    inputs = dict(known.inputs)
+    for name, state in (each for owner in code.owners for each in seen.get(owner, {}).items()):
+        _merge(inputs, name, state)
+    return known.model_copy(update={"inputs": inputs})
 
 
 def named_files(part: Component) -> list[str]:
@@ -129,7 +136,7 @@ def _unseen(code: UserCode, named: list[str]) -> Inputs:
     return {}
 
 
-def _change(known: PartReads, code: UserCode) -> str | None:
+def change_since(known: PartReads, code: UserCode) -> str | None:
     """Why results made with those inputs may be stale."""
     for name, state in known.inputs.items():
         if state == UNKNOWN:

@@ -1,6 +1,6 @@
 """What a results folder holds. Changing any of it needs a new FORMAT and a migration."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, Protocol, TypeAlias
 
 from pydantic import Field
 
@@ -43,6 +43,17 @@ class FailedJob(Frozen):
     id: str
     title: str
     reason: str
+
+
+class NamedSampler(Protocol):
+    """A sampler as a `RowPlan` names it, or as its runs on test functions do."""
+
+    @property
+    def sampler(self) -> str: ...
+    @property
+    def sampler_kind(self) -> str: ...
+    @property
+    def sampler_role(self) -> str: ...
 
 
 class RowPlan(Frozen):

@@ -66,7 +66,18 @@ class Store:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Hold the folder for one run. The system frees the lock if the process is killed."""
+        """Hold the folder for one run of a sweep, which `status` can follow."""
+        with self.held():
+            try:
+                self._clear_running()
+                self.note_step("Starting")
+                yield
+            finally:
+                self._clear_running()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep other runs out. The system frees the lock if the process is killed."""
         self._require_no_clash()
         markers = self.folder / "running"
         new_folders = [each for each in (markers, *markers.parents) if not each.exists()]
@@ -77,17 +88,14 @@ class Store:
         except Timeout:
             raise InputError(f"another run is using {self.folder}. Wait for it, or give another --out.") from None
         try:
-            self._clear_running()
-            self.note_step("Starting")
             yield
         finally:
-            self._clear_running()
             lock.release()
             if not self.has_sweep():
                 # A sweep that is refused leaves nothing behind.
                 with suppress(OSError):
                     (self.folder / _RUN_LOCK).unlink(missing_ok=True)
-                    for folder in new_folders:
+                    for folder in filter(Path.exists, new_folders):
                         folder.rmdir()
 
     def _require_no_clash(self) -> None:
@@ -101,7 +109,7 @@ class Store:
     def _is_our_sweep(self, path: Path) -> bool:
         """One that cannot be read is ours, and damaged, if our results lie beside it."""
         with suppress(DamagedFileError):
-            return bool(self.finished_ids() or self._ids("failures") or _read(path, SweepRecord))
+            return bool(self.finished_ids() or self._ids("failures") or read_file(path, SweepRecord))
         return False
 
     def is_running(self) -> bool:
@@ -159,17 +167,17 @@ class Store:
     def sweep(self) -> SweepRecord:
         if not self.has_sweep() and self.is_running():
             raise InputError(f"the run in {self.folder} is still reading its data, so there are no results yet.")
-        return _read(self.folder / _SWEEP, SweepRecord)
+        return read_file(self.folder / _SWEEP, SweepRecord)
 
     def write_sweep(self, sweep: SweepRecord) -> None:
-        _write(self.folder / _SWEEP, sweep)
+        write_file(self.folder / _SWEEP, sweep)
 
     def finished_ids(self) -> set[str]:
         return self._ids("jobs")
 
     def record(self, job_id: str) -> Record:
         path = self._path("jobs", job_id)
-        record = _read(path, Record)
+        record = read_file(path, Record)
         if record.id != job_id:
             raise DamagedFileError(f"{path} holds another job's result. Run the sweep again to replace it.")
         return record
@@ -181,7 +189,7 @@ class Store:
             return file.read().hex()
 
     def write_record(self, record: Record) -> None:
-        _write(self._path("jobs", record.id), record)
+        write_file(self._path("jobs", record.id), record)
         self.clear_failure(record.id)
         self.journal(record.id).path.unlink(missing_ok=True)
 
@@ -192,10 +200,10 @@ class Store:
 
     def failures(self) -> list[FailedJob]:
         current = self._ids("failures") - self.finished_ids()
-        return [_read(self._path("failures", each), FailedJob) for each in self.sweep().job_ids if each in current]
+        return [read_file(self._path("failures", each), FailedJob) for each in self.sweep().job_ids if each in current]
 
     def write_failure(self, failure: FailedJob) -> None:
-        _write(self._path("failures", failure.id), failure)
+        write_file(self._path("failures", failure.id), failure)
 
     def clear_failure(self, job_id: str) -> None:
         self._path("failures", job_id).unlink(missing_ok=True)
@@ -208,12 +216,12 @@ class Store:
         return {name for name in names if re.fullmatch(HASH, name)}
 
 
-def _write(path: Path, model: BaseModel) -> None:
+def write_file(path: Path, model: BaseModel) -> None:
     with replacing(path) as file:
         file.write(gzip.compress(model.model_dump_json().encode(), compresslevel=3))
 
 
-def _read(path: Path, model: type[_Model]) -> _Model:
+def read_file(path: Path, model: type[_Model]) -> _Model:
     try:
         content = json.loads(gzip.decompress(path.read_bytes()))
         if (written := content["format"]) <= FORMAT:

@@ -37,13 +37,13 @@ class CMASampler(PopulationSampler):
     seed: int | None = None
 
     def start(self, positions: Array, losses: Array) -> None:
-        self._strategy = self._centred_on(positions[losses.argmin()].clip(0, 1))
+        self._strategy = self._centred_on(self._box.clipped(positions[losses.argmin()]))
 
     def ask(self, generator: np.random.Generator) -> Array:
         # The library subtracts losses, which are infinite for failed trials.
         with np.errstate(invalid="ignore"):
             if self._strategy.should_stop():
-                self._strategy = self._centred_on(generator.random(self._strategy.dim))
+                self._strategy = self._centred_on(self._box.lowest + generator.random(self._strategy.dim))
         self._strategy.reseed_rng(int(generator.integers(2**32)))
         return np.array([self._strategy.ask() for _ in range(self.population)])
 
@@ -53,6 +53,6 @@ class CMASampler(PopulationSampler):
             self._strategy.tell(list(zip(positions, losses, strict=True)))
 
     def _centred_on(self, mean: Array) -> CMA:
-        bounds = np.tile([0.0, 1.0], (len(mean), 1))
+        bounds = np.add.outer(np.broadcast_to(self._box.lowest, len(mean)), [0.0, 1.0])
         redraws = _REDRAWS if len(mean) <= _MOST_PARAMETERS_REDRAWN else 0
         return CMA(mean, self.spread, bounds, n_max_resampling=redraws, population_size=self.population)

@@ -1,8 +1,9 @@
 """The base class that turns a population method into an Optuna sampler."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, NoReturn
 
 import numpy as np
 from optuna import Study
@@ -24,6 +25,7 @@ from fer_bench.samplers._trials import (
     params_at,
     varying,
 )
+from fer_bench.samplers.box import Box
 
 PopulationSize = Annotated[int, Field(ge=3, le=100_000)]
 
@@ -69,6 +71,7 @@ class PopulationSampler(BatchSampler[_Generations]):
     # Which columns are categories, and which are the units of a mask. Both are set before `start`.
     categorical: Array
     in_mask: Array | np.bool_ = np.False_
+    _box = Box()
 
     def __init__(self, population: PopulationSize = 20, seed: int | None = None) -> None:
         super().__init__(seed)
@@ -91,6 +94,36 @@ class PopulationSampler(BatchSampler[_Generations]):
     def tell(self, positions: Array, losses: Array) -> None:
         """Learn from the positions that were tried."""
 
+    @property
+    def keeps_digits(self) -> bool:
+        """Whether `minimise` can come as near to the origin as a float can.
+
+        Positions from 0 to 1, which a user's own methods count on, get no nearer than 1e-16 of the range.
+        """
+        methods = (getattr(type(self), name) for name in ("start", "ask", "tell"))
+        return all(method.__module__.startswith(f"{__package__}.") for method in methods)
+
+    def minimise(self, objective: Callable[[Array], Array], lower: Array, upper: Array) -> NoReturn:
+        """With no study: give `objective` a generation of points at a time, until it raises."""
+        span = upper - lower
+        self._box = box = Box(lower / span, 0.0, span) if self.keeps_digits else Box(0.0, -lower / span, span)
+        self.categorical = np.zeros(len(span), bool)
+        positions = box.lowest + first_points(self.seed).random((self.population, len(span)))
+        self.start(positions, objective(box.coordinates(positions)))
+        asks = 0
+        while True:
+            positions, asks = self._asked(asks, len(span)), asks + 1
+            self.tell(positions, objective(box.coordinates(positions)))
+
+    def _asked(self, earlier_asks: int, columns: int) -> Array:
+        asked = np.array(self.ask(np.random.default_rng([self.seed, earlier_asks])), float)
+        if asked.shape[1:] != (columns,) or not len(asked) or np.isnan(asked).any():
+            raise InputError(
+                f"{type(self).__name__}.ask must return rows of {columns} numbers, none of them NaN, "
+                f"but returned shape {asked.shape}."
+            )
+        return self._box.clipped(asked)
+
     def _begin(self, study: Study) -> _Generations:
         return _Generations(TrialLog(study))
 
@@ -106,13 +139,7 @@ class PopulationSampler(BatchSampler[_Generations]):
             self.start(positions, losses)
         else:
             self.tell(positions, losses)
-        asked = np.array(self.ask(np.random.default_rng([self.seed, state.asks])), float)
-        if asked.shape[1:] != (positions.shape[1],) or not len(asked) or np.isnan(asked).any():
-            raise InputError(
-                f"{type(self).__name__}.ask must return rows of {positions.shape[1]} numbers, none of them NaN, "
-                f"but returned shape {asked.shape}."
-            )
-        state.asked, state.asks = asked.clip(0, 1), state.asks + 1
+        state.asked, state.asks = self._asked(state.asks, positions.shape[1]), state.asks + 1
         # A copy, because a mask's value is a part of its row, and `tell` may change the rows that it gets.
         return [params_at(state.space, position) for position in state.asked.copy()]
 
@@ -133,6 +160,11 @@ class PopulationSampler(BatchSampler[_Generations]):
                 trial = state.late.pop()
                 positions[row], losses[row] = _position(trial, state.space), trial.loss
         return positions, losses
+
+
+def first_points(seed: int) -> np.random.Generator:
+    """Draws the first points of `minimise`, by a stream that no `ask` gets."""
+    return np.random.default_rng([seed, 0, 1])
 
 
 def _common_space(trials: list[FinishedTrial]) -> Axes:

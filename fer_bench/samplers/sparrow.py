@@ -6,7 +6,6 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Fraction
-from fer_bench.samplers._axes import from_box, to_box
 from fer_bench.samplers.population import PopulationSampler, PopulationSize
 
 
@@ -45,11 +44,11 @@ class SparrowSampler(PopulationSampler):
         if self._batches % 3 == 0:
             order = np.argsort(self.losses, kind="stable")
             self.positions, self.losses = self.positions[order], self.losses[order]
-        birds = to_box(self.positions)
+        birds = self._box.coordinates(self.positions)
         origin = birds[self.losses.argmin()] if self.recentre else 0.0
         move = (self._produce, self._scrounge, self._scout)[self._batches % 3]
         self._movers, moved = move(birds - origin, self.losses, generator)
-        return from_box(moved + origin)
+        return self._box.positions(moved + origin)
 
     def tell(self, positions: Array, losses: Array) -> None:
         better = losses < self.losses[self._movers]

@@ -7,7 +7,6 @@ import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, NonNegative, Positive
-from fer_bench.samplers._axes import from_box, to_box
 from fer_bench.samplers.population import PopulationSampler, PopulationSize
 
 
@@ -107,9 +106,9 @@ class GreyWolfSampler(_Swarm):
     seed: int | None = None
 
     def ask(self, generator: np.random.Generator) -> Array:
-        wolves, leaders = to_box(self.positions), to_box(self._leaders)[:, None]
+        wolves, leaders = self._box.coordinates(self.positions), self._box.coordinates(self._leaders)[:, None]
         reach, weight = _reach_and_weight(self._share_left(), (3, *wolves.shape), generator)
-        return from_box(_encircle(leaders, wolves, reach, weight).mean(axis=0))
+        return self._box.positions(_encircle(leaders, wolves, reach, weight).mean(axis=0))
 
 
 @dataclass(eq=False)
@@ -135,13 +134,14 @@ class WhaleSampler(_Swarm):
     seed: int | None = None
 
     def ask(self, generator: np.random.Generator) -> Array:
-        whales, best, each = to_box(self.positions), to_box(self._leaders[0]), (self.population, 1)
+        whales, best = self._box.coordinates(self.positions), self._box.coordinates(self._leaders[0])
+        each = (self.population, 1)
         reach, weight = _reach_and_weight(self._share_left(), each, generator)
         strangers = whales[generator.integers(self.population, size=self.population)]
         encircled = _encircle(np.where(np.abs(reach) < 1, best, strangers), whales, reach, weight)
         turn = generator.uniform(-1, 1, each)
         spiralled = best + np.abs(best - whales) * np.exp(self.spiral * turn) * np.cos(2 * np.pi * turn)
-        return from_box(np.where(generator.random(each) < 0.5, encircled, spiralled))
+        return self._box.positions(np.where(generator.random(each) < 0.5, encircled, spiralled))
 
 
 def _reach_and_weight(share_left: float, shape: tuple[int, ...], generator: np.random.Generator) -> tuple[Array, Array]:

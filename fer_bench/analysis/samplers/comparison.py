@@ -6,16 +6,15 @@ from dataclasses import dataclass
 
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.rows import Row
+from fer_bench.analysis.samplers.focus import interest, named
 from fer_bench.analysis.samplers.runs import AgainstFocus, Runs, against_focus, lead_on_new_people
 from fer_bench.analysis.samplers.speed import SpeedUp, speed_up
 from fer_bench.analysis.samplers.targets import Arrivals, best_known
 from fer_bench.core.errors import unknown
-from fer_bench.core.plugins import is_import_path
 from fer_bench.metrics.paired import Difference
 
 # The order of the rows, whose first is the usual reference. By role; rows that do not search come last.
 _ORDER = ("exhaustive", "baseline", "subject", "")
-_LIBRARIES = ("optuna", "niapy", "mealpy")
 
 
 @dataclass(frozen=True)
@@ -78,28 +77,12 @@ def rival_samplers(board: Board) -> Iterator[list[Row]]:
 
 
 def _named(rows: list[Row], name: str | None) -> Row | None:
-    """By the name that tables show or, failing that, by the name or import path in the sweep file."""
-    if name is None:
-        return None
-    matches = [
-        *(row for row in rows if row.plan.sampler == name),
-        *(row for row in rows if row.plan.sampler.casefold() == name.casefold()),
-        *(row for row in rows if name.casefold() == row.plan.sampler_kind.casefold().rpartition(":")[2]),
-        *(row for row in rows if row.plan.sampler_kind == name),
-    ]
-    return next(iter(matches), None)
+    plan = None if name is None else named([row.plan for row in rows], name)
+    return next((row for row in rows if row.plan is plan), None)
 
 
 def _usual_focus(rows: list[Row]) -> Row:
-    """The user's own sampler; else one from a library, sparrow search, or any that is no baseline."""
-
-    def interest(row: Row) -> tuple[bool, ...]:
-        kind, role = row.plan.sampler_kind, row.plan.sampler_role
-        is_imported, package = is_import_path(kind), kind.replace(":", ".").partition(".")[0]
-        is_own, is_rival = is_imported and package not in _LIBRARIES, not role and row.spent.proposals > 0
-        return is_own, is_imported, role == "subject", is_rival, row is not rows[0]
-
-    return max(rows, key=interest)
+    return max(rows, key=lambda row: (*interest(row.plan, row.spent.proposals > 0), row is not rows[0]))
 
 
 def _compared(board: Board, rivals: list[Row], focus: Row | None, reference: Row | None) -> Comparison:

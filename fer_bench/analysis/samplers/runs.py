@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
+from statistics import fmean, stdev
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -33,9 +33,10 @@ class Spread(NamedTuple):
     worst: float
 
     @classmethod
-    def of(cls, scores: BySeed) -> "Spread":
-        values = list(scores.values())
-        return cls(fmean(values), float(np.std(values, ddof=1)) if len(values) > 1 else None, max(values), min(values))
+    def of(cls, scores: BySeed, low_is_good: bool = False) -> "Spread":
+        values = sorted(map(float, scores.values()), reverse=not low_is_good)
+        # NumPy's standard deviation of errors near 1e-200 is 0, because their squares are.
+        return cls(fmean(values), stdev(values) if len(values) > 1 else None, values[0], values[-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,9 +118,12 @@ def lead_on_new_people(first: Runs, second: Runs) -> Difference:
     return difference(first.row.jackknives[metric], second.row.jackknives[metric], noises)
 
 
-def corrected_tests(by_rival: Sequence[Sequence[tuple[float, float]]]) -> list[SignedRanks | None]:
+def corrected_tests(
+    by_rival: Sequence[Sequence[tuple[float, float]]], is_exact: bool = False
+) -> list[SignedRanks | None]:
     """Wilcoxon's test of each rival's pairs of scores, with Holm's correction. None for under two pairs."""
-    tests = {at: signed_ranks(*np.array(pairs).T) for at, pairs in enumerate(by_rival) if len(pairs) > 1}
+    paired = {at: np.array(pairs) for at, pairs in enumerate(by_rival) if len(pairs) > 1}
+    tests = {at: signed_ranks(pairs[:, 0], pairs[:, 1], is_exact) for at, pairs in paired.items()}
     adjusted = dict(zip(tests, holm(np.array([test.p_value for test in tests.values()])).tolist(), strict=True))
     return [tests[at]._replace(p_value=adjusted[at]) if at in tests else None for at in range(len(by_rival))]
 

@@ -39,17 +39,16 @@ def runs_verdict(compared: Comparison) -> str:
     name, runs = compared.focus.row.plan.sampler, compared.focus.runs
     tests = {each.row.plan.sampler: each.against_focus for each in compared.results if each.against_focus}
     over_runs = {rival: test.over_runs[TUNING] for rival, test in tests.items()}
-    searching = {rival: _side(test.effect, test.p_value) for rival, test in over_runs.items() if test}
+    searching = {rival: clear_side(test.effect, test.p_value) for rival, test in over_runs.items() if test}
     # A grid is set against each run of its rivals.
     count = len(runs) if runs.is_random else max(len(each.runs) for each in compared.results)
-    # The least p-value that this many pairs can give, after the correction.
-    if not searching or (not any(searching.values()) and len(searching) * 2.0 ** (1 - count) >= LEVEL):
+    if not searching or (not any(searching.values()) and are_too_few(count, len(searching))):
         count = count if searching else 1
         search = f"{count} {'run is' if count == 1 else 'runs are'} too few to tell whether {name} searches better"
     else:
         found = _findings(searching, "better than", "worse than", "neither clearly better nor worse than")
         search = f"Over {count} runs on the same folds, {name} searches {found}"
-    sides = {rival: _side(test.people.value, test.people.p_value) for rival, test in tests.items()}
+    sides = {rival: clear_side(test.people.value, test.people.p_value) for rival, test in tests.items()}
     people = _findings(sides, "more accurate than", "less accurate than", "neither clearly more nor less accurate than")
     people += _by(compared.metric)
     if compared.board.plan.leaks:
@@ -58,10 +57,21 @@ def runs_verdict(compared: Comparison) -> str:
     return f"{search}. On new {'images' if data.subjects is None or data.identity else 'people'} it is {people}."
 
 
+def are_too_few(runs: int, rivals: int) -> bool:
+    """Whether even the least p-value that so many pairs can give is no finding, after the correction."""
+    return rivals * 2.0 ** (1 - runs) >= LEVEL
+
+
+def seeding_note(sampler: str, seeds: int, runs: int) -> str:
+    return (
+        f"The {seeds} seeds of {sampler} count as {runs} run{'s' * (runs > 1)}, because they gave identical searches. "
+        "A sampler that is meant to be random must not fix its own seed."
+    )
+
+
 def _seeding_notes(compared: Comparison) -> list[str]:
     return [
-        f"The {runs.seeds} seeds of {runs.row.plan.sampler} count as {len(runs)} run{'s' * (len(runs) > 1)}, because "
-        "they gave identical searches. A sampler that is meant to be random must not fix its own seed."
+        seeding_note(runs.row.plan.sampler, runs.seeds, len(runs))
         for runs in (each.runs for each in compared.results)
         if runs.is_random and len(runs) < runs.seeds
     ]
@@ -87,7 +97,7 @@ def _by(metric: str) -> str:
     return "" if metric == "accuracy" else f", by {METRIC_NAMES[metric].words}"
 
 
-def _side(lead: float, p_value: float) -> int:
+def clear_side(lead: float, p_value: float) -> int:
     """1 if the focus is clearly ahead, -1 if clearly behind, else 0."""
     return 0 if p_value >= LEVEL else 1 if lead > 0 else -1
 

@@ -1,6 +1,7 @@
 """Figures of samplers over their runs: convergence, box plots, jobs on target, and critical differences."""
 
 import textwrap
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -14,13 +15,15 @@ from fer_bench.analysis.samplers.histories import convergence
 from fer_bench.analysis.samplers.runs import TUNING
 from fer_bench.analysis.samplers.targets import NEAR
 from fer_bench.analysis.wording import METRIC_NAMES
+from fer_bench.core.arrays import Array
 from fer_bench.metrics.paired import LEVEL
 from fer_bench.metrics.ranks import Ranking
 from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, logarithmic, panels, shortened
-from fer_bench.reports.figures.styles import Styles
+from fer_bench.reports.figures.styles import Style, Styles
 from fer_bench.reports.tables.comparison import friedman_text
 
 TUNING_AXIS = "Best tuning score, %"
+BOXES = "A box is the middle half, and its whiskers reach at most 1.5 times as far again."
 _LABEL_LENGTH = 24
 
 
@@ -44,7 +47,7 @@ def convergence_curves(rows: list[Row], styles: Styles) -> Drawing:
         axes.set(ylim=(min(min(finals) - reach, min(early) - reach / 5), max(finals) + reach / 5), ylabel=TUNING_AXIS)
     by_proposal.set_xlabel("Proposals")
     by_time.set_xlabel(f"CPU seconds{', estimated from a replay' * any(row.is_replayed for row in rows)}")
-    _legend(figure, by_time, rows, styles)
+    legend(figure, by_time, [row.plan.sampler for row in rows], styles)
     caption = (
         "The best tuning score so far, as a mean over the folds. A line is the median run, and its band the middle "
         "half of the runs. In time, each search is stretched to its sampler's mean CPU time, at which the line ends. "
@@ -59,27 +62,15 @@ def box_plots(compared: Comparison, styles: Styles) -> Drawing:
     data = []
     titles = {TUNING: TUNING_AXIS, compared.metric: f"Outer {METRIC_NAMES[compared.metric].words}, %"}
     for axes, (measure, title) in zip(grid, titles.items(), strict=True):
-        for place, result in enumerate(compared.results):
-            scores, style = result.runs.scores[measure], styles[result.row.plan.sampler]
-            data += [
-                {"sampler": result.row.plan.sampler, "seed": seed, "measure": measure, "percent": 100 * score}
-                for seed, score in scores.items()
-            ]
-            axes.boxplot(
-                [100 * score for score in scores.values()],
-                positions=[-place],
-                orientation="horizontal",
-                widths=0.6,
-                patch_artist=True,
-                boxprops={"facecolor": (style.colour, 0.5)},
-                medianprops={"color": "k"},
-                flierprops={"markersize": 2},
-            )
-        labels = [shortened(styles[each.row.plan.sampler].label, _LABEL_LENGTH) for each in compared.results]
-        axes.set_yticks(-np.arange(len(labels)), labels)
+        scores = {each.row.plan.sampler: each.runs.scores[measure] for each in compared.results}
+        data += [
+            {"sampler": sampler, "seed": seed, "measure": measure, "percent": 100 * score}
+            for sampler, by_seed in scores.items()
+            for seed, score in by_seed.items()
+        ]
+        boxes(axes, {sampler: 100 * np.array(list(by_seed.values())) for sampler, by_seed in scores.items()}, styles)
         axes.set_xlabel(title)
-    caption = "Scores over runs. A box is the middle half, and its whiskers reach at most 1.5 times as far again."
-    return Drawing("runs", caption, figure, data).of_pipeline(compared.reference.row)
+    return Drawing("runs", f"Scores over runs. {BOXES}", figure, data).of_pipeline(compared.reference.row)
 
 
 def on_target(compared: Comparison, styles: Styles) -> Drawing:
@@ -98,7 +89,7 @@ def on_target(compared: Comparison, styles: Styles) -> Drawing:
         ]
     axes.set(xlabel="Proposals", ylabel="Searches on target, %", ylim=(0, 102))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=(1, 2, 5, 10)))
-    _legend(figure, axes, [each.row for each in shown], styles)
+    legend(figure, axes, [each.row.plan.sampler for each in shown], styles)
     caption = (
         f"The share of searches, over runs and folds, that have come within {100 * NEAR:g} points of the best tuning "
         "score that any sampler found on their fold."
@@ -153,9 +144,8 @@ def _curves(
     data = []
     for row in rows:
         style, (marks, runs) = styles[row.plan.sampler], convergence(row, along)
-        low, middle, high = 100 * np.percentile(runs, [25, 50, 75], axis=0)
-        axes.plot(marks, middle, color=style.colour, linewidth=1, marker=style.marker, markersize=4, markevery=[-1])
-        axes.fill_between(marks, low, high, color=style.colour, alpha=0.15, linewidth=0)
+        low, middle, high = 100 * quartiles(runs)
+        banded_line(axes, marks, (low, middle, high), style)
         data += [
             {"sampler": row.plan.sampler, along: at, "median_percent": mid, "low_percent": under, "high_percent": over}
             for at, mid, under, over in np.c_[marks, middle, low, high].tolist()
@@ -163,9 +153,35 @@ def _curves(
     return data
 
 
-def _legend(figure: Figure, axes: Axes, rows: list[Row], styles: Styles) -> None:
+def quartiles(runs: Array) -> Array:
+    """(3, marks), of (runs, marks)."""
+    return np.percentile(runs, [25, 50, 75], axis=0)
+
+
+def banded_line(axes: Axes, marks: Array, heights: Iterable[Array], style: Style) -> None:
+    low, middle, high = heights
+    axes.plot(marks, middle, color=style.colour, linewidth=1, marker=style.marker, markersize=4, markevery=[-1])
+    axes.fill_between(marks, low, high, color=style.colour, alpha=0.15, linewidth=0)
+
+
+def boxes(axes: Axes, by_sampler: Mapping[str, Array], styles: Styles) -> None:
+    places = -np.arange(len(by_sampler))
+    drawn = axes.boxplot(
+        list(by_sampler.values()),
+        positions=places,
+        orientation="horizontal",
+        widths=0.6,
+        patch_artist=True,
+        medianprops={"color": "k"},
+        flierprops={"markersize": 2},
+    )
+    for box, sampler in zip(drawn["boxes"], by_sampler, strict=True):
+        box.set_facecolor((styles[sampler].colour, 0.5))
+    axes.set_yticks(places, [shortened(styles[sampler].label, _LABEL_LENGTH) for sampler in by_sampler])
+
+
+def legend(figure: Figure, axes: Axes, samplers: list[str], styles: Styles, across: int = 2) -> None:
     """Below the panels, where ten samplers hide no curve."""
-    across = 2
-    figure.set_figheight(figure.get_figheight() + 0.15 * -(-len(rows) // across))
-    labels = [shortened(styles[row.plan.sampler].label, _LABEL_LENGTH) for row in rows]
-    figure.legend(axes.lines[: len(rows)], labels, frameon=False, loc="outside lower center", ncols=across)
+    figure.set_figheight(figure.get_figheight() + 0.15 * -(-len(samplers) // across))
+    labels = [shortened(styles[sampler].label, _LABEL_LENGTH) for sampler in samplers]
+    figure.legend(axes.lines[: len(samplers)], labels, frameon=False, loc="outside lower center", ncols=across)

@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import NamedTuple, TypeAlias
 from zlib import crc32
 
-from fer_bench.results.schema import RowPlan
+from fer_bench.results.schema import NamedSampler
 
 # For samplers that the style sheet does not list. The lengths share no factor, so 42 differ in colour or marker.
 _SPARE_COLOURS = ("#E7298A", "#117733", "#AA4499", "#6699CC", "#661100", "#DDAA33", "#004488")
@@ -25,7 +25,7 @@ class Style(NamedTuple):
 Styles: TypeAlias = dict[str, Style]
 
 
-def sampler_styles(plans: Iterable[RowPlan]) -> Styles:
+def sampler_styles(plans: Iterable[NamedSampler]) -> Styles:
     """A sampler that the user named, or gave options to, takes a spare style.
 
     Its name picks which, so it looks the same in every report, unless an earlier one there has that colour.

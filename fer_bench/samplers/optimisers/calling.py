@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from optuna.samplers import BaseSampler
 
+from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
 from fer_bench.samplers._axes import HALF_WIDTH
 from fer_bench.samplers.optimisers.algorithm import Algorithm
@@ -27,7 +28,10 @@ def is_optimiser(component: Callable[..., Any], options: Mapping[str, Any]) -> b
 
 
 class Optimiser:
-    """Making one refuses what cannot run. `time_spent` gives the share that is gone of a budget in seconds."""
+    """Making one refuses what cannot run. `time_spent` gives the share that is gone of a budget in seconds.
+
+    `bounds` are the lower and the upper ones of a test function. A study's are the same for every parameter.
+    """
 
     def __init__(
         self,
@@ -37,7 +41,9 @@ class Optimiser:
         budget: int | None,
         seed: int,
         time_spent: Callable[[], float] | None,
+        bounds: tuple[Array, Array] | None = None,
     ) -> None:
+        self._bounds = bounds or (np.full(dimensions, -HALF_WIDTH), np.full(dimensions, HALF_WIDTH))
         self.name = getattr(optimiser, "__name__", "the optimiser")
         self._function, self._options = optimiser, options
         self._dimensions, self._budget, self._seed, self._time_spent = dimensions, budget, seed, time_spent
@@ -68,7 +74,7 @@ class Optimiser:
 
     def _run(self, objective: Objective, budget: int | None, restarts: int) -> None:
         """Much published code takes any bound that is not a list for a single number, so lists are tried second."""
-        seed, upper = (self._seed + restarts) % 2**32, np.full(self._dimensions, HALF_WIDTH)
+        seed, (lower, upper) = (self._seed + restarts) % 2**32, self._bounds
         has_scored = False
 
         def watched(x: Any) -> Any:
@@ -82,12 +88,12 @@ class Optimiser:
             self._function(watched, lower, upper, **self._arguments(budget, seed))
 
         try:
-            attempt(-upper, upper.copy())
+            attempt(lower.copy(), upper.copy())
         except Exception as on_arrays:
             if has_scored or self._library:
                 raise
             try:
-                attempt((-upper).tolist(), upper.tolist())
+                attempt(lower.tolist(), upper.tolist())
             except Exception:
                 if has_scored:
                     raise
