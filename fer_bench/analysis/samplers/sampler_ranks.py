@@ -9,7 +9,7 @@ from fer_bench.analysis.samplers.comparison import Comparison, SamplerResult
 from fer_bench.analysis.samplers.runs import measures
 from fer_bench.metrics.ranks import Ranking, friedman
 
-_LEAST_SAMPLERS = 3
+LEAST_SAMPLERS = 3
 
 
 class SamplerRanks(NamedTuple):
@@ -24,7 +24,7 @@ class SamplerRanks(NamedTuple):
 def ranks_over_runs(compared: Comparison) -> SamplerRanks | None:
     """Of the samplers that ran several times. None if they are too few."""
     runs = {name: each.runs for name, each in _contestants(compared).items() if len(each.runs) > 1}
-    if len(runs) < _LEAST_SAMPLERS:
+    if len(runs) < LEAST_SAMPLERS:
         return None
     count = min(map(len, runs.values()))
     rankings = {
@@ -43,9 +43,9 @@ def ranks_over_tasks(comparisons: list[Comparison]) -> SamplerRanks | None:
     for compared in comparisons:
         plan = compared.reference.row.plan
         found.setdefault((plan.dataset, plan.pipeline_digest), _contestants(compared))
-    tasks = [task for task in found.values() if len(task) >= _LEAST_SAMPLERS]
+    tasks = [task for task in found.values() if len(task) >= LEAST_SAMPLERS]
     names = [name for name in tasks[0] if all(name in task for task in tasks)] if len(tasks) > 1 else []
-    if len(names) < _LEAST_SAMPLERS:
+    if len(names) < LEAST_SAMPLERS:
         return None
     metrics = {task[names[0]].row.metric for task in tasks}
     metric = metrics.pop() if len(metrics) == 1 else "accuracy"

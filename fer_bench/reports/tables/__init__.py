@@ -122,7 +122,11 @@ def share(title: str, key: str) -> Column:
 
 
 def p_value(title: str, key: str) -> Column:
-    return number(title, key, lambda value: "<0.001" if value < 0.001 else f"{value:.3f}")
+    return number(title, key, p_text)
+
+
+def p_text(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def seconds(value: float) -> str:
