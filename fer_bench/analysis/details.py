@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fer_bench.analysis.boards import Board
 from fer_bench.analysis.breakdown import ImageResult, SubjectResult, by_class, by_image, by_subject, confusion_counts
-from fer_bench.analysis.predictions import interval_values
 from fer_bench.analysis.rows import Row
 
 MOST_MATRIX_CLASSES = 12
@@ -38,20 +36,6 @@ def confusion_lines(row: Row) -> list[dict[str, Any]]:
         {"label": classes[true], "predicted": classes[called], "count": int(counts[true, called])}
         for true, called in sorted(wrong, key=lambda cell: -counts[cell])
     ]
-
-
-def difference_lines(board: Board, row: Row) -> Iterator[dict[str, Any]]:
-    """A complete row against each other one on its board."""
-    for other in board.ranked:
-        if other is not row:
-            found = board.difference(row, other)
-            yield {
-                **other.names(),
-                board.score_name: board.score(other),
-                **interval_values("difference", found),
-                "p": found.p_value,
-                "corrected_p": board.p_value(row, other),
-            }
 
 
 def _jobs(row: Row) -> Iterator[dict[str, Any]]:

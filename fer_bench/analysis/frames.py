@@ -16,6 +16,8 @@ from fer_bench.analysis.samplers.comparison import comparisons
 from fer_bench.analysis.samplers.findings import Findings
 from fer_bench.analysis.samplers.sampler_ranks import ranks_over_tasks
 from fer_bench.analysis.selection import selections
+from fer_bench.analysis.studies import STUDIES
+from fer_bench.analysis.studies.study import Line, Study, lines_of
 from fer_bench.results.store import Store
 
 
@@ -31,7 +33,16 @@ def _comparison(boards: list[Board]) -> DataFrame:
 
 def _detail(detail: Detail, boards: list[Board]) -> DataFrame:
     lines = [line for board in boards for row in board.listed for line in detail.lines(row)]
-    return DataFrame(lines, columns=None if lines else [*boards[0].rows[0].names(), *detail.columns])
+    return _frame(lines, detail.columns, boards)
+
+
+def _study(study: Study, boards: list[Board]) -> DataFrame:
+    return _frame([line for found in study.of(boards) for line in lines_of(found)], study.columns, boards)
+
+
+def _frame(lines: list[Line], columns: Sequence[str], boards: list[Board]) -> DataFrame:
+    """With no lines, it still has the rows' names and `columns`."""
+    return DataFrame(lines, columns=None if lines else [*boards[0].rows[0].names(), *columns])
 
 
 FRAMES: dict[str, Callable[[list[Board]], DataFrame]] = {
@@ -41,6 +52,7 @@ FRAMES: dict[str, Callable[[list[Board]], DataFrame]] = {
     "replication": lambda boards: DataFrame(each.values() for each in replications(boards, tested_orderings(boards))),
     "orderings": lambda boards: DataFrame(each.values() for each in tested_orderings(boards)),
     **{name: partial(_detail, detail) for name, detail in DETAILS.items()},
+    **{name: partial(_study, study) for name, study in STUDIES.items()},
 }
 
 

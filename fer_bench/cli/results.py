@@ -68,9 +68,10 @@ class ShowCommand(TyperCommand):
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
         from fer_bench.analysis.details import DETAILS
+        from fer_bench.analysis.studies import STUDIES
 
         with formatter.section("Tables"):
-            formatter.write_text(", ".join(DETAILS))
+            formatter.write_text(", ".join([*DETAILS, *STUDIES]))
 
 
 def show_table(
@@ -81,16 +82,22 @@ def show_table(
     sampler: Only = None,
     form: Format = Form.table,
 ) -> None:
-    """Print what lies behind each leaderboard row, such as its classes or its mistakes."""
+    """Print what lies behind each leaderboard row, such as its classes, its mistakes or its robustness."""
     from fer_bench.analysis.boards import named_rows
     from fer_bench.analysis.details import DETAILS
-    from fer_bench.reports.tables import Printout
+    from fer_bench.analysis.studies import STUDIES
+    from fer_bench.reports.tables import Printout, studies
     from fer_bench.reports.tables.details import detail
 
-    if (name := table.lower()) not in DETAILS:
-        raise unknown("table", table, DETAILS)
-    rows = [row for board in find_boards(folders) for row in board.listed]
-    sections = [detail(name, row) for row in named_rows(rows, dataset=dataset, pipeline=pipeline, sampler=sampler)]
+    if (name := table.lower()) not in (*DETAILS, *STUDIES):
+        raise unknown("table", table, [*DETAILS, *STUDIES])
+    boards = find_boards(folders)
+    listed = [row for board in boards for row in board.listed]
+    rows = named_rows(listed, dataset=dataset, pipeline=pipeline, sampler=sampler)
+    if name in STUDIES:
+        show(studies.printout(name, boards, set(rows).__contains__), form)
+        return
+    sections = [detail(name, row) for row in rows]
     show(Printout(sections, [line for section in sections for line in section.rows]), form)
 
 

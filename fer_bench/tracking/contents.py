@@ -7,17 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fer_bench.analysis.boards import Board
 from fer_bench.analysis.jobs import JobSummary, Spent, best_so_far
 from fer_bench.analysis.predictions import interval_values
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.speed import SpeedUp
+from fer_bench.analysis.studies import STUDIES
 from fer_bench.core.arrays import Array
+from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import printable
 from fer_bench.jobs import Job
 from fer_bench.results.schema import Record, RowPlan
 
 # Raise it when runs get other contents, so that those in a store are made again.
-REVISION = 4
+REVISION = 5
 
 _CURVE_POINTS = 100
 _LONGEST_KEY, _LONGEST_NAME, _LONGEST_VALUE = 200, 250, 6000
@@ -89,6 +92,22 @@ def row_contents(row: Row, records: list[Record], standing: Standing) -> Content
         tags["notes"] = " ".join(row.notes)[:_LONGEST_VALUE]
     milliseconds = round(1000 * row.spent.search_seconds)
     return Contents(_params(job, row.setting.params), _metrics(job, numbers, mean), tags, milliseconds)
+
+
+def study_metrics(board: Board, row: Row) -> list[tuple[str, float, int]]:
+    """Each name starts with its study's and a slash, by which MLflow gives their charts a section."""
+    return [
+        (f"{name}/{'/'.join(map(_key, metric.name.split('/')))}"[:_LONGEST_KEY], _rounded(metric.value), metric.step)
+        for name, study in STUDIES.items()
+        for metric in study.metrics(iter(study.values(board, row)))
+        if metric.value is not None
+    ]
+
+
+def _key(name: str) -> str:
+    """MLflow takes keys for file names. One that had to change gets a hash, so that `a+` and `a*` stay apart."""
+    plain = re.sub(r"[^\w.\- ]|^\.|\.$", "_", name)[: _LONGEST_KEY // 4]
+    return name if name and plain == name else f"{plain}_{fingerprint(name)[:4]}"
 
 
 def _params(job: Job, best: Mapping[str, Any]) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +11,7 @@ from typing import TypeAlias
 from fer_bench.analysis.boards import Board, BoardKey, boards_so_far
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.comparison import comparisons
+from fer_bench.analysis.studies import STUDIES
 from fer_bench.core.cache import fingerprint
 from fer_bench.results.schema import RowPlan, SweepRecord
 from fer_bench.results.store import Store
@@ -23,6 +24,7 @@ from fer_bench.tracking.contents import (
     row_contents,
     run_name,
     start_of,
+    study_metrics,
 )
 from fer_bench.tracking.destination import Destination
 from fer_bench.tracking.private import Database, insert_runs
@@ -37,6 +39,7 @@ with quiet_mlflow():
 Plotter: TypeAlias = Callable[[Row, Path], None]
 
 _FOLDERS, _KEY, _STAMP, _PARENT = ("fer_bench.folders", "fer_bench.key", "fer_bench.stamp", "mlflow.parentRunId")
+_STUDIES, _OF_STUDIES = "fer_bench.studies", tuple(f"{name}/" for name in STUDIES)
 
 
 @dataclass
@@ -48,6 +51,9 @@ class _Run:
     stamp: str = ""
     parent: str | None = None
     status: str = "RUNNING"
+    # A hash of the studies' metrics that it has, and their names.
+    studies: str = ""
+    study_names: frozenset[str] = frozenset()
 
 
 class Experiment:
@@ -79,16 +85,21 @@ class Experiment:
             if run.active and key not in current:
                 self._client.delete_run(run.id)
         failed = {store.folder: {failure.id for failure in store.failures()} for store, _ in self._sweeps}
+        boards = {row: board for board in self._boards for row in board.rows}
         for row, standing in _standings(self._boards).items():
             # A sweep that was started again meanwhile may have other rows.
             if job_keys := keys.get(_row_key(row.plan)):
-                self._update_row(row, standing, job_keys, not failed[row.store.folder].isdisjoint(row.plan.job_ids))
+                has_failed = not failed[row.store.folder].isdisjoint(row.plan.job_ids)
+                self._update_row(boards[row], row, standing, job_keys, has_failed)
 
-    def _update_row(self, row: Row, standing: Standing, job_keys: dict[str, str], has_failed: bool) -> None:
+    def _update_row(
+        self, board: Board, row: Row, standing: Standing, job_keys: dict[str, str], has_failed: bool
+    ) -> None:
         key, plan, first = _row_key(row.plan), row.plan, row.store.record(row.jobs[0].id)
         stamps = {job.id: f"{REVISION} {row.store.stamp(job.id)}" for job in row.jobs}
         stamp = fingerprint(stamps, plan.model_dump_json(), standing) if row.complete else ""
-        if (parent := self._reusable(key, stamp)) is None:
+        studies = study_metrics(board, row) if row.complete else []
+        if (parent := self._reusable(key, stamp, {name for name, _, _ in studies})) is None:
             tags = {_KEY: key, BOARD_TAG: BoardKey.of(plan).digest, "sweep": row.sweep.name, **_leak_tag(plan)}
             parent = self._create(run_name(plan, first.job, is_row=True), start_of(first), tags)
         # Replayed jobs come in thousands, and are of interest only together.
@@ -98,6 +109,10 @@ class Experiment:
             self._finish_row(row, standing, parent, stamp)
         elif not stamp and parent.status != (status := "FAILED" if has_failed else "RUNNING"):
             self._client.update_run(parent.id, status)
+        if studies and parent.studies != (digest := fingerprint(studies)):
+            # They change with other rows, so the run stays and gets new values. MLflow shows the latest.
+            metrics = [Metric(name, value, int(1000 * time.time()), step) for name, value, step in studies]
+            self._client.log_batch(parent.id, metrics, tags=[RunTag(_STUDIES, digest)], synchronous=True)
 
     def _update_jobs(self, row: Row, jobs: dict[str, tuple[str, str]], parent: str) -> None:
         """`jobs` has each one's id and stamp, by the key of its run."""
@@ -128,12 +143,12 @@ class Experiment:
         contents = row_contents(row, row.records(), standing)
         self._fill(run, contents._replace(tags=contents.tags | {_STAMP: stamp}))
 
-    def _reusable(self, key: str, stamp: str) -> _Run | None:
-        """The run with that key, unless it shows other results."""
+    def _reusable(self, key: str, stamp: str, study_names: Set[str] = frozenset()) -> _Run | None:
+        """The run with that key, unless it shows other results, or a study's metric that is gone."""
         run = self._runs.get(key)
         if run and not run.active:
             self._client.restore_run(run.id)
-        if run and run.stamp not in ("", stamp):
+        if run and (run.stamp not in ("", stamp) or not run.study_names <= study_names):
             # Its job ran again or its rivals changed, and MLflow does not let parameters change.
             self._client.delete_tag(run.id, _KEY)
             self._client.delete_run(run.id)
@@ -160,6 +175,8 @@ class Experiment:
                 if key := tags.get(_KEY):
                     active, stamp = info.lifecycle_stage == "active", tags.get(_STAMP, "")
                     runs[key] = _Run(info.run_id, info.start_time, active, stamp, tags.get(_PARENT), info.status)
+                    runs[key].studies = tags.get(_STUDIES, "")
+                    runs[key].study_names = frozenset(name for name in run.data.metrics if name.startswith(_OF_STUDIES))
             if not (token := page.token):
                 return runs
 

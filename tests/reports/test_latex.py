@@ -36,9 +36,7 @@ def test_every_kind_of_table_fits_the_page_with_all_its_columns(results, odd_res
     commands = [["leaderboard", odd_results], ["best", odd_results], ["best", results], ["compare", results]]
     latex = "".join(output(*command, "--format", "latex") for command in commands)
     own = [details.detail(name, row) for name in details.TABLES]
-    text = compiled(
-        tmp_path, latex + as_latex([*own, details.confusion(row), details.differences(board, row)]), options
-    )
+    text = compiled(tmp_path, latex + as_latex([*own, *details.page_tables(board, row)]), options)
     assert all(name in text for name in ("CK+", "<b>x</b>", "=1+1", "b%", "(U+9AD8)"))
     assert all(title in text for title in ("Macro-F1", "Fit CPU", "parameters", "Holm p", "Recall"))
 

@@ -97,7 +97,7 @@ def test_any_row_shows_its_matrix_classes_people_and_differences(opened, report,
     recalls = [float(each) for each in cells(page, "table[aria-label^=Classes]", 3)]
     assert recalls == pytest.approx(100 * right / np.bincount(found.truth), abs=0.06)
     assert len(set(cells(page, "table[aria-label^=People]", 1))) == row.data.subjects
-    gaps = [float(each.split()[0]) for each in cells(page, "table[aria-label^=Paired]", 3)]
+    gaps = [float(each.split()[0]) for each in cells(page, ".panel table[aria-label^=Paired]", 3)]
     assert gaps == pytest.approx([100 * board.difference(row, each).value for each in board.ranked[:-1]], abs=0.06)
 
 

@@ -29,6 +29,7 @@ from fer_bench.reports.latex import as_latex
 from fer_bench.reports.page import page_figures
 from fer_bench.reports.page.methods_text import methods
 from fer_bench.reports.page.page_figures import FaceLoader
+from fer_bench.reports.page.page_studies import study_views
 from fer_bench.reports.tables import Section
 from fer_bench.reports.tables.best import HOW_CHOSEN, best
 from fer_bench.reports.tables.comparison import comparison
@@ -90,6 +91,7 @@ def write_report(
         sets=by_dataset.items(),
         overall=[section for section in overall if section.rows],
         overall_figures=overall_figures,
+        studies=study_views(boards, pipelines, folder),
         methods=methods(boards),
         answer=answer,
         how_chosen=HOW_CHOSEN,

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.breakdown import has_numbered_subjects
-from fer_bench.analysis.details import DETAILS, MOST_MATRIX_CLASSES, confusion_lines, difference_lines
+from fer_bench.analysis.details import DETAILS, MOST_MATRIX_CLASSES, confusion_lines
 from fer_bench.analysis.rows import Row
-from fer_bench.analysis.wording import METRIC_NAMES, percent
+from fer_bench.analysis.studies import STUDIES
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Column, Section
+from fer_bench.reports.tables.studies import sections_of
 
 _COUNTS = "An image counts once for each seed and repeat that tested it."
 
@@ -34,7 +35,8 @@ def detail(name: str, row: Row) -> Section:
 
 def page_tables(board: Board, row: Row) -> list[Section]:
     sections = [confusion(row), *(detail(name, row) for name, table in TABLES.items() if table.is_on_page(row))]
-    return [*sections, differences(board, row)] if row.complete and len(board.ranked) > 1 else sections
+    differences = STUDIES["differences"].of_row(board, row)
+    return [*sections, *sections_of("differences", [differences])] if differences.lines else sections
 
 
 def confusion(row: Row) -> Section:
@@ -45,24 +47,6 @@ def confusion(row: Row) -> Section:
         return replace(_section("Confusion matrix", row, columns, rows, notes), is_matrix=True)
     columns = [_TRUE, _PREDICTED, tables.high_first(tables.number("Count", "count"))]
     return _section("Confusions", row, columns, rows, [f"The matrix's cells that hold mistakes. {_COUNTS}"])
-
-
-def differences(board: Board, row: Row) -> Section:
-    """A complete row against each other one on its board: an ablation table."""
-    columns = [
-        tables.text("Other pipeline", "pipeline"),
-        tables.text("Sampler", "sampler"),
-        tables.interval("Difference", "difference", sign="+"),
-        tables.share("Other %", board.score_name),
-        tables.p_value("p", "p"),
-        tables.p_value("Holm p", "corrected_p"),
-    ]
-    metric, score = METRIC_NAMES[board.metric].words, percent(board.score(row))
-    note = (
-        f"Points of {metric} by which {row.name} ({score}%) is above the other row, on the same test images, with the "
-        "95% interval. Holm p is corrected for every pair of rows."
-    )
-    return _section("Paired differences", row, columns, list(difference_lines(board, row)), [note])
 
 
 def _section(title: str, row: Row, columns: list[Column], rows: list[dict[str, Any]], notes: list[str]) -> Section:

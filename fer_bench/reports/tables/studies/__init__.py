@@ -1,0 +1,48 @@
+"""The tables of the studies: a module for each name in `STUDIES`, and what they share."""
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+
+from fer_bench.analysis.boards import Board
+from fer_bench.analysis.rows import LEAK_NOTE, Row
+from fer_bench.analysis.studies import STUDIES
+from fer_bench.analysis.studies.study import Line, RowLines, lines_of
+from fer_bench.core.errors import some
+from fer_bench.reports import tables
+from fer_bench.reports.tables import Column, Printout, Section
+
+PIPELINE, SAMPLER = tables.text("Pipeline", "pipeline"), tables.text("Sampler", "sampler")
+
+
+def printout(name: str, boards: Sequence[Board], wanted: Callable[[Row], bool]) -> Printout:
+    """Programs get the lines of the study's frame, however its tables lay them out."""
+    found = STUDIES[name].of(boards, wanted)
+    shown = [section for each in found for section in sections_of(name, each)]
+    nothing = Section(f"There are no lines of {name}.", [], [], [STUDIES[name].how_to_get], is_fitted=True)
+    return Printout(shown or [nothing], [line for each in found for line in lines_of(each)])
+
+
+def sections_of(name: str, found: list[RowLines]) -> list[Section]:
+    return import_module(f"{__name__}.{name}").sections(found)
+
+
+def board_section(
+    title: str, found: list[RowLines], columns: list[Column], notes: list[str], lines: list[Line] | None = None
+) -> Section:
+    """A table of one board's rows, by default with all their lines. Pipeline and sampler come before `columns`."""
+    board, rows = found[0].board, [each.row for each in found]
+    lines, names = lines_of(found) if lines is None else lines, [PIPELINE, SAMPLER]
+    notes = [*notes, *row_notes(rows), *([LEAK_NOTE] if board.plan.leaks else []), *board.plan.protocol_notes]
+    section = Section(
+        f"{title} on {board.title}", [*names, *columns], lines, notes, board.plan.dataset, is_fitted=True, heading=title
+    )
+    return tables.without_repeats(section, [each.title for each in names])
+
+
+def row_notes(rows: list[Row]) -> list[str]:
+    """Which rows are unfinished, and what a reader must know of each pipeline."""
+    unfinished = [row.name for row in rows if not row.complete]
+    notes = [f"Jobs are missing from {some(unfinished)}."] if unfinished else []
+    return notes + list(
+        dict.fromkeys(f"{row.plan.pipeline}: {note}" for row in rows for note in row.plan.pipeline_notes)
+    )
