@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
+from fer_bench.core.masks import MaskSpace
 from fer_bench.core.ranges import Range
 from fer_bench.core.traits import Kind
 from fer_bench.faces.samples import Samples
@@ -106,6 +107,11 @@ class _Pipeline(Frozen):
         for step in self.steps:
             parts[f"{step.name} {len(parts)}" if step.name in parts else step.name] = step
         return parts
+
+    @property
+    def mask(self) -> MaskSpace | None:
+        """What its mask is offered, once planning has tied it to a data set."""
+        return next((each.mask for part in self.parts.values() for each in part.ranges.values() if each.mask), None)
 
     @property
     def digest(self) -> str:

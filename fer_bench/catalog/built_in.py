@@ -9,7 +9,7 @@ from fer_bench.catalog.entry import CatalogEntry
 from fer_bench.core.parameters import Count
 from fer_bench.core.traits import Kind, SamplerTraits
 from fer_bench.core.windows import CHANNELS
-from fer_bench.estimators import plain
+from fer_bench.estimators import mask, plain
 from fer_bench.features.embedding import Embedding
 from fer_bench.features.landmarks import Landmarks
 from fer_bench.features.precomputed import Precomputed
@@ -50,6 +50,7 @@ _REDUCERS = {
     "autoencoder": CatalogEntry(estimators.Autoencoder, revision=1),
     "window_kernels": CatalogEntry(estimators.WindowKernels, revision=1),
     "lda": CatalogEntry(plain.lda),
+    "mask": CatalogEntry(mask.mask),
     "standardize": CatalogEntry(plain.standardize),
     "unit_variance": CatalogEntry(estimators.UnitVariance),
 }
@@ -109,17 +110,22 @@ def _untuned() -> None:
 
 
 _SAMPLERS = {
-    "auto": CatalogEntry(samplers.AutoSampler, traits={"pruner": "folds"}),
+    "auto": CatalogEntry(samplers.AutoSampler, traits={"pruner": "folds", "masks_by": "ga"}),
     "ssa": CatalogEntry(samplers.SparrowSampler, about="Sparrow search, as published.", traits={"role": "subject"}),
     "ssa_recentred": CatalogEntry(
         samplers.SparrowSampler, {"recentre": True}, about="Sparrow search with its origin at the best bird."
     ),
-    "ga": CatalogEntry(samplers.GeneticSampler),
+    "ga": CatalogEntry(samplers.GeneticSampler, traits={"proposes_bits": True}),
     "pso": CatalogEntry(samplers.ParticleSwarmSampler, about="Particle swarm optimisation."),
     "gwo": CatalogEntry(samplers.GreyWolfSampler, about="The grey wolf optimiser."),
     "woa": CatalogEntry(samplers.WhaleSampler, about="The whale optimisation algorithm."),
     "de": CatalogEntry(samplers.DifferentialEvolutionSampler, about="Differential evolution."),
-    "cmaes": CatalogEntry(samplers.CMASampler, about="The covariance matrix adaptation evolution strategy."),
+    "cmaes": CatalogEntry(
+        samplers.CMASampler,
+        about="The covariance matrix adaptation evolution strategy.",
+        # A generation costs their number cubed.
+        traits={"most_mask_units": 500},
+    ),
     "grid": CatalogEntry(
         samplers.GridSampler, about="Every point once, whatever the budget.", traits={"role": "exhaustive"}
     ),

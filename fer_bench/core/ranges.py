@@ -4,9 +4,11 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from fer_bench.core.errors import InputError, unknown
+from fer_bench.core.masks import MaskSpace, mask_text
 
 RANGE_KINDS = ("log2", "log10", "log", "float", "int", "choice")
 _BASES = {"log2": 2.0, "log10": 10.0}
@@ -18,7 +20,7 @@ class Range(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    kind: Literal["log2", "log10", "log", "float", "int", "choice"]
+    kind: Literal["log2", "log10", "log", "float", "int", "choice", "mask"]
     low: float = 0
     high: float = 0
     step: float | None = None
@@ -26,6 +28,8 @@ class Range(BaseModel):
     # Whether planning is to cut it at the training data's rank; and whether it then reached that rank.
     up_to_rank: bool = False
     ends_at_rank: bool = False
+    # Of the kind `mask`, which planning makes and no sweep file writes.
+    mask: MaskSpace | None = None
 
     @classmethod
     def parse(cls, written: Any, is_bound_by_rank: bool = False) -> Self:
@@ -87,6 +91,8 @@ class Range(BaseModel):
         return cls(kind=kind, low=low, high=high, step=step)
 
     def __str__(self) -> str:
+        if self.mask:
+            return f"masks of {self.mask.offered:,} {self.mask.unit}"
         limit = " up to the rank" if self.up_to_rank else ""
         if self.kind == "choice":
             return f"{self.choices}{limit}"
@@ -104,7 +110,9 @@ class Range(BaseModel):
 
     @property
     def count(self) -> int | None:
-        """How many values there are, or None for a continuous range."""
+        """How many values there are, or None for a continuous range and for masks."""
+        if self.mask:
+            return None
         if self.kind == "choice":
             return len(self.choices)
         if self.low == self.high:
@@ -121,7 +129,9 @@ class Range(BaseModel):
         return round(point) if self.kind == "int" else _BASES[self.kind] ** point if self.kind in _BASES else point
 
     def at(self, share: float) -> Any:
-        """The value that lies `share` of the way through the range."""
+        """The value that lies `share` of the way through the range; of masks, one that keeps that share."""
+        if self.mask:
+            return mask_text(np.arange(self.mask.offered) <= share * self.mask.offered)
         if self.count is not None:
             return self.value(min(int(share * self.count), self.count - 1))
         if self.kind == "log":
@@ -133,6 +143,8 @@ class Range(BaseModel):
         """The lowest and highest values, or all the choices."""
         if self.kind == "choice":
             return self.choices
+        if self.mask:
+            return [self.at(0), self.at(1)]
         return [self.value(end) for end in ((self.low, self.high) if self.count is None else (0, self.count - 1))]
 
     def is_edge(self, value: Any) -> bool:

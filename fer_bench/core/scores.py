@@ -16,3 +16,5 @@ class CandidateScore(NamedTuple):
     # By split, in the order of scoring. None where a subsample was too small to fit the candidate.
     splits: tuple[float | None, ...] = ()
     reason: str = ""
+    # In a search of masks, `value` and `splits` are 1 - fitness, and this is a complete candidate's mean score.
+    without_penalty: float | None = None

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar
 
 from fer_bench.core.arrays import Array
+from fer_bench.core.masks import MAX_UNITS, Layout
 
 Kind: TypeAlias = Literal["feature", "reducer", "classifier", "sampler", "pruner", "protocol"]
 # What a row of numbers is: the pixels of a 48 x 48 face, equally many values for each of GAAES-Net's windows,
@@ -52,6 +53,8 @@ class FeatureTraits(Traits):
     path_options: tuple[str, ...] = ()
     # Optional packages that it may run on, whose versions a result records.
     libraries: tuple[str, ...] = ()
+    # From its options, the parts of its rows that a mask can choose among.
+    layout: Callable[[Mapping[str, Any]], Layout] | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,10 @@ class ReducerTraits(StepTraits):
     gives: Structure | None = "unknown"
     # For each option that the training data's rank bounds, its highest value from the classes' sizes.
     rank_limits: Mapping[str, Callable[[Array], int]] = field(default_factory=dict)
+    # The option that, if it is a whole number, is the number of columns that it gives.
+    width_option: str = ""
+    # Whether planning is to give it a range of masks.
+    is_mask: bool = False
     # The members of these names; see "Sharing more work" in docs/extending.md.
     prefix_parameter: str = ""
     unused_by_prefix_width: tuple[str, ...] = ()
@@ -112,6 +119,11 @@ class SamplerTraits(Traits):
     proposal_seconds: float = 3e-4
     # Its part in a comparison, which results keep as `RowPlan.sampler_role`.
     role: Literal["exhaustive", "baseline", "subject", ""] = ""
+    # The most units of a mask that it can search; and the sampler that searches masks in its place, if any.
+    most_mask_units: int = MAX_UNITS
+    masks_by: str = ""
+    # Whether it treats a mask's units as on or off, and so takes no transfer function.
+    proposes_bits: bool = False
     # Whether the methods that this very class defines read more of a study than `DirectStudy` has.
     needs_optuna_study: bool = True
     # The method of this name, if it has one.

@@ -10,6 +10,7 @@ from fer_bench.estimators.elm import ELM
 from fer_bench.estimators.kernel_elm import KernelELM
 from fer_bench.estimators.lda import ShrinkageLDA
 from fer_bench.estimators.lda_or_svm import LDAOrSVM
+from fer_bench.estimators.mask import Mask
 from fer_bench.estimators.neighbours import NearestNeighbour
 from fer_bench.estimators.pca import ExactPCA, PCAUpToRank
 from fer_bench.estimators.scaling import UnitVariance, Weight
@@ -26,6 +27,7 @@ __all__ = [
     "KernelELM",
     "KernelSVM",
     "LDAOrSVM",
+    "Mask",
     "NearestNeighbour",
     "PCAUpToRank",
     "ShrinkageLDA",

@@ -20,7 +20,12 @@ _BLOCK = 2048
 _RANK_TOLERANCE = 1e-12
 
 
-@ReducerTraits(writes_to_input=False, gives="vector", rank_limits={"n_components": lambda sizes: sizes.sum() - 1})
+@ReducerTraits(
+    writes_to_input=False,
+    gives="vector",
+    rank_limits={"n_components": lambda sizes: sizes.sum() - 1},
+    width_option="n_components",
+)
 @dataclass(eq=False, repr=False)
 class ExactPCA(TransformerMixin, BaseEstimator):
     """PCA from the smaller of the covariance and Gram matrices, in float64.

@@ -18,6 +18,7 @@ from fer_bench.core.parameters import Count, Positive
 from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.regions import Region, rows_of
 from fer_bench.features._images import Size, cell_of, flattened, resized, standardised
+from fer_bench.features.layouts import gabor_layout
 
 Envelope: TypeAlias = Annotated[float, Field(ge=0.5, le=50)]
 
@@ -27,7 +28,7 @@ _BATCH_PIXELS = 40_000
 _MOST_MATRIX_SIDE = 64
 
 
-@FeatureTraits(gives="vector")
+@FeatureTraits(gives="vector", layout=gabor_layout)
 def gabor(
     images: Array,
     size: Size = 48,

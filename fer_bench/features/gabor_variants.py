@@ -8,6 +8,7 @@ from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.regions import Region
 from fer_bench.features._images import Size, flattened, resized, standardised
 from fer_bench.features.gabor import Envelope, magnitudes, pooled_magnitudes, pooling, wave_numbers
+from fer_bench.features.layouts import lgbp_layout
 from fer_bench.features.lbp import code_histograms, patterns
 
 # Scales, orientations and rows of cells.
@@ -64,7 +65,7 @@ def narrow_gabor(
     return flattened(pooled_magnitudes(faces, _NARROW_WAVES, 4, sigma, rows, columns) ** power)
 
 
-@FeatureTraits(gives="vector")
+@FeatureTraits(gives="vector", layout=lgbp_layout)
 def lgbp(images: Array, size: Size = 32, sigma: Envelope = 2 * np.pi, grid: Count = 4) -> Array:
     """Local Gabor binary patterns: LBP histograms of each of 40 Gabor magnitudes, in grid x grid cells.
 

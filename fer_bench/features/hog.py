@@ -11,9 +11,10 @@ from fer_bench.core.parameters import Positive
 from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.regions import Region, cut
 from fer_bench.features._images import Size, cell_histograms, flattened, gradient_votes, resized, unit_length
+from fer_bench.features.layouts import hog_layout
 
 
-@FeatureTraits(gives="vector")
+@FeatureTraits(gives="vector", layout=hog_layout)
 def hog(
     images: Array,
     size: Size = 48,

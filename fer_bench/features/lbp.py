@@ -11,11 +11,12 @@ from fer_bench.core.parameters import Count, Positive
 from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.regions import Region, cut
 from fer_bench.features._images import Size, cell_histograms, flattened, resized
+from fer_bench.features.layouts import lbp_layout
 
 UNIFORM_BINS = 59
 
 
-@FeatureTraits(gives="vector")
+@FeatureTraits(gives="vector", layout=lbp_layout)
 def lbp(
     images: Array,
     size: Size = 48,

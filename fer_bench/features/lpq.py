@@ -11,12 +11,13 @@ from fer_bench.core.parameters import Count, Positive
 from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.regions import Region, cut
 from fer_bench.features._images import Size, cell_histograms, flattened, resized
+from fer_bench.features.layouts import lpq_layout
 
 # Flat areas give rounding noise, whose sign must not count.
 _NOISE = 1e-5
 
 
-@FeatureTraits(gives="vector")
+@FeatureTraits(gives="vector", layout=lpq_layout)
 def lpq(
     images: Array,
     size: Size = 48,

@@ -8,13 +8,14 @@ from fer_bench.core.traits import FeatureTraits, Structure
 from fer_bench.core.windows import SIDE
 from fer_bench.faces.regions import Region, cut
 from fer_bench.features._images import Size, flattened, resized, standardised
+from fer_bench.features.layouts import pixels_layout
 
 
 def _structure(options: Mapping[str, Any]) -> Structure:
     return "face image" if options["size"] in (SIDE, f"{SIDE}x{SIDE}") and options["region"] == "face" else "vector"
 
 
-@FeatureTraits(gives=_structure)
+@FeatureTraits(gives=_structure, layout=pixels_layout)
 def pixels(images: Array, size: Size = 48, standardize: bool = True, region: Region = "face") -> Array:
     """Grey levels, by default with each image at mean 0 and variance 1.
 

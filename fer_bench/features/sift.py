@@ -11,11 +11,12 @@ from fer_bench.core.parameters import Count, Positive
 from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.regions import Region, cut
 from fer_bench.features._images import Size, flattened, gradient_votes, resized, unit_length
+from fer_bench.features.layouts import sift_layout
 
 _ORIENTATIONS, _CELLS = 8, 4
 
 
-@FeatureTraits(gives="vector")
+@FeatureTraits(gives="vector", layout=sift_layout)
 def sift(
     images: Array,
     size: Size = 48,

@@ -14,6 +14,11 @@ Candidate: TypeAlias = Mapping[str, Any]
 _PLAIN = (float, int, str, np.generic, type(None))
 
 
+def mask_name(space: Space) -> str | None:
+    """The parameter that is a mask. A space has one at most."""
+    return next((name for name, values in space.items() if values.mask), None)
+
+
 def candidate_key(candidate: Candidate) -> str:
     """Equal for equal candidates."""
     return " ".join(setting_key(name, candidate[name]) for name in sorted(candidate))

@@ -10,6 +10,7 @@ from fer_bench.config.components import ComponentReader
 from fer_bench.config.pipelines import read_pipelines
 from fer_bench.config.samplers import read_samplers
 from fer_bench.config.spec import SweepSpec
+from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.plugins.user_code import UserCode
@@ -21,6 +22,7 @@ from fer_bench.jobs import ENGINE_REVISION, NO_PRUNER, Component, Job, PipelineS
 from fer_bench.learners.kinds import learner_of
 from fer_bench.planning.costs import SearchSize, search_size
 from fer_bench.planning.datasets import DEFAULT_PROTOCOL, described, load_dataset, split_faces
+from fer_bench.planning.masks import with_mask_units
 from fer_bench.planning.pipelines import BoundPipeline, bound, check_pipeline, class_sizes
 from fer_bench.planning.runs import check_replayable, check_surface_size, seeds_of
 from fer_bench.planning.views import framed
@@ -108,10 +110,7 @@ def make_plan(spec: SweepSpec, track: Track) -> Plan:
     for pipeline in pipelines:
         with located(pipeline.name):
             check_pipeline(pipeline)
-            for name, sampler in samplers.items():
-                sizes[pipeline.name, name] = search_size(pipeline, sampler, spec.budget.proposals)
-            if spec.replay:
-                check_replayable(pipeline)
+            sizes |= _search_sizes(spec, pipeline, samplers)
     wanted = {}
     for name, dataset in spec.datasets.items():
         with located(f"datasets.{name}.protocol" if dataset.protocol else "protocol"):
@@ -130,6 +129,18 @@ def make_plan(spec: SweepSpec, track: Track) -> Plan:
                 for test in _test_sets(spec, name, protocol):
                     planner.add(name, test, protocol)
     return plan
+
+
+def _search_sizes(
+    spec: SweepSpec, pipeline: PipelineSpec, samplers: dict[str, Component]
+) -> dict[tuple[str, str], SearchSize]:
+    """A search that cannot run is refused."""
+    sizes = {
+        (pipeline.name, name): search_size(pipeline, each, spec.budget.proposals) for name, each in samplers.items()
+    }
+    if spec.replay:
+        check_replayable(pipeline)
+    return sizes
 
 
 def _pruner(spec: SweepSpec, samplers: list[Component], reader: ComponentReader) -> Component:
@@ -179,12 +190,20 @@ class _Planner:
         if label not in self.bound:
             pipelines = framed(self.pipelines, plan.faces[label])
             plan.datasets[label] = described(faces, None if test else plan.spec.datasets[name])
-            self.bound[label] = [
-                bound(each, origins, plan.faces[label].framing, plan.spec.folder, plan.own_code) for each in pipelines
-            ]
+            self.bound[label] = [self._bound(each, origins, plan.faces[label]) for each in pipelines]
             plan.extractors[label] = {key: made for each in self.bound[label] for key, made in each.extractors.items()}
         if plan.protocols.setdefault((label, protocol.name), protocol) is protocol:
             self._add_rows(label, protocol, wanted)
+
+    def _bound(self, pipeline: PipelineSpec, origins: dict[str, Array], faces: Faces) -> BoundPipeline:
+        plan = self.plan
+        found = bound(pipeline, origins, faces.framing, plan.spec.folder, plan.own_code)
+        with located(pipeline.name):
+            found = with_mask_units(found, faces, plan.code)
+            if found.spec.mask:
+                # Only now is it known how large its space is.
+                plan.sizes |= _search_sizes(plan.spec, found.spec, self.samplers)
+        return found
 
     def _label(self, name: str) -> str:
         is_synthetic = self.plan.spec.datasets[name].synthetic is not None

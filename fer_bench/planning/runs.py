@@ -24,6 +24,8 @@ def seeds_of(spec: SweepSpec, pipeline: PipelineSpec, sampler: SamplerTraits, si
 
 def check_replayable(pipeline: PipelineSpec) -> None:
     space = learner_of(pipeline).space
+    if pipeline.mask:
+        raise InputError("replay scores every point ahead, and there are too many masks for that. Set replay: false.")
     for name, values in space.items():
         if values.count is None:
             raise InputError(

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from fer_bench.core.masks import abridged
 from fer_bench.core.scores import CandidateScore
 from fer_bench.jobs import Frozen
 from fer_bench.results.predictions import TEST, PredictionSet
@@ -38,6 +39,8 @@ class History(BaseModel):
     unused: dict[int, list[str]] = {}
     # The mean over the inner folds; None where the candidate failed or was stopped early.
     scores: list[float | None] = []
+    # Only in a search of masks, which goes by it. Lower is better.
+    fitness: list[float | None] = []
     # The search's CPU time, and the count of distinct candidates, when the proposal's score was known.
     seconds: list[float] = []
     evaluations: list[int] = []
@@ -56,10 +59,23 @@ class History(BaseModel):
         unused = self.unused.get(position, ())
         return {name: values[position] for name, values in self.params.items() if name not in unused}
 
+    @property
+    def maximised(self) -> list[float | None]:
+        """What the sampler was told: the scores or, in a search of masks, 1 - fitness."""
+        return [None if each is None else 1 - each for each in self.fitness] or self.scores
+
     def best_position(self) -> int | None:
-        """Of equal scores, the one proposed first."""
-        scored = ((-score, position) for position, score in enumerate(self.scores) if score is not None)
+        """Of equals, the one proposed first."""
+        scored = ((-score, position) for position, score in enumerate(self.maximised) if score is not None)
         return min(scored, default=(0, None))[1]
+
+    def as_stored(self) -> "History":
+        """With only the size of each mask. Thousands of whole masks would make a file of megabytes."""
+        if not self.fitness:
+            return self
+        return self.model_copy(
+            update={"params": {name: list(map(abridged, each)) for name, each in self.params.items()}}
+        )
 
 
 class SearchRecord(Frozen):

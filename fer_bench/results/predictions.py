@@ -13,6 +13,8 @@ from fer_bench.jobs import Frozen
 TEST = "test"
 # Of training faces, each by the chosen candidate as fitted on the inner split that held the face out.
 TUNING = "tuning"
+# Of the outer test faces, with others in the place of a searched mask; see `search/mask_baselines.py`.
+ALL_KEPT, RANDOM_MASK, FILTERED = "all_kept", "random_mask", "filter"
 
 ScoreKind: TypeAlias = Literal["probability", "decision"]
 

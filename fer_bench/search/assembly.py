@@ -8,6 +8,7 @@ from optuna.samplers import BaseSampler
 
 from fer_bench import catalog
 from fer_bench.core.errors import InputError
+from fer_bench.core.masks import MaskSpace
 from fer_bench.core.traits import SamplerTraits
 from fer_bench.jobs import Component, Job
 from fer_bench.learners.candidates import Space
@@ -15,9 +16,12 @@ from fer_bench.learners.interface import Learner
 from fer_bench.learners.kinds import learner_of
 from fer_bench.samplers.function import FunctionSampler, TimeBudget
 from fer_bench.samplers.optimisers.calling import is_optimiser
-from fer_bench.search.studies import distributions
+from fer_bench.search.studies import distributions, is_asked_directly
+from fer_bench.search.transfer import MaskMaker
 
-_SAMPLER_STREAM, _MODEL_STREAM = 1, 2
+_SAMPLER_STREAM, _MODEL_STREAM, _TRANSFER_STREAM, BASELINE_STREAM = 1, 2, 3, 4
+# An Optuna study holds a parameter for each unit, and copies them all several times a trial.
+_MOST_UNITS_IN_A_STUDY = 100
 
 
 def assemble(job: Job) -> tuple[Learner, BaseSampler | None]:
@@ -31,10 +35,21 @@ def assemble(job: Job) -> tuple[Learner, BaseSampler | None]:
     return learner, sampler
 
 
+def mask_maker(job: Job) -> MaskMaker | None:
+    if (mask := job.pipeline.mask) is None:
+        return None
+    traits = catalog.traits(SamplerTraits, _for_masks(job.sampler).name)
+    return MaskMaker("threshold" if traits.proposes_bits else mask.transfer, [job.seed, job.fold, _TRANSFER_STREAM])
+
+
 def build_sampler(
     sampler: Component, space: Space, cheap_parameter: str | None, budget: int | None, seed: int | None
 ) -> BaseSampler | None:
     """None for the untuned baseline."""
+    if mask := next((values.mask for values in space.values() if values.mask), None):
+        sampler = _for_masks(sampler)
+        traits = catalog.traits(SamplerTraits, sampler.name)
+        _require_few_units(sampler, mask, 0 if traits.is_exhaustive else traits.most_mask_units)
     entry = catalog.lookup("sampler", sampler.name)
     if entry.import_path and is_optimiser(entry.make, sampler.options):
         return function_sampler(entry.make, sampler.options, space, budget, seed)
@@ -45,7 +60,25 @@ def build_sampler(
     built = catalog.build("sampler", sampler.name, sampler.options, **context)
     if SamplerTraits.of(entry.make).searches and not isinstance(built, BaseSampler):
         raise InputError(f"{sampler.name} is neither an Optuna sampler nor a function f(objective, lower, upper, ...).")
+    if mask and built and not is_asked_directly(built):
+        _require_few_units(sampler, mask, _MOST_UNITS_IN_A_STUDY)
     return built
+
+
+def _for_masks(sampler: Component) -> Component:
+    other = catalog.traits(SamplerTraits, sampler.name).masks_by
+    return Component(name=other) if other else sampler
+
+
+def _require_few_units(sampler: Component, mask: MaskSpace, most: int) -> None:
+    others = "a sampler such as ga, pso or ssa"
+    if not most:
+        raise InputError(f"{sampler.name} cannot try every mask of {mask.offered:,} {mask.unit}. Use {others}.")
+    if mask.offered > most:
+        raise InputError(
+            f"{sampler.name} searches masks of up to {most:,} units, and this one has {mask.offered:,} {mask.unit}. "
+            f"Give it equal groups, as in {{mask: {{units: {most}}}}}, or use {others}."
+        )
 
 
 def function_sampler(

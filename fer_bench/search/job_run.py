@@ -26,11 +26,12 @@ from fer_bench.protocols import Fold
 from fer_bench.pruners import Pruner
 from fer_bench.results.outcome import Clock, History, Outcome, ScoredBatch, SearchRecord
 from fer_bench.results.predictions import TEST, TUNING, PredictionSet
-from fer_bench.search.assembly import assemble
+from fer_bench.search.assembly import BASELINE_STREAM, assemble, mask_maker
 from fer_bench.search.loop import Search, planned_proposals
+from fer_bench.search.mask_baselines import baseline_predictions
 from fer_bench.search.prediction_sets import HeldOut, out_of_fold, prediction_set
-from fer_bench.search.scorer import LabelMetric, Measure, Scorer, SpareCore, mean_score
-from fer_bench.search.splits import SampleSplit, pruner_of, tuning_splits
+from fer_bench.search.scorer import LabelMetric, Measure, Scorer, SpareCore, mean_score, penalty_of
+from fer_bench.search.splits import SampleSplit, outer_split, pruner_of, tuning_splits
 
 _LIBRARIES = ("fer_bench", "numpy", "scipy", "scikit-learn", "numba", "optuna", "opencv-contrib-python-headless")
 _ALONE_SAMPLE = 12
@@ -82,7 +83,7 @@ class JobRun:
             # Rows are chosen by their tuning scores, so one with nothing to tune needs a score too.
             self._tuning_score = self._predict_tuning(evaluator)
             return
-        scorer = Scorer(evaluator, self.measure, folds, self._pruner, self._spare_cores)
+        scorer = Scorer(evaluator, self.measure, folds, self._pruner, self._spare_cores, penalty_of(self.learner.space))
         # What a pruner stops depends on the batches, which must then be the same on any number of cores.
         grid_batches = 1 + len(self._spare_cores) if type(self._pruner) is Pruner else 1
         skipped = (lambda: self._skipped_seconds) if self._skips_fits else None
@@ -95,6 +96,7 @@ class JobRun:
             grid_batches,
             self._pruner.field_size,
             skipped,
+            mask_maker(job),
         )
         self.history = search.history
         proposals = planned_proposals(self.learner.space, self.sampler, job.budget)
@@ -123,7 +125,7 @@ class JobRun:
     def outcome(self) -> Outcome:
         test, fit_seconds, predict_seconds = self._outer_result()
         return Outcome(
-            predictions={TEST: test, **self._predictions},
+            predictions={TEST: test, **self._predictions, **self._mask_baselines()},
             search=self._search_record() if self.history.proposals else None,
             tuning_score=self._tuning_score,
             fit_seconds=fit_seconds,
@@ -133,10 +135,18 @@ class JobRun:
             versions=versions_for(self.job),
         )
 
+    def _mask_baselines(self) -> dict[str, PredictionSet]:
+        job, mask = self.job, self.job.pipeline.mask
+        if not (mask and mask.baselines and self.history.proposals):
+            return {}
+        evaluator = self.evaluator([*self._splits[: self.inner_folds], outer_split(job, self._fold)])
+        seed = [job.seed, job.fold, BASELINE_STREAM]
+        return baseline_predictions(self.learner, self.best_params, evaluator, self.measure, seed)
+
     def _search_record(self) -> SearchRecord:
         params = self.best_params
         return SearchRecord(
-            history=self.history,
+            history=self.history.as_stored(),
             best_params=params,
             on_edge=[name for name, value in params.items() if self.learner.space[name].is_edge(value)],
             **self._clock._asdict(),

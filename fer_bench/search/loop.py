@@ -12,11 +12,12 @@ from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import combinations, spelled_count
 from fer_bench.core.scores import CandidateScore
 from fer_bench.core.traits import SamplerTraits
-from fer_bench.learners.candidates import Candidate, Space, candidate_key
+from fer_bench.learners.candidates import Candidate, Space, candidate_key, mask_name
 from fer_bench.results.outcome import Clock, History, ScoredBatch
 from fer_bench.samplers import FunctionSampler, GridSampler, PopulationSampler
 from fer_bench.samplers.function import TimeBudget
 from fer_bench.search.studies import distributions, study_for
+from fer_bench.search.transfer import MaskMaker
 
 MAX_PROPOSALS = 1_000_000
 # Random proposals do not depend on scores, so they can share work as a generation does.
@@ -34,7 +35,7 @@ class BatchScorer(Protocol):
 
 
 class _Proposal(NamedTuple):
-    # As the sampler gave it, with step numbers for a stepped range.
+    # As the sampler gave it, with step numbers for a stepped range; but a mask is already one.
     point: dict[str, Any]
     # Without the parameters in `unused`.
     candidate: dict[str, Any]
@@ -62,7 +63,7 @@ class Search:
     `unused` names a candidate's parameters that have no effect. A grid is asked for `grid_batches` of its
     batches at a time, to keep that many cores busy, or for as many as make `grid_points`. In a replay,
     `skipped_seconds` gives the CPU time so far of the fits that were looked up, and both clocks are that plus
-    the search's own CPU time.
+    the search's own CPU time. A space with a mask needs a `mask_maker`.
     """
 
     def __init__(
@@ -75,6 +76,7 @@ class Search:
         grid_batches: int = 1,
         grid_points: int = 1,
         skipped_seconds: Callable[[], float] | None = None,
+        mask_maker: MaskMaker | None = None,
     ) -> None:
         self.history = History(params={name: [] for name in space})
         self.clock = Clock()
@@ -85,6 +87,7 @@ class Search:
         self._study = study_for(sampler, distributions(space))
         self._scores: dict[str, CandidateScore] = {}
         self._size = combinations(space.values())
+        self._mask_maker, self._mask_name = mask_maker, mask_name(space)
 
     @property
     def evaluations(self) -> int:
@@ -163,7 +166,9 @@ class Search:
         return _RANDOM_BATCH if isinstance(self._sampler, RandomSampler) else 1
 
     def _proposal(self, point: dict[str, Any]) -> _Proposal:
-        candidate = {name: self._space[name].value(at) for name, at in point.items()}
+        if self._mask_maker and self._mask_name:
+            point = point | {self._mask_name: self._mask_maker.mask_at(point[self._mask_name])}
+        candidate = {name: at if name == self._mask_name else self._space[name].value(at) for name, at in point.items()}
         unused = self._unused(candidate)
         for name in unused:
             del candidate[name]
@@ -190,5 +195,9 @@ class Search:
                 values.append(candidate.get(name))
             if unused:
                 history.unused[position] = unused
-            history.scores.append(score.value if score.state == "complete" else None)
+            value = score.value if score.state == "complete" else None
+            if self._mask_maker:
+                self._mask_maker.tell(value)
+                history.fitness.append(None if value is None else round(1 - value, 12))
+            history.scores.append(score.without_penalty if self._mask_maker else value)
             history.evaluations.append(self.evaluations)

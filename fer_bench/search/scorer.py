@@ -9,8 +9,9 @@ from typing import NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from fer_bench.core.arrays import Array
+from fer_bench.core.masks import count_kept
 from fer_bench.core.scores import CandidateScore, Failure
-from fer_bench.learners.candidates import Candidate
+from fer_bench.learners.candidates import Candidate, Space, mask_name
 from fer_bench.learners.evaluator import Evaluator
 from fer_bench.metrics.scores import METRICS
 from fer_bench.pruners import Pruner
@@ -71,6 +72,17 @@ def mean_score(by_fold: Sequence[float | None]) -> float:
     return float(f"{math.fsum(value or 0 for value in by_fold) / len(by_fold):.12g}")
 
 
+# From a candidate's score on a split, what the pruner and the sampler are to maximise in its place.
+Penalty: TypeAlias = Callable[[Candidate, float], float]
+
+
+def penalty_of(space: Space) -> Penalty | None:
+    """1 - fitness, if the space has a mask."""
+    if (name := mask_name(space)) is None or (mask := space[name].mask) is None:
+        return None
+    return lambda candidate, score: 1 - mask.fitness(score, count_kept(candidate[name]))
+
+
 class Scorer:
     """The evaluator's first `folds` splits are the inner folds; any others are the pruner's subsamples."""
 
@@ -81,9 +93,10 @@ class Scorer:
         folds: int,
         pruner: Pruner | None = None,
         spare_cores: Sequence[SpareCore] = (),
+        penalty: Penalty | None = None,
     ) -> None:
         self._evaluator, self._measure, self._folds, self._spare_cores = evaluator, measure, folds, spare_cores
-        self._pruner = pruner or Pruner()
+        self._pruner, self._penalty = pruner or Pruner(), penalty
         # CPU time that spare cores have spent.
         self.spare_core_seconds = 0.0
 
@@ -102,17 +115,26 @@ class Scorer:
                 so_far[position].append(None if isinstance(value, Failure) else value)
             running = [position for position in running if position not in ended]
             if stage is not last_stage and running:
-                estimates = self._pruner.review([so_far[position] for position in running])
-                for position, estimate in zip(running, estimates, strict=True):
+                judged = [self._penalised(candidates[position], so_far[position]) for position in running]
+                for position, values, estimate in zip(running, judged, self._pruner.review(judged), strict=True):
                     if estimate is not None:
-                        ended[position] = CandidateScore("stopped", estimate, tuple(so_far[position]))
-        return [ended.get(position) or self._complete(values) for position, values in enumerate(so_far)]
+                        ended[position] = CandidateScore("stopped", estimate, tuple(values))
+        return [ended.get(at) or self._complete(candidates[at], values) for at, values in enumerate(so_far)]
 
     def observe(self, score: CandidateScore) -> None:
         self._pruner.observe(score)
 
-    def _complete(self, values: list[float | None]) -> CandidateScore:
-        return CandidateScore("complete", mean_score(values[-self._folds :]), tuple(values))
+    def _penalised(self, candidate: Candidate, values: list[float | None]) -> list[float | None]:
+        if self._penalty is None:
+            return values
+        return [None if value is None else self._penalty(candidate, value) for value in values]
+
+    def _complete(self, candidate: Candidate, values: list[float | None]) -> CandidateScore:
+        mean = mean_score(values[-self._folds :])
+        if self._penalty is None:
+            return CandidateScore("complete", mean, tuple(values))
+        judged = tuple(self._penalised(candidate, values))
+        return CandidateScore("complete", round(self._penalty(candidate, mean), 12), judged, without_penalty=mean)
 
     def _measured(
         self, candidates: Sequence[Candidate], running: list[int], splits: list[int]

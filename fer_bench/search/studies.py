@@ -153,6 +153,8 @@ def distributions(space: Space) -> dict[str, BaseDistribution]:
 
 
 def _distribution(values: Range) -> BaseDistribution:
+    if values.mask:
+        return MaskDistribution(values.mask.offered)
     if values.count is None:
         return FloatDistribution(values.low, values.high, log=values.kind == "log")
     return (

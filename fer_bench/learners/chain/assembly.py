@@ -42,6 +42,8 @@ class _ChainBuilder:
         if not all(hasattr(estimator, each) for each in ("fit", "get_params", method)):
             raise InputError(f"{part.name} is no {kind}: it must be a scikit-learn estimator with fit and {method}.")
         self._tune(self._names[-1], part)
+        for mask in filter(None, (values.mask for values in part.ranges.values())):
+            estimator.set_params(units=mask.offered, run=mask.run)
         return Step(self._names[-1], estimator)
 
     def _fusing_steps(self, label: str) -> list[Step]:
