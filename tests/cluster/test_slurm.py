@@ -70,7 +70,8 @@ def test_jobs_share_a_node_and_resume_after_a_cancel_or_a_time_out(slurm, tmp_pa
 
     messages = [slurm.printed(job, "err") for job in (first, second, again)]
     assert [slurm.state(job) for job in (first, second, again)] == ["CANCELLED", "TIMEOUT", "COMPLETED"], messages
-    assert [STOPPED in each for each in messages] == [True, True, False], messages
+    for message, was_stopped in zip(messages, [True, True, False], strict=True):
+        assert message.count(STOPPED) == was_stopped, message
     assert not re.search("Traceback|Ray ended", "".join(messages)), messages
     assert "error" not in messages[2]
     assert answers(cancelled.folder) == expected
