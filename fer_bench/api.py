@@ -70,10 +70,12 @@ def run_sweep(
 
 
 @contextmanager
-def planned(sweep: Sweep, data: Mapping[str, Any], settings: Iterable[str]) -> Iterator[tuple[Plan, Progress]]:
+def planned(
+    sweep: Sweep, data: Mapping[str, Any], settings: Iterable[str], with_rows: bool = True
+) -> Iterator[tuple[Plan, Progress]]:
     spec = _loaded(sweep, data, settings)
     with cache_in_use(), progress_bars() as progress:
-        yield _plan(spec, progress), progress
+        yield _plan(spec, progress, with_rows), progress
 
 
 @contextmanager
@@ -101,6 +103,6 @@ def _loaded(sweep: Sweep, data: Mapping[str, Any], settings: Iterable[str]) -> S
     return spec
 
 
-def _plan(spec: SweepSpec, progress: Progress) -> Plan:
+def _plan(spec: SweepSpec, progress: Progress, with_rows: bool = True) -> Plan:
     with step("Reading the data and drawing the folds"):
-        return make_plan(spec, tracker(progress))
+        return make_plan(spec, tracker(progress), with_rows)

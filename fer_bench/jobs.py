@@ -14,6 +14,7 @@ from fer_bench.core.cache import fingerprint
 from fer_bench.core.masks import MaskSpace
 from fer_bench.core.ranges import Range
 from fer_bench.core.traits import Kind
+from fer_bench.datasets.vocabulary import Codes
 from fer_bench.faces.samples import Samples
 from fer_bench.faces.variants import ORIGINAL, TRAINING_VARIANTS, Variant
 
@@ -80,6 +81,16 @@ class _Pipeline(Frozen):
     other_variants: dict[str, str] = {}
     # The digest of each detector that frames its faces, if it has weights.
     detectors: dict[str, str] = {}
+
+    @property
+    def is_trained(self) -> bool:
+        """Whether it has a learner. The jobs of the others only store or join predictions."""
+        return True
+
+    @property
+    def is_from_elsewhere(self) -> bool:
+        """Whether it rests on predictions that were made outside the sweep."""
+        return False
 
     @property
     def variant_names(self) -> list[str]:
@@ -170,8 +181,56 @@ class KeyedSpec(_Pipeline):
         return self.model_copy(update={"features": {at: change("feature", each) for at, each in self.features.items()}})
 
 
-# Tried in order, so that reading a chain costs nothing for the other kind.
-PipelineSpec: TypeAlias = Annotated[ChainSpec | KeyedSpec, Field(union_mode="left_to_right")]
+class _Untrained(_Pipeline):
+    features: dict[str, Feature] = {}
+
+    @property
+    def is_trained(self) -> bool:
+        return False
+
+    @property
+    def steps(self) -> list[Component]:
+        return []
+
+    @property
+    def named_parts(self) -> list[tuple[Kind, Component]]:
+        return []
+
+    def with_parts(self, change: PartChange) -> Self:
+        return self
+
+
+class OutsideSpec(_Untrained):
+    """Predictions that were made elsewhere."""
+
+    # Its `source` is a digest of them.
+    outside: Component
+    # How to read them, which is neither stored nor part of an id.
+    file: str = Field("", exclude=True)
+    codes: Codes | None = Field(None, exclude=True)
+
+    @property
+    def is_from_elsewhere(self) -> bool:
+        return True
+
+
+class EnsembleSpec(_Untrained):
+    """Other pipelines of the sweep, joined by their stored scores."""
+
+    ensemble: Component
+    # Their names. A job knows its members by `Job.members`.
+    members: list[str]
+    has_outside_member: bool = False
+
+    @property
+    def is_from_elsewhere(self) -> bool:
+        return self.has_outside_member
+
+
+# Tried in order, so that reading a chain costs nothing for the other kinds.
+PipelineSpec: TypeAlias = Annotated[
+    ChainSpec | KeyedSpec | OutsideSpec | EnsembleSpec, Field(union_mode="left_to_right")
+]
 
 
 class Job(Frozen):
@@ -195,11 +254,13 @@ class Job(Frozen):
     engine_revision: int
     # Tells apart the jobs of rows that differ in nothing but their names.
     twin: int = 0
+    # The ids of the jobs that an ensemble's job joins.
+    members: list[str] = []
 
     @cached_property
     def id(self) -> str:
         """A hash of all but its names. Fields at their defaults are left out, so that a new one changes no id."""
-        names: Any = {"dataset": True, "protocol": True, "pipeline": {"name"}, "sampler_name": True}
+        names: Any = {"dataset": True, "protocol": True, "pipeline": {"name", "members"}, "sampler_name": True}
         return fingerprint(self.model_dump(mode="json", exclude_defaults=True, exclude=names))
 
     @property

@@ -9,6 +9,7 @@ from fer_bench.core.errors import some
 
 _EXCLUSIONS = {
     Exclusion.INCOMPLETE: "with jobs missing",
+    Exclusion.MADE_ELSEWHERE: "made elsewhere",
     Exclusion.NO_TUNING_SCORE: "with no tuning score",
     Exclusion.OTHER_METRIC: "tuned for another metric",
 }

@@ -130,6 +130,7 @@ class Board:
             "spread": row.is_spread,
             "alone_is_estimated": row.alone_is_estimated,
             "replayed": row.is_replayed,
+            "made_elsewhere": row.is_from_elsewhere,
             "notes": row.notes,
             "mean_rank": overall.ranks.get((row.plan.pipeline, row.plan.sampler)),
         }

@@ -45,6 +45,8 @@ class Row:
     alone_is_estimated: bool
     # Whether the jobs read their scores from stored surfaces, so that all their times are estimates.
     is_replayed: bool
+    # Whether its predictions, or those of a member of its ensemble, were made elsewhere.
+    is_from_elsewhere: bool
     # Why a candidate could not be fitted, if any could not.
     failure: str | None
 
@@ -79,6 +81,7 @@ class Row:
             spent=Spent.mean([job.spent for job in jobs]),
             alone_is_estimated=records[0].job.sharing or records[0].job.replay,
             is_replayed=records[0].job.replay,
+            is_from_elsewhere=records[0].job.pipeline.is_from_elsewhere,
             failure=next((reason for each in records for reason in each.outcome.history.failures.values()), None),
         )
 
@@ -149,7 +152,7 @@ class Row:
         return {
             **self.scores.values(),
             "tuning_score": self.tuning_score,
-            **asdict(self.spent),
+            **{name: None if self.is_from_elsewhere else value for name, value in asdict(self.spent).items()},
             "equal_error_rate": self.equal_error_rate,
             "frr_at_1_percent_far": self.frr_at_1_percent_far,
         }

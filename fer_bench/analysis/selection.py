@@ -27,6 +27,7 @@ class Exclusion(Enum):
     """Why a row took no part in the choice."""
 
     INCOMPLETE = auto()
+    MADE_ELSEWHERE = auto()
     NO_TUNING_SCORE = auto()
     OTHER_METRIC = auto()
 
@@ -56,9 +57,9 @@ class Selection:
 
 
 def select(board: Board, among: Callable[[RowPlan], bool] = lambda plan: True) -> Selection | None:
-    """None if no row is complete. Of rows that tune equally well, or that all lack a score, the first listed wins."""
+    """None if no row of our own is complete. Of rows that tune alike, or that all lack a score, the first wins."""
     rows = [row for row in board.rows if among(row.plan)]
-    complete = [row for row in rows if row.complete]
+    complete = [row for row in rows if row.complete and not row.is_from_elsewhere]
     if not complete:
         return None
     scored = [row for row in complete if row.tuning_score is not None]
@@ -69,6 +70,8 @@ def select(board: Board, among: Callable[[RowPlan], bool] = lambda plan: True) -
     def exclusion(row: Row) -> Exclusion:
         if not row.complete:
             return Exclusion.INCOMPLETE
+        if row.is_from_elsewhere:
+            return Exclusion.MADE_ELSEWHERE
         return Exclusion.NO_TUNING_SCORE if row.tuning_score is None else Exclusion.OTHER_METRIC
 
     winners, factors = [], []
@@ -100,6 +103,11 @@ def choose_for_export(boards: list[Board], dataset: str | None, pipeline: str | 
     wanted = named_plans(plans, dataset=dataset, pipeline=pipeline, sampler=sampler)
     if not (choices := [choice for board in boards if (choice := select(board, wanted.__contains__))]):
         unfinished = some(list(dict.fromkeys(map(row_name, wanted))))
+        elsewhere = [row.plan for board in boards for row in board.rows if row.is_from_elsewhere]
+        if all(plan in elsewhere for plan in wanted):
+            raise InputError(
+                f"{unfinished} has predictions that were made elsewhere, and no model. Choose another row."
+            )
         raise InputError(f"no row to choose has all its jobs done: {unfinished}. Finish the sweep first.")
     return min(choices, key=lambda choice: choice.board.plan.leaks)
 

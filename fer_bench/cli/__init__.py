@@ -25,6 +25,7 @@ app = typer.Typer(
 )
 app.command()(sweeps.run)
 app.command()(sweeps.plan)
+app.command()(sweeps.folds)
 for command in (
     results.status,
     results.leaderboard,

@@ -45,7 +45,7 @@ def best(folders: Folders = None, form: Format = Form.table) -> None:
 
     printout = best(find_boards(folders))
     if not printout.rows:
-        raise InputError("no row has all its jobs done. Finish the sweep first.")
+        raise InputError("no row has all its jobs done, save any made elsewhere. Finish the sweep first.")
     show(printout, form)
 
 

@@ -1,4 +1,4 @@
-"""run, plan, list and schema."""
+"""run, plan, folds, list and schema."""
 
 import json
 import shlex
@@ -100,6 +100,19 @@ def plan(
         cores, bar = pool.cores(), progress.add_task("Calibrating", total=len(jobs.rows))
         estimated = estimate(jobs, lambda: progress.advance(bar))
     show(forecast(estimated, cores, store.finished_ids(), pool.address is None), form)
+
+
+def folds(sweep: Sweep, data: Data = None, settings: Settings = None, form: Format = Form.table) -> None:
+    """List a sweep's outer folds, for a model that is run elsewhere."""
+    check_sweep(sweep, _paths(data), settings or [])
+    from fer_bench.api import planned
+    from fer_bench.reports.tables.decisions import decisions
+    from fer_bench.reports.tables.folds import folds
+
+    with prints_to_stderr(), planned(sweep, _paths(data), settings or [], with_rows=False) as (drawn, _):
+        for line in decisions(drawn):
+            say(line)
+    show(folds(drawn, lists_images=form in (Form.csv, Form.json)), form)
 
 
 def list_names(form: Format = Form.table) -> None:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from fer_bench import catalog
 from fer_bench.config.files import built_in
-from fer_bench.config.spec import READER_OPTIONS, DatasetSpec, PipelineKeys, SweepSpec
+from fer_bench.config.spec import READER_OPTIONS, DatasetSpec, EnsembleKeys, OutsideKeys, PipelineKeys, SweepSpec
 from fer_bench.core.ranges import RANGE_KINDS
 from fer_bench.datasets.layouts import LAYOUTS
 from fer_bench.faces.detection.detectors import DETECTORS
@@ -42,6 +42,7 @@ def sweep_schema() -> Schema:
     }
     pipeline = _keys(PipelineKeys, scale={}, variants=_one_or_many({"enum": list(TRAINING_VARIANTS)}), **learners)
     named = dict.fromkeys(built_in("pipelines"), _reference("pipeline"))
+    untrained = [_keys(OutsideKeys), _keys(EnsembleKeys)]
     alignment = _keys(Alignment, detector={"enum": list(DETECTORS)})
     dataset = _keys(
         DatasetSpec,
@@ -53,7 +54,7 @@ def sweep_schema() -> Schema:
     sweep = _keys(
         SweepSpec,
         datasets={"type": "object", "additionalProperties": {"anyOf": [{"type": ["string", "null"]}, dataset]}},
-        pipelines=_one_or_many({"anyOf": [{"enum": list(named)}, _object(named), _reference("pipeline")]}),
+        pipelines=_one_or_many({"anyOf": [{"enum": list(named)}, _object(named), _reference("pipeline"), *untrained]}),
         scale={},
         budget={"type": ["integer", "string"]},
         seeds={"type": ["array", "integer"]},

@@ -10,6 +10,7 @@ from fer_bench import catalog
 from fer_bench.config.components import ComponentReader, by_label, listed, spelled_out
 from fer_bench.config.files import built_in, read_yaml
 from fer_bench.config.spec import LearnerKeys, PipelineKeys, SweepSpec, one_or_many, validated
+from fer_bench.config.untrained import UNTRAINED_KEYS, check_members, read_untrained
 from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.parameters import Count, NonNegative
 from fer_bench.estimators.pca import Whitening
@@ -49,6 +50,7 @@ def read_pipelines(spec: SweepSpec, reader: ComponentReader) -> list[PipelineSpe
         name, count = Counter(each.name for each in found).most_common(1)[0]
         if count > 1:
             raise InputError(f"two pipelines are called '{name}'. Give one a name of its own.")
+        check_members(found)
     return found
 
 
@@ -56,6 +58,8 @@ def _read_pipeline(written: Any, reader: ComponentReader, sweep: SweepSpec) -> P
     """From a built-in pipeline's name, that name with keys to replace, or the keys spelled out."""
     known = built_in("pipelines")
     written = written if isinstance(written, Mapping) else {str(written): None}
+    if any(key in written for key in UNTRAINED_KEYS):
+        return read_untrained(written)
     if len(written) == 1 and (name := next(iter(written))) not in (*PipelineKeys.model_fields, *LEARNERS):
         if name not in known:
             raise unknown("pipeline", name, known)
@@ -65,7 +69,7 @@ def _read_pipeline(written: Any, reader: ComponentReader, sweep: SweepSpec) -> P
     if key := next((key for key in written if key in LEARNERS), None):
         return _read_keyed(key, written, reader, sweep)
     if strange := [key for key in written if key not in PipelineKeys.model_fields]:
-        raise unknown("key", strange[0], [*PipelineKeys.model_fields, *LEARNERS])
+        raise unknown("key", strange[0], [*PipelineKeys.model_fields, *LEARNERS, *UNTRAINED_KEYS])
     return _read_chain(validated(PipelineKeys, written), reader, sweep)
 
 

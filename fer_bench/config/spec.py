@@ -13,6 +13,7 @@ from fer_bench.config.files import apply_setting, built_in, find_sweep, read_yam
 from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.parameters import defaults
 from fer_bench.datasets.layouts import LAYOUTS, require_path
+from fer_bench.datasets.vocabulary import Codes
 from fer_bench.faces.framing import Alignment
 from fer_bench.results.schema import OrderingMeasure
 from fer_bench.search.loop import MAX_PROPOSALS
@@ -118,6 +119,20 @@ class PipelineKeys(LearnerKeys):
     reduce: Several = []
     scale: Several | None = None
     classifier: Any
+
+
+class OutsideKeys(_Keys):
+    name: str | None = None
+    about: str = ""
+    predictions: Annotated[str, Field(min_length=1)]
+    # What the file's classes mean, if they are numbers.
+    codes: Codes | None = None
+
+
+class EnsembleKeys(_Keys):
+    name: str | None = None
+    about: str = ""
+    ensemble: Annotated[list[str], BeforeValidator(one_or_many)]
 
 
 class ClaimKeys(_Keys):

@@ -31,8 +31,8 @@ _BY_NAME = re.compile(
 # A run may leave these empty.
 _MADE_BY_A_RUN = {"jobs", "failures", "journals", "running"}
 _PAGE_MARK = b"""content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src '"""
-# How the header starts of what `predict`, and the commands that read results, print with --format csv.
-_TABLE_MARKS = (b"image,face,label,", b"dataset,protocol,leaks,")
+# How the header starts of what `predict`, `folds` and the commands that read results, print with --format csv.
+_TABLE_MARKS = (b"image,face,label,", b"dataset,fold,image,side", b"dataset,protocol,leaks,")
 _HEAD_BYTES = 512
 
 

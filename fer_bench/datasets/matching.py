@@ -21,6 +21,12 @@ class ImageIndex:
         return next(filter(None, map(self._by_ending.get, _endings(typed))), [])
 
 
+def ends_alike(one: str, other: str) -> bool:
+    """Whether one path is the other with more folders in front."""
+    ones, others = _endings(one), _endings(other)
+    return ones[0] in others or others[0] in ones
+
+
 def _endings(path: str) -> list[str]:
     """From the longest to the file's stem."""
     parts = IMAGE_SUFFIX.sub("", path).replace("\\", "/").split("/")

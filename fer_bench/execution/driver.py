@@ -22,6 +22,7 @@ from fer_bench.execution.pool import Pool
 from fer_bench.execution.preparation import Features, Preparation
 from fer_bench.execution.records import Records
 from fer_bench.execution.replays import run_replays
+from fer_bench.execution.untrained import run_untrained
 from fer_bench.execution.workers import Workers
 from fer_bench.jobs import Job
 from fer_bench.planning.costs import estimate_job
@@ -90,9 +91,11 @@ def run_jobs(plan: Plan, store: Store, pool: Pool, progress: Progress) -> Summar
         if awaits_rows(plan):
             know_by_rows(plan, workers(), progress)
             _replace_sweep(plan, store, store.sweep())
-        if missing := _missing_jobs(plan, store):
-            _run(missing, plan, store, workers(), progress)
-    return Summary(len(missing), len(plan.jobs) - len(missing), store.failures())
+        missing = _missing_jobs(plan, store)
+        if trained := [job for job in missing if job.pipeline.is_trained]:
+            _run(trained, plan, store, workers(), progress)
+    ran = len(trained) + len(run_untrained(plan, store, {job.id for job in missing}, progress))
+    return Summary(ran, len(plan.jobs) - ran, store.failures())
 
 
 def _is_one_small_job(plan: Plan) -> bool:

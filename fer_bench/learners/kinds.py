@@ -1,6 +1,6 @@
 """From a pipeline's spec to its learner."""
 
-from fer_bench.jobs import ChainSpec, PipelineSpec
+from fer_bench.jobs import ChainSpec, KeyedSpec, PipelineSpec
 from fer_bench.learners.chain.learner import ChainLearner
 from fer_bench.learners.interface import Learner
 from fer_bench.learners.keyed import KeyedLearner
@@ -10,4 +10,7 @@ LEARNERS: dict[str, type[KeyedLearner]] = {}
 
 
 def learner_of(spec: PipelineSpec, seed: int = 0) -> Learner:
-    return ChainLearner(spec, seed) if isinstance(spec, ChainSpec) else LEARNERS[spec.learner.name](spec, seed)
+    if isinstance(spec, KeyedSpec):
+        return LEARNERS[spec.learner.name](spec, seed)
+    assert isinstance(spec, ChainSpec), "a pipeline that is not trained has no learner"
+    return ChainLearner(spec, seed)

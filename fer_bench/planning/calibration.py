@@ -69,9 +69,12 @@ def estimate(plan: Plan, advance: Callable[[], None]) -> Forecast:
     rows = []
     for row in plan.rows:
         job = jobs[row.job_ids[0]]
-        if (key := (row.dataset, row.protocol, row.pipeline)) not in probes:
-            probes[key] = _Probe(plan, job)
-        rows.append(probes[key].estimate(row, job))
+        if job.pipeline.is_trained:
+            if (key := (row.dataset, row.protocol, row.pipeline)) not in probes:
+                probes[key] = _Probe(plan, job)
+            rows.append(probes[key].estimate(row, job))
+        else:
+            rows.append(RowForecast(row, Estimate(seconds=0.0, fits=0, memory_bytes=0), job.pruner.name, []))
         advance()
     # Pipelines and protocols share features, which count once.
     tables = {(key[0], name): seconds for key, probe in probes.items() for name, seconds in probe.table_seconds.items()}

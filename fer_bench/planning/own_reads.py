@@ -48,13 +48,17 @@ def set_inputs(plan: Plan, inputs_of: InputsOf) -> None:
     def known(job: Job, kind: Kind, part: Component) -> Component:
         return part.model_copy(update={"inputs": inputs_of(kind, part, job) or part.inputs})
 
+    new_ids: dict[str, str] = {}
     for row, jobs in plan.take_rows():
+        # An ensemble comes after its members, and follows their ids.
+        jobs = [job.but(members=[new_ids[each] for each in job.members]) if job.members else job for job in jobs]
         old, new = jobs[0], jobs[0].with_parts(partial(known, jobs[0]))
         if new.pipeline != old.pipeline:
             inputs = [part.inputs for part in new.pipeline.parts.values()]
             row = row.model_copy(update={"pipeline_digest": fingerprint(row.pipeline_digest, inputs)})
         parts = {"pipeline": new.pipeline, "sampler": new.sampler, "pruner": new.pruner}
         plan.add_row(row, jobs if new.id == old.id else [job.but(**parts) for job in jobs])
+        new_ids |= zip(row.job_ids, plan.rows[-1].job_ids, strict=True)
 
 
 def recall_reads(plan: Plan, earlier: SweepRecord | None, has_results: bool) -> None:

@@ -18,15 +18,17 @@ from fer_bench.core.progress import Track
 from fer_bench.core.traits import ProtocolTraits, SamplerTraits
 from fer_bench.faces.loading import Faces, joined
 from fer_bench.features.extractor import Extractor
-from fer_bench.jobs import ENGINE_REVISION, NO_PRUNER, Component, Job, PipelineSpec
+from fer_bench.jobs import ENGINE_REVISION, NO_PRUNER, Component, EnsembleSpec, Job, OutsideSpec, PipelineSpec
 from fer_bench.learners.kinds import learner_of
 from fer_bench.planning.costs import SearchSize, search_size
 from fer_bench.planning.datasets import DEFAULT_PROTOCOL, described, load_dataset, split_faces
 from fer_bench.planning.masks import with_mask_units
 from fer_bench.planning.pipelines import BoundPipeline, bound, check_pipeline, class_sizes
 from fer_bench.planning.runs import check_replayable, check_surface_size, seeds_of
+from fer_bench.planning.untrained import PlannedRow, Task, ensemble_rows, outside_rows, require_probabilities
 from fer_bench.planning.views import framed
 from fer_bench.protocols import Fold, Protocol
+from fer_bench.results.predictions import PredictionSet
 from fer_bench.results.schema import Claim, DatasetInfo, Ordering, PartReads, RowPlan, SweepRecord
 
 MAX_JOBS = 200_000
@@ -48,6 +50,8 @@ class Plan:
     # By the names of the data set and the protocol.
     protocols: dict[tuple[str, str], Protocol] = field(default_factory=dict)
     rows: list[RowPlan] = field(default_factory=list)
+    # The predictions that were made elsewhere, by their job's names, seed and fold.
+    outside: dict[tuple[tuple[str, ...], int, int], PredictionSet] = field(default_factory=dict)
     # What the folder remembers of its earlier runs; see `SweepRecord`.
     reads: dict[str, PartReads] = field(default_factory=dict)
     unadopted: list[str] = field(default_factory=list)
@@ -65,6 +69,9 @@ class Plan:
     def first_job(self, row: RowPlan) -> Job:
         return self._jobs[row.job_ids[0]]
 
+    def jobs_of(self, row: RowPlan) -> list[Job]:
+        return [self._jobs[job_id] for job_id in row.job_ids]
+
     def add_row(self, row: RowPlan, jobs: list[Job]) -> None:
         while any(job.id in self._jobs for job in jobs):
             jobs = [job.but(twin=job.twin + 1) for job in jobs]
@@ -73,7 +80,7 @@ class Plan:
 
     def take_rows(self) -> list[tuple[RowPlan, list[Job]]]:
         """Remove the rows, so that they can be added again with other ids."""
-        taken = [(row, [self._jobs[job_id] for job_id in row.job_ids]) for row in self.rows]
+        taken = [(row, self.jobs_of(row)) for row in self.rows]
         self.rows, self._jobs = [], {}
         return taken
 
@@ -99,9 +106,11 @@ class Plan:
         )
 
 
-def make_plan(spec: SweepSpec, track: Track) -> Plan:
+def make_plan(spec: SweepSpec, track: Track, with_rows: bool = True) -> Plan:
+    """Without rows it has only the data and the folds, so the pipelines need not be ready."""
     reader = ComponentReader(spec.folder)
-    pipelines = read_pipelines(spec, reader)
+    listed = read_pipelines(spec, reader) if with_rows else []
+    pipelines = [each for each in listed if each.is_trained]
     with located("samplers"):
         samplers = read_samplers(spec.samplers, reader, is_timed=spec.budget.seconds is not None)
     with located("pruner"):
@@ -128,7 +137,24 @@ def make_plan(spec: SweepSpec, track: Track) -> Plan:
             for protocol in wanted[name]:
                 for test in _test_sets(spec, name, protocol):
                     planner.add(name, test, protocol)
+    _add_untrained(plan, listed, planner.tasks)
     return plan
+
+
+def _add_untrained(plan: Plan, pipelines: list[PipelineSpec], tasks: list[Task]) -> None:
+    """Ensembles come last, after all of their members."""
+    ensembles = [each for each in pipelines if isinstance(each, EnsembleSpec)]
+    for outside in (each for each in pipelines if isinstance(each, OutsideSpec)):
+        with located(outside.name):
+            for (row, jobs), sets in outside_rows(outside, tasks, plan.spec.folder, plan.spec.metric):
+                if any(outside.name in each.members for each in ensembles):
+                    require_probabilities(sets)
+                plan.add_row(row, jobs)
+                plan.outside |= {(job.names, job.seed, job.fold): each for job, each in zip(jobs, sets, strict=True)}
+    for ensemble in ensembles:
+        with located(ensemble.name):
+            for row, jobs in ensemble_rows(ensemble, [PlannedRow(row, plan.jobs_of(row)) for row in plan.rows]):
+                plan.add_row(row, jobs)
 
 
 def _search_sizes(
@@ -176,6 +202,8 @@ class _Planner:
     loaded: dict[str, Faces] = field(default_factory=dict)
     # By the data set's name in rows.
     bound: dict[str, list[BoundPipeline]] = field(default_factory=dict)
+    # What a file of outside predictions may be of.
+    tasks: list[Task] = field(default_factory=list)
 
     def add(self, name: str, test: str | None, wanted: Component) -> None:
         plan, faces = self.plan, self.loaded[name]
@@ -218,27 +246,34 @@ class _Planner:
             for fold in protocol.folds
         ]
         sizes = cache(partial(class_sizes, plan.faces[dataset], protocol))
-        for pipeline, sampler_name in product(self.bound[dataset], self.samplers):
+        shared = RowPlan(
+            dataset=dataset,
+            protocol=protocol.name,
+            protocol_kind=protocol.kind,
+            protocol_options=wanted.options | dict(protocol.options),
+            leaks=protocol.leaks,
+            by_lookalikes=protocol.by_lookalikes,
+            protocol_notes=list(protocol.notes),
+            pipeline="",
+            pipeline_digest="",
+            sampler="",
+            sampler_kind="",
+            folds_digest=fingerprint(plan.faces[dataset].digest, digests),
+            job_ids=[],
+        )
+        self.tasks.append(Task(shared, plan.faces[dataset], protocol, digests))
+        for pipeline, (sampler_name, sampler) in product(self.bound[dataset], self.samplers.items()):
+            own = {
+                "pipeline": pipeline.spec.name,
+                "pipeline_digest": pipeline.spec.digest,
+                "pipeline_notes": pipeline.notes,
+                "sampler": sampler_name,
+                "sampler_kind": sampler.name,
+                "sampler_role": catalog.traits(SamplerTraits, sampler.name).role,
+            }
             within_rank = learner_of(pipeline.spec).cut_to_size(sizes, pipeline.extractors)
             plan.add_row(
-                RowPlan(
-                    dataset=dataset,
-                    protocol=protocol.name,
-                    protocol_kind=protocol.kind,
-                    protocol_options=wanted.options | dict(protocol.options),
-                    leaks=protocol.leaks,
-                    by_lookalikes=protocol.by_lookalikes,
-                    protocol_notes=list(protocol.notes),
-                    pipeline_notes=pipeline.notes,
-                    pipeline=pipeline.spec.name,
-                    pipeline_digest=pipeline.spec.digest,
-                    sampler=sampler_name,
-                    sampler_kind=self.samplers[sampler_name].name,
-                    sampler_role=catalog.traits(SamplerTraits, self.samplers[sampler_name].name).role,
-                    folds_digest=fingerprint(plan.faces[dataset].digest, digests),
-                    job_ids=[],
-                ),
-                self._jobs(dataset, protocol, digests, within_rank, sampler_name),
+                shared.model_copy(update=own), self._jobs(dataset, protocol, digests, within_rank, sampler_name)
             )
 
     def _jobs(

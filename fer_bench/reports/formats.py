@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shutil
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from io import StringIO
 from typing import Any, TextIO
@@ -76,18 +77,30 @@ def _narrowed(section: Section, width: int) -> Section:
 def as_csv(rows: list[dict[str, Any]]) -> str:
     """With a header, and a column for every key of any row."""
 
-    def cell(value: Any) -> Any:
-        if isinstance(value, dict | list):
-            return json.dumps(value, ensure_ascii=False)
-        # A spreadsheet would run these as formulas.
-        is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{value}" if is_formula else value
-
     out = StringIO()
-    writer = csv.DictWriter(out, list(dict.fromkeys(key for row in rows for key in row)), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: cell(value) for key, value in row.items()} for row in rows)
+    write_rows(rows, list(dict.fromkeys(key for row in rows for key in row)), "csv", out)
     return out.getvalue()
+
+
+def write_rows(rows: Iterable[dict[str, Any]], keys: Sequence[str], form: str, out: TextIO) -> None:
+    """As `csv` or `json`, each as it comes, so that there may be more than memory holds."""
+    if form == "csv":
+        writer = csv.DictWriter(out, keys, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows({key: _csv_cell(value) for key, value in row.items()} for row in rows)
+        return
+    out.write("[")
+    for number, row in enumerate(rows):
+        out.write("," * bool(number) + json.dumps([row], indent=1, ensure_ascii=False)[1:-2])
+    out.write("\n]\n")
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False)
+    # A spreadsheet would run these as formulas.
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
 
 
 def _markdown(section: Section) -> str:

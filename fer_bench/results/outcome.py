@@ -95,11 +95,21 @@ class SearchRecord(Frozen):
     workers: int
 
 
+class Joined(Frozen):
+    """How an ensemble's job joined its members."""
+
+    # By their names.
+    weights: dict[str, float]
+    # The `Store.stamp` of each one's result. The job is done again when one changes.
+    stamps: list[str]
+
+
 class Outcome(Frozen):
     # By name. There is always `TEST`. A job that was replayed, or run in format 1 or 2, has no `TUNING`.
     predictions: dict[str, PredictionSet]
     # None if there was nothing to tune.
     search: SearchRecord | None = None
+    joined: Joined | None = None
     # The mean over the inner folds, in the job's metric, of the chosen or only candidate. None if it has no such score.
     tuning_score: float | None = None
     # CPU seconds, which other programs on the machine do not change: of the last fit, of `TEST`, and of compiling.
@@ -120,4 +130,7 @@ class Outcome(Frozen):
 
     @property
     def best_params(self) -> dict[str, Any]:
+        """An ensemble's are its weights."""
+        if self.joined:
+            return {f"weight__{name}": weight for name, weight in self.joined.weights.items()}
         return self.search.best_params if self.search else {}

@@ -49,6 +49,9 @@ class PredictionSet(Frozen):
     # (faces, classes of the data set), with NaN for a class that was not trained on. None if the model gives none.
     scores: PackedArray | None = None
     score_kind: ScoreKind | None = None
+    # Shaped as the scores, where those are votes. They tell an ensemble how sure each win was.
+    # `TUNING` has them as its scores.
+    margins: PackedArray | None = None
 
     @classmethod
     def of(cls, faces: Array, classes: Array, scores: Array | None = None, score_kind: ScoreKind | None = None) -> Self:

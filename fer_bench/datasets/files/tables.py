@@ -58,13 +58,18 @@ class CsvFile:
     def rows(self) -> Iterator[tuple[int, dict[str, str]]]:
         """The same by role."""
         self.check_columns()
+        for line, cells in self.whole_rows():
+            yield line, self.by_role(cells)
+
+    def whole_rows(self) -> Iterator[tuple[int, list[str]]]:
+        """As `cells`, but a row that is longer than the header is refused."""
         for line, cells in self.cells():
             if len(cells) > len(self.header):
                 raise InputError(
                     f"{self.path.name}, row {line}: it has {len(cells)} cells, but the header has "
                     f"{len(self.header)}. Put quotes around any value that holds '{self.delimiter}'."
                 )
-            yield line, self.by_role(cells)
+            yield line, cells
 
     def by_role(self, cells: list[str]) -> dict[str, str]:
         """With a column for each class, the label is that with the highest number."""

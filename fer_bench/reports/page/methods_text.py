@@ -2,8 +2,13 @@
 
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.wording import METRIC_NAMES
-from fer_bench.jobs import NO_PRUNER, Component, Feature, Job
+from fer_bench.jobs import NO_PRUNER, Component, EnsembleSpec, Feature, Job, OutsideSpec
 
+_TRAINING = (
+    "Every learned step was fitted on training images alone. Parameters were tuned on inner splits of each training "
+    "fold with {}. The best candidate (of equal ones, the first proposed) was refitted on the training fold and scored "
+    "once on the test fold. "
+)
 _RUNS = (
     "Samplers were compared over runs with Wilcoxon's signed-rank test and Holm's correction, and any ranks with "
     "Friedman's test and Nemenyi's critical difference. Seeds that gave the same search count as one run. "
@@ -28,14 +33,13 @@ def methods(boards: list[Board]) -> list[str]:
         f"{', aligned' if each.data.placements else ''}; {each.plan.protocol})"
         for each in rows
     )
-    samplers = dict.fromkeys(f"{_sampler(record.job)}{_effort(record.job)}" for record in records)
+    trained = [record.job for record in records if record.job.pipeline.is_trained]
+    samplers = dict.fromkeys(f"{_sampler(job)}{_effort(job)}" for job in trained)
     is_replayed = any(each.is_replayed for each in rows)
     has_runs = len(seeds) > 1 and len(samplers) > 1
     return [
-        f"We evaluated on {'; '.join(sets)}. Every learned step was fitted on training images alone. "
-        f"Parameters were tuned on inner splits of each training fold with {'; '.join(samplers)}. "
-        "The best candidate (of equal ones, the first proposed) was refitted on the training fold and scored once on "
-        "the test fold. Scores pool those predictions. Their 95% intervals are Clopper-Pearson intervals for an "
+        f"We evaluated on {'; '.join(sets)}. {_TRAINING.format('; '.join(samplers)) * bool(trained)}"
+        "Scores pool the predictions of the test folds. Their 95% intervals are Clopper-Pearson intervals for an "
         "effective sample size, from a jackknife that leaves out one subject (without ids, one group of look-alikes "
         "or of near-duplicates) at a time. Those of balanced accuracy and macro-F1 also allow for one more person "
         "in the class where that matters most. Differences are tested with the paired jackknife and corrected with "
@@ -61,6 +65,17 @@ def _effort(job: Job) -> str:
 
 def _pipeline(job: Job) -> str:
     spec = job.pipeline
+    if isinstance(spec, OutsideSpec):
+        return (
+            f"{spec.name}: trained and tuned elsewhere. Only its predictions of the same test images were scored here."
+        )
+    if isinstance(spec, EnsembleSpec):
+        exception = ", but a member made elsewhere kept its probabilities and made the weights equal"
+        return (
+            f"{spec.name}: a weighted mean of the probabilities of {' and '.join(spec.members)}. Their temperatures, "
+            "and weights shrunk toward equal ones, were fitted on out-of-fold predictions of each training fold"
+            f"{exception * spec.is_from_elsewhere}."
+        )
     inputs = " and ".join(_branch(label, feature) for label, feature in spec.features.items())
     steps = [_fusion(step) if step.name == "fuse" else _described(step) for step in spec.steps]
     way = ", then ".join(filter(None, [inputs, *steps]))

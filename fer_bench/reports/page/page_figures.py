@@ -25,9 +25,9 @@ _LEADING_PIPELINES = 2
 
 def drawings(board: Board, styles: Styles, asked: Collection[str], load_faces: FaceLoader | None) -> Iterator[Drawing]:
     """Every figure of a board. All rows of the `asked` pipelines get their own, and faces need `load_faces`."""
+    yield from board_figures.drawings(board, styles)
     if not (selection := select(board)):
         return
-    yield from board_figures.drawings(board, styles)
     pipelines = sorted(board.by_pipeline(), key=lambda own: selection.row not in own)
     pipelines = [own for at, own in enumerate(pipelines) if at <= _LEADING_PIPELINES or own[0].plan.pipeline in asked]
     for own in pipelines:
