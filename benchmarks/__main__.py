@@ -4,7 +4,20 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import commands, copies, detectors, halving, liquid, parts, people, samplers, svm, sweeps, tracking
+from benchmarks import (
+    commands,
+    copies,
+    detectors,
+    functions,
+    halving,
+    liquid,
+    parts,
+    people,
+    samplers,
+    svm,
+    sweeps,
+    tracking,
+)
 from benchmarks.harness import Data, Race
 from fer_bench.core.threads import single_threaded
 
@@ -28,6 +41,7 @@ OTHERS = (
     people.known_again,
     sweeps.forecasts,
     samplers.optimisers,
+    functions.classical_functions,
     detectors.face_finding,
     detectors.aligning,
 )

@@ -30,7 +30,8 @@ def module_of(path: str) -> str:
     module = path.partition(":")[0] if ":" in path else path.rpartition(".")[0]
     if module.partition(".")[0] == "__main__":
         raise InputError(f"workers cannot import '{path}'. Move it into a .py file of its own.")
-    if not all(part.isidentifier() for part in module.split(".")):
+    is_a_file = module.endswith(".py") and Path(module).is_file()
+    if is_a_file or not all(part.isidentifier() for part in module.split(".")):
         raise InputError(f"'{path}' is not an import path. Write module:name, without folders or .py.")
     return module
 
