@@ -13,7 +13,7 @@ from typing import Annotated
 
 import typer
 
-from fer_bench.cli import cache, data, launchers, models, results, sweeps
+from fer_bench.cli import cache, data, functions, launchers, models, results, sweeps
 from fer_bench.core.errors import InputError, printable
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app = typer.Typer(
 )
 app.command()(sweeps.run)
 app.command()(sweeps.plan)
+app.command()(functions.functions)
 app.command()(sweeps.folds)
 for command in (
     results.status,
