@@ -59,12 +59,8 @@ class Problem:
         offsets = np.interp(sizes, (0, 1), _SHIFT) * np.where(sides < 0.5, -1, 1)
         return replace(self, shifted_to=self.lower + (1 + offsets) * (self.upper - self.lower) / 2)
 
-    def rounding_error(self, keeps_digits: bool) -> float:
-        """The error up to which rounding alone may set two searches apart.
-
-        There is none at the origin, where floats grow ever finer, between searches that keep those digits.
-        """
-        if keeps_digits and not self.optimum.any():
-            return 0.0
+    @property
+    def rounding_error(self) -> float:
+        """The error up to which rounding alone may set two searches apart."""
         beside = self.optimum + _ROUNDING_OF_POINTS * (self.upper - self.lower)
         return max(float(self.values(beside[None])[0]) - self.minimum, _ROUNDING_OF_VALUES * abs(self.minimum))

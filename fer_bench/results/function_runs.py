@@ -21,7 +21,7 @@ class Course(Frozen):
     errors: list[float]
     evaluations: int
     cpu_seconds: float
-    # A hash of every value, by which identical runs are known.
+    # A hash of every point, by which identical runs are known.
     digest: str
     # False if the sampler cannot come nearer to the origin than 1e-16 of the range.
     keeps_digits: bool

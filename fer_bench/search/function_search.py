@@ -1,5 +1,6 @@
 """One run of a sampler on a test function, in that function's own coordinates."""
 
+import hashlib
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +12,6 @@ from optuna.samplers import BaseSampler, RandomSampler
 
 from fer_bench import catalog
 from fer_bench.core.arrays import Array
-from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import Range
 from fer_bench.core.scores import CandidateScore
@@ -38,11 +38,14 @@ class _Evaluations:
     def __init__(self, problem: Problem, budget: int, seed: int) -> None:
         self.problem, self.left = problem, budget
         self.values: list[float] = []
+        self.digest = hashlib.sha256()
         self._noise = np.random.default_rng([seed, 0, 2])
 
     def __call__(self, points: Array) -> Array:
         """Of (points, dimensions). In place of the budget's last values, it raises."""
-        values = self.problem.values(points[: self.left].clip(self.problem.lower, self.problem.upper))
+        points = points[: self.left].clip(self.problem.lower, self.problem.upper)
+        self.digest.update(points.tobytes())
+        values = self.problem.values(points)
         if self.problem.is_noisy:
             values += self._noise.random(len(values))
         self.values += values.tolist()
@@ -87,7 +90,7 @@ class FunctionSearch:
             errors=(best - self._problem.minimum).clip(0, _LARGEST_ERROR).tolist(),
             evaluations=len(values),
             cpu_seconds=time.process_time() - started,
-            digest=fingerprint(values),
+            digest=spent.digest.hexdigest()[:24],
             keeps_digits=self._keeps_digits,
         )
 

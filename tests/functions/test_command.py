@@ -108,7 +108,7 @@ def test_a_population_moves_on_arrays_as_it_does_in_a_study(make):
 
 def test_errors_near_zero_keep_their_digits_in_the_statistics_and_the_tests():
     larger = "own:tiny: {name: larger, size: 1e-99}"
-    smaller, other, _ = rows(*command("own:tiny: {name: smaller}", larger, "random", runs=8))
+    smaller, other, _ = rows(*command("own:tiny: {name: smaller}", larger, "tpe: {n_startup_trials: 100}", runs=8))
     errors = [4e-200 * (1 + seed) ** 2 for seed in range(8)]
     assert (smaller["mean"], smaller["std"]) == pytest.approx((np.mean(errors), statistics.stdev(errors)), 1e-9, 0)
     assert (other["effect"], other["p"]) == (1, holm(np.full(2, stats.wilcoxon(errors).pvalue))[0])
@@ -143,6 +143,11 @@ def test_every_kind_of_sampler_spends_exactly_the_budget():
     assert [row["evaluations"] for row in found] == [33] * 6
     assert all(0 < row["worst"] < 20 for row in found)
     assert "The 2 seeds of stubborn count as 1 run" in found[0]["verdict"]
+
+
+def test_runs_that_all_overflow_are_still_different_runs():
+    (row,) = rows(*command("random", dim=1000, budget=5, only="F2"))
+    assert (row["runs"], row["mean"], row["std"]) == (3, 1e300, 0)
 
 
 def test_it_resumes_and_runs_again_only_what_has_changed(tmp_path):

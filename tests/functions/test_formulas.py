@@ -86,7 +86,7 @@ def test_nothing_in_the_range_is_below_the_minimum(seed, exponent):
     for problem in problems("classical", 5):
         steps = np.random.default_rng(seed).uniform(-1, 1, (50, len(problem.lower))) * (problem.upper - problem.lower)
         points = (problem.optimum + 10.0**exponent * steps).clip(problem.lower, problem.upper)
-        assert problem.values(points).min() >= problem.minimum - problem.rounding_error(keeps_digits=True)
+        assert problem.values(points).min() >= problem.minimum - problem.rounding_error
 
 
 @pytest.mark.parametrize(

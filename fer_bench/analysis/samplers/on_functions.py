@@ -54,15 +54,17 @@ class Contest:
     @cached_property
     def scores(self) -> dict[str, BySeed]:
         """What is tested and ranked: minus the errors, of which those tie that rounding alone could set apart."""
-        least = self.problem.rounding_error(self.keeps_digits)
+        least = self._rounding_error()
         return {
             name: {seed: -float(f"{max(error, least):.{_TESTED_DIGITS}g}") for seed, error in errors.items()}
             for name, errors in self.errors.items()
         }
 
-    @property
-    def keeps_digits(self) -> bool:
-        return all(run.keeps_digits for runs in self.runs.values() for run in runs.values())
+    def _rounding_error(self) -> float:
+        """There is none at the origin, where floats grow ever finer, unless a sampler has run out of digits there."""
+        error, runs = self.problem.rounding_error, (run for own in self.runs.values() for run in own.values())
+        is_exact = not self.problem.optimum.any() and all(run.keeps_digits or run.errors[-1] > error for run in runs)
+        return 0.0 if is_exact else error
 
     @cached_property
     def tests(self) -> dict[str, SignedRanks | None]:
