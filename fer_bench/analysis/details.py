@@ -54,6 +54,7 @@ def _candidates(row: Row) -> Iterator[dict[str, Any]]:
                 "fold": job.fold,
                 "proposal": at + 1,
                 "tuning_score": score,
+                **({"fitness": history.fitness[at]} if history.fitness else {}),
                 "state": "failed" if at in history.failures else "stopped" if at in stopped else "scored",
                 "chosen": at == best,
                 "failure": history.failures.get(at),

@@ -9,14 +9,19 @@ from pydantic_core import to_json
 
 from fer_bench.analysis.predictions import PooledPredictions
 from fer_bench.core.arrays import Array
+from fer_bench.core.masks import MaskSpace, is_mask, mask_bits
 from fer_bench.metrics.scores import point_scores
 from fer_bench.results.outcome import History
+from fer_bench.results.predictions import ALL_KEPT, FILTERED, RANDOM_MASK
 from fer_bench.results.schema import Record, RowPlan, TestedFaces
+
+MASK_BASELINES = (ALL_KEPT, RANDOM_MASK, FILTERED)
 
 
 class Improvement(NamedTuple):
     """A moment at which a search found a better candidate."""
 
+    # As in `History.maximised`.
     score: float
     # Of CPU time.
     seconds: float
@@ -65,6 +70,27 @@ class Spent:
         return cls(*(fmean(getattr(job, field.name) for job in jobs) for field in fields(cls)))
 
 
+class ChosenMask(NamedTuple):
+    space: MaskSpace
+    bits: Array
+    # None if the job has no tuning score.
+    fitness: float | None
+    # By name, the classes that each baseline gave the outer test faces.
+    baselines: dict[str, Array]
+
+    @classmethod
+    def of(cls, record: Record) -> "ChosenMask | None":
+        """A job that did not search kept everything."""
+        if (space := record.job.pipeline.mask) is None:
+            return None
+        outcome, score = record.outcome, record.outcome.tuning_score
+        bits = next(map(mask_bits, filter(is_mask, outcome.best_params.values())), np.ones(space.offered, bool))
+        baselines = {
+            name: each.classes.unpacked() for name, each in outcome.predictions.items() if name in MASK_BASELINES
+        }
+        return cls(space, bits, None if score is None else space.fitness(score, int(bits.sum())), baselines)
+
+
 @dataclass(frozen=True, eq=False)
 class JobSummary:
     id: str
@@ -80,6 +106,8 @@ class JobSummary:
     workers: int
     tested: TestedFaces
     predicted: Array
+    # Only for a pipeline with a mask.
+    mask: ChosenMask | None = None
 
     @classmethod
     def of(cls, record: Record, tested: TestedFaces | None = None) -> "JobSummary":
@@ -97,12 +125,19 @@ class JobSummary:
             workers=search.workers if search else 1,
             tested=tested or record.tested,
             predicted=outcome.test.classes.unpacked().astype(np.int32),
+            mask=ChosenMask.of(record),
         )
+
+    @property
+    def maximised(self) -> float | None:
+        """The tuning score or, for a pipeline with a mask, 1 - fitness."""
+        return self.tuning_score if self.mask is None or self.mask.fitness is None else 1 - self.mask.fitness
 
     def values(self) -> dict[str, float | None]:
         return {
             **point_scores(np.array(self.tested.truth), self.predicted),
             "tuning_score": self.tuning_score,
+            **({"fitness": self.mask.fitness, "kept": int(self.mask.bits.sum())} if self.mask else {}),
             **asdict(self.spent),
         }
 
@@ -125,8 +160,8 @@ def search_hashes(records: list[Record]) -> dict[str, int]:
 
 
 def best_so_far(history: History) -> Array:
-    """The best tuning score after each proposal; NaN until a candidate has been fitted."""
-    return np.fmax.accumulate(np.array(history.scores, float))
+    """The best of `History.maximised` after each proposal; NaN until a candidate has been fitted."""
+    return np.fmax.accumulate(np.array(history.maximised, float))
 
 
 def _improvements(history: History) -> list[Improvement]:

@@ -1,13 +1,15 @@
 """One setting to stand for a row, whose jobs each tuned their own."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from fer_bench.analysis.jobs import JobSummary
+from fer_bench.core.masks import is_mask
 
 
 class TypicalSetting(NamedTuple):
-    # As some job chose them.
+    # As some job chose them. No one mask stands for the others, so a mask is given by the range of their sizes.
     params: dict[str, Any]
     # Those whose value here is an end of their range that at least half of the jobs chose, and more than the other.
     on_edge: list[str]
@@ -18,6 +20,9 @@ def typical_setting(jobs: list[JobSummary]) -> TypicalSetting:
 
     An end of a range that the jobs agree on comes before both, so that the setting shows what the note says.
     """
+    sizes = _mask_sizes(jobs)
+    if sizes:
+        jobs = [replace(job, best_params=job.best_params | sizes) for job in jobs]
     edges = _agreed_edges(jobs)
     counts = Counter(repr(job.best_params) for job in jobs)
     distances = {name: _distances(jobs, name) for name in {name for job in jobs for name in job.best_params}}
@@ -31,6 +36,15 @@ def typical_setting(jobs: list[JobSummary]) -> TypicalSetting:
 
     params = min((job.best_params for job in jobs), key=oddness)
     return TypicalSetting(params, on_edge(params))
+
+
+def _mask_sizes(jobs: list[JobSummary]) -> dict[str, str]:
+    """Such as "31 to 44 of 100", by the parameter that is a mask."""
+    if not (masks := [job.mask.bits for job in jobs if job.mask]):
+        return {}
+    sizes = [int(bits.sum()) for bits in masks]
+    ends = " to ".join(map(str, dict.fromkeys((min(sizes), max(sizes)))))
+    return {name: f"{ends} of {len(masks[0])}" for name, value in jobs[0].best_params.items() if is_mask(value)}
 
 
 def _agreed_edges(jobs: list[JobSummary]) -> dict[str, str]:

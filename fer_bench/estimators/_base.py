@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_array
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -47,6 +47,10 @@ def fitted_input(estimator: Any, X: Any) -> Array:
     if _is_clean(estimator, X) and X.shape[1] == getattr(estimator, "n_features_in_", None):
         return X
     return validate_data(estimator, X, dtype=FLOATS, reset=False)
+
+
+def checked_table(X: Any) -> Array:
+    return X if _is_clean(None, X) else check_array(X, dtype=FLOATS)
 
 
 def _is_clean(estimator: Any, X: Any) -> bool:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -120,14 +120,43 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         remember: _base.Remember = _base.remember_nothing,
     ) -> Array:
         """Predictions (len(values), len(X_test)) for each C, solved in rising order from warm starts."""
+        return self._path(remember("sorted points", lambda: _SortedPoints.of(X, y)), y, X_test, values, remember)
+
+    def predict_path_of_sorted(
+        self, X: Array, y: Array, X_test: Array, values: Sequence[float], remember: _base.Remember
+    ) -> Array:
+        """`predict_path` for float32 points that are centred and sorted by class, and for which it `holds_tables`.
+
+        It is for rows that are seldom used twice, whose tables are therefore in float32 wherever gamma allows.
+        """
+        from fer_bench.estimators.solvers import kernels
+
+        classes, sizes = np.unique(y, return_counts=True)
+        variance = float(np.einsum("ij,ij->", X, X)) / X.size if self.gamma == "scale" else 0.0
+        data = _SortedPoints(classes, np.r_[0, np.cumsum(sizes)], np.zeros(X.shape[1]), X, variance)
+        points, linear = kernels.cheapest_precision(X, self._gamma(data)), self.kernel == "linear"
+        tables = {
+            f"{self.kernel} {name}": remember(
+                f"{self.kernel} {name} in {points.dtype}", partial(kernels.table, rows, points, linear)
+            )
+            for name, rows in (("table", points), ("test table", X_test.astype(points.dtype, copy=False)))
+        }
+        return self._path(data, y, X_test, values, lambda name, compute: tables[name])
+
+    def holds_tables(self, points: int, test_rows: int) -> bool:
+        """Whether it would solve from one table of all the points, and predict from another."""
+        return points**2 <= self._max_values() // 8 and points * test_rows <= _CHUNK_VALUES
+
+    def _path(
+        self, data: _SortedPoints, y: Array, X_test: Array, values: Sequence[float], remember: _base.Remember
+    ) -> Array:
         from fer_bench.estimators.solvers import one_vs_one
 
         check_attributes(self)
         Cs, positions = np.unique(np.asarray(values, np.float64), return_inverse=True)
         if not (Cs[0] > 0 and np.isfinite(Cs[-1])):
             raise ValueError("C must be a positive number")
-        data = remember("sorted points", lambda: _SortedPoints.of(X, y))
-        gamma, stride = self._gamma(data), max(1, _CHUNK_VALUES // (len(X) * len(data.classes)))
+        gamma, stride = self._gamma(data), max(1, _CHUNK_VALUES // (len(y) * len(data.classes)))
         winners = []
         for start in range(0, len(Cs), stride):
             solution = self._solve(data, y, Cs[start : start + stride], remember)
@@ -155,7 +184,7 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
 
         weights = _base.class_weights(self.class_weight, data.classes, y)
         problem = (data.starts, weights, self._gamma(data), Cs, float(self.tol))
-        if len(data.points) ** 2 <= self._max_values() // 8:
+        if self.holds_tables(len(data.points), 0):
             linear = self.kernel == "linear"
             table = remember(f"{self.kernel} table", lambda: kernels.exact_table(data.points, data.points, linear))
             coefficients, intercepts, converged = one_vs_one.solve_from_table(table, *problem)

@@ -16,6 +16,7 @@ from fer_bench.learners.kinds import learner_of
 from fer_bench.protocols import Fold
 from fer_bench.search.assembly import build_sampler
 from fer_bench.search.loop import planned_proposals
+from fer_bench.search.mask_baselines import BASELINE_PROPOSALS
 
 _PROCESS_BYTES = 400 * 2**20
 # What even a job with next to nothing to fit takes.
@@ -77,7 +78,12 @@ def estimate_job(job: Job, fold: Fold, widths: list[int], size: SearchSize, rate
     growth = len(fold.train) / len(fold.inner[0].train)
     refit = (rates.setup + rates.single * growth) * growth
     fits = 1 + folds * round(candidates * search / whole_search if whole_search else candidates)
-    return Estimate(_JOB_SECONDS + search + timing_alone + refit, fits, memory_bytes)
+    seconds = _JOB_SECONDS + search + timing_alone + refit
+    if size.proposals and (mask := job.pipeline.mask) and mask.baselines:
+        baseline_fits = 3 * folds * (BASELINE_PROPOSALS if len(learner.space) > 1 else 1)
+        seconds += folds * rates.setup + baseline_fits * rates.single * _SHORT_PATH_SHARE + 3 * refit
+        fits += baseline_fits + 3
+    return Estimate(seconds, fits, memory_bytes)
 
 
 def _surfaces(job: Job, fold: Fold, size: SearchSize, rates: Rates) -> tuple[float, int]:
@@ -98,7 +104,7 @@ def _fitting(job: Job, size: SearchSize, rates: Rates) -> tuple[int, float]:
         steps = min(size.path_steps, job.sampler.options.get("points") or size.path_steps)
         series = series_seconds(rates.series, rates.single / rates.series, steps, size.path_steps) if single else 0
         return proposals, proposals / steps * series * work_share
-    if sampler.proposes_series:
+    if sampler.proposes_series and not job.pipeline.mask:
         candidates = int(min(proposals, size.points))
         return candidates, candidates * single * (_SHORT_PATH_SHARE if size.path_steps > 1 else 1)
     # As many as that many random draws would hit.

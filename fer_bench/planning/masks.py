@@ -15,6 +15,7 @@ from fer_bench.core.scores import Failure
 from fer_bench.core.traits import FeatureTraits, Kind, ReducerTraits
 from fer_bench.faces.loading import Faces
 from fer_bench.faces.variants import ORIGINAL
+from fer_bench.faces.view import ResolvedView
 from fer_bench.features.extraction import extract
 from fer_bench.features.extractor import Extractor
 from fer_bench.features.tables import TableKey, TableRequest
@@ -22,8 +23,12 @@ from fer_bench.jobs import ChainSpec, Component, Feature
 from fer_bench.learners.feature_input import feature_key
 from fer_bench.learners.inputs import view_of
 from fer_bench.planning.pipelines import BoundPipeline
+from fer_bench.results.predictions import PackedArray
 
 _USE_GROUPS = "Give a number of equal groups, such as {mask: {units: 100}}."
+
+# The mean face is of so many images, at this size. That of fewer people would be somebody's portrait.
+_AVERAGED_IMAGES, _FACE_SIDE, _LEAST_PEOPLE = 100, 48, 10
 
 
 class _Columns(NamedTuple):
@@ -49,6 +54,27 @@ def with_mask_units(pipeline: BoundPipeline, faces: Faces, code: Sequence[UserCo
         space = _space(masks[0], _input_of(masks[0], spec, _FeatureColumns(pipeline, faces, code)))
     sized = masks[0].model_copy(update={"ranges": {"keep": Range(kind="mask", mask=space)}})
     return pipeline._replace(spec=spec.with_parts(lambda kind, part: sized if part is masks[0] else part))
+
+
+def mean_face(pipeline: BoundPipeline, faces: Faces) -> PackedArray | None:
+    """In the view of the feature whose cells its mask chooses among. None if there is no such mask."""
+    spec, chosen = pipeline.spec, np.unique(np.linspace(0, len(faces) - 1, _AVERAGED_IMAGES).astype(int))
+    people = chosen if faces.subjects is None else np.unique(faces.subjects[chosen])
+    if not (spec.mask and spec.mask.grid) or len(people) < _LEAST_PEOPLE:
+        return None
+    features = list(spec.features.values())
+    feature = next((each for each in features if any(_is_mask("reducer", step) for step in each.reducers)), features[0])
+    view = view_of(feature, pipeline.extractors[feature_key(feature, feature.options)], faces.framing)
+    mean = _rows(faces, catalog.extractor("pixels", {"size": _FACE_SIDE}), view, chosen, ()).mean(axis=0)
+    levels = 255 * (mean - mean.min()) / (np.ptp(mean) or 1)
+    return PackedArray.of(levels.round().astype(int).reshape(_FACE_SIDE, _FACE_SIDE))
+
+
+def _rows(faces: Faces, extractor: Extractor, view: ResolvedView, chosen: Array, code: Sequence[UserCode]) -> Array:
+    key = TableKey("", ORIGINAL)
+    if isinstance(rows := extract(faces, [TableRequest(key, extractor, view, chosen)], code)[key], Failure):
+        raise InputError(f"its features failed. {rows.reason}")
+    return rows[chosen]
 
 
 def _is_mask(kind: Kind, part: Component) -> bool:
@@ -105,15 +131,9 @@ class _FeatureColumns(NamedTuple):
         layout_of = catalog.traits(FeatureTraits, feature.name).layout
         for options in feature.settings():
             extractor = self.pipeline.extractors[feature_key(feature, options)]
-            width = extractor.known_width() or self._rows(feature, extractor, np.zeros(1, int)).shape[1]
+            view = view_of(feature, extractor, self.faces.framing)
+            width = extractor.known_width() or _rows(self.faces, extractor, view, np.zeros(1, int), self.code).shape[1]
             yield _Columns(width, layout_of(options) if layout_of else None)
-
-    def _rows(self, feature: Feature, extractor: Extractor, chosen: Array) -> Array:
-        key, view = TableKey(feature.name, ORIGINAL), view_of(feature, extractor, self.faces.framing)
-        rows = extract(self.faces, [TableRequest(key, extractor, view, chosen)], self.code)[key]
-        if isinstance(rows, Failure):
-            raise InputError(f"{feature.name} failed. {rows.reason}")
-        return rows[chosen]
 
 
 def _input_of(mask: Component, spec: ChainSpec, features: _FeatureColumns) -> _Columns:

@@ -7,6 +7,7 @@ from pydantic import Field
 from fer_bench.core.cache import fingerprint
 from fer_bench.jobs import Frozen, Job
 from fer_bench.results.outcome import Outcome
+from fer_bench.results.predictions import PackedArray
 
 FORMAT = 3
 
@@ -82,6 +83,8 @@ class RowPlan(Frozen):
     job_ids: list[str]
     # A hash of what the user's parts were seen to read, which two folders' rows may differ in alone.
     reads_digest: str = ""
+    # Grey levels, on which a mask's units are drawn if they have places.
+    mean_face: PackedArray | None = None
 
     @property
     def key(self) -> str:

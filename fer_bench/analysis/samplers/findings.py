@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from fer_bench.analysis.predictions import interval_values
 from fer_bench.analysis.samplers.comparison import Comparison, SamplerResult
-from fer_bench.analysis.samplers.runs import Spread
+from fer_bench.analysis.samplers.runs import FITNESS, Spread
 from fer_bench.analysis.samplers.sampler_ranks import SamplerRanks, ranks_over_runs
 from fer_bench.analysis.samplers.verdicts import cost_verdict, runs_verdict
 
@@ -65,7 +65,7 @@ def _run_values(result: SamplerResult) -> dict[str, Any]:
     tests, values = result.against_focus, dict[str, Any](runs=len(result.runs), seeds=result.runs.seeds)
     for measure, scores in result.runs.scores.items():
         test = tests.over_runs[measure] if tests else None
-        found = Spread.of(scores)._asdict() if scores else dict.fromkeys(Spread._fields)
+        found = Spread.of(scores, low_is_good=measure == FITNESS)._asdict() if scores else dict.fromkeys(Spread._fields)
         found |= {"p": test.p_value if test else None, "effect": test.effect if test else None}
         values |= {f"{measure}_{name}": value for name, value in found.items()}
     people = tests.people if tests else None

@@ -20,6 +20,8 @@ from fer_bench.metrics.ranks import SignedRanks, signed_ranks
 # The measure of how well a run searched: the mean over the folds of its best tuning score.
 # The other measures are metrics, over its pooled outer predictions.
 TUNING = "tuning"
+# With a mask, the mean of its best fitness takes that part. It alone is better when it is lower.
+FITNESS = "fitness"
 
 # Each run's score, by its seed.
 BySeed: TypeAlias = dict[int, float]
@@ -60,14 +62,27 @@ class Runs:
     @cached_property
     def scores(self) -> dict[str, BySeed]:
         """By measure. There are no tuning scores if a job has none."""
-        found: dict[str, BySeed] = {measure: {} for measure in measures(self.row.metric)}
+        found: dict[str, BySeed] = {
+            measure: {} for measure in dict.fromkeys((self.searched_by, TUNING, self.row.metric, "accuracy"))
+        }
         for seed, jobs in self.jobs.items():
             outer = pooled(jobs, self.row.plan).point_scores()
             for metric in found.keys() & outer:
                 found[metric][seed] = outer[metric]
             if self.row.tuning_score is not None:
                 found[TUNING][seed] = fmean(job.tuning_score or 0 for job in jobs)
+                if FITNESS in found:
+                    found[FITNESS][seed] = fmean(job.mask.fitness or 0 for job in jobs if job.mask)
         return found
+
+    def merits(self, measure: str) -> BySeed:
+        """The scores, with their sign turned if lower ones are better."""
+        return {seed: -score if measure == FITNESS else score for seed, score in self.scores[measure].items()}
+
+    @property
+    def searched_by(self) -> str:
+        """The measure of how well a run searched."""
+        return FITNESS if self.row.jobs[0].mask else TUNING
 
     @property
     def is_random(self) -> bool:
@@ -89,11 +104,6 @@ class AgainstFocus(NamedTuple):
     over_runs: dict[str, SignedRanks | None]
     # In the sweep's metric, with the uncertainty of both the test people and the runs. The interval is not corrected.
     people: Difference
-
-
-def measures(metric: str) -> list[str]:
-    """What the runs of a sweep with that metric are compared in."""
-    return list(dict.fromkeys((TUNING, metric, "accuracy")))
 
 
 def against_focus(focus: Runs, rivals: list[Runs]) -> list[AgainstFocus]:
@@ -133,7 +143,7 @@ def _pairs(focus: Runs, rival: Runs, measure: str) -> list[tuple[float, float]]:
 
     A grid's single run is a fixed value that each of the other's runs is set against. A single draw is not.
     """
-    first, second = focus.scores[measure], rival.scores[measure]
+    first, second = focus.merits(measure), rival.merits(measure)
     if any(len(runs) == 1 and not runs.is_random for runs in (focus, rival)):
         return [(one, other) for one in first.values() for other in second.values()]
     shared = [(first[seed], second[seed]) for seed in first if seed in second]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fer_bench.analysis.samplers.comparison import Comparison, SamplerResult
-from fer_bench.analysis.samplers.runs import measures
+from fer_bench.analysis.samplers.runs import FITNESS, TUNING
 from fer_bench.metrics.ranks import Ranking, friedman
 
 LEAST_SAMPLERS = 3
@@ -20,6 +20,10 @@ class SamplerRanks(NamedTuple):
     metric: str
     by_measure: dict[str, Ranking]
 
+    @property
+    def searched_by(self) -> str:
+        return FITNESS if FITNESS in self.by_measure else TUNING
+
 
 def ranks_over_runs(compared: Comparison) -> SamplerRanks | None:
     """Of the samplers that ran several times. None if they are too few."""
@@ -28,8 +32,8 @@ def ranks_over_runs(compared: Comparison) -> SamplerRanks | None:
         return None
     count = min(map(len, runs.values()))
     rankings = {
-        measure: friedman(np.array([list(each.scores[measure].values())[:count] for each in runs.values()]).T)
-        for measure in measures(compared.metric)
+        measure: friedman(np.array([list(each.merits(measure).values())[:count] for each in runs.values()]).T)
+        for measure in compared.focus.runs.scores
     }
     return SamplerRanks(list(runs), count, compared.metric, rankings)
 
@@ -51,9 +55,10 @@ def ranks_over_tasks(comparisons: list[Comparison]) -> SamplerRanks | None:
     metric = metrics.pop() if len(metrics) == 1 else "accuracy"
     rankings = {
         measure: friedman(
-            np.array([[fmean(task[name].runs.scores[measure].values()) for name in names] for task in tasks])
+            np.array([[fmean(task[name].runs.merits(measure).values()) for name in names] for task in tasks])
         )
-        for measure in measures(metric)
+        for measure in tasks[0][names[0]].runs.scores
+        if all(measure in task[names[0]].runs.scores for task in tasks)
     }
     return SamplerRanks(names, len(tasks), metric, rankings)
 

@@ -17,10 +17,10 @@ Unit: TypeAlias = Literal["proposals", "evaluations", "seconds"]
 
 
 def best_known(rows: Iterable[Row]) -> dict[int, float]:
-    """By fold, the best tuning score of any sampler in any run. It is the target of them all."""
+    """By fold, the best that any sampler reached in any run. It is the target of them all."""
     best: dict[int, float] = {}
     for job in (job for row in rows for job in row.jobs):
-        best[job.fold] = max(best.get(job.fold, 0.0), job.tuning_score or 0.0)
+        best[job.fold] = max(best.get(job.fold, 0.0), job.maximised or 0.0)
     return best
 
 

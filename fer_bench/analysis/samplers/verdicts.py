@@ -1,7 +1,6 @@
 """What a comparison of samplers comes to, in sentences about its focus."""
 
 from fer_bench.analysis.samplers.comparison import Comparison
-from fer_bench.analysis.samplers.runs import TUNING
 from fer_bench.analysis.samplers.speed import SpeedUp
 from fer_bench.analysis.wording import METRIC_NAMES, factor
 from fer_bench.metrics.paired import LEVEL, Difference
@@ -38,7 +37,7 @@ def runs_verdict(compared: Comparison) -> str:
     """Whether the focus searches better and, apart from that, whether it scores better on new people."""
     name, runs = compared.focus.row.plan.sampler, compared.focus.runs
     tests = {each.row.plan.sampler: each.against_focus for each in compared.results if each.against_focus}
-    over_runs = {rival: test.over_runs[TUNING] for rival, test in tests.items()}
+    over_runs = {rival: test.over_runs[runs.searched_by] for rival, test in tests.items()}
     searching = {rival: clear_side(test.effect, test.p_value) for rival, test in over_runs.items() if test}
     # A grid is set against each run of its rivals.
     count = len(runs) if runs.is_random else max(len(each.runs) for each in compared.results)

@@ -12,6 +12,7 @@ from fer_bench.estimators.solvers.smo import compiled, inlined
 
 LINEAR = 0.0
 BLOCK_ROWS = 512
+_MOST_ROWS_AT_ONCE = 1024
 
 # 2**r on [-0.5, 0.5] as a Taylor series, highest power first; the error is below float32's own.
 _SERIES = tuple(np.float32(np.log(2) ** power / np.prod(np.arange(1, power + 1))) for power in range(7, -1, -1))
@@ -55,8 +56,10 @@ def table(rows: Array, columns: Array, linear: bool) -> Array:
     """The (len(rows), len(columns)) float32 table, computed in the precision of its inputs."""
     out = np.empty((len(rows), len(columns)), np.float32)
     column_norms = np.einsum("ij,ij->i", columns, columns)
-    for start in range(0, len(rows), BLOCK_ROWS):
-        block, target = rows[start : start + BLOCK_ROWS], out[start : start + BLOCK_ROWS]
+    # NumPy multiplies a whole array by its own transpose in half the time.
+    stride = _MOST_ROWS_AT_ONCE if rows is columns and len(rows) <= _MOST_ROWS_AT_ONCE else BLOCK_ROWS
+    for start in range(0, len(rows), stride):
+        block, target = rows[start : start + stride], out[start : start + stride]
         if linear:
             target[:] = block @ columns.T
         else:
@@ -66,7 +69,8 @@ def table(rows: Array, columns: Array, linear: bool) -> Array:
 
 def exact_table(rows: Array, columns: Array, linear: bool) -> Array:
     """`table` from float64, which is precise enough for any gamma."""
-    return table(rows.astype(np.float64, copy=False), columns.astype(np.float64, copy=False), linear)
+    exact = columns.astype(np.float64, copy=False)
+    return table(exact if rows is columns else rows.astype(np.float64, copy=False), exact, linear)
 
 
 def from_table(values: Array, gamma: float) -> Array:

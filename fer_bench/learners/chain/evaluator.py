@@ -15,11 +15,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import check_array
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.traits import ClassifierTraits, ReducerTraits
-from fer_bench.learners.candidates import Candidate, Space, setting_key
+from fer_bench.estimators._base import checked_table
+from fer_bench.learners.candidates import Candidate, Space, mask_name, setting_key
 from fer_bench.learners.chain.memo import Memo
 from fer_bench.learners.chain.steps import Chain, fit_and_transform, guarded, joined, predicted_by
 from fer_bench.learners.evaluator import Data, Evaluator, Sides, Split
@@ -29,7 +29,7 @@ MEMO_BYTES = 512 * 2**20
 _TRUNK = -1
 
 
-class _Place(NamedTuple):
+class Place(NamedTuple):
     """The point in a chain after the first `depth` steps of a branch, or of the trunk."""
 
     line: int
@@ -56,8 +56,11 @@ class ChainEvaluator(Evaluator):
         self.chain, self.memo, self._largest = chain, Memo(memo_bytes), _largest_values(space or {})
         self._cheap = chain.cheap_parameter if sharing else None
         self._lines = [*chain.branches, chain.trunk]
-        self._last = _Place(_TRUNK, len(chain.trunk) - 1)
-        self._influences: dict[tuple[_Place, tuple[str, ...]], list[str]] = {}
+        self._last = Place(_TRUNK, len(chain.trunk) - 1)
+        self._influences: dict[tuple[Place, tuple[str, ...]], list[str]] = {}
+        self._mask = mask_name(space or {})
+        # By split: the latest mask, and what was made from it.
+        self._after_mask: dict[int, tuple[Any, Memo]] = {}
 
     def predict(self, split: int, candidate: Candidate) -> Predicted:
         data = self._data(split, candidate, self._last)
@@ -82,7 +85,7 @@ class ChainEvaluator(Evaluator):
 
     def series(self, candidates: Sequence[Candidate]) -> Iterator[list[int]]:
         """Those that share their first steps are adjacent."""
-        cheap, end, groups = self._cheap, _Place(_TRUNK, len(self.chain.trunk)), defaultdict(list)
+        cheap, end, groups = self._cheap, Place(_TRUNK, len(self.chain.trunk)), defaultdict(list)
         for position, candidate in enumerate(candidates):
             key = self._key(candidate, end, leaving_out=cheap)
             groups[key, -1 if cheap in candidate else position].append(position)
@@ -102,42 +105,50 @@ class ChainEvaluator(Evaluator):
 
     def _remember(self, split: int, candidate: Candidate) -> Callable[[str, Callable[[], Any]], Any]:
         """The final step's own corner of the memo, for the input that this candidate gives it."""
-        key = (split, self._key(candidate, self._last), "final")
-        return lambda name, compute: guarded(self.chain.final, self.memo.get((*key, name), compute))
+        key, memo = (split, self._key(candidate, self._last), "final"), self._memo_at(split, candidate, self._last)
+        return lambda name, compute: guarded(self.chain.final, memo.get((*key, name), compute))
+
+    def _memo_at(self, split: int, candidate: Candidate, place: Place) -> Memo:
+        """A search seldom comes back to a mask, and keeping the tables of them all takes longer than it saves."""
+        if self._mask is None or self._mask not in self._tuned_before(candidate, place):
+            return self.memo
+        if split not in self._after_mask or self._after_mask[split][0] != candidate[self._mask]:
+            self._after_mask[split] = candidate[self._mask], Memo(self.memo.max_bytes // len(self.splits))
+        return self._after_mask[split][1]
 
     def _fit_final(self, split: int, candidate: Candidate, data: Sides) -> Any:
         final = self.chain.trunk[-1].configured(candidate)
         final.fit(guarded(final, data.train), self.labels(split).train)
         return final
 
-    def _data(self, split: int, candidate: Candidate, place: _Place) -> Sides:
+    def _data(self, split: int, candidate: Candidate, place: Place) -> Sides:
         def compute() -> Sides:
             data = self._output(split, candidate, place) if place.depth else self._start(split, candidate, place.line)
             if self._cheap and place == self._last:
                 # `predict_path` trusts its input, which is checked here once and not for every candidate.
-                return Sides(*(check_array(side, dtype=[np.float64, np.float32]) for side in data))
+                return Sides(*map(checked_table, data))
             return data
 
         if place == self._last or self._is_fork(candidate, place):
-            return self.memo.get((split, place, self._key(candidate, place)), compute)
+            return self._memo_at(split, candidate, place).get((split, place, self._key(candidate, place)), compute)
         return compute()
 
-    def _is_fork(self, candidate: Candidate, place: _Place) -> bool:
+    def _is_fork(self, candidate: Candidate, place: Place) -> bool:
         """Whether candidates part ways after `place`. Data from anywhere else is never asked for twice."""
         if place.depth == 0 and self.chain.branches:
             # Joining is cheap, so the branches' own outputs are kept instead.
             return False
         ends_branch = place.line != _TRUNK and place.depth == len(self._lines[place.line])
-        following = _Place(_TRUNK, min(1, self._last.depth)) if ends_branch else _Place(place.line, place.depth + 1)
+        following = Place(_TRUNK, min(1, self._last.depth)) if ends_branch else Place(place.line, place.depth + 1)
         return self._tuned_before(candidate, following) != self._tuned_before(candidate, place)
 
     def _start(self, split: int, candidate: Candidate, line: int) -> Sides:
         if line != _TRUNK or not self.chain.branches:
             return self.data.inputs(*self.splits[split])
-        ends = [self._data(split, candidate, _Place(at, len(each))) for at, each in enumerate(self.chain.branches)]
+        ends = [self._data(split, candidate, Place(at, len(each))) for at, each in enumerate(self.chain.branches)]
         return Sides(joined([end.train for end in ends]), joined([end.test for end in ends]))
 
-    def _output(self, split: int, candidate: Candidate, place: _Place) -> Sides:
+    def _output(self, split: int, candidate: Candidate, place: Place) -> Sides:
         """What the step that ends at `place` gives."""
         step = self._lines[place.line][place.depth - 1]
         prefix_name = step.name_of(ReducerTraits.of(step.estimator).prefix_parameter)
@@ -157,21 +168,22 @@ class ChainEvaluator(Evaluator):
                 delattr(fitted, name)
             return fitted, whole
 
-        fitted, whole = self.memo.get((split, place, self._key(candidate, place, prefix_name), "whole"), widest)
+        key = (split, place, self._key(candidate, place, prefix_name), "whole")
+        fitted, whole = self._memo_at(split, candidate, place).get(key, widest)
         width = fitted.prefix_width(candidate[prefix_name])
         return Sides(*(np.ascontiguousarray(side[:, :width]) for side in whole))
 
-    def _transform(self, split: int, candidate: Candidate, place: _Place) -> tuple[Any, Sides]:
+    def _transform(self, split: int, candidate: Candidate, place: Place) -> tuple[Any, Sides]:
         step = self._lines[place.line][place.depth - 1].configured(candidate)
-        data = guarded(step, self._data(split, candidate, _Place(place.line, place.depth - 1)))
+        data = guarded(step, self._data(split, candidate, Place(place.line, place.depth - 1)))
         return step, Sides(fit_and_transform(step, data.train, self.labels(split).train), step.transform(data.test))
 
-    def _key(self, candidate: Candidate, place: _Place, leaving_out: str | None = None) -> tuple[str, ...]:
+    def _key(self, candidate: Candidate, place: Place, leaving_out: str | None = None) -> tuple[str, ...]:
         """What tells apart the data at `place`: the values of the parameters of the steps before it, in their order."""
         names = self._tuned_before(candidate, place)
         return tuple(setting_key(name, candidate[name]) for name in names if name != leaving_out)
 
-    def _tuned_before(self, candidate: Candidate, place: _Place) -> list[str]:
+    def _tuned_before(self, candidate: Candidate, place: Place) -> list[str]:
         if (known := (place, tuple(candidate))) not in self._influences:
             steps = [step for branch in self.chain.branches for step in branch] if place.line == _TRUNK else []
             steps += self._lines[place.line][: place.depth]

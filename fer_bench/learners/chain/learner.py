@@ -13,6 +13,7 @@ from fer_bench.learners.candidates import Candidate, Space
 from fer_bench.learners.chain import checks, costs
 from fer_bench.learners.chain.assembly import build_chain
 from fer_bench.learners.chain.evaluator import ChainEvaluator
+from fer_bench.learners.chain.masked_svm import MaskedSVMEvaluator
 from fer_bench.learners.chain.steps import Chain
 from fer_bench.learners.evaluator import Data, Split
 from fer_bench.learners.feature_input import FeatureInput
@@ -49,7 +50,8 @@ class ChainLearner(Learner):
 
     def evaluator(self, data: Data, splits: Sequence[Split], sharing: bool) -> ChainEvaluator:
         room = costs.memo_bytes(len(splits[0][0]))
-        return ChainEvaluator(self._chain, data, splits, space=self.space, sharing=sharing, memo_bytes=room)
+        kind = MaskedSVMEvaluator if MaskedSVMEvaluator.suits(self._chain) else ChainEvaluator
+        return kind(self._chain, data, splits, space=self.space, sharing=sharing, memo_bytes=room)
 
     @property
     def is_random(self) -> bool:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping
+from statistics import fmean
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.comparison import Comparison
 from fer_bench.analysis.samplers.histories import convergence
-from fer_bench.analysis.samplers.runs import TUNING
+from fer_bench.analysis.samplers.runs import FITNESS, TUNING
 from fer_bench.analysis.samplers.targets import NEAR
 from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.core.arrays import Array
@@ -20,7 +21,7 @@ from fer_bench.metrics.paired import LEVEL
 from fer_bench.metrics.ranks import Ranking
 from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, logarithmic, panels, shortened
 from fer_bench.reports.figures.styles import Style, Styles
-from fer_bench.reports.tables.comparison import friedman_text
+from fer_bench.reports.tables.comparison import friedman_text, searched_for
 
 TUNING_AXIS = "Best tuning score, %"
 BOXES = "A box is the middle half, and its whiskers reach at most 1.5 times as far again."
@@ -40,16 +41,18 @@ def convergence_curves(rows: list[Row], styles: Styles) -> Drawing:
     logarithmic(by_time.xaxis)
     by_proposal.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=(1, 2, 5, 10)))
     # The first few guesses are at chance, and would flatten the part that matters.
-    finals = [100 * (row.tuning_score or 0) for row in rows]
+    finals = [100 * fmean(job.maximised or 0 for job in row.jobs) for row in rows]
+    drawn = "1 - fitness" if rows[0].jobs[0].mask else "tuning score"
     reach = max(2.0, max(finals) - min(finals))
     early = [curve[len(curve) // 6] for curve in (np.asarray(line.get_ydata()) for line in by_proposal.lines)]
     for axes in (by_proposal, by_time):
-        axes.set(ylim=(min(min(finals) - reach, min(early) - reach / 5), max(finals) + reach / 5), ylabel=TUNING_AXIS)
+        axes.set(ylim=(min(min(finals) - reach, min(early) - reach / 5), max(finals) + reach / 5))
+        axes.set_ylabel(f"Best {drawn}, %")
     by_proposal.set_xlabel("Proposals")
     by_time.set_xlabel(f"CPU seconds{', estimated from a replay' * any(row.is_replayed for row in rows)}")
     legend(figure, by_time, [row.plan.sampler for row in rows], styles)
     caption = (
-        "The best tuning score so far, as a mean over the folds. A line is the median run, and its band the middle "
+        f"The best {drawn} so far, as a mean over the folds. A line is the median run, and its band the middle "
         "half of the runs. In time, each search is stretched to its sampler's mean CPU time, at which the line ends. "
         "A score counts when its batch ends, so a search of one batch is a point."
         f"{' The dashed line is the best of the grid.' * (rows[0] not in budgeted)}"
@@ -60,7 +63,9 @@ def convergence_curves(rows: list[Row], styles: Styles) -> Drawing:
 def box_plots(compared: Comparison, styles: Styles) -> Drawing:
     figure, grid = panels(2, across=1)
     data = []
-    titles = {TUNING: TUNING_AXIS, compared.metric: f"Outer {METRIC_NAMES[compared.metric].words}, %"}
+    by_fitness = compared.focus.runs.searched_by == FITNESS
+    titles = {FITNESS: "Best fitness, % (lower is better)"} if by_fitness else {TUNING: TUNING_AXIS}
+    titles[compared.metric] = f"Outer {METRIC_NAMES[compared.metric].words}, %"
     for axes, (measure, title) in zip(grid, titles.items(), strict=True):
         scores = {each.row.plan.sampler: each.runs.scores[measure] for each in compared.results}
         data += [
@@ -91,8 +96,8 @@ def on_target(compared: Comparison, styles: Styles) -> Drawing:
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=(1, 2, 5, 10)))
     legend(figure, axes, [each.row.plan.sampler for each in shown], styles)
     caption = (
-        f"The share of searches, over runs and folds, that have come within {100 * NEAR:g} points of the best tuning "
-        "score that any sampler found on their fold."
+        f"The share of searches, over runs and folds, that have come within {100 * NEAR:g} points of the best "
+        f"{searched_for(compared.focus.runs)} that any sampler found on their fold."
     )
     return Drawing("on target", caption, figure, data).of_pipeline(compared.reference.row)
 

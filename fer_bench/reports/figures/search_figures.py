@@ -11,7 +11,6 @@ from fer_bench.analysis.boards import Board
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.comparison import comparisons, rival_samplers
 from fer_bench.analysis.samplers.histories import best_by, numeric_parameter
-from fer_bench.analysis.samplers.runs import TUNING
 from fer_bench.analysis.samplers.sampler_ranks import ranks_over_runs, ranks_over_tasks
 from fer_bench.reports.figures import sampler_figures
 from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, shortened
@@ -33,8 +32,10 @@ def drawings(board: Board, styles: Styles) -> Iterator[Drawing]:
         yield sampler_figures.box_plots(compared, styles)
         yield sampler_figures.on_target(compared, styles)
         if ranks := ranks_over_runs(compared):
-            about = f"tuning over {ranks.blocks} runs on the same folds"
-            drawing = sampler_figures.critical_difference(ranks.samplers, ranks.by_measure[TUNING], about, styles)
+            about = f"{ranks.searched_by} over {ranks.blocks} runs on the same folds"
+            drawing = sampler_figures.critical_difference(
+                ranks.samplers, ranks.by_measure[ranks.searched_by], about, styles
+            )
             yield drawing.of_pipeline(compared.focus.row)
 
 

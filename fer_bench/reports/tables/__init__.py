@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from fer_bench.analysis.wording import METRIC_NAMES, factor, percent
 from fer_bench.core.errors import printable
+from fer_bench.core.masks import abridged
 
 if TYPE_CHECKING:
     from fer_bench.analysis.predictions import PooledScores
@@ -159,5 +160,6 @@ def short_names(names: list[str]) -> dict[str, str]:
 def parameters(values: Values) -> str:
     names = short_names(list(values))
     return ", ".join(
-        f"{names[key]}={f'{value:.3g}' if isinstance(value, float) else value}" for key, value in values.items()
+        f"{names[key]}={f'{value:.3g}' if isinstance(value, float) else abridged(value)}"
+        for key, value in values.items()
     )

@@ -5,7 +5,7 @@ from typing import Any
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.samplers.comparison import comparisons
 from fer_bench.analysis.samplers.findings import Findings, rank_values
-from fer_bench.analysis.samplers.runs import TUNING
+from fer_bench.analysis.samplers.runs import FITNESS, TUNING, Runs
 from fer_bench.analysis.samplers.sampler_ranks import SamplerRanks, ranks_over_tasks
 from fer_bench.analysis.samplers.targets import NEAR
 from fer_bench.analysis.wording import METRIC_NAMES, factor
@@ -38,8 +38,13 @@ def friedman_text(ranking: Ranking) -> str:
 
 
 def deciding_rankings(ranks: SamplerRanks) -> dict[str, Ranking]:
-    """In tuning and in the sweep's metric, by the words for those."""
-    return {"tuning": ranks.by_measure[TUNING], METRIC_NAMES[ranks.metric].words: ranks.by_measure[ranks.metric]}
+    """In tuning or fitness, and in the sweep's metric, by the words for those."""
+    searching, metric = ranks.searched_by, ranks.metric
+    return {searching: ranks.by_measure[searching], METRIC_NAMES[metric].words: ranks.by_measure[metric]}
+
+
+def searched_for(runs: Runs) -> str:
+    return "fitness" if runs.searched_by == FITNESS else "tuning score"
 
 
 def _cost_section(findings: Findings, rows: list[dict[str, Any]]) -> Section:
@@ -61,9 +66,9 @@ def _cost_section(findings: Findings, rows: list[dict[str, Any]]) -> Section:
     legend = (
         f"Means per job, against {reference.sampler}, with 95% intervals. Speed-ups are in CPU time. A search shares "
         f"work between candidates; Alone is the {'estimated ' * is_estimated}speed-up with each one fitted by itself, "
-        f"as papers do. Success is the share of searches that came within {100 * NEAR:g} points of the best tuning "
-        "score that any sampler found on their fold, and Exp. is the expected cost of one success, in proposals or "
-        f"seconds.{' Replayed times are estimates.' * is_replayed}"
+        f"as papers do. Success is the share of searches that came within {100 * NEAR:g} points of the best "
+        f"{searched_for(compared.focus.runs)} that any sampler found on their fold, and Exp. is the expected cost of "
+        f"one success, in proposals or seconds.{' Replayed times are estimates.' * is_replayed}"
     )
     title = f"{reference.pipeline} on {compared.board.title}"
     return Section(title, columns, rows, [legend, verdict], dataset=reference.dataset, is_fitted=True)
@@ -72,15 +77,17 @@ def _cost_section(findings: Findings, rows: list[dict[str, Any]]) -> Section:
 def _runs_section(findings: Findings, rows: list[dict[str, Any]]) -> Section:
     compared, ranks, _, verdict = findings
     focus, metric = compared.focus.row, METRIC_NAMES[compared.metric]
+    by_fitness = compared.focus.runs.searched_by == FITNESS
+    best = "fitness, which is better when lower," if by_fitness else f"tuning {metric.words}"
     columns = [
         tables.text("Sampler", "sampler"),
-        *_measure_columns("Tuning %", TUNING),
+        *(_measure_columns("Fitness", FITNESS) if by_fitness else _measure_columns("Tuning %", TUNING)),
         *_measure_columns(f"{metric.title} %", compared.metric),
         tables.p_value("People p", "people_p"),
     ]
     notes = [
-        f"Mean ± standard deviation over {max(row['runs'] for row in rows)} runs, of the best tuning "
-        f"{metric.words} and of the {metric.words} on the outer folds. p is Wilcoxon's signed-rank test "
+        f"Mean ± standard deviation over {max(row['runs'] for row in rows)} runs, of the best {best} "
+        f"and of the {metric.words} on the outer folds. p is Wilcoxon's signed-rank test "
         f"against {focus.plan.sampler}, and r its effect size, above 0 where {focus.plan.sampler} is ahead. Runs share "
         "their folds, so p speaks of the samplers' randomness. People p also resamples the test people, or images "
         f"if there are no ids, and so speaks of {metric.words} on new data. Each column of p has Holm's correction."
@@ -93,17 +100,20 @@ def _runs_section(findings: Findings, rows: list[dict[str, Any]]) -> Section:
 
 
 def _measure_columns(title: str, measure: str) -> list[Column]:
-    def percent(share: float) -> str:
-        return f"{100 * share:.2f}"
+    def shown(share: float) -> str:
+        return f"{share:.4f}" if measure == FITNESS else f"{100 * share:.2f}"
 
     def mean_and_std(row: Values) -> str:
-        known = [percent(value) for key in ("mean", "std") if (value := row[f"{measure}_{key}"]) is not None]
+        known = [shown(value) for key in ("mean", "std") if (value := row[f"{measure}_{key}"]) is not None]
         return " ± ".join(known) or "-"
 
+    spread = [
+        Column(title, mean_and_std, f"{measure}_mean"),
+        tables.minor(tables.number("Best", f"{measure}_best", shown)),
+        tables.minor(tables.number("Worst", f"{measure}_worst", shown)),
+    ]
     return [
-        tables.high_first(Column(title, mean_and_std, f"{measure}_mean")),
-        tables.minor(tables.high_first(tables.number("Best", f"{measure}_best", percent))),
-        tables.minor(tables.high_first(tables.number("Worst", f"{measure}_worst", percent))),
+        *(spread if measure == FITNESS else map(tables.high_first, spread)),
         tables.p_value("p", f"{measure}_p"),
         tables.number("r", f"{measure}_effect", "{:+.2f}".format),
     ]
@@ -113,10 +123,10 @@ def _tasks_section(ranks: SamplerRanks) -> Section:
     rows: list[dict[str, Any]] = [
         {"sampler": name, **rank_values(name, ranks.by_measure, ranks, "task_rank")} for name in ranks.samplers
     ]
-    rows.sort(key=lambda row: row["tuning_task_rank"])
+    rows.sort(key=lambda row: row[f"{ranks.searched_by}_task_rank"])
     columns = [
         tables.text("Sampler", "sampler"),
-        tables.number("Tuning rank", "tuning_task_rank", "{:.2f}".format),
+        tables.number(f"{ranks.searched_by.capitalize()} rank", f"{ranks.searched_by}_task_rank", "{:.2f}".format),
         tables.number(f"{METRIC_NAMES[ranks.metric].title} rank", f"{ranks.metric}_task_rank", "{:.2f}".format),
     ]
     tests = [

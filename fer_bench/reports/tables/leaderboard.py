@@ -116,6 +116,8 @@ def _row_notes(board: Board) -> list[str]:
         for parameter in row.setting.on_edge:
             edges[short[parameter]].append(row.name)
     notes += [f"The best {name} is on its range's edge for {some(rows)}." for name, rows in edges.items()]
+    if any(row.jobs[0].mask for row in board.rows):
+        notes.append("Each fold has a mask of its own. `fer-bench show masks` sets them against keeping everything.")
     if failing := [row for row in board.rows if row.failure]:
         names = some([row.name for row in failing])
         notes.append(f"Some candidates could not be fitted for {names}: {failing[0].failure}.")

@@ -1,0 +1,157 @@
+"""Feature selection: a search of masks against NiaPy driving scikit-learn's SVC, and how it grows with the units."""
+
+import time
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.svm import SVC
+
+from benchmarks.harness import SMALL_IMAGES, Data, Race, readable, require, scratch
+from fer_bench.api import planned
+from fer_bench.core.arrays import Array
+from fer_bench.core.masks import MaskSpace
+from fer_bench.core.ranges import Range
+from fer_bench.core.scores import CandidateScore
+from fer_bench.estimators import ExactPCA
+from fer_bench.execution import driver
+from fer_bench.execution.pool import Pool
+from fer_bench.jobs import Component
+from fer_bench.learners.candidates import Candidate
+from fer_bench.learners.inputs import whole_tables
+from fer_bench.results.store import Store
+from fer_bench.search.assembly import build_sampler
+from fer_bench.search.job_run import JobRun
+from fer_bench.search.loop import Search
+from fer_bench.search.transfer import MaskMaker
+
+PENALTY = 0.01
+# Each pair searches one outer fold.
+_PEERS = {"pso": "ParticleSwarmAlgorithm", "gwo": "GreyWolfOptimizer", "de": "DifferentialEvolution"}
+_GROWING = ("ga", "pso", "ssa", "gwo", "woa", "de", "random", "niapy.algorithms.basic:ParticleSwarmAlgorithm")
+_UNITS, _GROWTH_PROPOSALS = (100, 1000, 10_000), 400
+
+
+class _Case(NamedTuple):
+    about: str
+    feature: str
+    components: int | None
+    budget: int
+
+
+# The budgets are small because the peer is slow.
+_CASES = (_Case("1,440 Gabor columns", "gabor", None, 60), _Case("100 components of HOG", "hog", 100, 200))
+
+
+def mask_search(data: Data) -> Iterator[Race]:
+    """In CPU time on one core, on `CK+48` if the data folder has it. Both tune C and gamma with the mask."""
+    has_ckplus = data.folder and (data.folder / "CK+48").is_dir()
+    faces = data.keys(name="CK+48") if has_ckplus else data.keys(SMALL_IMAGES) | {"protocol": "stratified_kfold"}
+    for case in _CASES:
+        steps = [{"pca": {"n_components": case.components}}] if case.components else []
+        pipeline = {"features": case.feature, "reduce": [*steps, {"mask": {"penalty": PENALTY}}], "classifier": "svm"}
+        sweep = {"datasets": {"faces": faces}, "pipelines": [pipeline], "samplers": [*_PEERS], "budget": case.budget}
+        ours, theirs = [], []
+        with planned(sweep, {}, ()) as (plan, _):
+            for fold, (sampler, peer) in enumerate(_PEERS.items()):
+                job = next(job for job in plan.jobs if (job.fold, job.sampler_name) == (fold, sampler))
+                y = plan.faces[job.dataset].class_numbers
+                tables = whole_tables(job.pipeline, plan.extractors[job.dataset], plan.faces[job.dataset])
+                ours.append(_our_search(JobRun(job, tables, y, plan.fold(job))))
+                (rows,) = tables.values()
+                theirs.append(_niapy_search(peer, case, rows[np.arange(len(y))], y, plan.fold(job).inner))
+        (our_seconds, our_fitness), (peer_seconds, peer_fitness) = np.mean(ours, axis=0), np.mean(theirs, axis=0)
+        check = f"fitness {our_fitness:.4f}, against {peer_fitness:.4f}"
+        require(our_fitness < peer_fitness + 0.01, check)
+        work = f"A mask of {case.about} on {'CK+' if has_ckplus else f'{SMALL_IMAGES} faces'}, {case.budget} proposals"
+        yield Race(work, f"NiaPy and SVC, mean of {len(_PEERS)} searches", our_seconds, peer_seconds, 10, check)
+
+
+def _our_search(run: JobRun) -> tuple[float, float]:
+    """Its CPU time and its best fitness."""
+    started = time.process_time()
+    for _ in run.search():
+        pass
+    return time.process_time() - started, min(each for each in run.history.fitness if each is not None)
+
+
+def _niapy_search(algorithm: str, case: _Case, X: Array, y: Array, folds: Sequence[Any]) -> tuple[float, float]:
+    """The same objective: the kept columns are scaled to a total variance of 1. Each fold is reduced once."""
+    from niapy.algorithms import basic
+    from niapy.problems import Problem
+    from niapy.task import Task
+
+    started, sides = time.process_time(), []
+    for train, test in folds:
+        reduce = ExactPCA(case.components).fit(X[train]).transform if case.components else np.asarray
+        sides.append((reduce(X[train]), y[train], reduce(X[test]), y[test]))
+
+    class Fitness(Problem):
+        def _evaluate(self, point: Array) -> float:
+            if not (kept := point[2:] > 0).any():
+                return 1.0
+            scores = []
+            for train, labels, test, truth in sides:
+                columns = train[:, kept]
+                model = SVC(C=2 ** point[0], gamma=2 ** point[1] / columns.var(axis=0).sum())
+                scores.append(model.fit(columns, labels).score(test[:, kept], truth))
+            return (1 - PENALTY) * (1 - fmean(scores)) + PENALTY * kept.mean()
+
+    task = Task(Fitness(2 + sides[0][0].shape[1], -8, 8), max_evals=case.budget)
+    _, fitness = getattr(basic, algorithm)(population_size=20, seed=0).run(task)
+    return time.process_time() - started, fitness
+
+
+def mask_growth(data: Data) -> Iterator[dict[str, str]]:
+    """The CPU time of a proposal without its fits, and the size of a long search's file."""
+    for sampler in _GROWING:
+        times = [_proposal_seconds(sampler, units) for units in _UNITS]
+        growth = times[-1] / times[0]
+        require(growth < _UNITS[-1] / _UNITS[0], f"{sampler}'s proposals grow {growth:.0f} times")
+        by_size = {f"{units:,} units": readable(seconds) for units, seconds in zip(_UNITS, times, strict=True)}
+        yield {"A proposal of": sampler.rpartition(":")[2], **by_size, "Growth": f"{growth:.1f}x", "At most": "100x"}
+    size = _file_bytes(proposals=10_000, units=1000)
+    require(size < 10**6, f"a job's file has {size:,} bytes")
+    yield {"A job's file": "10,000 proposals of 1,000 units", "Size": f"{size / 1e6:.2f} MB", "At most": "1 MB"}
+
+
+class _RandomScores:
+    spare_core_seconds = 0.0
+
+    def __init__(self) -> None:
+        self._generator = np.random.default_rng(0)
+
+    def __call__(self, candidates: Sequence[Candidate]) -> list[CandidateScore]:
+        values = self._generator.random(len(candidates)).tolist()
+        return [CandidateScore("complete", each, without_penalty=each) for each in values]
+
+    def observe(self, score: CandidateScore) -> None:
+        pass
+
+
+def _proposal_seconds(name: str, units: int) -> float:
+    space = {"keep": Range(kind="mask", mask=MaskSpace(unit="columns", offered=units))}
+    sampler: Any = build_sampler(Component(name=name), space, None, _GROWTH_PROPOSALS, 0)
+    search = Search(_RandomScores(), space, sampler, mask_maker=MaskMaker("s2", [0]))
+    for _ in search.run(_GROWTH_PROPOSALS):
+        pass
+    return search.clock.cpu_seconds / search.history.proposals
+
+
+def _file_bytes(proposals: int, units: int) -> int:
+    """Of a random search, whose masks and continuous parameters compress least. Its faces are few, to be quick."""
+    classifier = {"svm": {"C": {"log2": [-8, 8]}, "gamma": {"log2": [-8, 8]}}}
+    mask = {"mask": {"units": units, "penalty": PENALTY}}
+    sweep = {
+        "datasets": {
+            "faces": {"synthetic": {"people": 4, "takes": 1}, "protocol": {"holdout": {"repeats": 1, "inner_folds": 2}}}
+        },
+        "pipelines": [{"features": {"pixels": {"size": 32}}, "reduce": [mask], "classifier": classifier}],
+        "samplers": ["random"],
+        "budget": proposals,
+    }
+    with scratch() as folder, planned(sweep, {}, ()) as (plan, progress), (store := Store(folder)).running():
+        driver.begin(plan, store)
+        require(not driver.run_jobs(plan, store, Pool(0, None), progress).failures, "a job failed")
+        return max(path.stat().st_size for path in (folder / "jobs").iterdir())
