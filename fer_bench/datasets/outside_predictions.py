@@ -135,6 +135,8 @@ class _FaceFinder:
         self._index = ImageIndex(self._caseless)
 
     def position(self, typed: str, is_test: bool) -> int:
+        if not typed:
+            raise InputError("it names no image. Remove any row that is not a prediction.")
         if not (found := self._exact.get(typed)):
             plain = vocabulary.caseless(typed)
             alike = [name for name in self._index.closest(plain) if ends_alike(name, plain)]
