@@ -20,6 +20,7 @@ from fer_bench.execution.pool import Pool
 from fer_bench.jobs import Component
 from fer_bench.learners.candidates import Candidate
 from fer_bench.learners.inputs import whole_tables
+from fer_bench.planning.plan import Plan
 from fer_bench.results.store import Store
 from fer_bench.search.assembly import build_sampler
 from fer_bench.search.job_run import JobRun
@@ -29,6 +30,8 @@ from fer_bench.search.transfer import MaskMaker
 PENALTY = 0.01
 # Each pair searches one outer fold.
 _PEERS = {"pso": "ParticleSwarmAlgorithm", "gwo": "GreyWolfOptimizer", "de": "DifferentialEvolution"}
+# The second is the default sampler's.
+_PRUNERS = ("none", "folds")
 _GROWING = ("ga", "pso", "ssa", "gwo", "woa", "de", "random", "niapy.algorithms.basic:ParticleSwarmAlgorithm")
 _UNITS, _GROWTH_PROPOSALS = (100, 1000, 10_000), 400
 
@@ -41,7 +44,7 @@ class _Case(NamedTuple):
 
 
 # The budgets are small because the peer is slow.
-_CASES = (_Case("1,440 Gabor columns", "gabor", None, 60), _Case("100 components of HOG", "hog", 100, 200))
+_CASES = (_Case("1,440 Gabor columns", "gabor", None, 100), _Case("100 components of HOG", "hog", 100, 200))
 
 
 def mask_search(data: Data) -> Iterator[Race]:
@@ -52,28 +55,29 @@ def mask_search(data: Data) -> Iterator[Race]:
         steps = [{"pca": {"n_components": case.components}}] if case.components else []
         pipeline = {"features": case.feature, "reduce": [*steps, {"mask": {"penalty": PENALTY}}], "classifier": "svm"}
         sweep = {"datasets": {"faces": faces}, "pipelines": [pipeline], "samplers": [*_PEERS], "budget": case.budget}
-        ours, theirs = [], []
         with planned(sweep, {}, ()) as (plan, _):
-            for fold, (sampler, peer) in enumerate(_PEERS.items()):
-                job = next(job for job in plan.jobs if (job.fold, job.sampler_name) == (fold, sampler))
-                y = plan.faces[job.dataset].class_numbers
-                tables = whole_tables(job.pipeline, plan.extractors[job.dataset], plan.faces[job.dataset])
-                ours.append(_our_search(JobRun(job, tables, y, plan.fold(job))))
-                (rows,) = tables.values()
-                theirs.append(_niapy_search(peer, case, rows[np.arange(len(y))], y, plan.fold(job).inner))
-        (our_seconds, our_fitness), (peer_seconds, peer_fitness) = np.mean(ours, axis=0), np.mean(theirs, axis=0)
-        check = f"fitness {our_fitness:.4f}, against {peer_fitness:.4f}"
-        require(our_fitness < peer_fitness + 0.01, check)
+            by_fold = [_searches(plan, case, fold, sampler) for fold, sampler in enumerate(_PEERS)]
+        *ours, (peer_seconds, peer_fitness) = np.mean(by_fold, axis=0)
         work = f"A mask of {case.about} on {'CK+' if has_ckplus else f'{SMALL_IMAGES} faces'}, {case.budget} proposals"
-        yield Race(work, f"NiaPy and SVC, mean of {len(_PEERS)} searches", our_seconds, peer_seconds, 10, check)
+        for pruner, (seconds, fitness) in zip(_PRUNERS, ours, strict=True):
+            check = f"fitness {fitness:.4f}, against {peer_fitness:.4f}"
+            require(fitness < peer_fitness + 0.01, check)
+            peer = f"NiaPy and SVC, mean of {len(_PEERS)} searches"
+            yield Race(f"{work}, pruner {pruner}", peer, seconds, peer_seconds, 10, check)
 
 
-def _our_search(run: JobRun) -> tuple[float, float]:
-    """Its CPU time and its best fitness."""
-    started = time.process_time()
-    for _ in run.search():
-        pass
-    return time.process_time() - started, min(each for each in run.history.fitness if each is not None)
+def _searches(plan: Plan, case: _Case, fold: int, sampler: str) -> list[tuple[float, float]]:
+    """The CPU time and best fitness of ours under each pruner, and then of the peer."""
+    job = next(job for job in plan.jobs if (job.fold, job.sampler_name) == (fold, sampler))
+    faces, found = plan.faces[job.dataset], []
+    tables, y = whole_tables(job.pipeline, plan.extractors[job.dataset], faces), faces.class_numbers
+    for pruner in _PRUNERS:
+        run, started = JobRun(job.but(pruner=Component(name=pruner)), tables, y, plan.fold(job)), time.process_time()
+        for _ in run.search():
+            pass
+        found.append((time.process_time() - started, min(each for each in run.history.fitness if each is not None)))
+    (rows,) = tables.values()
+    return [*found, _niapy_search(_PEERS[sampler], case, rows[np.arange(len(y))], y, plan.fold(job).inner)]
 
 
 def _niapy_search(algorithm: str, case: _Case, X: Array, y: Array, folds: Sequence[Any]) -> tuple[float, float]:
@@ -145,7 +149,10 @@ def _file_bytes(proposals: int, units: int) -> int:
     mask = {"mask": {"units": units, "penalty": PENALTY}}
     sweep = {
         "datasets": {
-            "faces": {"synthetic": {"people": 4, "takes": 1}, "protocol": {"holdout": {"repeats": 1, "inner_folds": 2}}}
+            "faces": {
+                "synthetic": {"people": 4, "takes": 1},
+                "protocol": {"holdout": {"test_size": 0.25, "repeats": 1, "inner_folds": 2}},
+            }
         },
         "pipelines": [{"features": {"pixels": {"size": 32}}, "reduce": [mask], "classifier": classifier}],
         "samplers": ["random"],
