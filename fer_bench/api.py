@@ -60,9 +60,11 @@ def run_sweep(
         for dataset in plan.faces:
             for remark in remarks(plan, dataset):
                 logger.warning("%s: %s", dataset, remark)
-        failures = execute(plan, store, pool, progress).failures
+        summary = execute(plan, store, pool, progress)
     catch_up(store, plot_row)
-    if len(failures) == len(plan.jobs):
+    if untested := summary.failed_tests:
+        logger.warning("%d failed, such as %s: %s", len(untested), untested[0].title, untested[0].reason)
+    if len(failures := summary.failures) == len(plan.jobs):
         raise InputError(f"every job failed. {failures[0].title}: {failures[0].reason}")
     if failures:
         logger.warning("%d of %d jobs failed; `failures` has the reasons.", len(failures), len(plan.jobs))

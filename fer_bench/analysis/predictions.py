@@ -96,8 +96,14 @@ class PooledPredictions:
 
     def jackknives(self) -> dict[str, Jackknife]:
         """By metric."""
-        tally = Tally.of(self.truth[self.counted], self.predicted[self.counted], self.groups[self.counted])
-        return {metric: tally.jackknife(metric) for metric in METRICS}
+        return {metric: self.jackknife(metric) for metric in METRICS}
+
+    def jackknife(self, metric: str) -> Jackknife:
+        return self._counted_tally.jackknife(metric)
+
+    @cached_property
+    def _counted_tally(self) -> Tally:
+        return Tally.of(self.truth[self.counted], self.predicted[self.counted], self.groups[self.counted])
 
     def influences(self, metric: str) -> list[Array]:
         """For each fold, what each of its groups adds to the pooled score."""

@@ -72,7 +72,7 @@ def run(
     if sweep == "quickstart":
         say("Now try your own faces: fer-bench run starter --data mine=PATH")
     _update_mlflow(store)
-    if summary.failures:
+    if summary.failures or summary.failed_tests:
         raise typer.Exit(1)
 
 
@@ -166,8 +166,11 @@ def _update_mlflow(store: "Store") -> None:
 def _sum_up(summary: "Summary", store: "Store") -> None:
     failed = len(summary.failures)
     say(f"{summary.ran - failed:,} jobs ran, {summary.reused:,} were done before, {failed:,} failed.")
-    examples = {failure.reason: failure.title for failure in reversed(summary.failures)}
-    for reason, count in Counter(failure.reason for failure in summary.failures).most_common(5):
+    if summary.refitted:
+        say(f"{summary.refitted:,} of those done before were fitted again, with no search, for the corrupted tests.")
+    failures = [*summary.failures, *summary.failed_tests]
+    examples = {failure.reason: failure.title for failure in reversed(failures)}
+    for reason, count in Counter(failure.reason for failure in failures).most_common(5):
         say(f"{count} failed, such as {examples[reason]}: {reason}")
     next_steps = ("status",) if summary.failures else ("report", "ui")
     say("See more with: " + "  or  ".join(f"fer-bench {each} {shlex.quote(str(store.folder))}" for each in next_steps))

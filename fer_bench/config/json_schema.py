@@ -11,8 +11,10 @@ from pydantic import BaseModel
 from fer_bench import catalog
 from fer_bench.config.files import built_in
 from fer_bench.config.spec import READER_OPTIONS, DatasetSpec, EnsembleKeys, OutsideKeys, PipelineKeys, SweepSpec
+from fer_bench.config.studies import EVERY_CORRUPTION
 from fer_bench.core.ranges import RANGE_KINDS
 from fer_bench.datasets.layouts import LAYOUTS
+from fer_bench.faces.corruptions.kinds import CORRUPTIONS
 from fer_bench.faces.detection.detectors import DETECTORS
 from fer_bench.faces.framing import Alignment
 from fer_bench.faces.variants import TRAINING_VARIANTS
@@ -51,11 +53,14 @@ def sweep_schema() -> Schema:
         classes={"type": ["array", "string"]},
         **{name: {} for name in READER_OPTIONS},
     )
+    corruptions = [*CORRUPTIONS, EVERY_CORRUPTION]
     sweep = _keys(
         SweepSpec,
         datasets={"type": "object", "additionalProperties": {"anyOf": [{"type": ["string", "null"]}, dataset]}},
         pipelines=_one_or_many({"anyOf": [{"enum": list(named)}, _object(named), _reference("pipeline"), *untrained]}),
         scale={},
+        corruptions=_one_or_many({"anyOf": [{"enum": corruptions}, _object({name: {} for name in corruptions})]}),
+        train_sizes=_one_or_many({"type": ["number", "string"]}),
         budget={"type": ["integer", "string"]},
         seeds={"type": ["array", "integer"]},
         time_limit={"type": ["number", "string", "null"]},

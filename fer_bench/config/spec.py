@@ -170,6 +170,8 @@ class SweepSpec(_Keys):
     classifiers: Several = []
     pipelines: Several = []
     mirror: bool = False
+    corruptions: Several = []
+    train_sizes: Several = []
     samplers: Annotated[Several, Field(min_length=1)] = ["auto"]
     # By default, the one that all of the samplers are meant to run with.
     pruner: Several = []

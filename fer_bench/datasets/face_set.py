@@ -10,7 +10,7 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
 from fer_bench.datasets.copies import duplicates
 from fer_bench.datasets.copies.copy_search import PeopleAndPoses
-from fer_bench.datasets.listing import Skipped
+from fer_bench.datasets.listing import SPLITS, Skipped
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,6 +30,8 @@ class FaceSet:
     scenes: Array | None = None
     # "train", "validation" or "test", if the set has an official split.
     splits: Array | None = None
+    # What else the set says of its faces, by name; see `attribute_columns`. No fold and no digest depends on them.
+    attributes: dict[str, Array] = field(default_factory=dict)
     layout: str = ""
     # Shared by the forms of one data set, whose subject ids mean the same people.
     family: str | None = None
@@ -122,14 +124,25 @@ class FaceSet:
     def in_split(self, split: str) -> Array:
         return np.empty(0, np.intp) if self.splits is None else np.flatnonzero(self.splits == split)
 
+    def official_parts(self) -> tuple[Array, Array, Array]:
+        """Train, validation and test. With only two parts, the held-out one is the test set whatever it is called."""
+        train, validation, test = (self.in_split(split) for split in SPLITS)
+        return (train, validation, test) if len(test) else (train, test, validation)
+
 
 def joined(train: FaceSet, test: FaceSet) -> tuple[FaceSet, list[Array]]:
-    """One set whose official split is the two, over their common classes; and the images taken from each."""
-    common = np.intersect1d(train.labels, test.labels)
+    """One set whose official split is the two, over their common classes; and the images taken from each.
+
+    Of a `test` set that has an official split, only its test part is taken, as papers do.
+    """
+    its_train, _, its_test = test.official_parts()
+    has_test_part = len(its_train) > 0 and len(its_test) > 0
+    offered = {"train": np.arange(len(train)), "test": its_test if has_test_part else np.arange(len(test))}
+    common = np.intersect1d(train.labels, test.labels[offered["test"]])
     if len(common) < 2:
         raise InputError(f"the two sets have {len(common)} classes in common, and at least 2 are needed.")
     sides = {"train": train, "test": test}
-    kept = {side: np.flatnonzero(np.isin(faces.labels, common)) for side, faces in sides.items()}
+    kept = {side: each[np.isin(sides[side].labels[each], common)] for side, each in offered.items()}
 
     def column(values: Callable[[str, FaceSet], Array]) -> Array:
         return np.concatenate([values(side, faces)[kept[side]] for side, faces in sides.items()])
@@ -156,6 +169,11 @@ def joined(train: FaceSet, test: FaceSet) -> tuple[FaceSet, list[Array]]:
         scenes=None if train.scenes is None and test.scenes is None else column(scenes),
         split_without_ids=without_ids[0] if len(without_ids) == 1 else None,
         splits=column(lambda side, faces: np.full(len(faces), side)),
+        attributes={
+            name: np.r_[np.full(len(kept["train"]), ""), values[kept["test"]]]
+            for name, values in test.attributes.items()
+        },
         layout=f"{train.layout} and {test.layout}",
+        notes=["The second set is tested on its official test part."] if has_test_part else [],
     )
     return both, list(kept.values())

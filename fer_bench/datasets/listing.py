@@ -1,6 +1,6 @@
 """What a reader finds, before any image is decoded."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -42,6 +42,8 @@ class ListedImage(NamedTuple):
     # The line of the manifest that lists it.
     row: int | None = None
     box: Box | None = None
+    # What else the set says of it, such as its pose.
+    attributes: Mapping[str, str] = {}
 
     @property
     def place(self) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
 from itertools import product
@@ -22,6 +22,7 @@ from fer_bench.execution.pool import Pool
 from fer_bench.execution.preparation import Features, Preparation
 from fer_bench.execution.records import Records
 from fer_bench.execution.replays import run_replays
+from fer_bench.execution.retests import Retests, lacks_tests
 from fer_bench.execution.untrained import run_untrained
 from fer_bench.execution.workers import Workers
 from fer_bench.jobs import Job
@@ -44,6 +45,10 @@ class Summary(NamedTuple):
     ran: int
     reused: int
     failures: list[FailedJob]
+    # Of those that were reused, how many were fitted again to be tested on corrupted faces.
+    refitted: int = 0
+    # Jobs that have their result, but not their corrupted tests.
+    failed_tests: Sequence[FailedJob] = ()
 
 
 def begin(plan: Plan, store: Store) -> None:
@@ -91,11 +96,11 @@ def run_jobs(plan: Plan, store: Store, pool: Pool, progress: Progress) -> Summar
         if awaits_rows(plan):
             know_by_rows(plan, workers(), progress)
             _replace_sweep(plan, store, store.sweep())
-        missing = _missing_jobs(plan, store)
-        if trained := [job for job in missing if job.pipeline.is_trained]:
-            _run(trained, plan, store, workers(), progress)
+        missing, untested = _jobs_to_do(plan, store)
+        trained = [job for job in missing if job.pipeline.is_trained]
+        failed_tests = _run(trained, untested, plan, store, workers(), progress) if trained or untested else []
     ran = len(trained) + len(run_untrained(plan, store, {job.id for job in missing}, progress))
-    return Summary(ran, len(plan.jobs) - ran, store.failures())
+    return Summary(ran, len(plan.jobs) - ran, store.failures(), len(untested), failed_tests)
 
 
 def _is_one_small_job(plan: Plan) -> bool:
@@ -110,22 +115,28 @@ def _is_one_small_job(plan: Plan) -> bool:
     return search + len(faces) * an_image < _WORKERS_START_SECONDS and not uses_gpu
 
 
-def _missing_jobs(plan: Plan, store: Store) -> list[Job]:
-    finished, records, missing = store.finished_ids(), Records(plan, store), []
+def _jobs_to_do(plan: Plan, store: Store) -> tuple[list[Job], list[Job]]:
+    """Those with no result, and those whose result lacks a corrupted test."""
+    finished, records, missing, untested = store.finished_ids(), Records(plan, store), [], []
     for job in plan.jobs:
         try:
             if job.id in finished:
-                records.bring_up_to_date(job)
+                if lacks_tests(records.bring_up_to_date(job), plan):
+                    untested.append(job)
                 continue
         except DamagedFileError:
             logger.warning("A result was damaged, so its job runs again. The file is now %s.", store.set_aside(job.id))
         store.clear_failure(job.id)
         missing.append(job)
-    return missing
+    return missing, untested
 
 
-def _run(jobs: list[Job], plan: Plan, store: Store, workers: Workers, progress: Progress) -> None:
+def _run(
+    missing: list[Job], untested: list[Job], plan: Plan, store: Store, workers: Workers, progress: Progress
+) -> list[FailedJob]:
+    """Returns the failures of corrupted tests, which the store does not keep."""
     ledger, prepared = Ledger(plan, store, progress), list[tuple[Job, Ready]]()
+    jobs, finished, retests = missing + untested, {job.id for job in untested}, Retests(plan, ledger)
     for dataset in dict.fromkeys(job.dataset for job in jobs):
         preparation = Preparation(plan, dataset, workers, progress)
         if placements := preparation.placements():
@@ -133,13 +144,16 @@ def _run(jobs: list[Job], plan: Plan, store: Store, workers: Workers, progress: 
             ledger.write_sweep()
         own = [job for job in jobs if job.dataset == dataset]
         features = preparation.features(list({job.pipeline.name: job.pipeline for job in own}.values()))
-        prepared += _prepared(own, features, plan, workers, ledger)
+        readied = list(_prepared(own, features, plan, workers, ledger))
+        retests.expect(own, features, readied)
+        prepared += [(job, ready) for job, ready in readied if job.id not in finished]
     ledger.expect(len(prepared), sum(ready.needs.seconds for _, ready in prepared))
     if replayed := [(job, ready) for job, ready in prepared if job.replay]:
         run_replays(replayed, plan, workers, ledger, progress)
     ready_for = {job.id: ready for job, ready in prepared}
     live = in_running_order((job, ready.needs.seconds) for job, ready in prepared if not job.replay)
     workers.run(JobPiece(job, _spreading(job, ready_for[job.id], plan, len(live)), ledger) for job in live)
+    return retests.run(workers, progress)
 
 
 def _prepared(
@@ -155,8 +169,10 @@ def _prepared(
         if job.fold_digest not in folds:
             folds[job.fold_digest] = workers.share(plan.fold(job))
         if (key := (job.names, job.fold)) not in ready:
+            corrupted = features.corrupted if plan.corruptions_for(job) else {}
+            corrupted = {} if isinstance(corrupted, Failure) else corrupted
             estimate, limit = estimate_job(job, plan.fold(job), features.widths, plan.size(job)), plan.spec.time_limit
-            inputs = JobInputs(features.tables, labels, folds[job.fold_digest], plan.code, limit)
+            inputs = JobInputs(features.tables | corrupted, labels, folds[job.fold_digest], plan.code, limit)
             needs = Needs(estimate.seconds, estimate.memory_bytes, time_limit=limit)
             ready[key] = Ready(inputs, needs, features.seconds, estimate.surface_seconds)
         yield job, ready[key]

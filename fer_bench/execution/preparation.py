@@ -3,8 +3,8 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from functools import cache, partial
+from typing import NamedTuple, cast
 
 import numpy as np
 from rich.progress import Progress, TaskID
@@ -36,6 +36,8 @@ class Features(NamedTuple):
     tables: dict[TableKey, Shared]
     widths: list[int]
     seconds: float
+    # Those of the test faces under the sweep's corruptions. Their failure costs no job its plain result.
+    corrupted: dict[TableKey, Shared] | Failure
 
 
 class Preparation:
@@ -62,16 +64,21 @@ class Preparation:
     def features(self, pipelines: list[PipelineSpec]) -> dict[str, Features | Failure]:
         """By the pipeline's name. Each table is computed and shared once, however many pipelines use it."""
         requests = {pipeline.name: self._requests(pipeline) for pipeline in pipelines}
-        found = self.extracted([request for each in requests.values() for request in each])
-        shared: dict[TableKey, Shared] = {}
+        corrupted = {pipeline.name: self._corrupted_requests(pipeline) for pipeline in pipelines}
+        found = self.extracted([request for each in (*requests.values(), *corrupted.values()) for request in each])
+        share = cache(lambda key: self._workers.share_table(cast(Rows, found[key])))
         features: dict[str, Features | Failure] = {}
         for pipeline in pipelines:
             if isinstance(tables := requested_tables(requests[pipeline.name], found), Failure):
                 features[pipeline.name] = tables
                 continue
-            shared |= {key: self._workers.share_table(rows) for key, rows in tables.items() if key not in shared}
-            own, seconds = {key: shared[key] for key in tables}, sum(rows.seconds for rows in tables.values())
-            features[pipeline.name] = Features(own, widths_of(pipeline, tables), seconds)
+            others = requested_tables(corrupted[pipeline.name], found)
+            features[pipeline.name] = Features(
+                tables={key: share(key) for key in tables},
+                widths=widths_of(pipeline, tables),
+                seconds=sum(rows.seconds for rows in tables.values()),
+                corrupted=others if isinstance(others, Failure) else {key: share(key) for key in others},
+            )
         return features
 
     def extracted(self, requests: list[TableRequest]) -> dict[TableKey, Rows | Failure]:
@@ -90,6 +97,16 @@ class Preparation:
             for train, test in [(fold.train, fold.test), *fold.inner]:
                 is_trained_on[train] = is_tested[test] = True
         samples = pipeline.training_samples(np.flatnonzero(is_trained_on)) + Samples.of(np.flatnonzero(is_tested))
+        return table_requests(pipeline, plan.extractors[dataset], self._faces.framing, samples)
+
+    def _corrupted_requests(self, pipeline: PipelineSpec) -> list[TableRequest]:
+        """For the outer test faces alone."""
+        plan, dataset = self._plan, self._dataset
+        rows = [row for row in plan.rows if (row.dataset, row.pipeline) == (dataset, pipeline.name) and row.corruptions]
+        if not rows:
+            return []
+        tested = [fold.test for row in rows for fold in plan.protocols[dataset, row.protocol].folds]
+        samples = Samples.of(np.unique(np.concatenate(tested)), plan.corruptions)
         return table_requests(pipeline, plan.extractors[dataset], self._faces.framing, samples)
 
     def _is_light(self, requests: list[TableRequest]) -> bool:

@@ -30,11 +30,12 @@ class Records:
             Record(id=job.id, job=job, outcome=outcome, tested=tested, feature_seconds=feature_seconds, finished_at=now)
         )
 
-    def bring_up_to_date(self, job: Job) -> None:
+    def bring_up_to_date(self, job: Job) -> Record:
         """Give a finished job's record today's names, of its row and of its images."""
         record = self._store.record(job.id)
         if record.job.names != job.names or record.tested != self._tested_in(job):
-            self._take_over(record, job)
+            return self._take_over(record, job)
+        return record
 
     def adopt(self, earlier: SweepRecord) -> None:
         """Earlier formats gave jobs other ids. Copy each old result that a job of the plan would give again."""
@@ -76,8 +77,10 @@ class Records:
         source = part.source.replace(code.source, code.files_digest) if code.is_sealed else "what it read is not known"
         return part.model_copy(update={"source": source})
 
-    def _take_over(self, record: Record, job: Job) -> None:
-        self._store.write_record(record.model_copy(update={"id": job.id, "job": job, "tested": self._tested_in(job)}))
+    def _take_over(self, record: Record, job: Job) -> Record:
+        record = record.model_copy(update={"id": job.id, "job": job, "tested": self._tested_in(job)})
+        self._store.write_record(record)
+        return record
 
     def _tested_in(self, job: Job) -> TestedFaces:
         if (key := (job.dataset, job.protocol, job.fold)) not in self._tested:
@@ -89,6 +92,7 @@ class Records:
                 truth=faces.class_numbers[fold.test].tolist(),
                 groups=self._plan.protocols[job.dataset, job.protocol].groups_in(faces)[fold.test].tolist(),
                 subjects=None if faces.subjects is None else faces.subjects[fold.test].tolist(),
+                attributes={name: values[fold.test].tolist() for name, values in faces.attributes.items()},
                 seen_in_training=np.flatnonzero(faces.familiar(fold.train, fold.test)).tolist(),
             )
         return self._tested[key]

@@ -17,12 +17,12 @@ from fer_bench.faces.shapes import warped
 from fer_bench.faces.view import Intensity, ResolvedView
 
 # The crop, in eye distances.
-_WIDTH, _ABOVE, _BELOW = 1.8, 0.6, 1.6
+CROP_WIDTH, CROP_ABOVE, CROP_BELOW = 1.8, 0.6, 1.6
 
 
 def photos_in_view(photos: Sequence[Photo], geometries: Sequence[Geometry | None], view: ResolvedView) -> FaceBatch:
     """The photos are decoded one at a time. Each has its geometry if the view has a detector."""
-    faces = (_source(photo, geometry, view) for photo, geometry in zip(photos, geometries, strict=True))
+    faces = (view_source(photo, geometry, view) for photo, geometry in zip(photos, geometries, strict=True))
     return view_batch(faces, view)
 
 
@@ -35,14 +35,14 @@ def view_batch(faces: Iterable[tuple[Array, Geometry | None]], view: ResolvedVie
     return FaceBatch(np.stack(images), np.stack([unknown if mesh is None else mesh for mesh in meshes]))
 
 
-def _source(photo: Photo, geometry: Geometry | None, view: ResolvedView) -> tuple[Array, Geometry | None]:
+def view_source(photo: Photo, geometry: Geometry | None, view: ResolvedView) -> tuple[Array, Geometry | None]:
     """What a view is made from. Unless it is aligned, a photo's box stands for the whole photo."""
     image = photo.pixels(view.colour)
     if view.align or photo.box is None:
         return image, geometry
-    if geometry is not None and geometry.landmarks is not None:
+    if geometry is not None and geometry.visible_landmarks is not None:
         frame = photo.frame(image.shape)
-        geometry = Geometry(geometry.placement, landmarks=geometry.landmarks - (frame.left, frame.top, 0))
+        geometry = Geometry(geometry.placement, landmarks=geometry.visible_landmarks - (frame.left, frame.top, 0))
     return photo.boxed(image), geometry
 
 
@@ -58,7 +58,8 @@ def _viewed(image: Array, geometry: Geometry | None, view: ResolvedView) -> tupl
     else:
         transform = _filling(np.eye(2, 3), np.full(2, -0.5), np.array(image.shape[1::-1]), view.shape)
         face = stretched(image if view.align else shrunk(image, max(MAX_SIDE, *view.shape)), view.shape)
-    return _normalised(face, view.intensity), None if landmarks is None else mesh_points.moved(landmarks, transform)
+    visible = None if geometry is None else geometry.visible_landmarks
+    return _normalised(face, view.intensity), None if visible is None else mesh_points.moved(visible, transform)
 
 
 def _bounds(region: str, landmarks: Array | None) -> tuple[Array, Array]:
@@ -66,8 +67,8 @@ def _bounds(region: str, landmarks: Array | None) -> tuple[Array, Array]:
     if landmarks is not None and region != "face":
         low, high = mesh_points.region_bounds(landmarks, region)
         return low, high - low
-    top, bottom = np.multiply(BANDS[region], _ABOVE + _BELOW) - _ABOVE
-    return np.array([-_WIDTH / 2, top]), np.array([_WIDTH, bottom - top])
+    top, bottom = np.multiply(BANDS[region], CROP_ABOVE + CROP_BELOW) - CROP_ABOVE
+    return np.array([-CROP_WIDTH / 2, top]), np.array([CROP_WIDTH, bottom - top])
 
 
 def _filling(transform: Array, corner: Array, extent: Array, shape: tuple[int, int]) -> Array:

@@ -36,6 +36,13 @@ class Geometry(NamedTuple):
     landmarks: Array | None = None
     # See `FoundFace`. Only stored models need it, so it is not cached.
     is_unbounded: bool = False
+    # If the photo was altered after the face was framed: its landmarks now, which are NaN if the face was lost.
+    found_again: Array | None = None
+
+    @property
+    def visible_landmarks(self) -> Array | None:
+        """Those that features get. `landmarks` frame the face."""
+        return self.landmarks if self.found_again is None else self.found_again
 
     @classmethod
     def of(cls, face: FoundFace | None, given_eyes: Eyes | None = None) -> Self:

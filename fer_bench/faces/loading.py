@@ -15,6 +15,7 @@ from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, some
 from fer_bench.core.progress import Track, untracked
 from fer_bench.datasets import face_set
+from fer_bench.datasets.attributes import attribute_columns
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.datasets.files.images import shrunk_shape
 from fer_bench.datasets.layouts import read_listing
@@ -144,6 +145,7 @@ def faces_of(listing: Listing, align: Align = "auto", track: Track = untracked) 
         subjects=np.array([image.subject for image in images]) if images[0].subject else None,
         scenes=np.array([photo.content_digest for photo in photos]) if any(photo.box for photo in photos) else None,
         splits=np.array([image.split for image in images]) if images[0].split else None,
+        attributes=attribute_columns(images),
         layout=listing.layout,
         family=listing.family,
         skipped=[*listing.skipped, *(Skipped(name, _UNREADABLE) for name in unreadable)],

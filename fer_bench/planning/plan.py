@@ -10,12 +10,14 @@ from fer_bench.config.components import ComponentReader
 from fer_bench.config.pipelines import read_pipelines
 from fer_bench.config.samplers import read_samplers
 from fer_bench.config.spec import SweepSpec
+from fer_bench.config.studies import read_corruptions, read_train_sizes
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.plugins.user_code import UserCode
 from fer_bench.core.progress import Track
 from fer_bench.core.traits import ProtocolTraits, SamplerTraits
+from fer_bench.faces.corruptions.corrupted import Corruption
 from fer_bench.faces.loading import Faces, joined
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import ENGINE_REVISION, NO_PRUNER, Component, EnsembleSpec, Job, OutsideSpec, PipelineSpec
@@ -25,9 +27,11 @@ from fer_bench.planning.datasets import DEFAULT_PROTOCOL, described, load_datase
 from fer_bench.planning.masks import with_mask_units
 from fer_bench.planning.pipelines import BoundPipeline, bound, check_pipeline, class_sizes
 from fer_bench.planning.runs import check_replayable, check_surface_size, seeds_of
+from fer_bench.planning.studies import corrupted_tests, sees_faces, training_of
 from fer_bench.planning.untrained import PlannedRow, Task, ensemble_rows, outside_rows, require_probabilities
 from fer_bench.planning.views import framed
 from fer_bench.protocols import Fold, Protocol
+from fer_bench.protocols.train_sizes import with_train_size
 from fer_bench.results.predictions import PredictionSet
 from fer_bench.results.schema import Claim, DatasetInfo, Ordering, PartReads, RowPlan, SweepRecord
 
@@ -43,6 +47,8 @@ class Plan:
     orderings: list[Ordering]
     # By the names of the pipeline and the sampler.
     sizes: dict[tuple[str, str], SearchSize]
+    corruptions: list[Corruption] = field(default_factory=list)
+    train_sizes: list[float] = field(default_factory=list)
     # By the data set's name in rows. Its extractors are by `feature_key`.
     faces: dict[str, Faces] = field(default_factory=dict)
     datasets: dict[str, DatasetInfo] = field(default_factory=dict)
@@ -87,6 +93,11 @@ class Plan:
     def fold(self, job: Job) -> Fold:
         return self.protocols[job.dataset, job.protocol].folds[job.fold]
 
+    def corruptions_for(self, job: Job) -> list[Corruption]:
+        """Those that a worker tests the job's fit on."""
+        is_whole = self.protocols[job.dataset, job.protocol].train_size == 1
+        return self.corruptions if self.corruptions and is_whole and sees_faces(job.pipeline) else []
+
     def size(self, job: Job) -> SearchSize:
         return self.sizes[job.pipeline.name, job.sampler_name]
 
@@ -100,7 +111,8 @@ class Plan:
             claims=self.claims,
             orderings=self.orderings,
             datasets=self.datasets,
-            rows=self.rows,
+            rows=[row for row in self.rows if row.train_size == 1],
+            smaller_rows=[row for row in self.rows if row.train_size < 1],
             reads=self.reads,
             unadopted=self.unadopted,
         )
@@ -128,6 +140,11 @@ def make_plan(spec: SweepSpec, track: Track, with_rows: bool = True) -> Plan:
                 _test_sets(spec, name, protocol)
 
     plan = Plan(spec, reader.code, read_claims(spec.claims), read_orderings(spec.orderings), sizes)
+    if with_rows:
+        with located("corruptions"):
+            plan.corruptions = read_corruptions(spec.corruptions)
+        with located("train_sizes"):
+            plan.train_sizes = read_train_sizes(spec.train_sizes)
     planner = _Planner(plan, pipelines, samplers, pruner)
     for name, dataset in spec.datasets.items():
         with located(f"datasets.{name}"):
@@ -220,8 +237,12 @@ class _Planner:
             plan.datasets[label] = described(faces, None if test else plan.spec.datasets[name])
             self.bound[label] = [self._bound(each, origins, plan.faces[label]) for each in pipelines]
             plan.extractors[label] = {key: made for each in self.bound[label] for key, made in each.extractors.items()}
-        if plan.protocols.setdefault((label, protocol.name), protocol) is protocol:
-            self._add_rows(label, protocol, wanted)
+        if (label, protocol.name) not in plan.protocols:
+            with located("train_sizes"):
+                smaller = [with_train_size(faces, protocol, size, plan.spec.split_seed) for size in plan.train_sizes]
+            for each in (protocol, *smaller):
+                plan.protocols[label, each.name] = each
+                self._add_rows(label, each, wanted, protocol, self._label(test) if test else "")
 
     def _bound(self, pipeline: PipelineSpec, origins: dict[str, Array], faces: Faces) -> BoundPipeline:
         plan = self.plan
@@ -237,15 +258,16 @@ class _Planner:
         is_synthetic = self.plan.spec.datasets[name].synthetic is not None
         return f"{name} (synthetic)" if is_synthetic and "synthetic" not in name else name
 
-    def _add_rows(self, dataset: str, protocol: Protocol, wanted: Component) -> None:
-        plan, spec = self.plan, self.plan.spec
+    def _add_rows(self, dataset: str, protocol: Protocol, wanted: Component, whole: Protocol, tested_on: str) -> None:
+        """`protocol` is `whole`, or that with a smaller train size."""
+        plan, spec, faces = self.plan, self.plan.spec, self.plan.faces[dataset]
         if len(plan.jobs) + len(self.pipelines) * len(self.samplers) * len(spec.seeds) * len(protocol.folds) > MAX_JOBS:
             raise InputError(f"the sweep is above the limit of {MAX_JOBS:,} jobs. Split it into several.")
         digests = [
             fingerprint(fold.train, fold.test, *(side for split in fold.inner for side in split))
             for fold in protocol.folds
         ]
-        sizes = cache(partial(class_sizes, plan.faces[dataset], protocol))
+        sizes = cache(partial(class_sizes, faces, protocol))
         shared = RowPlan(
             dataset=dataset,
             protocol=protocol.name,
@@ -258,10 +280,15 @@ class _Planner:
             pipeline_digest="",
             sampler="",
             sampler_kind="",
-            folds_digest=fingerprint(plan.faces[dataset].digest, digests),
+            folds_digest=fingerprint(faces.digest, digests),
             job_ids=[],
+            tested_on=tested_on,
+            train_size=protocol.train_size,
+            training=training_of(faces, protocol, whole, plan.train_sizes) if plan.train_sizes else None,
         )
-        self.tasks.append(Task(shared, plan.faces[dataset], protocol, digests))
+        if protocol is whole:
+            self.tasks.append(Task(shared, faces, protocol, digests))
+        corruptions = corrupted_tests(plan.corruptions, faces, protocol) if protocol is whole else []
         for pipeline, (sampler_name, sampler) in product(self.bound[dataset], self.samplers.items()):
             own = {
                 "pipeline": pipeline.spec.name,
@@ -270,6 +297,7 @@ class _Planner:
                 "sampler": sampler_name,
                 "sampler_kind": sampler.name,
                 "sampler_role": catalog.traits(SamplerTraits, sampler.name).role,
+                "corruptions": corruptions if sees_faces(pipeline.spec) else [],
             }
             within_rank = learner_of(pipeline.spec).cut_to_size(sizes, pipeline.extractors)
             plan.add_row(

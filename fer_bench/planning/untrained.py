@@ -121,6 +121,7 @@ def _ensemble_row(spec: EnsembleSpec, members: list[PlannedRow]) -> PlannedRow:
         "pipeline": spec.name,
         "pipeline_digest": fingerprint(spec.ensemble.source, [each.row.pipeline_digest for each in members]),
         "pipeline_notes": list(dict.fromkeys(notes)),
+        "corruptions": named.row.corruptions if all(each.row.corruptions for each in members) else [],
     }
     return PlannedRow(named.row.model_copy(update=changes), jobs)
 

@@ -50,6 +50,8 @@ class Protocol:
     notes: tuple[str, ...]
     # A number for each image, if groups of look-alikes stand in for the tested people.
     lookalikes: Array | None = None
+    # The share of each fold's training people that is used; see `with_train_size`.
+    train_size: float = 1
 
     @property
     def by_lookalikes(self) -> bool:

@@ -38,7 +38,7 @@ def official(faces: FaceSet, seed: int, inner_folds: Folds = None) -> Protocol:
     >>> official(load_faces("fer2013"), 0).name  # doctest: +SKIP
     'official (no subject ids)'
     """
-    train, validation, test = _official_parts(faces)
+    train, validation, test = faces.official_parts()
     if not (len(train) and len(test)):
         raise InputError("the set has no official split: no train and test folders, and no split column.")
     findings = leaks_of(faces, [(train, test)], keeps_copies=not repeats_training(faces, train, test))
@@ -66,7 +66,7 @@ def official(faces: FaceSet, seed: int, inner_folds: Folds = None) -> Protocol:
 
 @ProtocolTraits(tests_another_set=True)
 def cross_dataset(faces: FaceSet, seed: int, test: str | None = None, inner_folds: Folds = None) -> Protocol:
-    """Train on all of this set and test on all of another.
+    """Train on all of this set and test on another, or on its official test part if it has one.
 
     Parameters
     ----------
@@ -106,7 +106,7 @@ def default(faces: FaceSet, seed: int) -> Protocol:
     >>> default(load_faces("CK+48"), 0).kind  # doctest: +SKIP
     'subject_kfold'
     """
-    train, validation, test = _official_parts(faces)
+    train, validation, test = faces.official_parts()
     k_fold = within_person_kfold if faces.is_identity else lookalike_kfold if faces.subjects is None else subject_kfold
     # The set's own notes give these reasons, with the rows at fault.
     if not (len(train) and len(test)) or shares_subjects(faces, np.r_[train, validation], test):
@@ -135,7 +135,7 @@ def everything(faces: FaceSet, seed: int, inner_folds: int | None = None) -> Fol
     >>> len(everything(faces, 0).train) == len(faces)  # doctest: +SKIP
     True
     """
-    members, (train, validation, _) = np.arange(len(faces)), _official_parts(faces)
+    members, (train, validation, _) = np.arange(len(faces)), faces.official_parts()
     if len(train) and len(fresh := _fresh(faces, validation, train)):
         return Fold(members, members[:0], [Split(train, fresh)])
     return with_inner_folds(faces, Split(members, members[:0]), inner_folds, seed)[0]
@@ -159,9 +159,3 @@ def with_inner_folds(faces: FaceSet, split: Split, inner_folds: int | None, seed
 def kept_together(faces: FaceSet) -> Array:
     """In an identity set a person is a class, and must be on both sides."""
     return faces.near_groups if faces.is_identity else faces.groups
-
-
-def _official_parts(faces: FaceSet) -> tuple[Array, Array, Array]:
-    train, validation, test = (faces.in_split(split) for split in ("train", "validation", "test"))
-    # With only two parts, the held-out one is the test set whatever it is called.
-    return (train, validation, test) if len(test) else (train, test, validation)

@@ -6,6 +6,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from fer_bench.core.arrays import Array
+from fer_bench.faces.variants import Variant
 from fer_bench.jobs import Frozen
 
 # The names of a job's prediction sets. Any other name can be stored beside them.
@@ -15,8 +16,16 @@ TEST = "test"
 TUNING = "tuning"
 # Of the outer test faces, with others in the place of a searched mask; see `search/mask_baselines.py`.
 ALL_KEPT, RANDOM_MASK, FILTERED = "all_kept", "random_mask", "filter"
+# Of the outer test faces under a corruption, whose key follows.
+CORRUPTED = "test under "
+# Of the outer test faces as they are, by the later fit that gave those, if it did not give `TEST` again.
+REFITTED = "refitted"
 
 ScoreKind: TypeAlias = Literal["probability", "decision"]
+
+
+def corrupted_set(corruption: Variant) -> str:
+    return CORRUPTED + corruption.key
 
 
 class PackedArray(Frozen):

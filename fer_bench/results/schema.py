@@ -25,6 +25,8 @@ class TestedFaces(Frozen):
     seen_in_training: list[int]
     # None if the set has no subject ids, and in format 1, which did not store them.
     subjects: list[str] | None = None
+    # What else the set says of them, such as their pose, by name. Empty where it does not tell.
+    attributes: dict[str, list[str]] = {}
 
 
 class Record(Frozen):
@@ -57,6 +59,29 @@ class NamedSampler(Protocol):
     def sampler_role(self) -> str: ...
 
 
+class CorruptedTest(Frozen):
+    """A further test of a row's jobs, on their test faces with a corruption at one level."""
+
+    corruption: str
+    level: float
+    # What the level is, in words.
+    unit: str
+    prediction_set: str
+    # What a reader of its scores must know.
+    note: str = ""
+
+
+class TrainingSide(Frozen):
+    """What a row trains on, in a sweep that has `train_sizes`."""
+
+    # The protocol with its whole folds, and the shares of them that the sweep also trains on.
+    protocol: str
+    sizes: list[float]
+    # Means over the folds. `people` is None without subject ids.
+    images: int
+    people: int | None
+
+
 class RowPlan(Frozen):
     """One leaderboard row, and the jobs that make it up."""
 
@@ -83,6 +108,12 @@ class RowPlan(Frozen):
     job_ids: list[str]
     # A hash of what the user's parts were seen to read, which two folders' rows may differ in alone.
     reads_digest: str = ""
+    # Under `cross_dataset`, the set that is tested on.
+    tested_on: str = ""
+    corruptions: list[CorruptedTest] = []
+    # Below 1, it is a point of another row's learning curve, and on no leaderboard.
+    train_size: float = 1
+    training: TrainingSide | None = None
     # Grey levels, on which a mask's units are drawn if they have places.
     mean_face: PackedArray | None = None
 
@@ -185,14 +216,28 @@ class SweepRecord(Frozen):
     orderings: list[Ordering] = []
     datasets: dict[str, DatasetInfo]
     rows: list[RowPlan]
+    # Those rows again for each of the sweep's `train_sizes`.
+    smaller_rows: list[RowPlan] = []
     # By `Component.code_key`; also for parts of earlier sweeps, whose results are still in the folder.
     reads: dict[str, PartReads] = {}
     # The ids of the folder's results from earlier formats that no sweep has taken over yet.
     unadopted: list[str] = []
 
     @property
+    def all_rows(self) -> list[RowPlan]:
+        return [*self.rows, *self.smaller_rows]
+
+    @property
     def job_ids(self) -> list[str]:
-        return [job_id for row in self.rows for job_id in row.job_ids]
+        return [job_id for row in self.all_rows for job_id in row.job_ids]
+
+    def smaller_than(self, row: RowPlan) -> list[RowPlan]:
+        """The same row at each smaller train size, from the smallest up."""
+        return [
+            each
+            for each in self.smaller_rows
+            if each.training and each.names | {"protocol": each.training.protocol} == row.names
+        ]
 
     def claim_for(self, row: RowPlan) -> Claim | None:
         of_row = (claim for claim in self.claims if (claim.dataset, claim.pipeline) == (row.dataset, row.pipeline))

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 from fer_bench.core.errors import InputError, some
 from fer_bench.datasets import vocabulary
+from fer_bench.datasets.attributes import spelled_out
 from fer_bench.datasets.files.tree import Tree, basename, folder_of, folders_above
 from fer_bench.datasets.listing import SPLITS, ListedImage, Listing
 from fer_bench.datasets.readers._folder_kinds import folder_splits, kind_of
@@ -13,10 +14,13 @@ from fer_bench.datasets.readers._folders import FEW, expression_folders
 
 
 class Naming:
-    """How a data set names its files: a pattern that is searched for in "/folder/file name"."""
+    """How a data set names its files: a pattern that is searched for in "/folder/file name".
 
-    def __init__(self, pattern: str) -> None:
-        self._pattern = re.compile(pattern, re.IGNORECASE)
+    `attributes` names those of its groups that tell of the face, each with the words for its lower-case codes.
+    """
+
+    def __init__(self, pattern: str, **attributes: Mapping[str, str]) -> None:
+        self._pattern, self._attributes = re.compile(pattern, re.IGNORECASE), attributes
 
     def find(self, name: str) -> re.Match[str] | None:
         return self._pattern.search(f"/{name}")
@@ -36,7 +40,10 @@ class Naming:
         listing = tree.unlabelled(lambda name: vocabulary.split(self.part(name, "split")) or splits[folder_of(name)])
         for position, image in enumerate(listing.images):
             if match := self.find(image.name):
-                listing.images[position] = image._replace(label=label(match), subject=match.groupdict().get("subject"))
+                parts = match.groupdict()
+                listing.images[position] = image._replace(
+                    label=label(match), subject=parts.get("subject"), attributes=spelled_out(parts, self._attributes)
+                )
             else:
                 strays.add(image.name)
         if not are_few(strays, listing):

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from fer_bench.core.errors import InputError, located, some
+from fer_bench.core.errors import InputError, located, some, unknown
 from fer_bench.datasets import ids, vocabulary
-from fer_bench.datasets.columns import Columns, setting
+from fer_bench.datasets.attributes import MAX_VALUES, tidy_values
+from fer_bench.datasets.columns import Columns, places_of, setting
 from fer_bench.datasets.files.tables import CsvFile, open_table
 from fer_bench.datasets.files.tree import Tree, basename, folder_of, natural_key
 from fer_bench.datasets.listing import Box, ListedImage, Listing
@@ -18,9 +19,21 @@ from fer_bench.datasets.readers._folders import expression_folders
 from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._tables import ImageFinder, describing_tables, split_in_path
 
+# Columns that are groups without being named.
+_USUAL_GROUPS = ("pose", "sex", "gender", "session", "light", "lighting")
 
-def read(tree: Tree, codes: vocabulary.Codes | None = None, columns: Columns | None = None) -> Listing:
-    """Columns path and label; optionally subject, split, the eyes and a box. `columns` says which is which."""
+
+def read(
+    tree: Tree,
+    codes: vocabulary.Codes | None = None,
+    columns: Columns | None = None,
+    groups: str | list[str] | None = None,
+) -> Listing:
+    """Columns path and label; optionally subject, split, the eyes and a box. `columns` says which is which.
+
+    `groups` names further columns, by which results are broken down.
+    """
+    named = [name.strip() for name in groups.split(",")] if isinstance(groups, str) else groups or []
     tables = describing_tables(tree, columns)
     if not tables:
         # Opening one says what it lacks.
@@ -34,12 +47,14 @@ def read(tree: Tree, codes: vocabulary.Codes | None = None, columns: Columns | N
     listing = Listing([])
     for name, table in tables.items():
         images = list(_listed(tree, name, table, codes, is_alone=len(tables) == 1))
+        images = _with_attributes(images, table, named)
         with located(name):
             listing.notes += ids.check_for_missing(images)
             _check_missing_labels(images)
         listing.images += images
     first = next(iter(tables.values()))
-    _tell_of_unused_columns(first, listing)
+    _check_groups(named, listing)
+    _tell_of_unused_columns(first, listing, named)
     _tell_of_numbers(first, listing, codes)
     if first.has("pixels"):
         listing.cropped = True
@@ -70,6 +85,37 @@ def _listed(
                 is_absolute = file == Path(row["path"]) and file.is_absolute()
                 image = ListedImage(str(file) if is_absolute else os.path.relpath(file, start), file, *facts)
         yield image
+
+
+def _with_attributes(images: list[ListedImage], table: CsvFile, named: list[str]) -> list[ListedImage]:
+    """`images` has one for each of the table's rows."""
+    names: dict[int, str] = {}
+    for name in (*_USUAL_GROUPS, *named):
+        places = places_of(name, table.header)
+        if name in named and not places:
+            raise unknown(f"column of {table.path.name}", name, filter(None, table.header))
+        if name in named and len(places) > 1:
+            raise InputError(f"{table.path.name} has {len(places)} columns called '{name}'. Rename all but one.")
+        if len(places) == 1:
+            names[places[0]] = name
+    if not names:
+        return images
+    return [
+        image._replace(attributes={name: cells[at] for at, name in names.items()})
+        for image, (_, cells) in zip(images, table.cells(), strict=True)
+    ]
+
+
+def _check_groups(named: list[str], listing: Listing) -> None:
+    for name in named:
+        values = set(tidy_values([image.attributes.get(name, "") for image in listing.images])) - {""}
+        if len(values) > MAX_VALUES:
+            raise InputError(
+                f"groups: '{name}' has {len(values):,} different values, above the limit of {MAX_VALUES}. "
+                "Add a column that sorts them into a few bands, such as 20-39."
+            )
+        if len(values) < 2:
+            listing.notes.append(f"The column '{name}' tells no images apart, so it makes no groups.")
 
 
 def _label(row: dict[str, str], codes: vocabulary.Codes | None) -> str:
@@ -111,7 +157,7 @@ def _unlisted(tree: Tree, listing: Listing) -> list[str]:
     return [name for name in others if (tree.root / name).resolve() not in real]
 
 
-def _tell_of_unused_columns(table: CsvFile, listing: Listing) -> None:
+def _tell_of_unused_columns(table: CsvFile, listing: Listing, groups: list[str]) -> None:
     for role, name in table.hints().items():
         meaning = "face's left, top, width and height" if role == "box" else role
         listing.doubts.append(
@@ -119,7 +165,7 @@ def _tell_of_unused_columns(table: CsvFile, listing: Listing) -> None:
             f"If it gives the {meaning}, set {setting({**table.given, role: name})}."
         )
     # Labelling tools write the image's size beside each box.
-    unused = [name for name in table.unused_columns() if name.lower() not in ("width", "height")]
+    unused = [name for name in table.unused_columns() if not places_of(name, ["width", "height", *groups])]
     if unused and not table.has("subject") and "subject" not in table.given:
         listing.notes.append(
             f"{table.path.name} has no subject column, and {some(unused, 8)} went unused. "

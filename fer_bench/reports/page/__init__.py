@@ -91,7 +91,7 @@ def write_report(
         sets=by_dataset.items(),
         overall=[section for section in overall if section.rows],
         overall_figures=overall_figures,
-        studies=study_views(boards, pipelines, folder),
+        studies=study_views(boards, pipelines, folder, load_faces),
         methods=methods(boards),
         answer=answer,
         how_chosen=HOW_CHOSEN,

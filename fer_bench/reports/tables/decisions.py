@@ -14,7 +14,7 @@ def decisions(plan: Plan) -> list[str]:
     for name, data in plan.datasets.items():
         people = f"of {data.subjects:,} people" if data.subjects else "with no subject ids"
         classes = some([f"{label} {count:,}" for label, count in data.classes.items()], _MOST_CLASSES)
-        protocols = [each for (dataset, _), each in plan.protocols.items() if dataset == name]
+        protocols = [each for (dataset, _), each in plan.protocols.items() if dataset == name and each.train_size == 1]
         lines += [
             f"{name}: {data.images:,} images {people}, read as {data.layout}",
             f"  Classes: {classes}",

@@ -27,7 +27,7 @@ def status(store: Store) -> Printout:
 
     rows: list[dict[str, Any]] = []
     active = []
-    for plan in sweep.rows:
+    for plan in sweep.all_rows:
         states = list(map(state, plan.job_ids))
         reasons = list(dict.fromkeys(failures[job_id].reason for job_id in plan.job_ids if job_id in failures))
         rows.append(plan.names | {each: states.count(each) for each in _STATES} | {"reasons": reasons, "step": step})

@@ -7,8 +7,10 @@ from fer_bench.datasets.readers._names import Naming, follow_sorting
 
 CITATION = "Mitchell (1997), CMU Face Images, UCI Machine Learning Repository"
 NAMING = Naming(
-    r"/(?P<photo>(?P<subject>[a-z0-9]+)_(?:left|right|straight|up)_(?P<label>[a-z]+)_(?:open|sunglasses))"
-    r"(?:_(?P<scale>[24]))?\.[^/]+$"
+    r"/(?P<photo>(?P<subject>[a-z0-9]+)_(?P<pose>left|right|straight|up)_(?P<label>[a-z]+)_"
+    r"(?P<eyes>open|sunglasses))(?:_(?P<scale>[24]))?\.[^/]+$",
+    pose={},
+    eyes={},
 )
 
 

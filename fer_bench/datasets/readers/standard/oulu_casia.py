@@ -44,6 +44,10 @@ def read(
     if len(crops) < len(listing.images):
         listing.skip(lambda image: image.name in crops, "the makers' crop of a frame that is used whole")
 
+    listing.images = [
+        image._replace(attributes={"light": " ".join(sorted(_LIGHTS & conditions[image.name]))})
+        for image in listing.images
+    ]
     keep_peaks(listing, _sequence, frames, neutral)
     told = f" ({chosen})" if present & _LIGHTS else ""
     listing.notes.append(f"Each sequence gives its last {frames} frames{told}. For more, set frames.")

@@ -8,7 +8,12 @@ from fer_bench.datasets.readers._names import Naming, follow_sorting, keep_view
 
 CITATION = "Langner et al. (2010), Presentation and Validation of the Radboud Faces Database"
 NAMING = Naming(
-    r"Rafd(?P<angle>\d{3})_(?P<subject>\d+)_[a-z]+_(?:fe)?male_(?P<label>[a-z]+)_(?:frontal|left|right)[^/]*$"
+    r"Rafd(?P<pose>\d{3})_(?P<subject>\d+)_(?P<cast>[a-z]+)_(?P<sex>(?:fe)?male)_(?P<label>[a-z]+)_"
+    r"(?P<gaze>frontal|left|right)[^/]*$",
+    pose={},
+    sex={},
+    gaze={},
+    cast={},
 )
 
 
@@ -16,7 +21,7 @@ def read(tree: Tree, frontal: bool = False) -> Listing:
     """`Rafd090_01_Caucasian_female_angry_frontal.jpg`, flat or in class folders. `frontal` keeps camera 090."""
     listing = NAMING.listing(tree, lambda match: match["label"])
     follow_sorting(listing)
-    keep_view(listing, lambda name: NAMING.part(name, "angle") == "090", frontal)
+    keep_view(listing, lambda name: NAMING.part(name, "pose") == "090", frontal)
     frame_by_size(listing, {(681, 1024): False})
     return listing
 

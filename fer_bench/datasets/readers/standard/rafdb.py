@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from fer_bench.core.errors import InputError, located
@@ -25,6 +26,13 @@ _ALIGNED = Naming(r"/(?:train|test)_\d+_aligned\.[^/]+$")
 _LABEL_FILE = re.compile(r"(^|/)(list_par?tition_label|(train|test)_labels?)\.(txt|csv)$", re.IGNORECASE)
 # The download's other half has the same file names, with 11 codes of its own.
 _COMPOUND = re.compile(r"(^|/)compound/", re.IGNORECASE)
+# Such a file has five landmarks, and then a line for each of these, with a code from 0.
+_ATTRIBUTE_FILE = re.compile(r"(train|test)_(\d+)_manu_attri\.txt", re.IGNORECASE)
+_ATTRIBUTES = {
+    "sex": ("male", "female", ""),
+    "race": ("Caucasian", "African-American", "Asian"),
+    "age": ("0-3", "4-19", "20-39", "40-69", "70+"),
+}
 
 
 def read(tree: Tree, original: bool = False, codes: vocabulary.Codes = "rafdb") -> Listing:
@@ -45,8 +53,22 @@ def read(tree: Tree, original: bool = False, codes: vocabulary.Codes = "rafdb") 
             listing.doubts.append(f"{disagreement} For the folders, set layout: class_folders and codes: rafdb.")
     else:
         listing = _from_folders(tree, codes)
+    if found := _attributes(tree):
+        listing.images = [image._replace(attributes=found.get(_key(image.name), {})) for image in listing.images]
     listing.cropped = aligned or None
     return listing
+
+
+def _attributes(tree: Tree) -> dict[tuple[str, int] | None, dict[str, str]]:
+    """The makers' manual annotation, if it is there. A file that cannot be read leaves its face without any."""
+    found: dict[tuple[str, int] | None, dict[str, str]] = {}
+    for name in tree.documents(".txt"):
+        if (match := _ATTRIBUTE_FILE.fullmatch(basename(name))) and not _COMPOUND.search(name):
+            with suppress(OSError, ValueError, IndexError):
+                codes = zip(_ATTRIBUTES.items(), tree.path(name).read_bytes().split()[-3:], strict=True)
+                found[match[1].lower(), int(match[2])] = {each: words[int(code)] for (each, words), code in codes}
+                tree.used.add(name)
+    return found
 
 
 def _key(name: str) -> tuple[str, int] | None:

@@ -9,7 +9,7 @@ from fer_bench.datasets.readers._layout import Layout
 from fer_bench.datasets.readers._names import Naming, in_expression_folders
 
 CITATION = "Belhumeur, Hespanha and Kriegman (1997), Eigenfaces vs. Fisherfaces"
-NAMING = Naming(r"/(?P<subject>subject\d\d)\.[a-z][^/]*$")
+NAMING = Naming(r"/(?P<subject>subject\d\d)\.(?P<condition>[a-z]+)[^/]*$", condition={})
 _CONDITION = re.compile(r"\.(centerlight|(no)?glasses|happy|(left|right)light|normal|sad|sleepy|surprised|wink)\b")
 
 

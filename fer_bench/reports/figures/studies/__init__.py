@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fer_bench.analysis.studies.study import Line, RowLines
+from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.reports.figures.drawing import Drawing, line_look, shortened
 
 # More lines than this cannot be told apart.
@@ -21,6 +22,11 @@ def legend_names(found: Sequence[RowLines]) -> list[str]:
     """The rows' names, without the sampler if they all have one."""
     has_samplers = len({each.row.plan.sampler for each in found}) > 1
     return [shortened(each.row.name if has_samplers else each.row.plan.pipeline) for each in found]
+
+
+def score_axis(metric: str) -> str:
+    words = METRIC_NAMES[metric].words
+    return f"{words[0].upper()}{words[1:]} (%)"
 
 
 def percents(lines: Sequence[Line], key: str) -> list[list[float]]:

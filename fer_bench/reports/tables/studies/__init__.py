@@ -7,6 +7,7 @@ from fer_bench.analysis.boards import Board
 from fer_bench.analysis.rows import LEAK_NOTE, Row
 from fer_bench.analysis.studies import STUDIES
 from fer_bench.analysis.studies.study import Line, RowLines, lines_of
+from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.core.errors import some
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Column, Printout, Section
@@ -37,6 +38,12 @@ def board_section(
         f"{title} on {board.title}", [*names, *columns], lines, notes, board.plan.dataset, is_fitted=True, heading=title
     )
     return tables.without_repeats(section, [each.title for each in names])
+
+
+def score_column(board: Board) -> Column:
+    """For lines that have each metric, of the faces that rank the board's rows."""
+    name = "Unshared" if board.listed[0].scores.leads_with_unseen else METRIC_NAMES[board.metric].title
+    return tables.interval(f"{name} %", board.metric)
 
 
 def row_notes(rows: list[Row]) -> list[str]:
