@@ -168,17 +168,23 @@ class KeyedSpec(_Pipeline):
     """Any other learner, which a sweep names by a key."""
 
     learner: Component
+    # The user's function that builds a network.
+    module: Component | None = None
 
     @property
     def steps(self) -> list[Component]:
-        return [self.learner]
+        return [self.module, self.learner] if self.module else [self.learner]
 
     @property
     def named_parts(self) -> list[tuple[Kind, Component]]:
-        return [("feature", each) for each in self.features.values()]
+        parts: list[tuple[Kind, Component]] = [("feature", each) for each in self.features.values()]
+        return [*parts, ("classifier", self.module)] if self.module else parts
 
     def with_parts(self, change: PartChange) -> Self:
-        return self.model_copy(update={"features": {at: change("feature", each) for at, each in self.features.items()}})
+        features = {label: change("feature", each) for label, each in self.features.items()}
+        return self.model_copy(
+            update={"features": features, "module": self.module and change("classifier", self.module)}
+        )
 
 
 class _Untrained(_Pipeline):

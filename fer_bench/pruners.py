@@ -38,6 +38,10 @@ class Pruner:
         """Parts of the first fold's training `labels` to score on first. Their splits are numbered after the folds."""
         return []
 
+    def rungs(self) -> list[float]:
+        """For a network, in place of the subsamples: the shares of its epochs after which it is scored first."""
+        return []
+
     def stages(self, folds: int) -> list[list[int]]:
         """The split numbers of each stage of the next batch."""
         return [list(range(folds))]
@@ -72,7 +76,7 @@ class FoldPruner(Pruner):
 
 @PrunerTraits(work_share=0.3)
 class HalvingPruner(Pruner):
-    """Races candidates on growing subsamples; the best of all so far go on (after Li et al., 2020).
+    """Races candidates on growing subsamples, or networks by epochs; the best so far go on (after Li et al., 2020).
 
     Each subsample has `factor` times the images of the one before, and none has fewer than `least_images`.
     On average 1 in `factor` goes on. The first round is cheap and misjudges most, so more pass it, and fewer the last.
@@ -97,6 +101,10 @@ class HalvingPruner(Pruner):
         splits = [np.sort(order[:size]) for size in sizes if size >= self.least_images]
         self._earlier = self._earlier or [[] for _ in splits]
         return splits
+
+    def rungs(self) -> list[float]:
+        self._earlier = self._earlier or [[] for _ in range(self.rounds)]
+        return [self.factor**-power for power in range(self.rounds, 0, -1)]
 
     def stages(self, folds: int) -> list[list[int]]:
         return [*([folds + number] for number in range(len(self._earlier))), list(range(folds))]

@@ -17,7 +17,7 @@ from fer_bench.faces.geometry import DOUBTFUL, NO_FACE
 from fer_bench.faces.loading import Faces
 from fer_bench.metrics.calibration import expected_calibration_error
 from fer_bench.metrics.scores import Estimate, estimates
-from fer_bench.models.cast import familiar
+from fer_bench.models.cast import Acquaintance
 from fer_bench.models.description import Expectation, MetricExpectation
 from fer_bench.models.model import Answer, Model, in_batches
 from fer_bench.people.lookalikes import lookalike_groups
@@ -91,7 +91,7 @@ def evaluate(model: Model, faces: Faces, track: Track) -> Evaluation:
     labels, named = faces.labels[positions], np.array([answer.label for answer in answers])
     truth, predicted = np.unique([labels, named], return_inverse=True)[1].reshape(2, -1)
     groups = (faces.groups if faces.subjects is not None else lookalike_groups(faces, positions))[positions]
-    met = familiar(model.description, model.cast, faces, positions)
+    met = Acquaintance(model.description, model.casts).familiar(faces, positions)
     unseen = ~(met.is_copy | met.is_known_person)
     calibration_error = None
     if model.description.temperature is not None:
@@ -111,7 +111,7 @@ def evaluate(model: Model, faces: Faces, track: Track) -> Evaluation:
         copies=int(met.is_copy.sum()),
         photos_of_known_people=int(met.is_known_person.sum()),
         unseen=on_unseen,
-        knows_people=model.cast is not None,
+        knows_people=bool(model.casts),
     )
 
 

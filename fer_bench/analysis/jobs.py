@@ -14,6 +14,7 @@ from fer_bench.metrics.scores import point_scores
 from fer_bench.results.outcome import History
 from fer_bench.results.predictions import ALL_KEPT, FILTERED, RANDOM_MASK
 from fer_bench.results.schema import Record, RowPlan, TestedFaces
+from fer_bench.results.training import Training
 
 MASK_BASELINES = (ALL_KEPT, RANDOM_MASK, FILTERED)
 
@@ -106,6 +107,8 @@ class JobSummary:
     workers: int
     tested: TestedFaces
     predicted: Array
+    # None but for a network.
+    training: Training | None = None
     # Only for a pipeline with a mask.
     mask: ChosenMask | None = None
 
@@ -125,6 +128,7 @@ class JobSummary:
             workers=search.workers if search else 1,
             tested=tested or record.tested,
             predicted=outcome.test.classes.unpacked().astype(np.int32),
+            training=outcome.training,
             mask=ChosenMask.of(record),
         )
 

@@ -61,10 +61,13 @@ class Row:
     ) -> "Row":
         """`folds` gathers each fold's test images, so that all the rows of a sweep share one copy."""
         folds = {} if folds is None else folds
-        jobs = [
-            JobSummary.of(each, folds.setdefault((each.job.data_digest, each.job.fold_digest), each.tested))
-            for each in records
-        ]
+
+        def shared(record: Record) -> TestedFaces:
+            """A pipeline that builds on an export may have met more of them."""
+            tested = folds.setdefault((record.job.data_digest, record.job.fold_digest), record.tested)
+            return tested if tested.seen_in_training == record.tested.seen_in_training else record.tested
+
+        jobs = [JobSummary.of(each, shared(each)) for each in records]
         predictions = pooled(jobs, plan)
         rates = error_rates(records) if sweep.datasets[plan.dataset].identity else None
         return cls(

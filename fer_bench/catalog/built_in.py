@@ -10,6 +10,7 @@ from fer_bench.core.parameters import Count
 from fer_bench.core.traits import Kind, SamplerTraits
 from fer_bench.core.windows import CHANNELS
 from fer_bench.estimators import mask, plain
+from fer_bench.features.colour_pixels import ColourPixels
 from fer_bench.features.embedding import Embedding
 from fer_bench.features.landmarks import Landmarks
 from fer_bench.features.precomputed import Precomputed
@@ -25,6 +26,7 @@ _FEATURES = {
     "adaptive_gabor": CatalogEntry(features.adaptive_gabor, revision=1),
     "window_lbp": CatalogEntry(features.window_lbp),
     "nsct": CatalogEntry(features.contourlets),
+    "colour_pixels": CatalogEntry(ColourPixels),
     "landmarks": CatalogEntry(Landmarks),
     "embedding": CatalogEntry(Embedding, added_options=("channels", "revision", "gpu", "processor")),
     "precomputed": CatalogEntry(Precomputed),
@@ -89,7 +91,7 @@ _CLASSIFIERS = {
 }
 
 # A search sets these itself.
-SAMPLER_CONTEXT = ("seed", "budget", "search_space", "path")
+SAMPLER_CONTEXT = ("seed", "budget", "search_space", "path", "side_by_side")
 
 
 @SamplerTraits(role="baseline")

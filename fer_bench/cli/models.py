@@ -1,17 +1,23 @@
 """export, predict and evaluate."""
 
 import json
-from functools import partial
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from fer_bench.cli.shared import DataKeys, DataPath, Folder, Form, Format, dataset_keys, find_stores, say, show, synced
 from fer_bench.core.errors import InputError
 
+if TYPE_CHECKING:
+    from fer_bench.models.model import Model
+
 Choice = Annotated[str | None, typer.Option(help="By default, that of the row with the best tuning score.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `fer-bench export`.")]
+Module = Annotated[
+    str | None, typer.Option(metavar="FILE:FUNCTION", help="Run this code of yours, which builds the network.")
+]
 
 
 def export(
@@ -24,17 +30,18 @@ def export(
         Path | None, typer.Option(metavar="PATH", help="Where the images are now, if they have moved.")
     ] = None,
     mlflow: Annotated[bool, typer.Option("--mlflow", help="Also log it as an MLflow model.")] = False,
+    module: Module = None,
 ) -> None:
-    """Tune and refit a pipeline on all of its data, and save it."""
+    """Save a row's pipeline as a model for new photos."""
     from fer_bench.analysis.best import choice
     from fer_bench.analysis.boards import read_boards
     from fer_bench.analysis.evaluation import expectation_of
     from fer_bench.analysis.selection import choose_for_export
+    from fer_bench.cli.exporting import model_from
     from fer_bench.core.cache_size import cache_in_use
     from fer_bench.core.progress import progress_bars, tracker
     from fer_bench.models.files import require_replaceable, save_model
-    from fer_bench.models.identity import has_own_search, require_exportable
-    from fer_bench.models.training import train_model
+    from fer_bench.models.identity import require_exportable
     from fer_bench.planning.datasets import reload_faces
     from fer_bench.reports import tables
     from fer_bench.reports.tables.models import expectation
@@ -46,16 +53,11 @@ def export(
     job = store.record(chosen.jobs[0].id).job
     require_exportable(job)
     expected = expectation_of(selection.scores, job.metric, job.protocol, chosen.plan.leaks)
-    settings = [each.best_params for each in chosen.jobs]
-    if has_own_search(job):
-        say(f"{job.sampler_name} is not run again: of the settings that it chose, the best on all the images is taken.")
     with cache_in_use(), progress_bars() as progress:
         faces = reload_faces(chosen.sweep, job.dataset, data, tracker(progress))
-        bar = progress.add_task("Tuning", total=chosen.spent.proposals or None)
-        model = train_model(job, faces, chosen.sweep.split_seed, expected, settings, partial(progress.advance, bar))
+        model, how = model_from(chosen, faces, expected, module, progress)
     save_model(model, out)
-    chosen_params = tables.parameters(model.description.best_params)
-    say(f"Wrote {out}: {chosen.name} on all {len(faces):,} images of {job.dataset}. {chosen_params}")
+    say(f"Wrote {out}: {chosen.name}, {how}. {tables.parameters(model.description.best_params)}")
     say(" ".join([choice(selection), *expectation(model.description)]))
     if mlflow:
         from fer_bench.tracking.sync import importing_mlflow
@@ -70,15 +72,15 @@ def predict(
     model: ModelFile,
     images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Photos, or folders of them.")],
     form: Format = Form.table,
+    module: Module = None,
 ) -> None:
     """Label every face in photos with an exported model."""
     from fer_bench.core.progress import progress_bars, tracker
     from fer_bench.datasets.files.tree import scan
     from fer_bench.datasets.layouts import require_path
-    from fer_bench.models.files import load_model
     from fer_bench.reports.tables.models import predictions
 
-    loaded, paths, skipped = load_model(model), [], []
+    loaded, paths, skipped = _loaded(model, module), [], []
     for place in map(Path.expanduser, images):
         require_path(place)
         tree = scan(place) if place.is_dir() else None
@@ -93,15 +95,16 @@ def predict(
         raise InputError(f"{len(unread)} could not be read, such as {unread[0]['image']}: {unread[0]['error']}")
 
 
-def evaluate(model: ModelFile, data: DataPath, settings: DataKeys = None, form: Format = Form.table) -> None:
+def evaluate(
+    model: ModelFile, data: DataPath, settings: DataKeys = None, form: Format = Form.table, module: Module = None
+) -> None:
     """Score an exported model on a labelled set."""
     from fer_bench.analysis.evaluation import evaluate
     from fer_bench.core.progress import progress_bars, tracker
-    from fer_bench.models.files import load_model
     from fer_bench.planning.datasets import load_dataset
     from fer_bench.reports.tables.models import caveats, evaluation
 
-    loaded = load_model(model)
+    loaded = _loaded(model, module)
     with progress_bars() as progress:
         faces = load_dataset(dataset_keys(data, settings), 0, tracker(progress))
         found = evaluate(loaded, faces, tracker(progress))
@@ -112,3 +115,11 @@ def evaluate(model: ModelFile, data: DataPath, settings: DataKeys = None, form: 
         print(json.dumps(printout.rows[0], indent=1, ensure_ascii=False))
     else:
         show(printout, form)
+
+
+def _loaded(path: Path, module: str | None) -> "Model":
+    from fer_bench.models.files import load_model
+
+    if module:
+        sys.path.insert(0, str(Path.cwd()))
+    return load_model(path, module)

@@ -39,7 +39,7 @@ class ComponentReader:
         with located(name):
             if isinstance(parameters, Mapping):
                 paths = FeatureTraits.of(entry.make).path_options
-                parameters = {key: self._placed(each) if key in paths else each for key, each in parameters.items()}
+                parameters = {key: self.placed(each) if key in paths else each for key, each in parameters.items()}
             component = spelled_out(entry, name, parameters, tunable=kind in _TUNABLE_KINDS)
             if kind == "feature":
                 _require_few_settings(component)
@@ -47,9 +47,10 @@ class ComponentReader:
                 raise InputError(f"{min(reserved)} is set by the sweep, not by its samplers.")
         return component.model_copy(update={"options": catalog.settable(kind, component.options), "source": source})
 
-    def _placed(self, written: Any) -> Any:
+    def placed(self, written: Any) -> Any:
+        """A path that exists is made absolute. Any other text may be a name."""
         if isinstance(written, list):
-            return [self._placed(each) for each in written]
+            return [self.placed(each) for each in written]
         if not isinstance(written, str) or not written:
             return written
         path = self.folder / Path(written.replace("\\", "/")).expanduser()

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from pydantic import BaseModel
 
 from fer_bench import catalog
-from fer_bench.config.files import built_in
+from fer_bench.config.files import built_in, read_yaml
 from fer_bench.config.spec import READER_OPTIONS, DatasetSpec, EnsembleKeys, OutsideKeys, PipelineKeys, SweepSpec
 from fer_bench.config.studies import EVERY_CORRUPTION
 from fer_bench.core.ranges import RANGE_KINDS
@@ -38,12 +38,17 @@ _IMPORT_PATH = "[.:]"
 
 def sweep_schema() -> Schema:
     learners = {
-        key: _object(dict.fromkeys(catalog.CatalogEntry(kind.options).defaults, _reference("value")))
-        | {"type": ["object", "null"]}
+        key: _object(
+            dict.fromkeys(catalog.CatalogEntry(kind.options).defaults, _reference("value")) | {"view": _keys(View)}
+        )
+        | {"type": ["object", "null", "string"]}
         for key, kind in LEARNERS.items()
     }
     pipeline = _keys(PipelineKeys, scale={}, variants=_one_or_many({"enum": list(TRAINING_VARIANTS)}), **learners)
-    named = dict.fromkeys(built_in("pipelines"), _reference("pipeline"))
+    named = {
+        name: {"anyOf": [_reference("pipeline"), *(learners[key] for key in read_yaml(path) if key in learners)]}
+        for name, path in built_in("pipelines").items()
+    }
     untrained = [_keys(OutsideKeys), _keys(EnsembleKeys)]
     alignment = _keys(Alignment, detector={"enum": list(DETECTORS)})
     dataset = _keys(

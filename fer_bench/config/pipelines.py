@@ -9,6 +9,7 @@ from typing import Any
 from fer_bench import catalog
 from fer_bench.config.components import ComponentReader, by_label, listed, spelled_out
 from fer_bench.config.files import built_in, read_yaml
+from fer_bench.config.networks import read_network
 from fer_bench.config.spec import LearnerKeys, PipelineKeys, SweepSpec, one_or_many, validated
 from fer_bench.config.untrained import UNTRAINED_KEYS, check_members, read_untrained
 from fer_bench.core.errors import InputError, located, unknown
@@ -65,7 +66,7 @@ def _read_pipeline(written: Any, reader: ComponentReader, sweep: SweepSpec) -> P
             raise unknown("pipeline", name, known)
         if not isinstance(written[name], Mapping | None):
             raise InputError(f"{name}: write the keys to replace, such as {{classifier: knn}}.")
-        written = {"name": name, **read_yaml(known[name]), **(written[name] or {})}
+        written = {"name": name, **_changed(read_yaml(known[name]), written[name] or {})}
     if key := next((key for key in written if key in LEARNERS), None):
         return _read_keyed(key, written, reader, sweep)
     if strange := [key for key in written if key not in PipelineKeys.model_fields]:
@@ -73,9 +74,24 @@ def _read_pipeline(written: Any, reader: ComponentReader, sweep: SweepSpec) -> P
     return _read_chain(validated(PipelineKeys, written), reader, sweep)
 
 
+def _changed(pipeline: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A learner's options are replaced one by one, so that `resnet18` with other epochs is still that network."""
+    changed = {**pipeline, **changes}
+    for key in LEARNERS.keys() & pipeline.keys():
+        options = {name: changed.pop(name) for name in changes if name not in (key, *PipelineKeys.model_fields)}
+        if isinstance(changed[key], Mapping):
+            changed[key] = pipeline[key] | changed[key] | options
+    return changed
+
+
 def _read_keyed(key: str, written: Mapping[str, Any], reader: ComponentReader, sweep: SweepSpec) -> KeyedSpec:
     kind, others = LEARNERS[key], {name: value for name, value in written.items() if name != key}
     keys = validated(LearnerKeys, {"features": list(kind.default_features), **others})
+    if key == "network":
+        if keys.features:
+            raise InputError("a network reads the faces themselves, so leave out features. Its `view` frames them.")
+        with located(keys.name or key):
+            return KeyedSpec(name=keys.name or key, **read_network(written[key], reader), **_variants(keys, sweep))
     features, weights = _weighted_features(keys.features, reader)
     if kind.default_features and not features:
         raise InputError(f"{key} needs at least one feature.")

@@ -24,7 +24,7 @@ _BY_NAME = re.compile(
         sweep\.json\.gz | (run|sync)\.lock | mlflow\.(db(-\w+)?|synced) | running/\.step
         | (jobs|failures|functions|journals|running|surfaces)/{HASH}(\.json\.gz|\.json\.damaged|\.jsonl|\.npz)?
         | [0-9a-f]{{32}}/artifacts | leases/(pruning|[0-9a-f]{{16}}\.(lock|start)) | \.[^/]+\.partial(-journal)?
-        | {CACHED.pattern}
+        | checkpoints/{HASH}/{HASH}\.zip | {CACHED.pattern}
     )$""",
     re.VERBOSE,
 )

@@ -1,5 +1,6 @@
 """One thread per job, so that times are comparable and sums are rounded the same way everywhere."""
 
+import os
 import sys
 import warnings
 from collections.abc import Iterator
@@ -8,6 +9,10 @@ from functools import lru_cache
 
 import cv2
 from threadpoolctl import ThreadpoolController
+
+# For torch, which reads it on import. Its threads would spin while they wait for each other, which on a busy machine
+# makes two many times slower than one.
+PATIENT_THREADS = {"OMP_WAIT_POLICY": os.environ.get("OMP_WAIT_POLICY", "PASSIVE")}
 
 
 @contextmanager

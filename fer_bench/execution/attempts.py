@@ -1,26 +1,32 @@
 """A worker's side of a job, and of a surface: one attempt at it, as a series of reports."""
 
+import math
 import secrets
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fer_bench.core import plugins
+from fer_bench.core.environment import environment_with
 from fer_bench.core.errors import USER_CODE_ERRORS, describe
 from fer_bench.core.plugins import reads
 from fer_bench.core.plugins.user_code import UserCode
 from fer_bench.core.scores import Failure
-from fer_bench.core.threads import as_a_job
+from fer_bench.core.threads import PATIENT_THREADS, as_a_job
 from fer_bench.execution.pieces import Fetch, Report, Shared, Site, StartElsewhere, out_of_time
 from fer_bench.features.tables import TableKey
 from fer_bench.jobs import Job
 from fer_bench.learners.evaluator import Evaluator
+from fer_bench.learners.network.evaluator import Workshop
+from fer_bench.learners.network.shelf import Earlier, Shelf
 from fer_bench.results.outcome import ScoredBatch
+from fer_bench.results.training import Checkpoint, Training
 from fer_bench.search.job_run import JobRun, warm_up
 from fer_bench.search.replay import ReplayRun
-from fer_bench.search.scorer import Assignment, LabelMetric, Measured, SpareCore, measure_all
 from fer_bench.search.surfaces import SurfaceSplit, score_surface
+from fer_bench.search.training_run import TrainingRun
 
 # The most search time that a crash can lose.
 JOURNAL_SECONDS = 2.0
@@ -39,32 +45,66 @@ class JobInputs(NamedTuple):
     time_limit: float | None
     # A replayed job's `FoldSurfaces`, once they are scored.
     surfaces: Shared = None
+    # A network's `Start`.
+    start: Shared = None
 
     def activate(self) -> None:
-        for each in self.code:
-            plugins.activate(each)
+        with environment_with(PATIENT_THREADS if self.start is not None else {}):
+            for each in self.code:
+                plugins.activate(each)
 
-    def opened(self, job: Job, fetch: Fetch, spare_cores: Sequence[SpareCore] = ()) -> JobRun:
+    def opened(self, job: Job, fetch: Fetch, workshop: Workshop | None = None) -> JobRun:
+        y, fold = fetch(self.labels), fetch(self.fold)
         if self.surfaces is not None:
-            return ReplayRun(job, fetch(self.surfaces), fetch(self.labels), fetch(self.fold))
+            return ReplayRun(job, fetch(self.surfaces), y, fold)
         tables = {key: fetch(table) for key, table in self.tables.items()}
-        return JobRun(job, tables, fetch(self.labels), fetch(self.fold), spare_cores)
+        if self.start is not None:
+            return TrainingRun(job, tables, y, fold, fetch(self.start), workshop)
+        return JobRun(job, tables, y, fold, workshop.spare_cores if workshop else ())
 
 
-def attempt_job(job: Job, inputs: JobInputs, journal: list[ScoredBatch], site: Site) -> Iterator[Report]:
-    """Its progress is the batches that it has scored."""
+class SoFar(NamedTuple):
+    """What earlier attempts at a job have left."""
+
+    journal: list[ScoredBatch]
+    # Each with its state, which is shared.
+    trainings: list[tuple[Training, Shared]]
+
+    def earlier(self, fetch: Fetch) -> list[Earlier]:
+        return [Earlier(training, partial(fetch, state)) for training, state in self.trainings]
+
+
+class _OutOfTime(BaseException):
+    """It is no `Exception`, which would pass for one candidate's failure."""
+
+
+def attempt_job(job: Job, inputs: JobInputs, so_far: SoFar, site: Site) -> Iterator[Report]:
+    """Its progress is the batches that it has scored, and a network's checkpoints."""
     unreported: list[ScoredBatch] = []
+    deadline = math.inf
+
+    def keep(checkpoint: Checkpoint) -> None:
+        site.send(Report(progress=[checkpoint], reads=reads.so_far()))
+        if time.monotonic() > deadline:
+            raise _OutOfTime
 
     def steps() -> Iterator[Report]:
         attempt = secrets.token_hex(8)
-        spare_cores = [partial(_assign, job, inputs, attempt, start) for start in site.spare_cores]
-        run, limit = inputs.opened(job, site.fetch, spare_cores), inputs.time_limit
+        spare_cores = [partial(_assign, job, inputs, attempt, site.threads, start) for start in site.spare_cores]
+        with closing(Shelf(so_far.earlier(site.fetch), keep)) as shelf:
+            try:
+                yield from search_and_test(inputs.opened(job, site.fetch, Workshop(shelf, site.threads, spare_cores)))
+            except _OutOfTime:
+                yield Report(end=out_of_time(inputs.time_limit or 0))
+
+    def search_and_test(run: JobRun) -> Iterator[Report]:
+        nonlocal deadline
         started = reported = time.monotonic()
-        for batch in run.search(journal):
+        deadline = started + (inputs.time_limit or math.inf)
+        for batch in run.search(so_far.journal):
             unreported.append(batch)
-            if limit and time.monotonic() - started > limit:
-                yield Report(end=out_of_time(limit))
-                return
+            if time.monotonic() > deadline:
+                raise _OutOfTime
             if time.monotonic() - reported > JOURNAL_SECONDS:
                 yield Report()
                 reported = time.monotonic()
@@ -74,7 +114,7 @@ def attempt_job(job: Job, inputs: JobInputs, journal: list[ScoredBatch], site: S
         outcome, unreported[:] = run.outcome(), []
         yield Report(end=outcome)
 
-    for report in _guarded(job, inputs, site, steps):
+    for report in guarded(job, inputs, site, steps):
         batches, unreported[:] = unreported.copy(), []
         yield report._replace(progress=batches)
 
@@ -83,10 +123,10 @@ def attempt_surface(job: Job, inputs: JobInputs, split: SurfaceSplit, site: Site
     def steps() -> Iterator[Report]:
         yield Report(end=score_surface(inputs.opened(job, site.fetch), split, inputs.time_limit))
 
-    return _guarded(job, inputs, site, steps)
+    return guarded(job, inputs, site, steps)
 
 
-def _guarded(job: Job, inputs: JobInputs, site: Site, steps: Callable[[], Iterator[Report]]) -> Iterator[Report]:
+def guarded(job: Job, inputs: JobInputs, site: Site, steps: Callable[[], Iterator[Report]]) -> Iterator[Report]:
     """With the user's code in place. Any error but a loss ends the steps as a failure."""
     try:
         with as_a_job():
@@ -104,30 +144,30 @@ def _guarded(job: Job, inputs: JobInputs, site: Site, steps: Callable[[], Iterat
 
 
 def _assign(
-    job: Job, inputs: JobInputs, attempt: str, start: StartElsewhere, assignments: list[Assignment]
-) -> Callable[[], Measured]:
-    answer = start(partial(_serve, job, inputs, attempt, assignments))
+    job: Job, inputs: JobInputs, attempt: str, threads: int, start: StartElsewhere, function: Callable[[Evaluator], Any]
+) -> Callable[[], Any]:
+    answer = start(partial(_serve, job, inputs, attempt, threads, function))
 
-    def wait() -> Measured:
+    def wait() -> Any:
         if isinstance(ended := answer(), Failure):
             raise RuntimeError(ended.reason)
-        measured, seen = ended
+        value, seen = ended
         reads.absorb(seen)
-        return measured
+        return value
 
     return wait
 
 
 def _serve(
-    job: Job, inputs: JobInputs, attempt: str, assignments: list[Assignment], fetch: Fetch
-) -> tuple[Measured, reads.Reads] | Failure:
+    job: Job, inputs: JobInputs, attempt: str, threads: int, function: Callable[[Evaluator], Any], fetch: Fetch
+) -> tuple[Any, reads.Reads] | Failure:
     try:
         with as_a_job():
             if attempt not in _serving:
                 _serving.clear()
                 inputs.activate()
-                _serving[attempt] = inputs.opened(job, fetch).evaluator()
-            return measure_all(_serving[attempt], LabelMetric(job.metric), assignments), reads.so_far()
-    except SystemExit as error:
+                _serving[attempt] = inputs.opened(job, fetch, Workshop(Shelf(), threads)).evaluator()
+            return function(_serving[attempt]), reads.so_far()
+    except (SystemExit, MemoryError) as error:
         # Ray would take it for a lost worker, and run the job again.
         return Failure(describe(error))

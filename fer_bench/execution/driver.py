@@ -10,10 +10,8 @@ from typing import NamedTuple
 
 from rich.progress import Progress
 
-from fer_bench import catalog
 from fer_bench.core.progress import step
 from fer_bench.core.scores import Failure
-from fer_bench.core.traits import SamplerTraits
 from fer_bench.execution.attempts import JobInputs
 from fer_bench.execution.ledger import JobPiece, Ledger, Ready
 from fer_bench.execution.own_rows import know_by_rows
@@ -23,9 +21,12 @@ from fer_bench.execution.preparation import Features, Preparation
 from fer_bench.execution.records import Records
 from fer_bench.execution.replays import run_replays
 from fer_bench.execution.retests import Retests, lacks_tests
+from fer_bench.execution.spreading import WORKERS_START_SECONDS, Spreading
 from fer_bench.execution.untrained import run_untrained
 from fer_bench.execution.workers import Workers
 from fer_bench.jobs import Job
+from fer_bench.learners.kinds import learner_of
+from fer_bench.learners.network.learner import NetworkLearner
 from fer_bench.planning.costs import estimate_job
 from fer_bench.planning.order import in_running_order
 from fer_bench.planning.own_reads import awaits_rows, recall_reads
@@ -35,8 +36,6 @@ from fer_bench.results.store import DamagedFileError, Store
 
 logger = logging.getLogger(__name__)
 
-# For less work than this, starting workers costs more than it saves.
-_WORKERS_START_SECONDS = 20
 # Rough figures for one image, before any has been looked at.
 _USUAL_WIDTH, _DETECTION_SECONDS = 2000, 5e-2
 
@@ -111,8 +110,8 @@ def _is_one_small_job(plan: Plan) -> bool:
     search = estimate_job(job, plan.fold(job), [_USUAL_WIDTH] * len(job.pipeline.features), plan.size(job)).seconds
     an_image = sum(each.seconds_an_image for each in extractors.values())
     an_image += _DETECTION_SECONDS if faces.framing.alignment else 0
-    uses_gpu = any(each.gpus for each in extractors.values())
-    return search + len(faces) * an_image < _WORKERS_START_SECONDS and not uses_gpu
+    uses_gpu = learner_of(job.pipeline).gpus or any(each.gpus for each in extractors.values())
+    return search + len(faces) * an_image < WORKERS_START_SECONDS and not uses_gpu
 
 
 def _jobs_to_do(plan: Plan, store: Store) -> tuple[list[Job], list[Job]]:
@@ -135,7 +134,7 @@ def _run(
     missing: list[Job], untested: list[Job], plan: Plan, store: Store, workers: Workers, progress: Progress
 ) -> list[FailedJob]:
     """Returns the failures of corrupted tests, which the store does not keep."""
-    ledger, prepared = Ledger(plan, store, progress), list[tuple[Job, Ready]]()
+    ledger, prepared = Ledger(plan, store, progress, workers.share), list[tuple[Job, Ready]]()
     jobs, finished, retests = missing + untested, {job.id for job in untested}, Retests(plan, ledger)
     for dataset in dict.fromkeys(job.dataset for job in jobs):
         preparation = Preparation(plan, dataset, workers, progress)
@@ -152,7 +151,8 @@ def _run(
         run_replays(replayed, plan, workers, ledger, progress)
     ready_for = {job.id: ready for job, ready in prepared}
     live = in_running_order((job, ready.needs.seconds) for job, ready in prepared if not job.replay)
-    workers.run(JobPiece(job, _spreading(job, ready_for[job.id], plan, len(live)), ledger) for job in live)
+    spreading = Spreading(plan, [(job, ready_for[job.id]) for job in live])
+    workers.run(JobPiece(job, spreading.of(job, ready_for[job.id]), ledger) for job in live)
     return retests.run(workers, progress)
 
 
@@ -161,26 +161,23 @@ def _prepared(
 ) -> Iterator[tuple[Job, Ready]]:
     """Those of one data set's jobs whose features could be computed."""
     labels = workers.share(plan.faces[jobs[0].dataset].class_numbers)
-    folds, ready = dict[str, Shared](), dict[Hashable, Ready]()
+    folds, starts, ready = dict[str, Shared](), dict[str, Shared](), dict[Hashable, Ready]()
     for job in jobs:
         if isinstance(features := found[job.pipeline.name], Failure):
             ledger.fail(job, features)
             continue
         if job.fold_digest not in folds:
             folds[job.fold_digest] = workers.share(plan.fold(job))
+        if (name := job.pipeline.name) not in starts:
+            learner = learner_of(job.pipeline)
+            starts[name] = workers.share(learner.start) if isinstance(learner, NetworkLearner) else None
         if (key := (job.names, job.fold)) not in ready:
             corrupted = features.corrupted if plan.corruptions_for(job) else {}
             corrupted = {} if isinstance(corrupted, Failure) else corrupted
             estimate, limit = estimate_job(job, plan.fold(job), features.widths, plan.size(job)), plan.spec.time_limit
-            inputs = JobInputs(features.tables | corrupted, labels, folds[job.fold_digest], plan.code, limit)
+            inputs = JobInputs(
+                features.tables | corrupted, labels, folds[job.fold_digest], plan.code, limit, start=starts[name]
+            )
             needs = Needs(estimate.seconds, estimate.memory_bytes, time_limit=limit)
-            ready[key] = Ready(inputs, needs, features.seconds, estimate.surface_seconds)
+            ready[key] = Ready(inputs, needs, features.seconds, estimate.surface_seconds, estimate.fits)
         yield job, ready[key]
-
-
-def _spreading(job: Job, ready: Ready, plan: Plan, jobs: int) -> Ready:
-    """With leave to take its share of the cores, if it is one of so many `jobs` and has a search worth spreading."""
-    is_worth_it = ready.needs.seconds > _WORKERS_START_SECONDS if plan.spec.spread == "auto" else plan.spec.spread
-    if is_worth_it and catalog.traits(SamplerTraits, job.sampler.name).searches:
-        return ready._replace(needs=ready.needs._replace(one_of=jobs))
-    return ready

@@ -1,20 +1,25 @@
 """The driver's side of a job: what its worker reports goes to the results folder and the progress bar."""
 
+import re
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rich.progress import Progress
 
 from fer_bench.core.plugins.reads import Reads
 from fer_bench.core.scores import Failure
-from fer_bench.execution.attempts import JobInputs, attempt_job
-from fer_bench.execution.pieces import Needs, Piece, Report, Work
+from fer_bench.execution.attempts import JobInputs, SoFar, attempt_job
+from fer_bench.execution.pieces import Needs, Piece, Report, Shared, Work
 from fer_bench.execution.records import Records
 from fer_bench.jobs import Job
+from fer_bench.learners.kinds import learner_of
 from fer_bench.planning.own_reads import note_reads
 from fer_bench.planning.plan import Plan
+from fer_bench.results.outcome import Outcome
 from fer_bench.results.schema import FailedJob
 from fer_bench.results.store import Store
+from fer_bench.results.training import Checkpoint, Training
 
 
 class Ready(NamedTuple):
@@ -25,21 +30,32 @@ class Ready(NamedTuple):
     feature_seconds: float
     # Of all the surfaces that they read, if they are replayed.
     surface_seconds: float
+    # About how many each makes.
+    fits: int
 
 
 class Ledger:
     """Of one run's jobs. The bar counts expected seconds, as long jobs go first and would skew the time left."""
 
-    def __init__(self, plan: Plan, store: Store, progress: Progress) -> None:
-        self.store, self.records = store, Records(plan, store)
+    def __init__(self, plan: Plan, store: Store, progress: Progress, share: Callable[[Any], Shared]) -> None:
+        self.store, self.records, self._share = store, Records(plan, store), share
         self._plan, self._progress, self._planned = plan, progress, len(plan.jobs)
         self._last_seen: Reads | None = None
         # By the id of each running job, its proposals in this attempt.
         self._proposals: dict[str, int] = {}
+        # By the id of each running network, the seconds by which its epochs have moved the bar; and the last news.
+        self._credited: dict[str, float] = {}
+        self._epochs: dict[str, dict[str, int]] = {}
+        self._last_epoch = ""
 
     def expect(self, jobs: int, seconds: float) -> None:
         self._to_go, self._bar = jobs, self._progress.add_task("", total=seconds, counts=False)
         self._show()
+
+    def so_far(self, job: Job) -> SoFar:
+        checkpoints = self.store.checkpoints(job.id).read() if learner_of(job.pipeline).is_costly else ()
+        trainings = [(training, self._share(state)) for training, state in checkpoints]
+        return SoFar(self.store.journal(job.id).read(), trainings)
 
     def started(self, job: Job) -> None:
         self.store.mark_running(job.id, True)
@@ -48,20 +64,26 @@ class Ledger:
 
     def reported(self, job: Job, ready: Ready, report: Report) -> None:
         self.saw(report.reads)
+        batches = [each for each in report.progress if not isinstance(each, Checkpoint)]
+        for checkpoint in (each for each in report.progress if isinstance(each, Checkpoint)):
+            self.store.checkpoints(job.id).write(checkpoint)
+            self._trained(job, ready, checkpoint.training)
         # A replay is quickly repeated, and its clock would count the skipped set-up twice.
-        if report.progress and not job.replay:
-            self.store.journal(job.id).append(report.progress)
+        if batches and not job.replay:
+            self.store.journal(job.id).append(batches)
         if report.end is None:
-            self._proposals[job.id] += sum(batch.proposals for batch in report.progress)
+            self._proposals[job.id] += sum(batch.proposals for batch in batches)
         else:
             if isinstance(report.end, Failure):
                 self.fail(job, report.end)
             else:
                 self.records.write(job, report.end, ready.feature_seconds)
+                self._clear_checkpoints(job, report.end)
             self.store.mark_running(job.id, False)
             self._proposals.pop(job.id, None)
             self._to_go -= 1
-            self._progress.advance(self._bar, ready.needs.seconds)
+            self._progress.advance(self._bar, ready.needs.seconds - self._credited.pop(job.id, 0))
+            self._epochs.pop(job.id, None)
         self._show()
 
     def saw(self, seen: Reads | None) -> None:
@@ -74,12 +96,41 @@ class Ledger:
         self.store.write_sweep(self._plan.sweep_record(self.store.sweep().folder_id))
 
     def fail(self, job: Job, failure: Failure) -> None:
-        self.store.write_failure(FailedJob(id=job.id, title=job.title, reason=failure.reason))
+        reason = failure.reason
+        if re.search("node ran out of memory|was killed", reason) and learner_of(job.pipeline).is_costly:
+            reason += " To need less memory, lower the network's batch_size or its size."
+        self.store.write_failure(FailedJob(id=job.id, title=job.title, reason=reason))
+
+    def _trained(self, job: Job, ready: Ready, training: Training) -> None:
+        epochs, done = self._epochs.setdefault(job.id, {}), len(training.epochs)
+        if done <= epochs.get(training.key, 0):
+            return
+        share = (done - epochs.get(training.key, 0)) / training.planned_epochs / ready.fits
+        credited = self._credited.get(job.id, 0)
+        epochs[training.key], self._credited[job.id] = (
+            done,
+            min(credited + share * ready.needs.seconds, ready.needs.seconds),
+        )
+        self._progress.advance(self._bar, self._credited[job.id] - credited)
+        last = training.epochs[-1]
+        score = "" if last.validation_score is None else f", validation {last.validation_score:.1%}"
+        self._last_epoch = f"epoch {done} of {training.planned_epochs}, loss {last.loss:.2f}{score}"
+
+    def _clear_checkpoints(self, job: Job, outcome: Outcome) -> None:
+        """The weights of a protocol's only split stay, since `export` takes them."""
+        if outcome.training:
+            protocol = self._plan.protocols[job.dataset, job.protocol]
+            is_only_split = len(protocol.folds) == 1 and protocol.train_size == 1
+            self.store.checkpoints(job.id).clear(but=outcome.training.key if is_only_split else None)
 
     def _show(self) -> None:
         words = f"{self._to_go:,} of {self._planned:,} jobs to go"
         if self._proposals:
-            words += f", {len(self._proposals):,} running with {sum(self._proposals.values()):,} proposals so far"
+            words += f", {len(self._proposals):,} running"
+            if (proposals := sum(self._proposals.values())) or not self._epochs:
+                words += f" with {proposals:,} proposals so far"
+            if self._epochs:
+                words += f", {self._last_epoch}"
         self._progress.update(self._bar, description=words)
 
 
@@ -89,7 +140,7 @@ class JobPiece(Piece):
         self._job, self._ready, self._ledger = job, ready, ledger
 
     def work(self) -> Work:
-        return partial(attempt_job, self._job, self._ready.inputs, self._ledger.store.journal(self._job.id).read())
+        return partial(attempt_job, self._job, self._ready.inputs, self._ledger.so_far(self._job))
 
     def started(self) -> None:
         self._ledger.started(self._job)

@@ -13,6 +13,9 @@ Fetch: TypeAlias = Callable[[Shared], Any]
 # Starts a function on another core, and returns one that waits for its value.
 StartElsewhere: TypeAlias = Callable[[Callable[[Fetch], Any]], Callable[[], Any]]
 
+# More make a network no quicker, and a batch of candidates seldom has more parts.
+MOST_CORES = 16
+
 
 class Site(NamedTuple):
     """What a worker offers to the work that it runs."""
@@ -21,6 +24,9 @@ class Site(NamedTuple):
     spare_cores: Sequence[StartElsewhere] = ()
     # These mean that a part of the cluster was lost. Work lets them through, so that it is run again.
     losses: tuple[type[Exception], ...] = ()
+    # For work whose needs have `Threads`: how many each of its cores has, and a way to report from inside a call.
+    threads: int = 1
+    send: Callable[["Report"], None] = lambda report: None
 
 
 class Report(NamedTuple):
@@ -40,6 +46,19 @@ class Report(NamedTuple):
 Work: TypeAlias = Callable[[Site], Iterator[Report]]
 
 
+class Threads(NamedTuple):
+    """Of work that can use a whole machine, as the training of a network can."""
+
+    # The part of the cluster that falls to it; 0 for one core.
+    share: float
+    # How many parts of it can run side by side, on different machines.
+    at_once: int
+
+    def among(self, cores: int) -> int:
+        """Its part of so many. It is rounded up only if it is nearly whole, since others must then wait."""
+        return max(1, int(self.share * cores + 0.25))
+
+
 class Needs(NamedTuple):
     """`seconds` only sizes bundles, so a wrong guess costs little."""
 
@@ -50,6 +69,7 @@ class Needs(NamedTuple):
     time_limit: float | None = None
     # If it can spread over several cores, the number of pieces among which the cluster is divided.
     one_of: int | None = None
+    threads: Threads | None = None
 
 
 class Piece(ABC):

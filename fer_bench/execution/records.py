@@ -21,8 +21,8 @@ class Records:
 
     def __init__(self, plan: Plan, store: Store) -> None:
         self._plan, self._store = plan, store
-        # By data set, protocol and fold.
-        self._tested: dict[tuple[str, str, int], TestedFaces] = {}
+        # By data set, protocol and fold, and by pipeline for one that has met faces before.
+        self._tested: dict[tuple[str, str, int, str], TestedFaces] = {}
 
     def write(self, job: Job, outcome: Outcome, feature_seconds: float) -> None:
         tested, now = self._tested_in(job), time.time()
@@ -83,8 +83,10 @@ class Records:
         return record
 
     def _tested_in(self, job: Job) -> TestedFaces:
-        if (key := (job.dataset, job.protocol, job.fold)) not in self._tested:
-            faces, fold = self._plan.faces[job.dataset], self._plan.fold(job)
+        met = self._plan.met_before(job)
+        if (key := (job.dataset, job.protocol, job.fold, job.pipeline.name * bool(met))) not in self._tested:
+            faces, fold = self._plan.faces[job.dataset], self._plan.protocols[job.dataset, job.protocol].folds[job.fold]
+            is_seen = np.any([faces.familiar(fold.train, fold.test), *(each[fold.test] for each in met)], axis=0)
             self._tested[key] = TestedFaces(
                 classes=faces.classes,
                 positions=fold.test.tolist(),
@@ -93,7 +95,7 @@ class Records:
                 groups=self._plan.protocols[job.dataset, job.protocol].groups_in(faces)[fold.test].tolist(),
                 subjects=None if faces.subjects is None else faces.subjects[fold.test].tolist(),
                 attributes={name: values[fold.test].tolist() for name, values in faces.attributes.items()},
-                seen_in_training=np.flatnonzero(faces.familiar(fold.train, fold.test)).tolist(),
+                seen_in_training=np.flatnonzero(is_seen).tolist(),
             )
         return self._tested[key]
 

@@ -1,19 +1,23 @@
 """Giving a finished job the corrupted tests that it lacks, by one fit with its stored parameters and no search."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 
 from rich.progress import Progress
 
 from fer_bench.core.scores import Failure
-from fer_bench.execution.attempts import JobInputs, _guarded
+from fer_bench.execution.attempts import JobInputs, SoFar, guarded
 from fer_bench.execution.ledger import Ledger, Ready
 from fer_bench.execution.pieces import Piece, Report, Site, Work
 from fer_bench.execution.preparation import Features
+from fer_bench.execution.spreading import Spreading
 from fer_bench.execution.workers import Workers
 from fer_bench.faces.variants import ORIGINAL
 from fer_bench.jobs import Job
 from fer_bench.learners.candidates import Candidate
+from fer_bench.learners.network.evaluator import Workshop
+from fer_bench.learners.network.shelf import Shelf
 from fer_bench.planning.plan import Plan
 from fer_bench.results.predictions import CORRUPTED, REFITTED, PredictionSet, corrupted_set
 from fer_bench.results.schema import FailedJob, Record
@@ -44,13 +48,14 @@ class Retests:
     def run(self, workers: Workers, progress: Progress) -> list[FailedJob]:
         """After the jobs. Its failures are not stored, since their jobs have results. The next run tries again."""
         store, pieces = self._ledger.store, []
+        spreading = Spreading(self._plan, [(job, each) for job, each in self._expected if isinstance(each, Ready)])
         finished = store.finished_ids()
         for job, ready in self._expected:
             if job.id in finished and lacks_tests(record := store.record(job.id), self._plan):
                 if isinstance(ready, Failure):
                     self._ended(job, Report(end=ready))
                 else:
-                    pieces.append(_Retest(job, ready, record, self._ended))
+                    pieces.append(_Retest(job, spreading.of(job, ready), record, self._ledger, self._ended))
         if pieces:
             self._advance = partial(
                 progress.advance, progress.add_task("Testing on corrupted faces", total=len(pieces))
@@ -70,28 +75,34 @@ class Retests:
 
 
 class _Retest(Piece):
-    def __init__(self, job: Job, ready: Ready, record: Record, ended: Callable[[Job, Report], None]) -> None:
+    def __init__(
+        self, job: Job, ready: Ready, record: Record, ledger: Ledger, ended: Callable[[Job, Report], None]
+    ) -> None:
         outcome = record.outcome
         seconds = outcome.fit_seconds + outcome.predict_seconds * len(ready.inputs.tables)
-        super().__init__(job.title, ready.needs._replace(seconds=seconds))
+        threads = ready.needs.threads and ready.needs.threads._replace(at_once=1)
+        super().__init__(job.title, ready.needs._replace(seconds=seconds, one_of=None, threads=threads))
         self._work, self._ended = partial(_attempt, job, ready.inputs, outcome.best_params), partial(ended, job)
+        self._so_far = partial(ledger.so_far, job)
 
     def work(self) -> Work:
-        return self._work
+        return partial(self._work, self._so_far())
 
     def reported(self, report: Report) -> None:
         if report.end is not None:
             self._ended(report)
 
 
-def _attempt(job: Job, inputs: JobInputs, best_params: Candidate, site: Site) -> Iterator[Report]:
+def _attempt(job: Job, inputs: JobInputs, best_params: Candidate, so_far: SoFar, site: Site) -> Iterator[Report]:
     def steps() -> Iterator[Report]:
-        fitted = inputs.opened(job, site.fetch).refit(best_params)
+        # A network whose weights the folder has kept is not trained again.
+        with closing(Shelf(so_far.earlier(site.fetch))) as shelf:
+            fitted = inputs.opened(job, site.fetch, Workshop(shelf, site.threads)).refit(best_params)
         tables = {key: site.fetch(table) for key, table in inputs.tables.items()}
         test = fitted, tables, site.fetch(inputs.fold), site.fetch(inputs.labels)
         yield Report(end=corrupted_predictions(*test) | {REFITTED: predictions_under(ORIGINAL, *test)})
 
-    return _guarded(job, inputs, site, steps)
+    return guarded(job, inputs, site, steps)
 
 
 def _with_tests(record: Record, new: dict[str, PredictionSet]) -> Record:

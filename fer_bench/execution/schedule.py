@@ -50,6 +50,13 @@ class Schedule(Generic[Request]):
         while len(bundle) > 1:
             self._queue_for(piece := bundle.pop()).appendleft(piece)
 
+    def reconsider(self) -> None:
+        """The cluster has changed, and a request that was sized for it might now wait for ever."""
+        pieces = [piece for queue in self.waiting.values() for piece in queue]
+        self.waiting, self._count, self._seconds = {}, 0, 0.0
+        for piece in pieces:
+            self._queue_for(piece).append(piece)
+
     def lost(self, bundle: deque[Piece], cause: str) -> None:
         """The one rule for a lost worker: only the piece that it was running loses an attempt."""
         self.take_back(bundle)

@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from joblib import cpu_count
+
 from fer_bench.core.mapping import WorkerLostError
 from fer_bench.core.row_cache import Rows
 from fer_bench.core.scores import Failure
-from fer_bench.execution.pieces import Needs, Piece, Report, Shared, Site, Work
+from fer_bench.execution.pieces import MOST_CORES, Needs, Piece, Report, Shared, Site, Work
 from fer_bench.execution.schedule import BUNDLE_SECONDS
 
 # A call's item is a block of photos, so only so many are held for one bundle.
@@ -58,7 +60,8 @@ class InProcess(Workers):
     def running(self, pieces: Iterable[Piece]) -> Iterator[None]:
         for piece in pieces:
             piece.started()
-            for report in piece.work()(Site(fetch=lambda value: value)):
+            threads = min(cpu_count(), MOST_CORES) if piece.needs.threads and piece.needs.threads.share else 1
+            for report in piece.work()(Site(fetch=lambda value: value, threads=threads, send=piece.reported)):
                 piece.reported(report)
             yield
 

@@ -48,6 +48,11 @@ class Extractor(ABC):
         """Options that make an exported model find the same files later, such as a hub model's commit."""
         return {}
 
+    @property
+    def exports(self) -> list[Path]:
+        """The exported networks that it runs, whose training faces must not be tested unmarked."""
+        return []
+
     def known_width(self) -> int | None:
         """The length of its rows, if that can be told without running a network or the user's code."""
         return None

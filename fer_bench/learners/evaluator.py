@@ -31,8 +31,15 @@ class Data(NamedTuple):
         return cls(lambda train, test: Sides(X[train], X[test]), y.__getitem__)
 
 
+# Starts a function on another core, which gives it its own evaluator, and returns one that waits for its value.
+SpareCore: TypeAlias = Callable[[Callable[["Evaluator"], Any]], Callable[[], Any]]
+
+
 class Evaluator(ABC):
     """Splits go by their number in `splits`."""
+
+    # The CPU time of its work that this process's clock has not counted.
+    seconds_elsewhere = 0.0
 
     def __init__(self, data: Data, splits: Sequence[Split]) -> None:
         self.data, self.splits = data, splits

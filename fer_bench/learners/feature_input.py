@@ -5,7 +5,7 @@ photos, so that both run the same code.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -26,6 +26,9 @@ class FeatureInput(Protocol):
     def rows(self, feature: Feature, options: Mapping[str, Any]) -> Array:
         """float32 (faces, width), which the caller may change."""
 
+    def parts(self, size: int) -> Iterable["FeatureInput"]:
+        """Its faces in order, about so many at a time, for a learner whose rows are too wide to hold at once."""
+
 
 @dataclass(frozen=True)
 class SampleRows:
@@ -43,3 +46,9 @@ class SampleRows:
             for piece in np.array_split(places, 1 + rows.size // 2**22):
                 rows[piece] = table[samples.faces[piece]]
         return rows
+
+    def part(self, which: Array | slice) -> "SampleRows":
+        return SampleRows(self.tables, self.samples[which])
+
+    def parts(self, size: int) -> Iterator["SampleRows"]:
+        return (self.part(slice(start, start + size)) for start in range(0, len(self.samples), size))

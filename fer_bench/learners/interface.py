@@ -6,7 +6,8 @@ What it needs computed ahead is plain data, its spec's `features`, whose rows co
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from fer_bench.core.arrays import Array
 from fer_bench.features.extractor import Extractor
@@ -49,6 +50,11 @@ def series_seconds(whole: float, single_share: float, points: int, length: int) 
 class Learner(ABC):
     """Cheap to make, since planning makes one for each job. The same `seed` must give the same fits."""
 
+    # Whether a fit takes so long that it tunes on one hold-out by default, and keeps checkpoints.
+    is_costly: ClassVar[bool] = False
+    # Optional packages that it may run on, whose versions a result records.
+    libraries: ClassVar[tuple[str, ...]] = ()
+
     def __init__(self, spec: PipelineSpec, seed: int) -> None:
         self.spec, self.seed = spec, seed
 
@@ -82,6 +88,21 @@ class Learner(ABC):
     def is_random(self) -> bool:
         """Whether another seed may give other fits."""
         return True
+
+    @property
+    def gpus(self) -> float:
+        """What it can use, if the cluster has any."""
+        return 0
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of its scores must know, such as what it was pretrained on."""
+        return []
+
+    @property
+    def exports(self) -> list[Path]:
+        """The exported networks that it starts from."""
+        return []
 
     def check(self) -> None:  # noqa: B027
         """Raise an `InputError` for a spec that cannot work, before any job starts."""

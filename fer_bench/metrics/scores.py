@@ -42,6 +42,17 @@ def macro_f1(hits: Array, actual: Array, predicted: Array) -> Array:
 METRICS: dict[str, Metric] = {"accuracy": accuracy, "balanced_accuracy": balanced_accuracy, "macro_f1": macro_f1}
 
 
+def metric_of(name: str, predicted: Array, labels: Array, truth: Array) -> list[float]:
+    """For each row of `predicted` class numbers, (candidates, test samples). `labels` are those trained on."""
+    classes = 1 + max(labels.max(), truth.max())
+    slots, shape = (predicted + classes * np.arange(len(predicted))[:, None]).ravel(), (len(predicted), classes)
+    hits, claimed = (
+        np.bincount(slots, weights, shape[0] * classes).reshape(shape)
+        for weights in ((predicted == truth).ravel(), None)
+    )
+    return METRICS[name](hits, np.bincount(truth, minlength=classes), claimed).tolist()
+
+
 class Jackknife(NamedTuple):
     """A score, and what it becomes without each group in turn."""
 

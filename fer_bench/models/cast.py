@@ -29,32 +29,41 @@ class Familiar(NamedTuple):
     is_known_person: Array
 
 
-def image_marks(faces: FaceSet) -> list[str]:
+class Acquaintance(NamedTuple):
+    """A model, as far as it knows faces again. One with no casts knows identical images only."""
+
+    about: Description
+    casts: tuple[Cast, ...]
+
+    def familiar(self, faces: FaceSet, tested: Array) -> Familiar:
+        """Which of the images at `tested` it has met."""
+        is_copy, is_known = np.isin(image_marks(faces), self.about.training_images)[tested], np.zeros(len(tested), bool)
+        for cast in self.casts:
+            if not is_copy.all():
+                is_copy[~is_copy] = are_copies(cast, faces.thumbnails[tested[~is_copy]])
+        shows_something = ~faces.blank[tested]
+        is_copy &= shows_something
+        if not (self.about.is_identity or faces.is_identity):
+            others = ~is_copy & shows_something
+            if self.casts and others.any():
+                shown = Cast.of(faces, tested)
+                for cast in self.casts:
+                    is_known[others] |= match_people(cast, shown.only(others)).is_shared
+                if shown.is_small:
+                    is_known |= others & shown.with_their_lookalikes(is_copy | is_known)
+            groups = faces.groups[tested]
+            is_known |= others & np.isin(groups, groups[is_copy])
+        return Familiar(is_copy, is_known)
+
+
+def image_marks(faces: FaceSet) -> Array:
     """Enough of each image's digest to know it again."""
-    return [digest[:12].decode() for digest in faces.pixel_digests.tolist()]
+    return np.array([digest[:12].decode() for digest in faces.pixel_digests.tolist()])
 
 
-def cast_of(faces: FaceSet) -> Cast:
+def cast_of(faces: FaceSet, members: Array) -> Cast:
     """In an order that tells nothing of the files or their classes."""
-    return Cast.of(faces, np.argsort(faces.pixel_digests, kind="stable"))
-
-
-def familiar(about: Description, cast: Cast | None, faces: FaceSet, tested: Array) -> Familiar:
-    """Which of the images at `tested` the model has met. One with no `cast` knows identical images only."""
-    is_copy, is_known = np.isin(image_marks(faces), about.training_images)[tested], np.zeros(len(tested), bool)
-    if cast is not None and not is_copy.all():
-        is_copy[~is_copy] = are_copies(cast, faces.thumbnails[tested[~is_copy]])
-    shows_something = ~faces.blank[tested]
-    is_copy &= shows_something
-    if not (about.is_identity or faces.is_identity):
-        if cast is not None and (others := ~is_copy & shows_something).any():
-            shown = Cast.of(faces, tested)
-            is_known[others] = match_people(cast, shown.only(others)).is_shared
-            if shown.is_small:
-                is_known |= others & shown.with_their_lookalikes(is_copy | is_known)
-        groups = faces.groups[tested]
-        is_known |= ~is_copy & shows_something & np.isin(groups, groups[is_copy])
-    return Familiar(is_copy, is_known)
+    return Cast.of(faces, members[np.argsort(faces.pixel_digests[members], kind="stable")])
 
 
 def packed(cast: Cast) -> bytes:

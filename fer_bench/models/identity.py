@@ -13,12 +13,16 @@ from fer_bench.learners.feature_input import feature_key
 from fer_bench.learners.inputs import Extractors, detectors_of, source_of
 
 
+def is_network(job: Job) -> bool:
+    return isinstance(job.pipeline, KeyedSpec) and job.pipeline.learner.name == "network"
+
+
 def require_exportable(job: Job) -> None:
+    if is_network(job):
+        return
     if isinstance(job.pipeline, KeyedSpec):
-        kind_of_learner = job.pipeline.learner.name
-        raise InputError(
-            f"a model holds features and a classifier, and cannot hold {kind_of_learner}. Choose another row."
-        )
+        learner = job.pipeline.learner.name
+        raise InputError(f"a model holds a chain or a network, and cannot hold {learner}. Choose another row.")
     for kind, part in job.pipeline.named_parts:
         if not catalog.is_exportable(kind, part.name):
             raise InputError(f"a model holds built-in parts only, and {part.name} is not one. Choose another row.")
@@ -32,7 +36,8 @@ def has_own_search(job: Job) -> bool:
 def upgraded_parts(job: Job, extractors: Extractors, framing: Framing) -> list[str]:
     """The parts whose code has changed since the job ran, so that its scores do not hold. Other weights are refused."""
     upgraded = []
-    for kind, part in job.pipeline.named_parts:
+    # A network's own code is checked where it is run.
+    for kind, part in (each for each in job.pipeline.named_parts if each[0] == "feature" or not is_network(job)):
         made = [extractors[feature_key(part, each)] for each in part.settings()] if isinstance(part, Feature) else []
         if part.source != source_of(_version(kind, part.name), made):
             if any(each.digest for each in made):

@@ -15,6 +15,7 @@ import skops.io
 from fer_bench.core.arrays import Array
 from fer_bench.estimators import Weight
 from fer_bench.faces.framing import Framing
+from fer_bench.models.chains import TRUSTED, chain_of
 from fer_bench.models.description import Description
 from fer_bench.models.model import Model
 
@@ -47,8 +48,8 @@ def description_for_format_3(content: dict[str, Any]) -> dict[str, Any]:
     return content | {"features": features}
 
 
-def model_from_format_1(content: dict[str, Any], stored: bytes, trusted: list[str]) -> Model:
-    pipeline = skops.io.loads(_with_stand_ins(stored), trusted=[*trusted, f"{__name__}.{RetiredStep.__name__}"])
+def model_from_format_1(content: dict[str, Any], stored: bytes) -> Model:
+    pipeline = skops.io.loads(_with_stand_ins(stored), trusted=[*TRUSTED, f"{__name__}.{RetiredStep.__name__}"])
     trunk = [step for _, step in pipeline.steps]
     branches: list[list[Any]] = [[_Padding(width)] for width in content.pop("widths")]
     if isinstance(trunk[0], RetiredStep):
@@ -61,7 +62,8 @@ def model_from_format_1(content: dict[str, Any], stored: bytes, trusted: list[st
     for feature in content["features"]:
         feature["options"] = _LATER_OPTIONS.get(feature["name"], {}) | feature["options"]
     framing = Framing(alignment=content.pop("alignment"), shape=content.pop("shape"))
-    return Model(Description.model_validate(content | {"framing": framing}), branches, trunk)
+    about = Description.model_validate(content | {"framing": framing})
+    return Model(about, chain_of(about.features, branches, trunk))
 
 
 def _with_stand_ins(stored: bytes) -> bytes:

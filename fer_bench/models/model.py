@@ -1,4 +1,4 @@
-"""An exported model, which runs the chain that its job ran, from the photo on."""
+"""An exported model, which runs what its job ran, from the photo on."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -23,7 +23,6 @@ from fer_bench.faces.photos import Photo
 from fer_bench.faces.view import ResolvedView
 from fer_bench.features.extractor import Extractor
 from fer_bench.jobs import Feature
-from fer_bench.learners.chain.steps import Chain, FeatureStep, Step
 from fer_bench.learners.feature_input import feature_key
 from fer_bench.learners.inputs import view_of
 from fer_bench.learners.interface import Fitted
@@ -65,17 +64,11 @@ class Model:
     """What `load_model` returns. `description` has its classes, framing, parameters and estimate."""
 
     description: Description
-    # The fitted estimators after each feature, and after their join.
-    branches: list[list[Any]]
-    trunk: list[Any]
-    # By which it knows its training images and people again. Formats 1 and 2 have none.
-    cast: Cast | None = None
-
-    @classmethod
-    def of(cls, description: Description, fitted: Fitted, cast: Cast) -> "Model":
-        assert isinstance(fitted, Chain), "`require_exportable` refuses other learners"
-        branches = [[step.estimator for step in branch[1:]] for branch in fitted.branches]
-        return cls(description, branches, [step.estimator for step in fitted.trunk], cast)
+    # It reads the description's features.
+    fitted: Fitted
+    # By which it knows its training images and people again, and those of any export that it builds on.
+    # Formats 1 and 2 have none.
+    casts: tuple[Cast, ...] = ()
 
     def predict(self, images: Image | Iterable[Image]) -> "pd.DataFrame":
         """Label every face.
@@ -113,7 +106,7 @@ class Model:
         if resolution := about.crop_style.resolution:
             faces = [face._replace(photo=face.photo.no_finer_than(resolution, self.finder.colour)) for face in faces]
         with as_a_job():
-            predicted = self._chain.predict(_NewFaces(self, faces))
+            predicted = self.fitted.predict(_NewFaces(self, faces))
             if about.temperature is not None:
                 values = evidence(predicted, np.arange(len(about.classes)))
                 scores = softmax(values / about.temperature, axis=1)
@@ -148,13 +141,6 @@ class Model:
             )
         return found
 
-    @cached_property
-    def _chain(self) -> Chain:
-        lines = [
-            [FeatureStep(each), *steps] for each, steps in zip(self.description.features, self.branches, strict=True)
-        ]
-        return Chain([[Step("", each) for each in line] for line in lines], [Step("", each) for each in self.trunk])
-
     def _looked_at(self, images: Iterable[Image]) -> Iterator[tuple[Prediction, FramedFace | None]]:
         finder = self.finder
         for number, image in enumerate(images):
@@ -174,7 +160,7 @@ class Model:
 
 @dataclass(frozen=True)
 class _NewFaces:
-    """A chain's input, which computes the rows that a job would look up."""
+    """A learner's input, which computes the rows that a job would look up."""
 
     model: Model
     faces: Sequence[FramedFace]
@@ -182,6 +168,10 @@ class _NewFaces:
     def rows(self, feature: Feature, options: Mapping[str, Any]) -> Array:
         extractor, view = self.model.extractors[feature_key(feature, options)]
         return np.array(extractor(self._batches[view]), np.float32)
+
+    def parts(self, size: int) -> list["_NewFaces"]:
+        """They come in batches already."""
+        return [self]
 
     @cached_property
     def _batches(self) -> dict[ResolvedView, FaceBatch]:

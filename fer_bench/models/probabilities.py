@@ -1,5 +1,7 @@
 """From any classifier's scores to probabilities that mean what they say, by temperature scaling (Guo et al., 2017)."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
@@ -21,6 +23,16 @@ def evidence(predicted: Predicted, classes: Array) -> Array:
         values = np.log(scores.values.clip(_LEAST_PROBABILITY)) if scores.kind == "probability" else scores.values
     # Votes can name a class that another leads by a hair, and the label must be the likeliest.
     return np.where(chosen, values.max(axis=1, keepdims=True) + 1e-9, values)
+
+
+def held_out_temperature(folds: Iterable[tuple[Predicted, Array, Array]]) -> float:
+    """Each fold has predictions of held-out faces, the labels that were trained on, and the truth."""
+    known = []
+    for predicted, labels, truth in folds:
+        classes, is_known = np.unique(labels), np.isin(truth, labels)
+        if is_known.any():
+            known.append((evidence(predicted, classes)[is_known], np.searchsorted(classes, truth[is_known])))
+    return fit_temperature(known)
 
 
 def fit_temperature(folds: list[tuple[Array, Array]]) -> float:

@@ -4,6 +4,7 @@ import heapq
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -20,8 +21,11 @@ from fer_bench.jobs import Job
 from fer_bench.learners.candidates import Candidate, Space
 from fer_bench.learners.inputs import requested_tables, table_requests, widths_of
 from fer_bench.learners.interface import Rates
+from fer_bench.learners.kinds import learner_of
+from fer_bench.learners.network.learner import NetworkLearner
 from fer_bench.planning.costs import Estimate, estimate_job
 from fer_bench.planning.plan import Plan
+from fer_bench.planning.rehearsal import rehearsed_rates
 from fer_bench.protocols import Fold, Split
 from fer_bench.results.schema import RowPlan
 from fer_bench.search.job_run import JobRun
@@ -102,7 +106,7 @@ class _Probe:
         try:
             self._widths = widths_of(job.pipeline, self._tables(np.zeros(1, int)))
             with as_a_job():
-                self._rates = self._extrapolated()
+                self._rates = self._rehearsed() or self._extrapolated()
         except USER_CODE_ERRORS as error:
             self._failures, self._tried = [describe(error)], 1
 
@@ -132,6 +136,14 @@ class _Probe:
         for name, rows in found.items():
             self.table_seconds[name] = 0 if isinstance(rows, Failure) else rows.seconds * len(self._faces) / len(images)
         return tables
+
+    def _rehearsed(self) -> Rates | None:
+        if not isinstance(learner := learner_of(self._job.pipeline), NetworkLearner):
+            return None
+        # Its other settings do not change what a batch takes.
+        is_varied = any(name in learner.spec.learner.ranges for name in ("size", "epochs", "frozen", "batch_size"))
+        tried = islice(_spread_candidates(learner.space), _LEAST_FITS if is_varied else 1)
+        return rehearsed_rates(self._job, learner, self._fold.inner[0], self._faces.class_numbers, self._tables, tried)
 
     def _extrapolated(self) -> Rates:
         """The shared steps grow linearly with the images, and fits by a power between 1 and 2."""

@@ -73,12 +73,17 @@ def estimate_job(job: Job, fold: Fold, widths: list[int], size: SearchSize, rate
     candidates, fitting = _fitting(job, size, rates)
     whole_search = folds * (rates.setup + fitting) + proposing
     search = min(whole_search, job.budget_seconds or math.inf)
+    fits = folds * round(candidates * search / whole_search if whole_search else candidates)
+    if learner.is_costly:
+        # With one hold-out, the winner is tested as it is.
+        refits = int(folds > 1)
+        refit = rates.single * len(fold.train) / len(fold.inner[0].train)
+        return Estimate(_JOB_SECONDS + search + refits * refit, max(1, fits + refits), memory_bytes)
     # After a search, a few candidates are timed alone.
     timing_alone = min(8 * rates.single, max(rates.single, search / 10)) if size.proposals else 0
     growth = len(fold.train) / len(fold.inner[0].train)
     refit = (rates.setup + rates.single * growth) * growth
-    fits = 1 + folds * round(candidates * search / whole_search if whole_search else candidates)
-    seconds = _JOB_SECONDS + search + timing_alone + refit
+    seconds, fits = _JOB_SECONDS + search + timing_alone + refit, fits + 1
     if size.proposals and (mask := job.pipeline.mask) and mask.baselines:
         baseline_fits = 3 * folds * (BASELINE_PROPOSALS if len(learner.space) > 1 else 1)
         seconds += folds * rates.setup + baseline_fits * rates.single * _SHORT_PATH_SHARE + 3 * refit

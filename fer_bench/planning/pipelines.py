@@ -32,7 +32,13 @@ class BoundPipeline(NamedTuple):
 
     @property
     def notes(self) -> list[str]:
-        return list(dict.fromkeys(each.note for each in self.extractors.values() if each.note))
+        of_features = (each.note for each in self.extractors.values() if each.note)
+        return list(dict.fromkeys([*of_features, *learner_of(self.spec).notes]))
+
+    @property
+    def exports(self) -> list[Path]:
+        """The exported networks that it builds on."""
+        return [*(path for each in self.extractors.values() for path in each.exports), *learner_of(self.spec).exports]
 
 
 def check_pipeline(pipeline: PipelineSpec) -> None:

@@ -24,13 +24,14 @@ from fer_bench.jobs import ENGINE_REVISION, NO_PRUNER, Component, EnsembleSpec, 
 from fer_bench.learners.kinds import learner_of
 from fer_bench.planning.costs import SearchSize, search_size
 from fer_bench.planning.datasets import DEFAULT_PROTOCOL, described, load_dataset, split_faces
-from fer_bench.planning.masks import with_mask_units
+from fer_bench.planning.masks import mean_face, with_mask_units
+from fer_bench.planning.overlap import Overlaps
 from fer_bench.planning.pipelines import BoundPipeline, bound, check_pipeline, class_sizes
-from fer_bench.planning.runs import check_replayable, check_surface_size, seeds_of
+from fer_bench.planning.runs import budget_of, check_replayable, check_surface_size, samplers_of, seeds_of
 from fer_bench.planning.studies import corrupted_tests, sees_faces, training_of
 from fer_bench.planning.untrained import PlannedRow, Task, ensemble_rows, outside_rows, require_probabilities
 from fer_bench.planning.views import framed
-from fer_bench.protocols import Fold, Protocol
+from fer_bench.protocols import Fold, Protocol, validated_once
 from fer_bench.protocols.train_sizes import with_train_size
 from fer_bench.results.predictions import PredictionSet
 from fer_bench.results.schema import Claim, DatasetInfo, Ordering, PartReads, RowPlan, SweepRecord
@@ -61,6 +62,9 @@ class Plan:
     # What the folder remembers of its earlier runs; see `SweepRecord`.
     reads: dict[str, PartReads] = field(default_factory=dict)
     unadopted: list[str] = field(default_factory=list)
+    # By the names of the data set, the protocol and the pipeline; see `met_before`.
+    met: dict[tuple[str, str, str], Array] = field(default_factory=dict)
+    _held_out: dict[tuple[str, str, int], Fold] = field(default_factory=dict)
     # By id, in the order of the rows.
     _jobs: dict[str, Job] = field(default_factory=dict)
 
@@ -91,7 +95,20 @@ class Plan:
         return taken
 
     def fold(self, job: Job) -> Fold:
-        return self.protocols[job.dataset, job.protocol].folds[job.fold]
+        """With the splits that the job tunes on."""
+        protocol, key = self.protocols[job.dataset, job.protocol], (job.dataset, job.protocol, job.fold)
+        if not _is_validated_once(job.pipeline, protocol):
+            return protocol.folds[job.fold]
+        if key not in self._held_out:
+            self._held_out[key] = validated_once(
+                self.faces[job.dataset], protocol.folds[job.fold], self.spec.split_seed
+            )
+        return self._held_out[key]
+
+    def met_before(self, job: Job) -> list[Array]:
+        """Masks of the images that the exports which it builds on were trained on. Most pipelines have none."""
+        names = job.pipeline.members if isinstance(job.pipeline, EnsembleSpec) else [job.pipeline.name]
+        return [self.met[key] for name in names if (key := (job.dataset, job.protocol, name)) in self.met]
 
     def corruptions_for(self, job: Job) -> list[Corruption]:
         """Those that a worker tests the job's fit on."""
@@ -158,6 +175,11 @@ def make_plan(spec: SweepSpec, track: Track, with_rows: bool = True) -> Plan:
     return plan
 
 
+def _is_validated_once(pipeline: PipelineSpec, protocol: Protocol) -> bool:
+    """Inner folds that the user asked for are kept."""
+    return pipeline.is_trained and learner_of(pipeline).is_costly and not protocol.options.get("inner_folds")
+
+
 def _add_untrained(plan: Plan, pipelines: list[PipelineSpec], tasks: list[Task]) -> None:
     """Ensembles come last, after all of their members."""
     ensembles = [each for each in pipelines if isinstance(each, EnsembleSpec)]
@@ -178,9 +200,8 @@ def _search_sizes(
     spec: SweepSpec, pipeline: PipelineSpec, samplers: dict[str, Component]
 ) -> dict[tuple[str, str], SearchSize]:
     """A search that cannot run is refused."""
-    sizes = {
-        (pipeline.name, name): search_size(pipeline, each, spec.budget.proposals) for name, each in samplers.items()
-    }
+    proposals, own = budget_of(spec, pipeline).proposals, samplers_of(pipeline, samplers)
+    sizes = {(pipeline.name, name): search_size(pipeline, each, proposals) for name, each in own.items()}
     if spec.replay:
         check_replayable(pipeline)
     return sizes
@@ -221,6 +242,7 @@ class _Planner:
     bound: dict[str, list[BoundPipeline]] = field(default_factory=dict)
     # What a file of outside predictions may be of.
     tasks: list[Task] = field(default_factory=list)
+    overlaps: dict[str, Overlaps] = field(default_factory=dict)
 
     def add(self, name: str, test: str | None, wanted: Component) -> None:
         plan, faces = self.plan, self.loaded[name]
@@ -289,28 +311,33 @@ class _Planner:
         if protocol is whole:
             self.tasks.append(Task(shared, faces, protocol, digests))
         corruptions = corrupted_tests(plan.corruptions, faces, protocol) if protocol is whole else []
-        for pipeline, (sampler_name, sampler) in product(self.bound[dataset], self.samplers.items()):
-            own = {
+        for pipeline in self.bound[dataset]:
+            overlap = self.overlaps.setdefault(dataset, Overlaps(faces)).of(pipeline.exports, protocol)
+            if overlap.is_met.any():
+                plan.met[dataset, protocol.name, pipeline.spec.name] = overlap.is_met
+            of_pipeline = {
                 "pipeline": pipeline.spec.name,
                 "pipeline_digest": pipeline.spec.digest,
-                "pipeline_notes": pipeline.notes,
-                "sampler": sampler_name,
-                "sampler_kind": sampler.name,
-                "sampler_role": catalog.traits(SamplerTraits, sampler.name).role,
+                "pipeline_notes": [*overlap.notes, *pipeline.notes],
+                "mean_face": mean_face(pipeline, faces),
+                "leaks": protocol.leaks or overlap.leaks,
                 "corruptions": corruptions if sees_faces(pipeline.spec) else [],
             }
             within_rank = learner_of(pipeline.spec).cut_to_size(sizes, pipeline.extractors)
-            plan.add_row(
-                shared.model_copy(update=own), self._jobs(dataset, protocol, digests, within_rank, sampler_name)
-            )
+            for name, sampler in samplers_of(pipeline.spec, self.samplers).items():
+                role = catalog.traits(SamplerTraits, sampler.name).role
+                own = of_pipeline | {"sampler": name, "sampler_kind": sampler.name, "sampler_role": role}
+                plan.add_row(shared.model_copy(update=own), self._jobs(dataset, protocol, digests, within_rank, name))
 
     def _jobs(
         self, dataset: str, protocol: Protocol, digests: list[str], pipeline: PipelineSpec, sampler_name: str
     ) -> list[Job]:
-        spec, sampler = self.plan.spec, self.samplers[sampler_name]
+        spec, sampler = self.plan.spec, samplers_of(pipeline, self.samplers)[sampler_name]
+        if _is_validated_once(pipeline, protocol):
+            digests = [fingerprint(digest, "validated once", spec.split_seed) for digest in digests]
         # What has no effect is left out, so that changing it does not run these jobs again.
         traits = catalog.traits(SamplerTraits, sampler.name)
-        budget, seconds = spec.budget if traits.uses_budget else (None, None)
+        budget, seconds = budget_of(spec, pipeline) if traits.uses_budget else (None, None)
         size = self.plan.sizes[pipeline.name, sampler_name]
         if replay := spec.replay and size.proposals > 0:
             check_surface_size(size, protocol)

@@ -1,10 +1,10 @@
 """Which runs a row needs, and whether its space can be replayed."""
 
-from fer_bench.config.spec import SweepSpec
+from fer_bench.config.spec import Budget, SweepSpec
 from fer_bench.core.errors import InputError
 from fer_bench.core.ranges import combinations, spelled_count
 from fer_bench.core.traits import SamplerTraits
-from fer_bench.jobs import PipelineSpec
+from fer_bench.jobs import Component, PipelineSpec
 from fer_bench.learners.kinds import learner_of
 from fer_bench.planning.costs import SearchSize
 from fer_bench.protocols import Protocol
@@ -12,6 +12,18 @@ from fer_bench.protocols import Protocol
 MAX_REPLAYED_POINTS = 250_000
 # Each point's predictions of a fold's test images are kept, a byte each.
 MAX_REPLAYED_PREDICTIONS = 500_000_000
+# The usual budget would train a network 200 times in every fold.
+_COSTLY_BUDGET = Budget(12)
+
+
+def budget_of(spec: SweepSpec, pipeline: PipelineSpec) -> Budget:
+    return spec.budget if "budget" in spec.model_fields_set or not learner_of(pipeline).is_costly else _COSTLY_BUDGET
+
+
+def samplers_of(pipeline: PipelineSpec, samplers: dict[str, Component]) -> dict[str, Component]:
+    """A network with nothing to tune is trained once, and not once for each sampler."""
+    learner = learner_of(pipeline)
+    return {"default": Component(name="default")} if learner.is_costly and not learner.space else samplers
 
 
 def seeds_of(spec: SweepSpec, pipeline: PipelineSpec, sampler: SamplerTraits, size: SearchSize) -> list[int]:
@@ -24,6 +36,8 @@ def seeds_of(spec: SweepSpec, pipeline: PipelineSpec, sampler: SamplerTraits, si
 
 def check_replayable(pipeline: PipelineSpec) -> None:
     space = learner_of(pipeline).space
+    if learner_of(pipeline).is_costly:
+        raise InputError("replay would train a network for every point. Set replay: false.")
     if pipeline.mask:
         raise InputError("replay scores every point ahead, and there are too many masks for that. Set replay: false.")
     for name, values in space.items():

@@ -1,6 +1,6 @@
 """The rows that train nothing: predictions that were made elsewhere, and ensembles of other rows."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -76,17 +76,22 @@ def outside_rows(
 
 
 def ensemble_rows(spec: EnsembleSpec, rows: Sequence[PlannedRow]) -> Iterator[PlannedRow]:
-    """A row for each task and sampler that its members have. One made elsewhere goes with every sampler."""
+    """A row for each task and sampler that its members have. A member with one row goes with every sampler."""
     by_task = defaultdict[tuple[str, str], list[PlannedRow]](list)
     for each in rows:
         if each.row.pipeline in spec.members:
             by_task[each.row.dataset, each.row.protocol].append(each)
     for own in by_task.values():
-        trained = [each.row.sampler for each in own if each.jobs[0].pipeline.is_trained]
-        for sampler in dict.fromkeys(trained or [NO_SAMPLER]):
-            found = {each.row.pipeline: each for each in own if each.row.sampler in (sampler, NO_SAMPLER)}
-            if len(found) == len(spec.members):
-                yield _ensemble_row(spec, [found[name] for name in spec.members])
+        counts = Counter(each.row.pipeline for each in own)
+        # The member whose samplers name the ensemble's rows.
+        naming = max(
+            own,
+            key=lambda each: (counts[each.row.pipeline], each.row.sampler != NO_SAMPLER, each.row.sampler != "default"),
+        )
+        for named in (each for each in own if each.row.pipeline == naming.row.pipeline):
+            fitting = (each for each in own if counts[each.row.pipeline] == 1 or each.row.sampler == named.row.sampler)
+            if len(found := {each.row.pipeline: each for each in fitting}) == len(spec.members):
+                yield _ensemble_row(spec, [found[name] for name in spec.members], named)
 
 
 def require_probabilities(sets: Sequence[PredictionSet]) -> None:
@@ -97,14 +102,13 @@ def require_probabilities(sets: Sequence[PredictionSet]) -> None:
         )
 
 
-def _ensemble_row(spec: EnsembleSpec, members: list[PlannedRow]) -> PlannedRow:
+def _ensemble_row(spec: EnsembleSpec, members: list[PlannedRow], named: PlannedRow) -> PlannedRow:
     """A member with fewer seeds than another uses its own again in turn."""
     if replayed := [each.row.pipeline for each in members if each.jobs[0].replay]:
         raise InputError(f"{replayed[0]} is replayed, which keeps no scores to join. Set replay: false.")
     is_elsewhere = any(each.jobs[0].pipeline.is_from_elsewhere for each in members)
     spec = spec.model_copy(update={"has_outside_member": is_elsewhere})
     leader = max(members, key=lambda each: len(each.jobs))
-    named = next((each for each in members if each.jobs[0].pipeline.is_trained), leader)
     # Jobs are listed seed by seed, and every seed has the same folds.
     jobs = [
         named.jobs[at % len(named.jobs)].but(
@@ -120,6 +124,7 @@ def _ensemble_row(spec: EnsembleSpec, members: list[PlannedRow]) -> PlannedRow:
     changes = {
         "pipeline": spec.name,
         "pipeline_digest": fingerprint(spec.ensemble.source, [each.row.pipeline_digest for each in members]),
+        "leaks": any(each.row.leaks for each in members),
         "pipeline_notes": list(dict.fromkeys(notes)),
         "corruptions": named.row.corruptions if all(each.row.corruptions for each in members) else [],
     }

@@ -13,6 +13,7 @@ from fer_bench.protocols._folds import Fold, Protocol, Split
 from fer_bench.protocols._given import cross_dataset, default, everything, official
 from fer_bench.protocols._lookalikes import lookalike_kfold
 from fer_bench.protocols._own import FaceList, own_protocol
+from fer_bench.protocols._validation import everything_validated, validated_once
 
 __all__ = [
     "FaceList",
@@ -23,6 +24,7 @@ __all__ = [
     "default",
     "duplicate_kfold",
     "everything",
+    "everything_validated",
     "holdout",
     "leave_one_subject_out",
     "lookalike_kfold",
@@ -31,5 +33,6 @@ __all__ = [
     "own_protocol",
     "stratified_kfold",
     "subject_kfold",
+    "validated_once",
     "within_person_kfold",
 ]

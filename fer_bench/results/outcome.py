@@ -8,6 +8,7 @@ from fer_bench.core.masks import abridged
 from fer_bench.core.scores import CandidateScore
 from fer_bench.jobs import Frozen
 from fer_bench.results.predictions import TEST, PredictionSet
+from fer_bench.results.training import Training
 
 
 class Clock(NamedTuple):
@@ -116,6 +117,8 @@ class Outcome(Frozen):
     fit_seconds: float = 0.0
     predict_seconds: float = 0.0
     warm_up_seconds: float = 0.0
+    # Of a network: the training whose weights were tested, without its `probabilities`.
+    training: Training | None = None
     host: str
     versions: dict[str, str]
 

@@ -20,6 +20,7 @@ from fer_bench.core.own_files import HASH, require_ours
 from fer_bench.results.journal import Journal
 from fer_bench.results.migrations import upgraded
 from fer_bench.results.schema import FORMAT, FailedJob, Record, SweepRecord
+from fer_bench.results.training import Checkpoints
 
 DEFAULT_PARENT = Path("results")
 
@@ -157,6 +158,9 @@ class Store:
 
     def journal(self, job_id: str) -> Journal:
         return Journal(self.folder / "journals" / f"{job_id}.jsonl")
+
+    def checkpoints(self, job_id: str) -> Checkpoints:
+        return Checkpoints(self.folder / "checkpoints" / job_id)
 
     def surface_path(self, key: str) -> Path:
         return self.folder / "surfaces" / f"{key}.npz"

@@ -57,6 +57,7 @@ class AutoSampler(BatchSampler[_Paths]):
     search_space : the parameters to tune. Without it, they are those of the first trial.
     path : the parameter that is cheap to vary, if there is one.
     budget : the number of trials planned, or None if time is the limit. It sets how long paths are.
+    side_by_side : how many settings of the rest make a batch, so that costly ones can run at the same time.
 
     Examples
     --------
@@ -69,11 +70,13 @@ class AutoSampler(BatchSampler[_Paths]):
         path: str | None = None,
         budget: Count | None = None,
         seed: int | None = None,
+        side_by_side: Count = 1,
     ) -> None:
         super().__init__(seed)
         self.search_space = search_space
         self.path = path
         self.budget = budget
+        self.side_by_side = side_by_side
         check_attributes(self)
 
     def _begin(self, study: Study) -> _Paths:
@@ -90,7 +93,12 @@ class AutoSampler(BatchSampler[_Paths]):
         for number in state.log.running:
             if proposal := state.proposals.get(number):
                 self._mark_tried(state, proposal)
-        batch = self._propose(state, np.random.default_rng([self.seed, state.stop]))
+        generator = np.random.default_rng([self.seed, state.stop])
+        batch = self._propose(state, generator)
+        for _ in range(1, self.side_by_side):
+            for proposal in batch:
+                self._mark_tried(state, proposal)
+            batch += self._propose(state, generator)
         state.batches += 1
         return batch
 

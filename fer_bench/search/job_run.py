@@ -4,7 +4,7 @@ import platform
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any, NamedTuple
@@ -18,19 +18,21 @@ from fer_bench.faces.samples import Samples
 from fer_bench.features.tables import Tables
 from fer_bench.jobs import Job
 from fer_bench.learners.candidates import Candidate
-from fer_bench.learners.evaluator import Data, Evaluator, Sides
+from fer_bench.learners.evaluator import Data, Evaluator, Sides, SpareCore
 from fer_bench.learners.feature_input import SampleRows
 from fer_bench.learners.interface import Fitted
 from fer_bench.learners.kinds import learner_of
+from fer_bench.metrics.scores import metric_of
 from fer_bench.protocols import Fold
 from fer_bench.pruners import Pruner
 from fer_bench.results.outcome import Clock, History, Outcome, ScoredBatch, SearchRecord
 from fer_bench.results.predictions import TEST, TUNING, PredictionSet
 from fer_bench.search.assembly import BASELINE_STREAM, assemble, mask_maker
+from fer_bench.search.corrupted_tests import corrupted_predictions
 from fer_bench.search.loop import Search, planned_proposals
 from fer_bench.search.mask_baselines import baseline_predictions
 from fer_bench.search.prediction_sets import HeldOut, out_of_fold, prediction_set
-from fer_bench.search.scorer import LabelMetric, Measure, Scorer, SpareCore, mean_score, penalty_of
+from fer_bench.search.scorer import LabelMetric, Measure, Scorer, mean_score, penalty_of
 from fer_bench.search.splits import SampleSplit, outer_split, pruner_of, tuning_splits
 
 _LIBRARIES = ("fer_bench", "numpy", "scipy", "scikit-learn", "numba", "optuna", "opencv-contrib-python-headless")
@@ -56,7 +58,7 @@ class JobRun:
         self._tables, self._fold, self._spare_cores, self._y = tables, fold, spare_cores, y
         self.learner, self.sampler = assemble(job)
         self._pruner = pruner_of(job)
-        self._splits = tuning_splits(job, fold, y, self._pruner)
+        self._splits = self._tuning_splits()
         # The time of fits that were looked up and not made.
         self._skipped_seconds = 0.0
         self._warm_up_seconds = timed(self.learner.warm_up)[1]
@@ -66,8 +68,11 @@ class JobRun:
 
     def evaluator(self, splits: list[SampleSplit] | None = None) -> Evaluator:
         """A new one, with nothing remembered. Its splits are by default those of `tuning_splits`."""
-        data = Data(lambda train, test: Sides(self.inputs(train), self.inputs(test)), lambda side: self._y[side.faces])
-        return self.learner.evaluator(data, splits or self._splits, self.job.sharing)
+        return self.learner.evaluator(self.data, splits or self._splits, self.job.sharing)
+
+    @property
+    def data(self) -> Data:
+        return Data(lambda train, test: Sides(self.inputs(train), self.inputs(test)), lambda side: self._y[side.faces])
 
     @property
     def inner_folds(self) -> int:
@@ -143,6 +148,9 @@ class JobRun:
         seed = [job.seed, job.fold, BASELINE_STREAM]
         return baseline_predictions(self.learner, self.best_params, evaluator, self.measure, seed)
 
+    def _tuning_splits(self) -> list[SampleSplit]:
+        return tuning_splits(self.job, self._fold, self._y, self._pruner)
+
     def _search_record(self) -> SearchRecord:
         params = self.best_params
         return SearchRecord(
@@ -160,13 +168,14 @@ class JobRun:
             return None
         # float32 halves the file.
         self._predictions[TUNING] = prediction_set(folds, np.float32)
-        metric = LabelMetric(self.job.metric)
-        return mean_score([metric.of(each.classes[None], *evaluator.labels(at))[0] for at, each in enumerate(folds)])
+        metric = partial(metric_of, self.job.metric)
+        return mean_score([metric(each.classes[None], *evaluator.labels(at))[0] for at, each in enumerate(folds)])
 
     def _outer_result(self) -> OuterResult:
         fitted, fit_seconds = timed(self.refit)
         predicted, predict_seconds = timed(fitted.predict, self.inputs(Samples.of(self._fold.test)))
         tested = HeldOut.of(predicted, self._fold.train, self._fold.test, self._y)
+        self._predictions |= corrupted_predictions(fitted, self._tables, self._fold, self._y)
         return OuterResult(prediction_set([tested], np.float64), fit_seconds, predict_seconds)
 
     def _estimate_alone(self, evaluator: Evaluator) -> float:
@@ -199,7 +208,8 @@ def library_versions(*optional: str) -> dict[str, str]:
 
 def versions_for(job: Job) -> dict[str, str]:
     traits = (catalog.traits(FeatureTraits, feature.name) for feature in job.pipeline.features.values())
-    return library_versions(*(name for each in traits for name in each.libraries))
+    of_learner = learner_of(job.pipeline).libraries
+    return library_versions(*of_learner, *(name for each in traits for name in each.libraries))
 
 
 def timed(function: Any, *arguments: Any) -> tuple[Any, float]:

@@ -25,8 +25,9 @@ _RANDOM_BATCH = 20
 
 
 class BatchScorer(Protocol):
-    # CPU time spent in other processes so far.
-    spare_core_seconds: float
+    @property
+    def spare_core_seconds(self) -> float:
+        """CPU time spent in other processes so far."""
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[CandidateScore]: ...
 

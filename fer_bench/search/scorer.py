@@ -4,16 +4,16 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from fer_bench.core.arrays import Array
 from fer_bench.core.masks import count_kept
 from fer_bench.core.scores import CandidateScore, Failure
 from fer_bench.learners.candidates import Candidate, Space, mask_name
-from fer_bench.learners.evaluator import Evaluator
-from fer_bench.metrics.scores import METRICS
+from fer_bench.learners.evaluator import Evaluator, SpareCore
+from fer_bench.metrics.scores import metric_of
 from fer_bench.pruners import Pruner
 
 
@@ -31,18 +31,8 @@ class LabelMetric:
     def __call__(self, evaluator: Evaluator, split: int, candidates: Sequence[Candidate]) -> list[float | Failure]:
         predictions, (labels, truth) = evaluator.predictions(split, candidates), evaluator.labels(split)
         fitted = [each for each in predictions if not isinstance(each, Failure)]
-        values = iter(self.of(np.array(fitted), labels, truth) if fitted else ())
+        values = iter(metric_of(self.name, np.array(fitted), labels, truth) if fitted else ())
         return [each if isinstance(each, Failure) else next(values) for each in predictions]
-
-    def of(self, predicted: Array, labels: Array, truth: Array) -> list[float]:
-        """`predicted` is (candidates, test samples), and `labels` are those that were trained on."""
-        classes = 1 + max(labels.max(), truth.max())
-        slots, shape = (predicted + classes * np.arange(len(predicted))[:, None]).ravel(), (len(predicted), classes)
-        hits, claimed = (
-            np.bincount(slots, weights, math.prod(shape)).reshape(shape)
-            for weights in ((predicted == truth).ravel(), None)
-        )
-        return METRICS[self.name](hits, np.bincount(truth, minlength=classes), claimed).tolist()
 
 
 class Assignment(NamedTuple):
@@ -56,10 +46,6 @@ class Measured(NamedTuple):
     # For each assignment, a value for each candidate.
     values: list[list[float | Failure]]
     cpu_seconds: float
-
-
-# Starts on some assignments elsewhere, and returns a function that waits for their values.
-SpareCore: TypeAlias = Callable[[list[Assignment]], Callable[[], Measured]]
 
 
 def measure_all(evaluator: Evaluator, measure: Measure, assignments: list[Assignment]) -> Measured:
@@ -97,8 +83,11 @@ class Scorer:
     ) -> None:
         self._evaluator, self._measure, self._folds, self._spare_cores = evaluator, measure, folds, spare_cores
         self._pruner, self._penalty = pruner or Pruner(), penalty
-        # CPU time that spare cores have spent.
-        self.spare_core_seconds = 0.0
+        self._assigned_seconds = 0.0
+
+    @property
+    def spare_core_seconds(self) -> float:
+        return self._assigned_seconds + self._evaluator.seconds_elsewhere
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[CandidateScore]:
         so_far: list[list[float | None]] = [[] for _ in candidates]
@@ -155,9 +144,12 @@ class Scorer:
             assignments[len(assignments) * core // cores : len(assignments) * (core + 1) // cores]
             for core in range(cores)
         )
-        waiting = [start(part) for start, part in zip(self._spare_cores, others, strict=False)]
+        waiting = [
+            start(partial(measure_all, measure=self._measure, assignments=part))
+            for start, part in zip(self._spare_cores, others, strict=False)
+        ]
         values = measure_all(self._evaluator, self._measure, own).values
         for wait in waiting:
             helped = wait()
-            values, self.spare_core_seconds = values + helped.values, self.spare_core_seconds + helped.cpu_seconds
+            values, self._assigned_seconds = values + helped.values, self._assigned_seconds + helped.cpu_seconds
         return values

@@ -33,7 +33,7 @@ from fer_bench.learners.evaluator import Data, Evaluator, Sides
 from fer_bench.samplers import GridSampler
 from fer_bench.search.assembly import build_sampler, function_sampler
 from fer_bench.search.loop import Search, planned_proposals
-from fer_bench.search.scorer import Assignment, Scorer, measure_all
+from fer_bench.search.scorer import Scorer
 from fer_bench.search.sklearn_measure import SklearnMeasure, SplitResult
 
 
@@ -183,8 +183,8 @@ class SearchCV(GridSearchCV):
         )
         with ThreadPoolExecutor(threads) as pool:
 
-            def start(evaluator: Evaluator, assignments: list[Assignment]) -> Any:
-                return pool.submit(measure_all, evaluator, measure, assignments).result
+            def start(evaluator: Evaluator, function: Callable[[Evaluator], Any]) -> Any:
+                return pool.submit(function, evaluator).result
 
             scorer = Scorer(own, measure, len(splits), spare_cores=[partial(start, each) for each in others])
             if sampler is None or not space:

@@ -15,9 +15,13 @@ class SampleSplit(NamedTuple):
     test: Samples
 
 
+def inner_splits(job: Job, fold: Fold) -> list[SampleSplit]:
+    return [SampleSplit(job.pipeline.training_samples(train), Samples.of(test)) for train, test in fold.inner]
+
+
 def tuning_splits(job: Job, fold: Fold, y: Array, pruner: Pruner | None = None) -> list[SampleSplit]:
     """The inner folds, then the pruner's subsamples."""
-    folds = [SampleSplit(job.pipeline.training_samples(train), Samples.of(test)) for train, test in fold.inner]
+    folds = inner_splits(job, fold)
     train, test = folds[0]
     return folds + [SampleSplit(train[kept], test) for kept in (pruner or pruner_of(job)).subsamples(y[train.faces])]
 

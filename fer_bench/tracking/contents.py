@@ -13,6 +13,7 @@ from fer_bench.analysis.predictions import interval_values
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.speed import SpeedUp
 from fer_bench.analysis.studies import STUDIES
+from fer_bench.analysis.studies.training import epoch_lines, mean_curves
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import printable
@@ -72,6 +73,10 @@ def finished_run(plan: RowPlan, record: Record, tags: dict[str, str]) -> Finishe
     job, outcome, summary = record.job, record.outcome, JobSummary.of(record)
     params = _params(job, outcome.best_params) | {"seed": str(job.seed), "fold": str(job.fold), "host": outcome.host}
     metrics = _metrics(job, summary.values(), best_so_far(outcome.history))
+    if training := outcome.training:
+        params |= {"device": training.device, "threads": str(training.threads), "kept_epoch": str(training.kept_epoch)}
+        curves = mean_curves(epoch_lines(training))
+        metrics += [(f"training/{name}", _rounded(value or 0), epoch) for name, value, epoch in curves]
     contents = Contents(params, metrics, tags | _CLOCK, round(1000 * summary.spent.search_seconds))
     return FinishedRun(run_name(plan, job, is_row=False), start_of(record), contents)
 

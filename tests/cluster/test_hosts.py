@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
@@ -11,7 +12,8 @@ from support.commands import finish, start, wait_for
 from support.hosts import DOCKER, Hosts, can_make_hosts
 from support.pictures import class_folders
 from support.slow import slow_sweep
-from support.sweeps import answers, assert_one_run_a_job, mlflow_runs, records
+from support.sweeps import answers, assert_one_run_a_job, mlflow_runs, records, run_jobs
+from support.training import FACES, ONE_SPLIT, network_sweep, saved_trainings, trained_answers
 
 from fer_bench.results.store import Store
 
@@ -78,6 +80,29 @@ def test_a_sweep_waits_for_workers_and_outlives_the_loss_of_one(hosts, study, re
     assert re.search("runs again, because (its node left|contact with its worker was lost)", ended.err), ended.err
     assert "other jobs are using" not in ended.err
     assert_one_run_a_job(store.folder, mlflow_runs(store.folder))
+
+
+def test_a_networks_candidates_spread_over_two_hosts_and_outlive_the_loss_of_one(hosts, worker, study):
+    pytest.importorskip("torch")
+    folder, network = study[0] / "network", {"learning_rate": [1e-3, 3e-3, 1e-2, 3e-2]}
+    sweep = network_sweep(folder, network, FACES | {"protocol": ONE_SPLIT}, pruner="halving")
+    run_jobs(folder / "local", sweep)
+    node = hosts.serve(2, *compose_command("worker", 2), WORKER_CPUS="1", BATCH_SECONDS="0.3")
+    wait_for(lambda: "/2.0 CPU" in hosts.shell(0, f"ray status --address {HEAD}"))
+    driver = run(hosts, sweep, folder / "spread", HEAD, "--set=spread=true")
+
+    def of_the_second_host():
+        """Its worker is the only slow one, and has torch loaded only if it was given a candidate."""
+        return [each for each in hosts.processes(2) if "libtorch" in Path(f"/proc/{each.pid}/maps").read_text()]
+
+    wait_for(lambda: len(saved_trainings(folder / "spread")) == 4 or driver.poll() is not None)
+    before = saved_trainings(folder / "spread")
+    assert of_the_second_host()
+    hosts.stop(node)
+    ended = finish(driver)
+    assert ended.status == 0 and "runs again" in ended.err, ended.err
+    assert trained_answers(folder / "spread") == trained_answers(folder / "local")
+    assert records(folder / "spread")[0].outcome.training.epochs[0] in [each.epochs[0] for each in before]
 
 
 def test_ray_client_gives_the_local_predictions(hosts, worker, study):

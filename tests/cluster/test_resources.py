@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fer_bench.execution.on_ray.resources import Cluster, Waits
+from fer_bench.execution.pieces import Needs, Threads
 
 GIB = 2**30
 NODE = {"CPU": 4, "memory": 8 * GIB}
@@ -15,6 +16,30 @@ def test_every_job_has_a_place_and_small_ones_fill_every_core(nodes, memory):
     cluster = Cluster(nodes, {})
     assert cluster.places(cluster.request(memory)) >= 1
     assert cluster.places(cluster.request(min(memory, GIB))) == sum(node["CPU"] for node in nodes)
+
+
+@given(nodes, st.floats(0, 1), st.integers(1, 40), st.integers(0, 9 * GIB))
+def test_a_network_asks_for_no_more_than_its_share_and_what_the_cluster_can_give(nodes, share, at_once, memory):
+    cluster = Cluster(nodes, {})
+    request = cluster.request_for(Needs(1, memory, threads=Threads(share, at_once)))
+    assert 1 <= request.cores <= min(at_once, cluster.places(request.resources))
+    assert request.cores * request.resources["CPU"] <= max(1, share * cluster.cores + 0.25)
+
+
+@pytest.mark.parametrize(
+    ("node", "share", "at_once", "expected"),
+    [
+        (NODE, 1, 1, (1, {"CPU": 4})),
+        (NODE, 1, 4, (4, {"CPU": 2})),
+        (NODE, 1, 20, (8, {"CPU": 1})),
+        (NODE, 0.25, 1, (1, {"CPU": 2})),
+        (NODE, 0, 20, (1, {"CPU": 1})),
+        (NODE | {"GPU": 1}, 1, 20, (2, {"CPU": 1, "GPU": 1})),
+    ],
+)
+def test_a_networks_cores_go_to_candidates_first_and_then_to_threads(node, share, at_once, expected):
+    request = Cluster([node, node], {}).request_for(Needs(1, gpus=1, threads=Threads(share, at_once)))
+    assert (request.cores, request.resources) == (expected[0], expected[1] | {"memory": GIB})
 
 
 def test_memory_limits_the_jobs_on_a_node():

@@ -10,7 +10,7 @@ from support.networks import DINOV2, TIMM_RESNET, downloaded, onnx_file
 from fer_bench.core.errors import InputError
 from fer_bench.faces.batch import FaceBatch
 from fer_bench.features.embedding import Embedding
-from fer_bench.features.embedding import files as embedding_files
+from fer_bench.networks import files as embedding_files
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (3, 56, 56, 3), np.uint8)
 STANDARD = ((IMAGES / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)).transpose(0, 3, 1, 2).astype(np.float32)

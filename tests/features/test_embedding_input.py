@@ -19,9 +19,8 @@ from support.sweeps import SMALL, run_jobs
 from fer_bench import load_model
 from fer_bench.core.errors import InputError
 from fer_bench.faces.batch import FaceBatch
-from fer_bench.features import embedding
 from fer_bench.features.embedding import Embedding
-from fer_bench.features.embedding import networks as embedding_networks
+from fer_bench.networks import files as network_files
 
 TRANSFORMER = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
 VIT = TRANSFORMER | {"image_size": 32, "patch_size": 8}
@@ -209,7 +208,8 @@ def test_vit_mae_sees_every_patch_in_its_place_and_other_chance_is_refused(tmp_p
     np.testing.assert_allclose(rows(tmp_path, images, pooling=4), in_place.flatten(1), atol=1e-4)
     assert np.array_equal(rows(tmp_path, images), rows(tmp_path, images))
 
-    monkeypatch.setattr(embedding_networks._TransformersNetwork, "_arguments", lambda _, batch: {"pixel_values": batch})
+    arguments = "fer_bench.networks.encoders.TransformersEncoder._arguments"
+    monkeypatch.setattr(arguments, lambda _, batch: {"pixel_values": batch})
     with pytest.raises(InputError, match="draws random numbers"):
         rows(tmp_path, images)
 
@@ -317,7 +317,9 @@ def test_a_gpu_is_asked_for_only_where_it_is_used(tmp_path, monkeypatch):
         """With a torch that holds this library."""
         (package := tmp_path / library / "lib").mkdir(parents=True, exist_ok=True)
         (package / library).touch()
-        monkeypatch.setattr(embedding, "find_spec", lambda name: SimpleNamespace(origin=package.parent / "__init__.py"))
+        monkeypatch.setattr(
+            network_files, "find_spec", lambda name: SimpleNamespace(origin=package.parent / "__init__.py")
+        )
         return Embedding(str(model), **options).gpus
 
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)

@@ -75,7 +75,7 @@ def test_a_row_of_the_users_optimiser_is_exported_without_it(tmp_path, sampler):
     output("export", tmp_path / "out", "-o", tmp_path / "model")
     model = load_model(tmp_path / "model")
     assert model.description.best_params in [each.outcome.best_params for each in records(tmp_path / "out")]
-    assert model.trunk[-1].n_neighbors == model.description.best_params["knn__n_neighbors"]
+    assert model.fitted.trunk[-1].estimator.n_neighbors == model.description.best_params["knn__n_neighbors"]
     assert model.description.estimate is not None
     with zipfile.ZipFile(tmp_path / "model") as archive:
         assert not any(word in archive.read("model.json") for word in (b"paper", b"corner", b"Drawing"))

@@ -24,7 +24,7 @@ from fer_bench.learners.chain.memo import Memo
 from fer_bench.learners.chain.steps import Chain
 from fer_bench.learners.evaluator import Data
 from fer_bench.pruners import FoldPruner, HalvingPruner, Pruner
-from fer_bench.search.scorer import LabelMetric, Scorer, measure_all
+from fer_bench.search.scorer import LabelMetric, Scorer
 
 ACCURACY = LabelMetric("accuracy")
 POWERS = st.integers(-4, 6).map(lambda power: 2.0**power)
@@ -129,7 +129,7 @@ def test_helpers_change_no_score(labelled, candidates, helpers, kind):
     own, other = (evaluating(pipeline(KernelSVM()), *labelled, folds(labelled[1])) for _ in range(2))
     pruner = kind()
     pruner.observe(CandidateScore("complete", 0.5, (0.5,) * 3))
-    spread = Scorer(own, ACCURACY, 3, pruner, [lambda tasks: lambda: measure_all(other, ACCURACY, tasks)] * helpers)
+    spread = Scorer(own, ACCURACY, 3, pruner, [lambda function: lambda: function(other)] * helpers)
     assert spread(candidates) == Scorer(own, ACCURACY, 3, pruner)(candidates)
 
 

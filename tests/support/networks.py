@@ -6,8 +6,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 DINOV2, TIMM_RESNET = "facebook/dinov2-small", "timm/resnet18.a1_in1k"
 
-# The named pipelines that need downloads.
-PRETRAINED = ("dinov2", "deep_fusion")
+# The named pipelines that need torch.
+PRETRAINED = ("dinov2", "deep_fusion", "resnet18", "small_cnn")
 
 SIGNED = {"Image.NominalPixelRange": "Normalized_1_1"}
 

@@ -6,14 +6,12 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
-from fer_bench.execution.pieces import Needs
+from fer_bench.execution.pieces import MOST_CORES, Needs, Threads
 
 # Amounts under Ray's names: CPU, GPU, and memory in bytes.
 Resources: TypeAlias = dict[str, float]
 
 _GIB = 2**30
-# A batch seldom has more parts than this.
-_MOST_CORES_A_JOB = 16
 # Starting a worker takes some seconds, which is not worth a word.
 PATIENCE_SECONDS = 10.0
 
@@ -21,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 
 class Request(NamedTuple):
-    """What a worker holds: so many cores, each with the same resources."""
+    """What a worker holds: so many places, each with the same resources. Most have one core."""
 
     cores: int
     amounts: tuple[tuple[str, float], ...]
@@ -63,8 +61,20 @@ class Cluster(NamedTuple):
 
     def request_for(self, needs: Needs) -> Request:
         resources = self.request(needs.memory_bytes) | ({"GPU": needs.gpus} if needs.gpus and self.total("GPU") else {})
-        cores = min(self.places(resources) // needs.one_of, _MOST_CORES_A_JOB) if needs.one_of else 1
+        if needs.threads:
+            return self._with_threads(resources, needs.threads)
+        cores = min(self.places(resources) // needs.one_of, MOST_CORES) if needs.one_of else 1
         return Request(max(1, cores), tuple(resources.items()))
+
+    def _with_threads(self, resources: Resources, wanted: Threads) -> Request:
+        """Parts side by side come first, since they gain more from a core than a part's threads do."""
+        places = min(wanted.among(self.places(resources)), wanted.at_once, MOST_CORES)
+        if "GPU" in resources:
+            return Request(places, tuple(resources.items()))
+        threads = min(max(1, wanted.among(self.cores) // places), MOST_CORES)
+        while threads > 1 and self.places(resources | {"CPU": threads}) < places:
+            threads -= 1
+        return Request(places, tuple((resources | {"CPU": threads}).items()))
 
     def places(self, request: Resources) -> int:
         """How many such requests the nodes can hold at once."""
@@ -120,4 +130,5 @@ class Waits:
 
 
 def _amount(name: str, amount: float) -> str:
-    return {"CPU": "a core", "GPU": "a GPU"}.get(name) or f"{amount / _GIB:.3g} GiB of memory"
+    cores = "a core" if amount == 1 else f"{amount:g} cores"
+    return {"CPU": cores, "GPU": "a GPU"}.get(name) or f"{amount / _GIB:.3g} GiB of memory"

@@ -15,7 +15,9 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from fer_bench.core.errors import InputError
 from fer_bench.core.scores import Failure
-from fer_bench.execution.pieces import Fetch, Report, Site, Work
+from fer_bench.execution.on_ray.resources import Request
+from fer_bench.execution.on_ray.sending import with_sent_reports
+from fer_bench.execution.pieces import Fetch, Needs, Report, Site, Work
 from fer_bench.execution.versions import Versions, require_same
 
 # A job checks its time limit between batches. One that is stuck in a fit has its worker ended this much later.
@@ -24,10 +26,10 @@ _GRACE_SECONDS = 5
 
 @dataclass(frozen=True, repr=False)
 class Order:
-    """What a trial is to do: each piece's work, with its time limit."""
+    """What a trial is to do: each piece's work, with its needs."""
 
-    work: list[tuple[Work, float | None]]
-    cores: int
+    work: list[tuple[Work, Needs]]
+    request: Request
     # The driver's.
     versions: Versions
 
@@ -60,15 +62,15 @@ class JobRunner(tune.Trainable):
 
 
 def _carry_out(order: Order) -> Iterator[Report]:
-    spare_cores = [partial(_start_on, core, order.versions) for core in range(1, order.cores)]
-    site = Site(cache(ray.get), spare_cores, (RayError,))
-    for work, time_limit in order.work:
+    spare_cores = [partial(_start_on, core, order) for core in range(1, order.request.cores)]
+    site = Site(cache(ray.get), spare_cores, (RayError,), threads=int(order.request.resources["CPU"]))
+    for work, needs in order.work:
         try:
             require_same(order.versions)
         except InputError as error:
             yield Report(end=Failure(str(error)))
         else:
-            yield from _within(time_limit, work(site))
+            yield from _within(needs.time_limit, with_sent_reports(work, site) if needs.threads else work(site))
 
 
 def _within(time_limit: float | None, reports: Iterator[Report]) -> Iterator[Report]:
@@ -84,11 +86,12 @@ def _within(time_limit: float | None, reports: Iterator[Report]) -> Iterator[Rep
     yield report
 
 
-def _start_on(core: int, versions: Versions, function: Callable[[Fetch], Any]) -> Callable[[], Any]:
+def _start_on(core: int, order: Order, function: Callable[[Fetch], Any]) -> Callable[[], Any]:
     """`core` counts those of this trial."""
     group: Any = ray.util.get_current_placement_group()
-    task = _call.options(scheduling_strategy=PlacementGroupSchedulingStrategy(group, core), max_retries=0)
-    return partial(ray.get, task.remote(versions, function))
+    place, gpus = PlacementGroupSchedulingStrategy(group, core), order.request.resources.get("GPU", 0)
+    task = _call.options(scheduling_strategy=place, num_gpus=gpus, max_retries=0)
+    return partial(ray.get, task.remote(order.versions, function))
 
 
 @ray.remote

@@ -107,7 +107,10 @@ class RayWorkers(Workers):
             self._begin()
         schedule = Schedule(pieces, lambda piece: self._cluster().request_for(piece.needs))
         self._waits.restart()
+        nodes = self._cluster().nodes
         while True:
+            if nodes != (nodes := self._cluster().nodes):
+                schedule.reconsider()
             schedule.look_ahead(self._cluster().cores)
             if not (schedule.waiting or self._is_busy()):
                 return
@@ -142,8 +145,8 @@ class RayWorkers(Workers):
         for ended, worker in list(self._workers.items()):
             if worker.has_started and not worker.bundle and worker.request in schedule.waiting:
                 worker.bundle, worker.since = schedule.bundle(worker.request), now
-                work = [(piece.work(), piece.needs.time_limit) for piece in worker.bundle]
-                trial = self._trial(worker.request, order=Order(work, worker.request.cores, local_versions()))
+                work = [(piece.work(), piece.needs) for piece in worker.bundle]
+                trial = self._trial(worker.request, order=Order(work, worker.request, local_versions()))
                 self._workers[trial] = self._workers.pop(ended)
                 self._controller.hand_over(ended, trial)
                 self._listener.begin_next(worker)

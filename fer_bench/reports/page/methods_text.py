@@ -13,6 +13,11 @@ _RUNS = (
     "Samplers were compared over runs with Wilcoxon's signed-rank test and Holm's correction, and any ranks with "
     "Friedman's test and Nemenyi's critical difference. Seeds that gave the same search count as one run. "
 )
+_NETWORKS = (
+    "Networks were trained with AdamW, a warm-up and a cosine schedule. Unless inner folds are named, a network was "
+    "validated on one hold-out of its training fold and was not refitted: its last epoch within a standard error of "
+    "its best was tested. "
+)
 _REPLAY = (
     "Replayed searches read their scores and predictions from one fit of every candidate on each split, with model "
     "seed 0, so their times are estimates. "
@@ -36,6 +41,7 @@ def methods(boards: list[Board]) -> list[str]:
     trained = [record.job for record in records if record.job.pipeline.is_trained]
     samplers = dict.fromkeys(f"{_sampler(job)}{_effort(job)}" for job in trained)
     is_replayed = any(each.is_replayed for each in rows)
+    has_networks = any(record.outcome.training for record in records)
     has_runs = len(seeds) > 1 and len(samplers) > 1
     return [
         f"We evaluated on {'; '.join(sets)}. {_TRAINING.format('; '.join(samplers)) * bool(trained)}"
@@ -44,9 +50,10 @@ def methods(boards: list[Board]) -> list[str]:
         "or of near-duplicates) at a time. Those of balanced accuracy and macro-F1 also allow for one more person "
         "in the class where that matters most. Differences are tested with the paired jackknife and corrected with "
         "Holm's method. "
-        f"{_RUNS * has_runs}{_REPLAY * is_replayed}"
+        f"{_NETWORKS * has_networks}{_RUNS * has_runs}{_REPLAY * is_replayed}"
         f"Split seed: {', '.join(map(str, split_seeds))}. Sampler and model seeds: {', '.join(map(str, seeds))}. "
-        f"Each job had one thread, and times are CPU times. Software: {', '.join(versions)}.",
+        f"Each job{' but a network' * has_networks} had one thread, and times are CPU times. "
+        f"Software: {', '.join(versions)}.",
         *dict.fromkeys(_pipeline(record.job) for record in records),
     ]
 

@@ -1,22 +1,26 @@
-"""A pretrained network's files: from the Hugging Face hub, a folder or an ONNX file. None of them holds code."""
+"""A pretrained network's files: from the Hugging Face hub, a folder, an ONNX file or an export. None holds code."""
 
 import hashlib
 import json
+import os
 import re
+import zipfile
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, describe
+from fer_bench.networks.blueprint import BLUEPRINT_MEMBER, WEIGHTS_MEMBER, Blueprint, Builder
 
-Library: TypeAlias = Literal["transformers", "timm", "onnx"]
+Library: TypeAlias = Builder | Literal["onnx"]
 
 MAX_BYTES = 8 * 2**30
 
@@ -28,6 +32,21 @@ _SHA256 = "[0-9a-f]{64}"
 _GET_DEEP = "Install the extra `deep`, or run pip install torch transformers."
 # By the type of network: settings that turn off what it does for its pretraining alone. They are part of the digest.
 _FOR_FEATURES = {"vit_mae": {"mask_ratio": 0.0, "shuffles_patches": False}}
+# By a pattern in the model's name.
+_TRAINING_DATA = {
+    "dinov2": "LVD-142M, 142 million unlabelled images mostly from the web",
+    r"\.[^_]*_in1k$|microsoft/resnet": "ImageNet-1k, 1.3 million labelled images from the web",
+}
+
+
+class Export(NamedTuple):
+    """A network that `fer-bench export` wrote, with what its file says of its training."""
+
+    path: Path
+    blueprint: Blueprint
+    dataset: str
+    is_grey: bool
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -48,6 +67,18 @@ class NetworkFiles:
     processor: Mapping[str, Any] = field(default_factory=dict, compare=False)
     # Of a model from the hub.
     commit: str | None = field(default=None, compare=False)
+    export: Export | None = field(default=None, compare=False)
+    # Whether its weights have timm's names, though `library` is to build it.
+    has_timms_names: bool = field(default=False, compare=False)
+
+    def training_data(self, model: str) -> str:
+        """What a reader of its scores must know. `model` is its name."""
+        if self.export:
+            return " ".join([f"{self.export.path.name} was trained on {self.export.dataset}.", *self.export.notes])
+        known = (data for pattern, data in _TRAINING_DATA.items() if re.search(pattern, model))
+        data = next(known, "the data that its maker states")
+        revision = f" (revision {self.commit})" if self.commit else ""
+        return f"{model}{revision} was pretrained on {data}, which may hold these faces."
 
 
 def network_files(model: str, revision: str | None = None) -> NetworkFiles:
@@ -56,16 +87,17 @@ def network_files(model: str, revision: str | None = None) -> NetworkFiles:
     if revision and path.exists():
         raise InputError(f"{path} is on this machine, and only a model on the hub has a revision. Leave it out.")
     if path.is_file():
-        if path.suffix.lower() != ".onnx":
-            raise InputError(f"{path} is no .onnx file. Give one, or the folder that holds {CONFIG} and the weights.")
-        return _read([path])
+        if path.suffix.lower() == ".onnx":
+            return _read([path])
+        require_torch(f"the network {model}")
+        return _read_export(path, path.stat().st_mtime_ns)
     is_on_hub = not path.is_dir()
     if is_on_hub and (path.suffix.lower() == ".onnx" or not re.fullmatch(_HUB_NAME, model)):
         raise InputError(
-            f"{path} does not exist. Give a folder, an .onnx file or a name such as facebook/dinov2-small."
+            f"{path} does not exist. Give a folder, an exported model, an .onnx file or a name such as "
+            "facebook/dinov2-small."
         )
-    if missing := [package for package in ("torch", "transformers") if not find_spec(package)]:
-        raise InputError(f"the network {model} needs {' and '.join(missing)}. {_GET_DEEP}")
+    require_torch(f"the network {model}")
     folder = _hub_folder(model, revision) if is_on_hub else path
     if not _has_weights(folder):
         raise InputError(
@@ -73,9 +105,47 @@ def network_files(model: str, revision: str | None = None) -> NetworkFiles:
             "so they are not read: save the model again with save_pretrained."
         )
     files = _read([folder / CONFIG, *folder.glob(IMAGE_PROCESSOR), *sorted(folder.glob(WEIGHTS))])
+    return replace(files, processor=_processor_settings(folder), commit=folder.name if is_on_hub else None)
+
+
+def require_torch(user: str) -> None:
+    if missing := [package for package in ("torch", "transformers") if not find_spec(package)]:
+        raise InputError(f"{user} needs {' and '.join(missing)}. {_GET_DEEP}")
+
+
+def require_library(files: NetworkFiles, model: str) -> None:
     if files.library == "timm" and not find_spec("timm"):
         raise InputError(f"{model} needs timm, with the torchvision that matches torch. Run pip install timm.")
-    return replace(files, processor=_processor_settings(folder), commit=folder.name if is_on_hub else None)
+
+
+def can_use_a_gpu() -> bool:
+    """Whether torch is built for CUDA or ROCm, as it is not on a Mac. Importing it to ask would take seconds."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not (torch := find_spec("torch")) or not torch.origin:
+        return False
+    return any(re.search("torch_(cuda|hip)", path.name) for path in Path(torch.origin).parent.glob("lib/*"))
+
+
+@lru_cache(maxsize=2)
+def _read_export(path: Path, modified: int) -> NetworkFiles:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            about = json.loads(archive.read("model.json"))
+            if BLUEPRINT_MEMBER not in archive.namelist():
+                raise InputError(f"{path} holds no trained network. Export a row whose pipeline is a `network`.")
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise InputError(f"{path} is above the limit of {MAX_BYTES // 2**30} GiB.")
+            blueprint = Blueprint.model_validate_json(archive.read(BLUEPRINT_MEMBER))
+            weights = np.frombuffer(archive.read(WEIGHTS_MEMBER), np.uint8)
+            export = Export(path, blueprint, about["dataset"], about["is_grey"], about["notes"])
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError):
+        raise InputError(
+            f"{path} is no .onnx file, and no whole model from `fer-bench export`. "
+            f"Give one of those, or the folder that holds {CONFIG} and the weights."
+        ) from None
+    digest = fingerprint(blueprint.model_dump_json(), hashlib.sha256(weights.data).hexdigest())
+    return NetworkFiles(digest, blueprint.builder, path.parent, blueprint.config, {}, [weights], export=export)
 
 
 def _hub_folder(name: str, revision: str | None) -> Path:

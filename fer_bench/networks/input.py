@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib.metadata import version
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -13,10 +13,9 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.cache import cache_folder, fingerprint, mark_used
 from fer_bench.core.errors import InputError, describe
 from fer_bench.core.files import replacing
-from fer_bench.features.embedding.files import NetworkFiles
-from fer_bench.features.embedding.networks import quiet_transformers
-
-Channels: TypeAlias = Literal["rgb", "bgr", "grey"]
+from fer_bench.networks.blueprint import Channels
+from fer_bench.networks.files import NetworkFiles
+from fer_bench.networks.quiet import quiet_transformers
 
 USUAL_SIDE = 224
 
@@ -106,6 +105,9 @@ def stated_input(stated: Mapping[str, Any]) -> NetworkInput:
 
 def own_input(files: NetworkFiles) -> NetworkInput:
     """The input as the network's own library would prepare it, for a picture that is not cropped."""
+    if files.export:
+        blueprint = files.export.blueprint
+        return NetworkInput(blueprint.side, Levels(blueprint.mean, blueprint.deviation), blueprint.channels)
     stated = stated_input(files.preprocessing)
     if files.library == "onnx":
         name = "bytes" if files.config["takes_bytes"] else _ONNX_LEVELS.get(files.config.get(_ONNX_RANGE, ""), "")

@@ -1,9 +1,7 @@
 """A pretrained network's layers as a feature. The network is not trained further."""
 
-import os
 import re
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -17,8 +15,9 @@ from fer_bench.core.parameters import Count
 from fer_bench.core.traits import FeatureTraits
 from fer_bench.faces.batch import FaceBatch
 from fer_bench.faces.view import Side, View
-from fer_bench.features.embedding.files import NetworkFiles, network_files
-from fer_bench.features.embedding.input import (
+from fer_bench.features.extractor import Extractor
+from fer_bench.networks.files import NetworkFiles, can_use_a_gpu, network_files, require_library
+from fer_bench.networks.input import (
     NAMED_LEVELS,
     USUAL_SIDE,
     NetworkInput,
@@ -27,8 +26,7 @@ from fer_bench.features.embedding.input import (
     stated_input,
     written_levels,
 )
-from fer_bench.features.embedding.networks import LAST, LayerOutput, network_from
-from fer_bench.features.extractor import Extractor
+from fer_bench.networks.layers import LAST, LayerOutput, network_from
 
 # A list would be a range to tune, so several layers are joined, as in "6+8+last".
 Layers: TypeAlias = Count | Annotated[str, Field(pattern=r"[^\s,+]")]
@@ -42,20 +40,16 @@ _GIVE_LEVELS = (
 )
 # The pixels in one pass through the network, which bounds its memory.
 _BATCH_PIXELS = 4 * USUAL_SIDE**2
-# By a pattern in the model's name.
-_TRAINING_DATA = {
-    "dinov2": "LVD-142M, 142 million unlabelled images mostly from the web",
-    r"\.[^_]*_in1k$|microsoft/resnet": "ImageNet-1k, 1.3 million labelled images from the web",
-}
 
 
 @FeatureTraits(gives="vector", path_options=("model",), libraries=("torch", "transformers", "timm"))
 class Embedding(Extractor):
-    """The layers of a pretrained network: a Hugging Face or timm model, a folder, or an ONNX file.
+    """The layers of a pretrained network: a Hugging Face or timm model, a folder, an ONNX file or an export.
 
     Parameters
     ----------
-    model : a name on the Hugging Face hub, a folder with config.json and model.safetensors, or an .onnx file.
+    model : a name on the Hugging Face hub, a folder with config.json and model.safetensors, an .onnx file, or a
+        trained network from `fer-bench export`.
     layers : a layer's number from 1, `last` for the network's output, or several as in "6+8+last". An ONNX
         file's layers are its outputs' names.
     pooling : `class` is the class token, or the mean if there is none; `mean` averages over the face; a number
@@ -92,11 +86,15 @@ class Embedding(Extractor):
         self.model, self.revision, self.pooling, self.processor = model, revision, pooling, processor
         self.layers = re.findall(r"[^\s,+]+", str(layers))
         self.size, self.levels, self.channels = size, written_levels(levels) if levels else None, channels
-        self.gpu = _can_use_a_gpu() if gpu is None else gpu
+        self.gpu = can_use_a_gpu() if gpu is None else gpu
 
     @cached_property
     def files(self) -> NetworkFiles:
-        return network_files(self.model, self.revision)
+        files = network_files(self.model, self.revision)
+        if files.library == "own":
+            raise InputError(f"{self.model} is built by your own code, whose layers `embedding` does not know.")
+        require_library(files, self.model)
+        return files
 
     @cached_property
     def input(self) -> NetworkInput:
@@ -133,14 +131,16 @@ class Embedding(Extractor):
 
     @property
     def view(self) -> View:  # type: ignore[override]
-        return View(size=self.input.side, colour=self.input.channels != "grey")
+        is_grey = self.input.channels == "grey" or (self.files.export and self.files.export.is_grey)
+        return View(size=self.input.side, colour=not is_grey)
 
     @property
     def note(self) -> str:  # type: ignore[override]
-        known = (data for pattern, data in _TRAINING_DATA.items() if re.search(pattern, self.model))
-        data = next(known, "the data that its maker states")
-        revision = f" (revision {self.files.commit})" if self.files.commit else ""
-        return f"{self.model}{revision} was pretrained on {data}, which may hold these faces."
+        return self.files.training_data(self.model)
+
+    @property
+    def exports(self) -> list[Path]:
+        return [self.files.export.path] if self.files.export else []
 
     def __call__(self, batch: FaceBatch) -> Array:
         network, stride = network_from(self.files, self.gpu), max(1, _BATCH_PIXELS // batch.images.shape[1] ** 2)
@@ -167,13 +167,6 @@ class Embedding(Extractor):
 
     def _with_options(self, own: NetworkInput) -> NetworkInput:
         return own._replace(side=self.size or own.side, levels=self.levels or own.levels)
-
-
-def _can_use_a_gpu() -> bool:
-    """Whether torch is built for CUDA or ROCm, as it is not on a Mac. Importing it to ask would take seconds."""
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not (torch := find_spec("torch")) or not torch.origin:
-        return False
-    return any(re.search("torch_(cuda|hip)", path.name) for path in Path(torch.origin).parent.glob("lib/*"))
 
 
 def _pooled(output: LayerOutput, pooling: Pooling) -> Array:

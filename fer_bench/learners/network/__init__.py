@@ -1,0 +1,1 @@
+"""A network that is trained in each fold. `trainer` and `augmentation` import torch, and are imported late."""
