@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -122,26 +122,18 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         """Predictions (len(values), len(X_test)) for each C, solved in rising order from warm starts."""
         return self._path(remember("sorted points", lambda: _SortedPoints.of(X, y)), y, X_test, values, remember)
 
-    def predict_path_of_sorted(
-        self, X: Array, y: Array, X_test: Array, values: Sequence[float], remember: _base.Remember
+    def predict_path_from_tables(
+        self, train: Array, y: Array, test: Array, values: Sequence[float], width: int
     ) -> Array:
-        """`predict_path` for float32 points that are centred and sorted by class, and for which it `holds_tables`.
+        """`predict_path` for rows of that `width`, scaled to unit variance, for which it `holds_tables`.
 
-        It is for rows that are seldom used twice, whose tables are therefore in float32 wherever gamma allows.
+        The tables are as in `solvers.kernels`, both against the training rows, which are sorted by class.
         """
-        from fer_bench.estimators.solvers import kernels
-
         classes, sizes = np.unique(y, return_counts=True)
-        variance = float(np.einsum("ij,ij->", X, X)) / X.size if self.gamma == "scale" else 0.0
-        data = _SortedPoints(classes, np.r_[0, np.cumsum(sizes)], np.zeros(X.shape[1]), X, variance)
-        points, linear = kernels.cheapest_precision(X, self._gamma(data)), self.kernel == "linear"
-        tables = {
-            f"{self.kernel} {name}": remember(
-                f"{self.kernel} {name} in {points.dtype}", partial(kernels.table, rows, points, linear)
-            )
-            for name, rows in (("table", points), ("test table", X_test.astype(points.dtype, copy=False)))
-        }
-        return self._path(data, y, X_test, values, lambda name, compute: tables[name])
+        # Only the number of points is read, since whatever is made from them is given.
+        data = _SortedPoints(classes, np.r_[0, np.cumsum(sizes)], np.zeros(width), train, 1 / width)
+        given = {f"{self.kernel} table": train, f"{self.kernel} test table": test}
+        return self._path(data, y, test, values, lambda name, compute: given[name])
 
     def holds_tables(self, points: int, test_rows: int) -> bool:
         """Whether it would solve from one table of all the points, and predict from another."""

@@ -12,12 +12,14 @@ from fer_bench.core.masks import MaskSpace, abridged, count_kept, is_mask, mask_
 from fer_bench.core.ranges import Range
 from fer_bench.core.scores import CandidateScore
 from fer_bench.core.traits import FeatureTraits
-from fer_bench.estimators import KernelSVM, Mask, UnitVariance
+from fer_bench.estimators import ExactPCA, KernelSVM, Mask, UnitVariance
 from fer_bench.estimators.solvers.kernels import exact_table
+from fer_bench.faces.samples import Samples
+from fer_bench.faces.variants import MIRRORED, ORIGINAL
 from fer_bench.jobs import Component
 from fer_bench.learners.chain.masked_svm import MaskedSVMEvaluator
 from fer_bench.learners.chain.steps import Chain, Step
-from fer_bench.learners.evaluator import Data
+from fer_bench.learners.evaluator import Data, Sides
 from fer_bench.pruners import FoldPruner
 from fer_bench.samplers import GeneticSampler
 from fer_bench.search.assembly import build_sampler
@@ -181,14 +183,19 @@ def test_the_genetic_algorithm_flips_bits():
     assert sampler.ask(np.random.default_rng(0))[:, 1:] == pytest.approx(0.1)
 
 
-@pytest.fixture
-def masked_svm(labelled):
-    (X, y), space = labelled, {"mask__keep": masks_of(6, penalty=0.5), "svm__C": Range.parse([1, 8])}
-    chain = Chain([], [Step("mask", Mask(units=6)), Step("", UnitVariance()), Step("svm", KernelSVM())])
-    splits = [
-        (np.flatnonzero(part), np.flatnonzero(~part)) for part in (np.arange(len(y)) % 3 != at for at in range(3))
-    ]
-    return MaskedSVMEvaluator(chain, Data.of(X, y), splits, space=space), space
+def masked_svm(X, y, before=(), variants=(ORIGINAL,)):
+    """Its last split holds faces that the first does not. A variant's row is its face's, reversed."""
+
+    def rows(side):
+        return np.where(side.variant_numbers[:, None], X[side.faces, ::-1], X[side.faces])
+
+    space = {"mask__keep": masks_of(6, penalty=0.5), "svm__C": Range.parse([1, 8])}
+    chain = Chain([], [*before, Step("mask", Mask(units=6)), Step("", UnitVariance()), Step("svm", KernelSVM())])
+    inner = np.random.default_rng(0).permutation(len(y))[20:]
+    sides = [(np.delete(inner, np.s_[at::3]), inner[at::3]) for at in range(3)] + [(inner, np.arange(len(y)))]
+    splits = [(Samples.of(train, variants), Samples.of(test)) for train, test in sides]
+    data = Data(lambda train, test: Sides(rows(train), rows(test)), lambda side: y[side.faces])
+    return MaskedSVMEvaluator(chain, data, splits, space=space), space
 
 
 @pytest.mark.parametrize(
@@ -203,19 +210,23 @@ def masked_svm(labelled):
         {"cache_size": 0.01},
     ],
 )
-def test_shared_fits_predict_as_plain_ones(masked_svm, labelled, options):
-    (evaluator, _), (X, y) = masked_svm, labelled
-    candidates = [{"mask__keep": mask_text(np.arange(6) < kept), "svm__C": C} for C in (1, 8) for kept in (1, 4, 2)]
-    candidates = [each | {f"svm__{name}": value for name, value in options.items()} for each in candidates]
-    train, test = evaluator.splits[0]
-    for candidate, shared in zip(candidates * 2, evaluator.predictions(0, candidates) * 2, strict=True):
-        plain = evaluator.chain.fitted(candidate, X[train], y[train]).predict(X[test]).classes
-        assert np.array_equal(shared, plain) and np.array_equal(evaluator.predict(0, candidate).classes, plain)
+@pytest.mark.parametrize("made", [{}, {"before": [Step("pca", ExactPCA(12))]}, {"variants": (ORIGINAL, MIRRORED)}])
+def test_shared_fits_predict_as_plain_ones(labelled, options, made):
+    evaluator, settings = masked_svm(*labelled, **made)[0], {f"svm__{name}": value for name, value in options.items()}
+    candidates = [{"mask__keep": mask_text(np.arange(6) < kept), "svm__C": 8, **settings} for kept in (1, 4)]
+    for split in (0, 2, 3):
+        (train, test), labels = evaluator.data.inputs(*evaluator.splits[split]), evaluator.labels(split).train
+        for candidate, shared in zip(candidates, evaluator.predictions(split, candidates), strict=True):
+            assert np.array_equal(shared, evaluator.chain.fitted(candidate, train, labels).predict(test).classes)
+
+
+def test_a_table_of_rows_with_themselves_is_as_with_others(labelled):
+    X = labelled[0]
     assert exact_table(X, X, False) == pytest.approx(exact_table(X.copy(), X, False), abs=1e-5)
 
 
-def test_an_empty_mask_fails_and_a_pruner_goes_by_the_fitness(masked_svm):
-    evaluator, space = masked_svm
+def test_an_empty_mask_fails_and_a_pruner_goes_by_the_fitness(labelled):
+    evaluator, space = masked_svm(*labelled)
     scorer = Scorer(evaluator, LabelMetric("accuracy"), 3, FoldPruner(), penalty=penalty_of(space))
     nothing, few, everything = ({"mask__keep": mask_text(np.arange(6) < kept), "svm__C": 8} for kept in (0, 2, 6))
     empty, leader = scorer([nothing, few])
