@@ -62,12 +62,13 @@ def run_sweep(
                 logger.warning("%s: %s", dataset, remark)
         summary = execute(plan, store, pool, progress)
     catch_up(store, plot_row)
-    if untested := summary.failed_tests:
-        logger.warning("%d failed, such as %s: %s", len(untested), untested[0].title, untested[0].reason)
-    if len(failures := summary.failures) == len(plan.jobs):
+    failures, failed = summary.failures, summary.without_result
+    if failed == len(plan.jobs):
         raise InputError(f"every job failed. {failures[0].title}: {failures[0].reason}")
-    if failures:
-        logger.warning("%d of %d jobs failed; `failures` has the reasons.", len(failures), len(plan.jobs))
+    if failed:
+        logger.warning("%d of %d jobs failed; `failures` has the reasons.", failed, len(plan.jobs))
+    if untested := failures[failed:]:
+        logger.warning("%d failed, such as %s: %s", len(untested), untested[0].title, untested[0].reason)
     return SweepResults([store])
 
 

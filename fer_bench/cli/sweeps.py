@@ -66,13 +66,13 @@ def run(
     except KeyboardInterrupt:
         say(STOPPED)
         raise typer.Exit(STOPPED_STATUS) from None
-    if len(summary.failures) < len(plan.jobs):
+    if summary.without_result < len(plan.jobs):
         show_sweep(store, form)
     _sum_up(summary, store)
     if sweep == "quickstart":
         say("Now try your own faces: fer-bench run starter --data mine=PATH")
     _update_mlflow(store)
-    if summary.failures or summary.failed_tests:
+    if summary.failures:
         raise typer.Exit(1)
 
 
@@ -164,13 +164,10 @@ def _update_mlflow(store: "Store") -> None:
 
 
 def _sum_up(summary: "Summary", store: "Store") -> None:
-    failed = len(summary.failures)
+    failed = summary.without_result
     say(f"{summary.ran - failed:,} jobs ran, {summary.reused:,} were done before, {failed:,} failed.")
-    if summary.refitted:
-        say(f"{summary.refitted:,} of those done before were fitted again, with no search, for the corrupted tests.")
-    failures = [*summary.failures, *summary.failed_tests]
-    examples = {failure.reason: failure.title for failure in reversed(failures)}
-    for reason, count in Counter(failure.reason for failure in failures).most_common(5):
+    examples = {failure.reason: failure.title for failure in reversed(summary.failures)}
+    for reason, count in Counter(failure.reason for failure in summary.failures).most_common(5):
         say(f"{count} failed, such as {examples[reason]}: {reason}")
     next_steps = ("status",) if summary.failures else ("report", "ui")
     say("See more with: " + "  or  ".join(f"fer-bench {each} {shlex.quote(str(store.folder))}" for each in next_steps))

@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, suppress
 from functools import cache
 from itertools import product
@@ -20,7 +20,7 @@ from fer_bench.execution.pool import Pool
 from fer_bench.execution.preparation import Features, Preparation
 from fer_bench.execution.records import Records
 from fer_bench.execution.replays import run_replays
-from fer_bench.execution.retests import Retests, lacks_tests
+from fer_bench.execution.retests import FailedTest, Retests, lacks_tests
 from fer_bench.execution.spreading import WORKERS_START_SECONDS, Spreading
 from fer_bench.execution.untrained import run_untrained
 from fer_bench.execution.workers import Workers
@@ -44,10 +44,11 @@ class Summary(NamedTuple):
     ran: int
     reused: int
     failures: list[FailedJob]
-    # Of those that were reused, how many were fitted again to be tested on corrupted faces.
-    refitted: int = 0
-    # Jobs that have their result, but not their corrupted tests.
-    failed_tests: Sequence[FailedJob] = ()
+
+    @property
+    def without_result(self) -> int:
+        """The other failures are of corrupted tests alone."""
+        return sum(not isinstance(each, FailedTest) for each in self.failures)
 
 
 def begin(plan: Plan, store: Store) -> None:
@@ -96,10 +97,12 @@ def run_jobs(plan: Plan, store: Store, pool: Pool, progress: Progress) -> Summar
             know_by_rows(plan, workers(), progress)
             _replace_sweep(plan, store, store.sweep())
         missing, untested = _jobs_to_do(plan, store)
+        if untested:
+            logger.warning("%d finished jobs lack a corrupted test. They get it with no search.", len(untested))
         trained = [job for job in missing if job.pipeline.is_trained]
         failed_tests = _run(trained, untested, plan, store, workers(), progress) if trained or untested else []
     ran = len(trained) + len(run_untrained(plan, store, {job.id for job in missing}, progress))
-    return Summary(ran, len(plan.jobs) - ran, store.failures(), len(untested), failed_tests)
+    return Summary(ran, len(plan.jobs) - ran, store.failures() + failed_tests)
 
 
 def _is_one_small_job(plan: Plan) -> bool:

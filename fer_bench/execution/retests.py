@@ -28,6 +28,10 @@ def lacks_tests(record: Record, plan: Plan) -> bool:
     return any(corrupted_set(each) not in record.outcome.predictions for each in plan.corruptions_for(record.job))
 
 
+class FailedTest(FailedJob):
+    """Of a job that has its result, so it is not stored. The next run tries again."""
+
+
 class Retests:
     """Those of one run. A live job tests its own fit, so these are for earlier runs' jobs and for replayed ones."""
 
@@ -46,7 +50,7 @@ class Retests:
             self._expected.append((job, tables if isinstance(tables, Failure) else ready_for[job.id]))
 
     def run(self, workers: Workers, progress: Progress) -> list[FailedJob]:
-        """After the jobs. Its failures are not stored, since their jobs have results. The next run tries again."""
+        """After the jobs."""
         store, pieces = self._ledger.store, []
         spreading = Spreading(self._plan, [(job, each) for job, each in self._expected if isinstance(each, Ready)])
         finished = store.finished_ids()
@@ -68,7 +72,7 @@ class Retests:
         self._advance()
         if isinstance(report.end, Failure):
             title = f"{job.title}, on corrupted faces"
-            self._failures.append(FailedJob(id=job.id, title=title, reason=report.end.reason))
+            self._failures.append(FailedTest(id=job.id, title=title, reason=report.end.reason))
         else:
             store = self._ledger.store
             store.write_record(_with_tests(store.record(job.id), report.end))

@@ -29,7 +29,7 @@ from fer_bench.faces.geometry import Geometry, geometry_recipe, locate_all
 from fer_bench.faces.loading import Faces
 from fer_bench.faces.photos import Block, blocks, keys_of
 from fer_bench.faces.view import ResolvedView
-from fer_bench.features.extractor import BatchFunction, Extractor
+from fer_bench.features.extractor import Extractor
 from fer_bench.features.tables import TableKey, TableRequest
 
 # Starts a step of the work on so many images, and returns what to tell as more of them are done.
@@ -201,6 +201,6 @@ def _in_view(recipe: _ViewRecipe, task: _BlockTask) -> FaceBatch:
 
     if corruption is None:
         return photos_in_view(photos, found_by(view.detector), view)
-    with_landmarks = not all(isinstance(recipe.extractors[key], BatchFunction) for key in task.lacking)
+    with_landmarks = any(recipe.extractors[key].reads_landmarks for key in task.lacking)
     faces = zip(photos, found_by(corruption.placer.detector), found_by(view.detector), strict=True)
     return corruption.in_view(faces, view, with_landmarks)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class Extractor(ABC):
     """
 
     view: View = View()
+    # Whether it uses a batch's landmarks, which must then be found again in every corrupted face.
+    reads_landmarks: ClassVar[bool] = False
     # The share of a GPU that a batch would use, if the cluster has any.
     gpus: float = 0
     # About how many CPU seconds an image takes, by which a sweep is judged too small for workers.

@@ -31,6 +31,7 @@ class Landmarks(Extractor):
     """
 
     view = View(detector="mesh", size=128, intensity="equalize")
+    reads_landmarks = True
     digest = WEIGHTS_DIGEST
     note = "The face mesh was trained on Google's own photos, which are not public."
 

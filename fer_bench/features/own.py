@@ -50,6 +50,8 @@ class OwnFunction(OwnFeature):
 class OwnExtractor(OwnFeature):
     """An instance of the user's `Extractor`, as a pickle."""
 
+    reads_landmarks = True
+
     def __init__(self, import_path: str, made: Extractor) -> None:
         super().__init__(import_path)
         if not isinstance(made.view, View):

@@ -4,11 +4,15 @@ A study called NAME has a line here, `sections` in reports/tables/studies/NAME.p
 reports/figures/studies/NAME.py. Both take the `RowLines` of one table.
 """
 
-from fer_bench.analysis.studies import differences, masks, training
+from fer_bench.analysis.studies import differences, learning_curve, masks, per_group, robustness, training, transfer
 from fer_bench.analysis.studies.study import Study
 
 STUDIES: dict[str, Study] = {
+    "robustness": robustness.STUDY,
+    "learning_curve": learning_curve.STUDY,
+    "per_group": per_group.STUDY,
     "differences": differences.STUDY,
+    "transfer": transfer.STUDY,
     "masks": masks.STUDY,
     "training": training.STUDY,
 }

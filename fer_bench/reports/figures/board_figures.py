@@ -12,6 +12,7 @@ from fer_bench.analysis.rows import Row, error_rates
 from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, line_look, logarithmic, panels, shortened
 from fer_bench.reports.figures.row_figures import corners
+from fer_bench.reports.figures.studies import score_axis
 from fer_bench.reports.figures.styles import Styles
 
 _MOST_RANKED, _MOST_TIMED, _MOST_CURVES = 15, 8, 6
@@ -43,7 +44,7 @@ def _ranking(board: Board, styles: Styles) -> Drawing:
             place += 0.5
         place += 0.5
     axes.set_yticks(ticks, [shortened(own[0].plan.pipeline) for own in pipelines])
-    axes.set(xlabel=_axis(board), ylim=(place - 0.3, -0.7))
+    axes.set(xlabel=score_axis(board.metric), ylim=(place - 0.3, -0.7))
     axes.tick_params(axis="y", length=0)
     axes.locator_params("x", nbins=6, steps=(1, 2, 5, 10))
     axes.grid(axis="x", color="0.9", linewidth=0.5)
@@ -73,7 +74,7 @@ def _accuracy_against_time(board: Board, styles: Styles) -> Drawing | None:
     logarithmic(axes.xaxis)
     rows = [row for own in pipelines for row in own]
     estimated = ", estimated" if any(row.is_replayed for row in rows) else ""
-    axes.set(xlabel=f"Search and fit (CPU seconds a job{estimated})", ylabel=_axis(board))
+    axes.set(xlabel=f"Search and fit (CPU seconds a job{estimated})", ylabel=score_axis(board.metric))
     blanks = [Line2D([], [], linestyle="")] * len(lines)
     figure.legend(blanks, lines, loc="outside lower center", ncols=2, handlelength=0, handletextpad=0)
     legends = _sampler_legend(figure, rows, styles) + _LINE_INCHES * -(-len(lines) // 2)
@@ -116,11 +117,6 @@ def _verification(board: Board) -> Iterator[Drawing]:
 
 def _seconds(row: Row) -> float:
     return row.spent.search_seconds + row.spent.fit_seconds
-
-
-def _axis(board: Board) -> str:
-    words = METRIC_NAMES[board.metric].words
-    return f"{words[0].upper()}{words[1:]} (%)"
 
 
 def _point(board: Board, row: Row) -> dict[str, Any]:
