@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks import (
     commands,
     copies,
+    corruptions,
     detectors,
     functions,
     halving,
@@ -26,6 +27,7 @@ SPEED = (svm.grids, sweeps.against_tune, svm.large_fit, parts.elm_path, parts.fi
 OTHERS = (
     liquid.against_liquid_svm,
     halving.halving,
+    corruptions.corrupted_tests,
     commands.whole_commands,
     sweeps.more_images,
     sweeps.fusion_memory,

@@ -22,7 +22,7 @@ def drawings(found: list[RowLines]) -> Iterator[Drawing]:
     units = {line["corruption"]: line["unit"] for line in lines_of(found)}
     across = min(len(units), _PANELS_ACROSS)
     down = -(-len(units) // across)
-    figure = Figure((COLUMN_INCHES * (1 + (across > 2)), 1.75 * down), layout="constrained")
+    figure = Figure((COLUMN_INCHES * (1 + (across > 2)), 2.1 * down), layout="constrained")
     for place, (name, unit) in enumerate(units.items()):
         axes = figure.add_subplot(down, across, place + 1, sharey=figure.axes[0] if place else None)
         for number, each in enumerate(found):
@@ -31,8 +31,8 @@ def drawings(found: list[RowLines]) -> Iterator[Drawing]:
             start: Line = dict(zip((metric, f"{metric}_low", f"{metric}_high"), plain, strict=True))
             band(axes, [0, *(line["level"] for line in lines)], [start, *lines], metric, number)
         axes.set(title=name, ylabel="" if place % across else score_axis(metric))
+        axes.locator_params("x", nbins=4, integer=True)
         axes.set_xlabel(fill(unit, 26), size=7)
-    figure.axes[0].set_ylim(0, 100)
     legend_above(figure, figure.axes[0], legend_names(found))
     caption = "The score on corrupted test faces, by level, with 95% intervals. Level 0 is the faces as they are."
     yield Drawing("robustness", caption, figure, lines_of(found))
