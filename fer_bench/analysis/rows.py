@@ -125,6 +125,12 @@ class Row:
         return fmean(scores) if len(scores) == len(self.jobs) else None
 
     @property
+    def fitness(self) -> float | None:
+        """The mean over the jobs, of a pipeline with a mask. None unless every job has one."""
+        values = [job.mask.fitness for job in self.jobs if job.mask and job.mask.fitness is not None]
+        return fmean(values) if len(values) == len(self.jobs) else None
+
+    @property
     def is_spread(self) -> bool:
         return any(job.workers > 1 for job in self.jobs)
 
@@ -155,6 +161,7 @@ class Row:
         return {
             **self.scores.values(),
             "tuning_score": self.tuning_score,
+            **({"fitness": self.fitness} if self.jobs[0].mask else {}),
             **{name: None if self.is_from_elsewhere else value for name, value in asdict(self.spent).items()},
             "equal_error_rate": self.equal_error_rate,
             "frr_at_1_percent_far": self.frr_at_1_percent_far,
