@@ -40,6 +40,7 @@ for command in (
 app.command("show", cls=results.ShowCommand)(results.show_table)
 app.command()(models.export)
 app.command()(models.predict)
+app.command()(models.explain)
 app.command()(models.evaluate)
 app.command()(cache.cache)
 app.command("list")(sweeps.list_names)

@@ -28,6 +28,16 @@ class MetricExpectation(Expectation):
     score_high: float
 
 
+class Member(Frozen):
+    """One model of an ensemble."""
+
+    pipeline: str
+    # Those of the ensemble's that it reads.
+    features: list[Feature]
+    temperature: float
+    weight: float
+
+
 class Description(Frozen):
     format: int = FORMAT
     dataset: str
@@ -43,6 +53,8 @@ class Description(Frozen):
     features: list[Feature]
     # By detector, the digest of its weights.
     detectors: dict[str, str] = {}
+    # Only in an ensemble.
+    members: list[Member] = []
     best_params: dict[str, Any]
     # Divides the classifier's scores before the softmax. Format 1 has none, and its scores are as the classifier's.
     temperature: float | None = None

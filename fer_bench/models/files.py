@@ -15,12 +15,14 @@ from typing import Any
 from fer_bench import catalog
 from fer_bench.core.errors import InputError
 from fer_bench.core.files import replacing
+from fer_bench.jobs import Feature
 from fer_bench.learners.chain.steps import Chain
 from fer_bench.learners.interface import Fitted
 from fer_bench.learners.network.trained import TrainedNetwork
 from fer_bench.models.cast import Acquaintance, packed, unpacked
 from fer_bench.models.chains import packed_steps, unpacked_chain
 from fer_bench.models.description import FORMAT, Description
+from fer_bench.models.ensembles import FittedEnsemble
 from fer_bench.models.migrations import description_for_format_3, model_from_format_1
 from fer_bench.models.model import Model
 from fer_bench.networks.blueprint import BLUEPRINT_MEMBER, WEIGHTS_MEMBER, Blueprint
@@ -98,6 +100,12 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[zipfile.ZipFile, dic
 
 
 def _members(fitted: Fitted) -> dict[str, bytes]:
+    if isinstance(fitted, FittedEnsemble):
+        return {
+            f"{_folder(number)}{name}": content
+            for number, each in enumerate(fitted.fitted)
+            for name, content in _members(each).items()
+        }
     if isinstance(fitted, TrainedNetwork):
         return {BLUEPRINT_MEMBER: fitted.blueprint.model_dump_json(indent=1).encode(), WEIGHTS_MEMBER: fitted.weights}
     assert isinstance(fitted, Chain), "`require_exportable` refuses other learners"
@@ -105,10 +113,22 @@ def _members(fitted: Fitted) -> dict[str, bytes]:
 
 
 def _fitted(archive: zipfile.ZipFile, about: Description, module: str | None) -> Fitted:
-    if BLUEPRINT_MEMBER not in archive.namelist():
-        return unpacked_chain(about.features, archive.read(_STEPS))
+    if not about.members:
+        return _one_fitted(archive, "", about.features, module)
+    members = enumerate(about.members)
+    return FittedEnsemble(about, [_one_fitted(archive, _folder(at), each.features, module) for at, each in members])
+
+
+def _folder(member: int) -> str:
+    """Of what was fitted for an ensemble's member."""
+    return f"members/{member}/"
+
+
+def _one_fitted(archive: zipfile.ZipFile, folder: str, features: list[Feature], module: str | None) -> Fitted:
+    if folder + BLUEPRINT_MEMBER not in archive.namelist():
+        return unpacked_chain(features, archive.read(folder + _STEPS))
     require_torch("a model with a trained network")
-    blueprint, (feature,) = Blueprint.model_validate_json(archive.read(BLUEPRINT_MEMBER)), about.features
+    blueprint, (feature,) = Blueprint.model_validate_json(archive.read(folder + BLUEPRINT_MEMBER)), features
     if blueprint.module:
         if module is None:
             raise InputError(
@@ -116,7 +136,7 @@ def _fitted(archive: zipfile.ZipFile, about: Description, module: str | None) ->
                 f"If you have that code and trust it, add --module {blueprint.module}, or `module` in Python."
             )
         blueprint = blueprint.model_copy(update={"config": {"module": module}})
-    return TrainedNetwork(blueprint, archive.read(WEIGHTS_MEMBER), feature)
+    return TrainedNetwork(blueprint, archive.read(folder + WEIGHTS_MEMBER), feature)
 
 
 def _casts(archive: zipfile.ZipFile) -> tuple[Cast, ...]:

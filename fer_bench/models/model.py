@@ -15,6 +15,7 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.errors import InputError
 from fer_bench.core.threads import as_a_job
 from fer_bench.datasets.files.images import read_image
+from fer_bench.datasets.files.video import has_frames, read_frames
 from fer_bench.faces.batch import FaceBatch
 from fer_bench.faces.cropping import photos_in_view
 from fer_bench.faces.detection.detectors import stored_detector
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 Image: TypeAlias = str | os.PathLike[str] | Array
 
 _BATCH_FACES, _BATCH_BYTES = 64, 64 * 2**20
+_MAX_RATE = 1000
 
 
 class Answer(NamedTuple):
@@ -57,6 +59,13 @@ class Prediction(NamedTuple):
     # Degrees by which the photo was turned anticlockwise to bring the face upright.
     turned: int = 0
     error: str | None = None
+    # In a video or an animation, both from 0.
+    frame: int | None = None
+    seconds: float | None = None
+
+    @classmethod
+    def columns(cls, has_frames: bool) -> list[str]:
+        return [name for name in cls._fields if has_frames or name not in ("frame", "seconds")]
 
 
 @dataclass(frozen=True)
@@ -70,17 +79,19 @@ class Model:
     # Formats 1 and 2 have none.
     casts: tuple[Cast, ...] = ()
 
-    def predict(self, images: Image | Iterable[Image]) -> "pd.DataFrame":
+    def predict(self, images: Image | Iterable[Image], rate: float | None = None) -> "pd.DataFrame":
         """Label every face.
 
         Parameters
         ----------
-        images : files, or uint8 arrays in grey or RGB.
+        images : files of photos, videos or animations, or uint8 arrays in grey or RGB.
+        rate : how many frames a second to label; by default every frame.
 
         Returns
         -------
         A row for each face, the most prominent of its image first, with `image`, `face`, `label`, `scores`, `box`,
-        `turned` and `error`. An image with no face, or that cannot be read, has one row with no label.
+        `turned` and `error`. An image with no face, or that cannot be read, has one row with no label. Videos and
+        animations add `frame` and `seconds`.
 
         Examples
         --------
@@ -90,10 +101,17 @@ class Model:
 
         is_one = isinstance(images, str | os.PathLike) or (isinstance(images, np.ndarray) and _is_an_image(images))
         several: Any = [images] if is_one else images
-        return pd.DataFrame(list(self.predictions(several)), columns=Prediction._fields)
+        found = pd.DataFrame(list(self.predictions(several, rate)), columns=Prediction._fields)
+        return found.astype({"frame": "Int64"})[Prediction.columns(found.frame.notna().any())]
 
-    def predictions(self, images: Iterable[Image]) -> Iterator[Prediction]:
-        for batch in in_batches(self._looked_at(images)):
+    def predictions(self, images: Iterable[Image], rate: float | None = None) -> Iterator[Prediction]:
+        """As `predict`, but one at a time, so that a video of any length fits in memory."""
+        if rate is not None and not 0 < rate <= _MAX_RATE:
+            raise InputError(f"the rate is {rate:g}; give frames a second, above 0 and up to {_MAX_RATE:,}.")
+        return self._answered(self.sightings(images, rate))
+
+    def _answered(self, sightings: Iterable[tuple[Prediction, FramedFace | None]]) -> Iterator[Prediction]:
+        for batch in in_batches(sightings):
             answers = iter(self.answers([face for _, face in batch if face]))
             for found, face in batch:
                 yield found._replace(**next(answers)._asdict()) if face else found
@@ -141,21 +159,20 @@ class Model:
             )
         return found
 
-    def _looked_at(self, images: Iterable[Image]) -> Iterator[tuple[Prediction, FramedFace | None]]:
+    def sightings(
+        self, images: Iterable[Image], rate: float | None = None
+    ) -> Iterator[tuple[Prediction, FramedFace | None]]:
+        """Each face that is found, before it has a label; and each picture that has none or cannot be read."""
         finder = self.finder
         for number, image in enumerate(images):
             name = os.fspath(image) if isinstance(image, str | os.PathLike) else f"image {number}"
-            try:
-                photo = Photo(name, _pixels(image, finder.colour), "")
-            except (InputError, OSError) as error:
-                yield Prediction(name, "unreadable", error=getattr(error, "strerror", None) or str(error)), None
-                continue
-            with as_a_job():
-                faces = finder.faces(photo)
-            for face in faces:
-                yield Prediction(name, face.placement, box=face.box, turned=face.turned), face
-            if not faces:
-                yield Prediction(name, "no face found"), None
+            for seen, pixels in _pictures(name, image, finder.colour, rate):
+                with as_a_job():
+                    faces = [] if pixels is None else finder.faces(Photo(name, pixels, ""))
+                for face in faces:
+                    yield seen._replace(face=face.placement, box=face.box, turned=face.turned), face
+                if not faces:
+                    yield seen, None
 
 
 @dataclass(frozen=True)
@@ -194,6 +211,19 @@ def in_batches(items: Iterable[tuple[Any, FramedFace | None]]) -> Iterator[list[
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def _pictures(name: str, image: Image, colour: bool, rate: float | None) -> Iterator[tuple[Prediction, Array | None]]:
+    """Those of one image or video, each with what to say of it if it has no face."""
+    empty = Prediction(name, "no face found")
+    try:
+        if isinstance(image, str | os.PathLike) and has_frames(path := Path(image).expanduser()):
+            for frame in read_frames(path, colour, rate):
+                yield empty._replace(frame=frame.number, seconds=frame.seconds), frame.pixels
+        else:
+            yield empty, _pixels(image, colour)
+    except (InputError, OSError) as error:
+        yield Prediction(name, "unreadable", error=getattr(error, "strerror", None) or str(error)), None
 
 
 def _pixels(image: Image, colour: bool) -> Array:

@@ -20,6 +20,7 @@ from fer_bench.results.schema import RowPlan
 
 NO_SAMPLER = "none"
 ELSEWHERE_NOTE = "Its predictions were made elsewhere, so how it was trained and tuned could not be checked."
+_ENSEMBLE_NOTE = "It is a weighted mean of its members' probabilities. Its fit time includes their searches and fits."
 # Rounded or in percent, probabilities add up to about this share of their whole.
 _SUM_TOLERANCE = 0.05
 
@@ -116,11 +117,7 @@ def _ensemble_row(spec: EnsembleSpec, members: list[PlannedRow], named: PlannedR
         )
         for at, job in enumerate(leader.jobs)
     ]
-    notes = [
-        f"It is a weighted mean of the probabilities of {' and '.join(spec.members)}. Its fit time has their searches "
-        "and fits.",
-        *(note for each in members for note in each.row.pipeline_notes),
-    ]
+    notes = [_ENSEMBLE_NOTE, *(note for each in members for note in each.row.pipeline_notes)]
     changes = {
         "pipeline": spec.name,
         "pipeline_digest": fingerprint(spec.ensemble.source, [each.row.pipeline_digest for each in members]),

@@ -1,7 +1,8 @@
-"""What `export`, `predict` and `evaluate` print."""
+"""What `export`, `predict`, `explain` and `evaluate` print."""
 
-from collections.abc import Iterable
-from pathlib import Path
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from fer_bench.analysis.evaluation import Evaluation
 from fer_bench.analysis.predictions import score_values
@@ -9,10 +10,15 @@ from fer_bench.analysis.wording import METRIC_NAMES, in_words
 from fer_bench.core.errors import some
 from fer_bench.datasets.listing import Skipped
 from fer_bench.models.description import Description, MetricExpectation
-from fer_bench.models.model import Model
+from fer_bench.models.model import Prediction
+from fer_bench.models.speed import ModelCost
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Column, Printout, Section, Values
 
+_MOST_ROWS_A_VIDEO = 1000
+_HOW_TO_READ_MAPS = (
+    "Covering a red part lowers the label's probability, and covering a blue part raises it. Drops are in points."
+)
 _NO_TEST = "No image is left that tests it, so evaluate it on other people."
 
 
@@ -31,21 +37,62 @@ def expectation(about: Description) -> list[str]:
     ]
 
 
-def predictions(model: Model, paths: Iterable[Path], skipped: list[Skipped]) -> Printout:
-    rows = [each._asdict() | {"box": each.box and list(each.box)} for each in model.predictions(paths)]
+def cost_in_words(cost: ModelCost, about: Description) -> str:
+    beside = ", beside its pretrained weights" * any(each.name == "embedding" for each in about.features)
+    return (
+        f"From photo to label it takes {cost.milliseconds_a_face:,.1f} ms a face on one core here. "
+        f"Its file has {tables.size(cost.model_bytes)}{beside}."
+    )
+
+
+def prediction_values(found: Prediction, keys: Sequence[str]) -> dict[str, Any]:
+    return {key: getattr(found, key) for key in keys} | {"box": found.box and list(found.box)}
+
+
+def predictions(about: Description, found: Iterable[Prediction], skipped: list[Skipped]) -> Printout:
+    """For people, who get the start of each video, and its labels counted."""
+    rows, labels = [], defaultdict[str, Counter[str]](Counter)
+    for each in found:
+        if each.frame is not None:
+            labels[each.image][each.label or each.face] += 1
+        if each.frame is None or labels[each.image].total() <= _MOST_ROWS_A_VIDEO:
+            rows.append(prediction_values(each, Prediction._fields))
+    moments = [tables.number("Frame", "frame"), tables.number("Seconds", "seconds", "{:.2f}".format)]
     columns = [
         tables.text("Image", "image"),
+        *(moments if labels else []),
         tables.text("Label", "label"),
         Column("Face", lambda row: row["face"] + (f", turned {row['turned']} degrees" if row["turned"] else "")),
         Column("Left, top, width, height", lambda row: ", ".join(map(str, row["box"] or ()))),
-        Column("Top scores" if model.description.temperature is None else "Probabilities", _top_scores),
+        Column("Top scores" if about.temperature is None else "Probabilities", _top_scores),
     ]
-    notes = [f"{len(skipped)} files were skipped, such as {skipped[0].path}: {skipped[0].reason}."] if skipped else []
-    return Printout([Section(_title(model.description), columns, rows, notes + expectation(model.description))], rows)
+    notes = [_counted(name, counts) for name, counts in labels.items()] + _skipped(skipped)
+    return Printout([Section(_title(about), columns, rows, notes + expectation(about))], rows)
 
 
-def evaluation(found: Evaluation, about: Description) -> Printout:
-    row = found.values()
+def explanations(about: Description, rows: list[dict[str, Any]], skipped: list[Skipped]) -> Printout:
+    columns = [
+        tables.text("Image", "image"),
+        Column("Label", lambda row: row["label"] or row["face"]),
+        tables.share("Probability %", "probability"),
+        tables.share("Largest drop", "largest_drop"),
+        tables.text("Picture", "picture"),
+    ]
+    return Printout([Section(_title(about), columns, rows, [_HOW_TO_READ_MAPS, *_skipped(skipped)])], rows)
+
+
+def _counted(video: str, labels: Counter[str]) -> str:
+    counts = ", ".join(f"{label} {count:,}" for label, count in labels.most_common())
+    rest = f" The first {_MOST_ROWS_A_VIDEO:,} are listed; --format csv has all."
+    return f"{video}: {counts}.{rest * (labels.total() > _MOST_ROWS_A_VIDEO)}"
+
+
+def _skipped(skipped: list[Skipped]) -> list[str]:
+    return [f"{len(skipped)} files were skipped, such as {skipped[0].path}: {skipped[0].reason}."] if skipped else []
+
+
+def evaluation(found: Evaluation, about: Description, cost: ModelCost) -> Printout:
+    row = found.values() | cost._asdict()
     lines = [row | {"tested": "all, which leaks" if found.leaks else "all"}]
     if found.leaks and found.unseen:
         unshared = {"tested": "unshared", "images": found.images - found.seen_in_training, "calibration_error": None}
@@ -58,9 +105,8 @@ def evaluation(found: Evaluation, about: Description) -> Printout:
     ]
     counts = [{"true": label, "predicted": each} for label, each in found.confusion.items()]
     by_class = [tables.text("True class", "true"), *map(_count_column, about.classes)]
-    return Printout(
-        [Section(_title(about), columns, lines, caveats(found)), Section("Predicted as", by_class, counts)], [row]
-    )
+    notes = [*caveats(found), cost_in_words(cost, about)]
+    return Printout([Section(_title(about), columns, lines, notes), Section("Predicted as", by_class, counts)], [row])
 
 
 def caveats(found: Evaluation) -> list[str]:
