@@ -137,7 +137,7 @@ class LooksAtOneSpot:
 
     def predict(self, inputs):
         spot = inputs.rows(self.feature, self.feature.options).reshape(-1, 24, 24)[:, 17:19, 5:7].mean(axis=(1, 2))
-        scores = np.outer(spot / spot[0], [1, 0, 0])
+        scores = np.outer(spot, [1, 0, 0])
         return Predicted(np.zeros(len(spot), int), lambda: ClassScores(scores, "decision"))
 
 
