@@ -15,9 +15,7 @@ from fer_bench.core.scores import Failure
 from fer_bench.core.traits import FeatureTraits, Kind, ReducerTraits
 from fer_bench.faces.loading import Faces
 from fer_bench.faces.variants import ORIGINAL
-from fer_bench.faces.view import ResolvedView
 from fer_bench.features.extraction import extract
-from fer_bench.features.extractor import Extractor
 from fer_bench.features.tables import TableKey, TableRequest
 from fer_bench.jobs import ChainSpec, Component, Feature
 from fer_bench.learners.feature_input import feature_key
@@ -65,16 +63,17 @@ def mean_face(pipeline: BoundPipeline, faces: Faces) -> PackedArray | None:
     features = list(spec.features.values())
     feature = next((each for each in features if any(_is_mask("reducer", step) for step in each.reducers)), features[0])
     view = view_of(feature, pipeline.extractors[feature_key(feature, feature.options)], faces.framing)
-    mean = _rows(faces, catalog.extractor("pixels", {"size": _FACE_SIDE}), view, chosen, ()).mean(axis=0)
+    pixels = Feature(name="pixels", options={"size": _FACE_SIDE}, view=feature.view)
+    key, extractor = feature_key(pixels, pixels.options), catalog.extractor(pixels.name, pixels.options)
+    mean = _rows(faces, TableRequest(TableKey(key, ORIGINAL), extractor, view, chosen), ()).mean(axis=0)
     levels = 255 * (mean - mean.min()) / (np.ptp(mean) or 1)
     return PackedArray.of(levels.round().astype(int).reshape(_FACE_SIDE, _FACE_SIDE))
 
 
-def _rows(faces: Faces, extractor: Extractor, view: ResolvedView, chosen: Array, code: Sequence[UserCode]) -> Array:
-    key = TableKey("", ORIGINAL)
-    if isinstance(rows := extract(faces, [TableRequest(key, extractor, view, chosen)], code)[key], Failure):
+def _rows(faces: Faces, request: TableRequest, code: Sequence[UserCode]) -> Array:
+    if isinstance(rows := extract(faces, [request], code)[request.key], Failure):
         raise InputError(f"its features failed. {rows.reason}")
-    return rows[chosen]
+    return rows[request.faces]
 
 
 def _is_mask(kind: Kind, part: Component) -> bool:
@@ -130,9 +129,10 @@ class _FeatureColumns(NamedTuple):
     def _by_setting(self, feature: Feature) -> Iterator[_Columns]:
         layout_of = catalog.traits(FeatureTraits, feature.name).layout
         for options in feature.settings():
-            extractor = self.pipeline.extractors[feature_key(feature, options)]
+            extractor = self.pipeline.extractors[key := feature_key(feature, options)]
             view = view_of(feature, extractor, self.faces.framing)
-            width = extractor.known_width() or _rows(self.faces, extractor, view, np.zeros(1, int), self.code).shape[1]
+            first_face = TableRequest(TableKey(key, ORIGINAL), extractor, view, np.zeros(1, int))
+            width = extractor.known_width() or _rows(self.faces, first_face, self.code).shape[1]
             yield _Columns(width, layout_of(options) if layout_of else None)
 
 

@@ -138,6 +138,10 @@ def top_row(image):
     return image[0]
 
 
+def corners(image):
+    return image[::47, ::47]
+
+
 @pytest.mark.parametrize(
     ("features", "reduce", "offered"),
     [
@@ -148,6 +152,7 @@ def top_row(image):
         (["hog", "gabor"], "mask", 1764 + 1440),
         (["hog", {"lbp": {"reduce": {"mask": {"units": "cells"}}}}], [], 36),
         (f"{__name__}:top_row", "mask", 48),
+        ([f"{__name__}:top_row", f"{__name__}:corners"], "mask", 48 + 4),
         ({"pixels": {"size": 100}}, "mask", 10_000),
     ],
 )
