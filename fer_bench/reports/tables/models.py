@@ -39,9 +39,10 @@ def expectation(about: Description) -> list[str]:
 
 def cost_in_words(cost: ModelCost, about: Description) -> str:
     beside = ", beside its pretrained weights" * any(each.name == "embedding" for each in about.features)
+    size = tables.size(cost.model_bytes) if cost.model_bytes >= 1e6 else f"{cost.model_bytes / 1e3:.0f} kB"
     return (
         f"From photo to label it takes {cost.milliseconds_a_face:,.1f} ms a face on one core here. "
-        f"Its file has {tables.size(cost.model_bytes)}{beside}."
+        f"Its file has {size}{beside}."
     )
 
 
