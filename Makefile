@@ -27,6 +27,7 @@ develop: .venv/installed-dev
 deep: develop
 	$(INSTALL) '.[deep]'
 	$(BIN)/python -c "from fer_bench.features.embedding import Embedding; Embedding().files"
+	$(BIN)/python -c "from fer_bench.networks.files import network_files; network_files('timm/resnet18.a1_in1k')"
 
 # The tests of mealpy's algorithms skip until this has run. Its own requirements would downgrade NumPy.
 rivals: develop

@@ -13,6 +13,7 @@ from benchmarks import (
     halving,
     liquid,
     masks,
+    networks,
     parts,
     people,
     samplers,
@@ -27,6 +28,8 @@ SPEED = (svm.grids, sweeps.against_tune, svm.large_fit, parts.elm_path, parts.fi
 OTHERS = (
     liquid.against_liquid_svm,
     halving.halving,
+    networks.network_epoch,
+    networks.network_halving,
     corruptions.corrupted_tests,
     commands.whole_commands,
     sweeps.more_images,

@@ -35,6 +35,15 @@ def bundles(schedule, cores):
         schedule.look_ahead(cores)
 
 
+def test_a_request_is_made_again_for_a_cluster_that_has_changed():
+    cores, pieces = [8], [Noting(5), Noting(5)]
+    schedule = Schedule(pieces, lambda piece: cores[0])
+    schedule.look_ahead(1)
+    cores[0] = 2
+    schedule.reconsider()
+    assert {request: list(queue) for request, queue in schedule.waiting.items()} == {2: pieces}
+
+
 @given(st.lists(st.tuples(st.floats(0, 5), st.integers(0, 2))), st.integers(1, 8))
 def test_every_piece_is_in_one_bundle_of_short_ones_or_alone(needs, cores):
     pieces = [Noting(*each) for each in needs]

@@ -3,14 +3,17 @@
 import numpy as np
 import pytest
 from support.commands import output, refusal
-from support.networks import DINOV2, downloaded, onnx_file
+from support.networks import DINOV2, TIMM_RESNET, downloaded, onnx_file
 from support.pictures import class_folders
 from support.sweeps import SMALL, accuracy, answers, records, run_jobs, saved
 
 from fer_bench import load_model
+from fer_bench.core.parameters import defaults
 from fer_bench.datasets.files.images import read_image
 from fer_bench.faces.detection import detectors
 from fer_bench.faces.detection.mesh import DETECTOR_FILE
+from fer_bench.learners.network.recipe import options
+from fer_bench.learners.network.start import start_of
 
 TWO_FOLDS = {"subject_kfold": {"folds": 2, "inner_folds": 2}}
 
@@ -28,6 +31,32 @@ def test_deep_fusion_and_dinov2_on_ray_workers_that_have_no_files(tmp_path, monk
         monkeypatch.setenv(name, str(tmp_path / "empty"))
     assert not run_jobs(tmp_path / "ray", sweep, workers=1).failures
     assert answers(tmp_path / "ray") == answers(tmp_path / "here")
+
+
+def test_resnet18_has_timms_layers_without_timm_and_learns(tmp_path):
+    files = start_of(defaults(options) | {"model": downloaded(TIMM_RESNET)}, None).files
+    import torch
+    from torch.nn import functional
+
+    from fer_bench.networks.encoders import encoder_of, weights_of
+
+    weights, pictures = weights_of(files), torch.rand(2, 3, 64, 64)
+
+    def layer(maps, convolution, normalisation, stride=1):
+        kernel = weights[f"{convolution}.weight"]
+        statistics = (weights[f"{normalisation}.{each}"] for each in ("running_mean", "running_var", "weight", "bias"))
+        return functional.batch_norm(functional.conv2d(maps, kernel, None, stride, kernel.shape[-1] // 2), *statistics)
+
+    maps = functional.max_pool2d(layer(pictures, "conv1", "bn1", 2).relu(), 3, 2, 1)
+    for block in (f"layer{stage}.{number}." for stage in (1, 2, 3, 4) for number in (0, 1)):
+        halves = f"{block}downsample.0.weight" in weights
+        inner = layer(layer(maps, f"{block}conv1", f"{block}bn1", 1 + halves).relu(), f"{block}conv2", f"{block}bn2")
+        maps = (inner + (layer(maps, f"{block}downsample.0", f"{block}downsample.1", 2) if halves else maps)).relu()
+    torch.testing.assert_close(encoder_of(files).eval()(pictures), maps, atol=1e-4, rtol=1e-4)
+
+    faces = {"synthetic": {"people": 20, "takes": 1}, "protocol": {"holdout": {"repeats": 1}}}
+    run_jobs(tmp_path, {"datasets": {"faces": faces}, "pipelines": [{"resnet18": {"size": 64, "epochs": 6}}]})
+    assert accuracy(records(tmp_path)) > 0.4
 
 
 def test_the_weights_are_in_the_job_id_and_the_model(tmp_path, real_data, mesh):
