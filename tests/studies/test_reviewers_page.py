@@ -1,0 +1,124 @@
+"""The sweep and the commands of docs/reviewers.md, run as they are written, and each study in its five places."""
+
+import csv
+import io
+import json
+import re
+import shlex
+from contextlib import chdir
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+from support.commands import output, rows
+from support.examples import DOCS
+from support.pictures import face, save
+
+from fer_bench import load_results
+from fer_bench.analysis.boards import read_boards
+from fer_bench.analysis.studies import STUDIES
+from fer_bench.reports.figures.figure_files import FigureFolder
+from fer_bench.reports.page.page_studies import study_views
+from fer_bench.results.store import Store
+from fer_bench.tracking.contents import study_metrics
+
+PAGE = (DOCS / "reviewers.md").read_text()
+ASKED = ["robustness", "learning_curve", "per_group", "differences", "transfer"]
+NAMES = ["dataset", "protocol", "pipeline", "sampler"]
+QUICK = ["--set", "budget=2", "--set", "protocol=[{subject_kfold: {folds: 2}}, cross_dataset]"]
+
+
+def write_sets():
+    for person in range(12):
+        for number, (word, name) in enumerate({"angry": "anger", "happy": "happiness", "sad": "sadness"}.items()):
+            save(Path(f"data/CK+48/{name}/S{person:03}_00{number}_00000017.png"), face(person, name))
+            pose, eyes = ("left", "straight", "up")[(person + number) % 3], ("open", "sunglasses")[person % 2]
+            save(Path(f"data/cmu_faces/p{person}/p{person}_{pose}_{word}_{eyes}.pgm"), face(20 + person, name))
+
+
+def write_theirs(folds):
+    """A model that sees anger in everybody."""
+    tested = [
+        line for line in csv.DictReader(io.StringIO(folds)) if (line["dataset"], line["side"]) == ("ckplus", "test")
+    ]
+    Path("theirs.csv").write_text(
+        "\n".join(["dataset,image,predicted", *(f"ckplus,{line['image']},anger" for line in tested)])
+    )
+
+
+@pytest.fixture(scope="module")
+def done(tmp_path_factory):
+    """The results folder, and what each command printed."""
+    name, sweep = re.search(r"```yaml\n# (\S+)\n(.*?)```", PAGE, re.S).groups()
+    assert len(sweep.splitlines()) < 20
+    printed = {}
+    with (
+        chdir(tmp_path_factory.mktemp("revision")),
+        patch("fer_bench.cli.sweeps._update_mlflow"),
+        patch("fer_bench.api.following"),
+    ):
+        write_sets()
+        Path(name).write_text(sweep)
+        for line in "".join(re.findall(r"```sh\n(.*?)```", PAGE, re.S)).splitlines():
+            _, command, *arguments = shlex.split(line.partition(" > ")[0])
+            extra = {"run": [*QUICK, "--workers", 0], "folds": QUICK}.get(command, [])
+            printed[arguments[0] if command == "show" else command] = output(command, *arguments, *extra)
+            if command == "folds":
+                write_theirs(printed["folds"])
+        return Path("results/revision").absolute(), printed
+
+
+@pytest.fixture(scope="module")
+def frames(done):
+    return load_results(done[0])
+
+
+def test_each_command_prints_its_answer(done):
+    folder, printed = done
+    assert all(name in printed["run"] for name in ("gabor", "both", "theirs")) and "train size" not in printed["run"]
+    assert "cover_mouth" in printed["robustness"] and re.search(r"made\s+elsewhere:\s+theirs", printed["robustness"])
+    assert "25%" in printed["learning_curve"] and "Largest gaps" in printed["per_group"]
+    assert r"\begin{tabular}" in printed["differences"] and "On cmu" in printed["transfer"]
+    assert list((folder.parents[1] / "maps").glob("**/*.png"))
+
+
+@pytest.mark.parametrize("name", ASKED)
+def test_a_study_is_a_frame_and_a_table_in_every_format(done, frames, name):
+    frame = getattr(frames, name)
+    assert list(frame.columns) == ["dataset", "protocol", "leaks", "pipeline", "sampler", *STUDIES[name].columns]
+    assert rows("show", name, done[0]) == json.loads(
+        json.dumps(frame.astype(object).where(frame.notna(), None).to_dict("records"))
+    )
+    for form in ("markdown", "csv"):
+        assert "gabor" in output("show", name, done[0], "--format", form)
+
+
+def test_a_study_is_a_section_of_the_page_with_figures_and_has_metrics(done, tmp_path):
+    boards = [each for each in read_boards([Store(done[0])]) if each.plan.dataset == "cmu"]
+    views = study_views(boards, [], FigureFolder(tmp_path), None)
+    shown = [view for each in views.values() for view in each]
+    assert {view.name for view in shown if view.tables and view.figures} == set(ASKED)
+    assert any("a rendered face" in figure.caption for view in shown for figure in view.figures)
+    assert {name.partition("/")[0] for name, _, _ in study_metrics(boards[0], boards[0].ranked[0])} == set(ASKED)
+
+
+def test_the_studies_agree_with_the_leaderboard(frames):
+    board = frames.leaderboard.set_index(NAMES)
+    counted = board.apply(lambda row: row[row.ranked_by], axis=1)
+
+    def of_rows(frame):
+        return counted[list(map(tuple, frame[NAMES].to_numpy()))].to_numpy()
+
+    whole = frames.learning_curve.query("train_size == 1")
+    assert list(whole.accuracy) == pytest.approx(of_rows(whole))
+    assert list(frames.transfer.accuracy) == pytest.approx(of_rows(frames.transfer))
+    for frame in (frames.robustness, frames.learning_curve):
+        assert list(frame.accuracy + frame["drop"]) == pytest.approx(of_rows(frame))
+        assert set(frame.pipeline) == {"gabor", "hog", "both"}
+    pairs = frames.differences
+    others = pairs.drop(columns=["pipeline", "sampler"]).rename(columns=lambda name: name.removeprefix("other_"))
+    assert list(pairs.difference) == pytest.approx(of_rows(pairs) - of_rows(others))
+    cells = frames.transfer.query("pipeline == 'hog'")
+    assert sorted(zip(cells.train, cells.test, strict=True)) == [
+        (a, b) for a in ("ckplus", "cmu") for b in ("ckplus", "cmu")
+    ]
