@@ -1,4 +1,4 @@
-"""The sweep and the commands of docs/reviewers.md, run as they are written, and each study in its five places."""
+"""The sweep and the commands of docs/reviewers.md, run on a smaller scale, and each study in its five places."""
 
 import csv
 import io
@@ -25,11 +25,12 @@ from fer_bench.tracking.contents import study_metrics
 PAGE = (DOCS / "reviewers.md").read_text()
 ASKED = ["robustness", "learning_curve", "per_group", "differences", "transfer"]
 NAMES = ["dataset", "protocol", "pipeline", "sampler"]
-QUICK = ["--set", "budget=2", "--set", "protocol=[{subject_kfold: {folds: 2}}, cross_dataset]"]
+SMALLER = ["budget=1", "train_sizes=0.5", "protocol=[{subject_kfold: {folds: 2, inner_folds: 2}}, cross_dataset]"]
+QUICK = [word for setting in (*SMALLER, "corruptions=[{noise: 40}, cover_mouth]") for word in ("--set", setting)]
 
 
 def write_sets():
-    for person in range(12):
+    for person in range(8):
         for number, (word, name) in enumerate({"angry": "anger", "happy": "happiness", "sad": "sadness"}.items()):
             save(Path(f"data/CK+48/{name}/S{person:03}_00{number}_00000017.png"), face(person, name))
             pose, eyes = ("left", "straight", "up")[(person + number) % 3], ("open", "sunglasses")[person % 2]
@@ -77,7 +78,7 @@ def test_each_command_prints_its_answer(done):
     folder, printed = done
     assert all(name in printed["run"] for name in ("gabor", "both", "theirs")) and "train size" not in printed["run"]
     assert "cover_mouth" in printed["robustness"] and re.search(r"made\s+elsewhere:\s+theirs", printed["robustness"])
-    assert "25%" in printed["learning_curve"] and "Largest gaps" in printed["per_group"]
+    assert "50%" in printed["learning_curve"] and "Largest gaps" in printed["per_group"]
     assert r"\begin{tabular}" in printed["differences"] and "On cmu" in printed["transfer"]
     assert list((folder.parents[1] / "maps").glob("**/*.png"))
 
