@@ -13,14 +13,14 @@ from fer_bench.learners.inputs import whole_tables
 from fer_bench.planning.plan import make_plan
 from fer_bench.search.training_run import TrainingRun
 
-_EPOCH_IMAGES, _RACE_IMAGES = 900, 5000
-_CANDIDATES = {"learning_rate": [1e-4, 1e-3, 3e-3, 3e-2], "augmentation": [0.5, 2], "epochs": 16}
+_EPOCH_IMAGES, _RACE_IMAGES = 700, 5000
+_CANDIDATES = {"learning_rate": [1e-4, 1e-3, 3e-3, 3e-2], "augmentation": [0.5, 2], "epochs": 16, "size": 32}
 
 
 def network_epoch(data: Data) -> Iterator[Race]:
     """The second epoch of each, with its validation. Both start from faces that are decoded already."""
     for is_mixed in (True, False):
-        run = _run(data, _EPOCH_IMAGES, {"resnet18": {"epochs": 2, "batch_size": 64, "mixed_precision": is_mixed}})
+        run = _run(data, _EPOCH_IMAGES, {"resnet18": {"epochs": 2, "mixed_precision": is_mixed}})
         training = run.evaluator().training(0, {})
         if is_mixed:
             peer_seconds, peer_loss = _plain_epoch(run)

@@ -8,7 +8,7 @@ from torch.nn import functional
 # side; and a change in brightness.
 _TURN, _ZOOM, _CONTRAST, _SHIFT, _BRIGHTNESS = 0.2, 0.12, 0.2, 0.1, 0.1
 # The share of faces that get a grey patch at strength 1, and the least and the most of its sides, as shares.
-_PATCHED, _LEAST_PATCH, _MOST_PATCH = 0.25, 0.1, 0.4
+_PATCHED, _LEAST_PATCH, _MOST_PATCH = 0.5, 0.1, 0.4
 
 
 def augmented(pictures: Tensor, strength: float) -> Tensor:

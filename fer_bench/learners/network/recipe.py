@@ -75,7 +75,7 @@ class Recipe(NamedTuple):
     @classmethod
     def of(cls, settings: Mapping[str, Any], habits: Habits, samples: int) -> "Recipe":
         """`samples` are trained on."""
-        batch_size = settings["batch_size"] or (64 if samples >= 4000 else 32 if samples >= 400 else 16)
+        batch_size = settings["batch_size"] or (32 if samples >= 400 else 16)
         enough_epochs = min(math.ceil(habits.steps / batches(samples, batch_size)), _MOST_USUAL_EPOCHS)
         usual: dict[str, Any] = {
             "epochs": max(habits.epochs, enough_epochs),
