@@ -10,6 +10,7 @@ from rich.progress import Progress
 from fer_bench.core.plugins.reads import Reads
 from fer_bench.core.scores import Failure
 from fer_bench.execution.attempts import JobInputs, SoFar, attempt_job
+from fer_bench.execution.epochs import Epochs
 from fer_bench.execution.pieces import Needs, Piece, Report, Shared, Work
 from fer_bench.execution.records import Records
 from fer_bench.jobs import Job
@@ -19,7 +20,7 @@ from fer_bench.planning.plan import Plan
 from fer_bench.results.outcome import Outcome
 from fer_bench.results.schema import FailedJob
 from fer_bench.results.store import Store
-from fer_bench.results.training import Checkpoint, Training
+from fer_bench.results.training import Checkpoint
 
 
 class Ready(NamedTuple):
@@ -43,10 +44,7 @@ class Ledger:
         self._last_seen: Reads | None = None
         # By the id of each running job, its proposals in this attempt.
         self._proposals: dict[str, int] = {}
-        # By the id of each running network, the seconds by which its epochs have moved the bar; and the last news.
-        self._credited: dict[str, float] = {}
-        self._epochs: dict[str, dict[str, int]] = {}
-        self._last_epoch = ""
+        self._epochs = Epochs()
 
     def expect(self, jobs: int, seconds: float) -> None:
         self._to_go, self._bar = jobs, self._progress.add_task("", total=seconds, counts=False)
@@ -64,10 +62,12 @@ class Ledger:
 
     def reported(self, job: Job, ready: Ready, report: Report) -> None:
         self.saw(report.reads)
+        share_before = self._epochs.share_done(job.id, ready.fits)
         batches = [each for each in report.progress if not isinstance(each, Checkpoint)]
         for checkpoint in (each for each in report.progress if isinstance(each, Checkpoint)):
             self.store.checkpoints(job.id).write(checkpoint)
-            self._trained(job, ready, checkpoint.training)
+            self._epochs.note(job.id, checkpoint.training)
+        share_done = self._epochs.share_done(job.id, ready.fits) if report.end is None else 1
         # A replay is quickly repeated, and its clock would count the skipped set-up twice.
         if batches and not job.replay:
             self.store.journal(job.id).append(batches)
@@ -82,8 +82,8 @@ class Ledger:
             self.store.mark_running(job.id, False)
             self._proposals.pop(job.id, None)
             self._to_go -= 1
-            self._progress.advance(self._bar, ready.needs.seconds - self._credited.pop(job.id, 0))
-            self._epochs.pop(job.id, None)
+            self._epochs.forget(job.id)
+        self._progress.advance(self._bar, (share_done - share_before) * ready.needs.seconds)
         self._show()
 
     def saw(self, seen: Reads | None) -> None:
@@ -101,21 +101,6 @@ class Ledger:
             reason += " To need less memory, lower the network's batch_size or its size."
         self.store.write_failure(FailedJob(id=job.id, title=job.title, reason=reason))
 
-    def _trained(self, job: Job, ready: Ready, training: Training) -> None:
-        epochs, done = self._epochs.setdefault(job.id, {}), len(training.epochs)
-        if done <= epochs.get(training.key, 0):
-            return
-        share = (done - epochs.get(training.key, 0)) / training.planned_epochs / ready.fits
-        credited = self._credited.get(job.id, 0)
-        epochs[training.key], self._credited[job.id] = (
-            done,
-            min(credited + share * ready.needs.seconds, ready.needs.seconds),
-        )
-        self._progress.advance(self._bar, self._credited[job.id] - credited)
-        last = training.epochs[-1]
-        score = "" if last.validation_score is None else f", validation {last.validation_score:.1%}"
-        self._last_epoch = f"epoch {done} of {training.planned_epochs}, loss {last.loss:.2f}{score}"
-
     def _clear_checkpoints(self, job: Job, outcome: Outcome) -> None:
         """The weights of a protocol's only split stay, since `export` takes them."""
         if outcome.training:
@@ -124,14 +109,13 @@ class Ledger:
             self.store.checkpoints(job.id).clear(but=outcome.training.key if is_only_split else None)
 
     def _show(self) -> None:
-        words = f"{self._to_go:,} of {self._planned:,} jobs to go"
-        if self._proposals:
-            words += f", {len(self._proposals):,} running"
-            if (proposals := sum(self._proposals.values())) or not self._epochs:
-                words += f" with {proposals:,} proposals so far"
-            if self._epochs:
-                words += f", {self._last_epoch}"
-        self._progress.update(self._bar, description=words)
+        running, proposals = len(self._proposals), sum(self._proposals.values())
+        words = [
+            f"{self._to_go:,} of {self._planned:,} jobs to go",
+            f"{running:,} running{f' with {proposals:,} proposals so far' if proposals else ''}" if running else "",
+            self._epochs.in_words,
+        ]
+        self._progress.update(self._bar, description=", ".join(filter(None, words)))
 
 
 class JobPiece(Piece):

@@ -4,7 +4,7 @@ import heapq
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from fer_bench.core.scores import Failure
 from fer_bench.core.threads import as_a_job
 from fer_bench.core.traits import SamplerTraits
 from fer_bench.faces.geometry import locate_all
+from fer_bench.faces.variants import ORIGINAL
 from fer_bench.features.extraction import extract
 from fer_bench.features.tables import TableKey, Tables
 from fer_bench.jobs import Job
@@ -135,6 +136,12 @@ class _Probe:
             raise ValueError(tables.reason)
         for name, rows in found.items():
             self.table_seconds[name] = 0 if isinstance(rows, Failure) else rows.seconds * len(self._faces) / len(images)
+        # A corrupted test face takes about as long as a plain one.
+        tested = np.unique(np.concatenate([fold.test for fold in plan.protocols[job.dataset, job.protocol].folds]))
+        for name, corruption in product(found, plan.corruptions_for(job)):
+            if name.variant == ORIGINAL:
+                seconds = self.table_seconds[name] * len(tested) / len(self._faces)
+                self.table_seconds[name._replace(variant=corruption)] = seconds
         return tables
 
     def _rehearsed(self) -> Rates | None:

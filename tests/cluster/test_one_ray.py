@@ -4,15 +4,20 @@ import json
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from support.commands import output
 from support.sweeps import answers, records, run_jobs, saved
+from support.training import FACES, ONE_SPLIT, network_sweep
 
+from fer_bench import load_results
 from fer_bench.results.store import Store
 
 pytestmark = pytest.mark.xdist_group("one_ray")
 
+FUNCTIONS = ["ssa", "de", "--only=F1,F9", "--runs=3", "--budget=200", "--dim=4", "--no-figures", "--format=json"]
 FAULTY = """
 import os
 import time
@@ -42,6 +47,7 @@ import threading
 import time
 from pathlib import Path
 
+from support.commands import output
 from support.pieces import scenario
 from support.sweeps import records, run_jobs
 
@@ -66,6 +72,10 @@ with local_ray(2):
     (folder / "spread" / "jobs" / f"{records(folder / 'two')[0].id}.json.gz").unlink()
     run_jobs(folder / "spread", folder / "sweep.yaml", settings=["spread=true"], workers=2)
     run_jobs(folder / "faults", folder / "faulty" / "sweep.yaml", workers=2)
+    compared = output("functions", *sys.argv[2:], "--out", folder / "functions", "--workers", 2)
+    (folder / "functions.json").write_text(compared)
+    if (folder / "network").exists():
+        run_jobs(folder / "network" / "out", folder / "network" / "sweep.yaml", workers=2)
     (folder / "pieces.json").write_text(json.dumps(scenario(folder)))
 
     cycles = [[ray.put(each)] for each in range(100)]
@@ -84,12 +94,16 @@ def folder(tmp_path_factory):
     one_split = {"faces": {"synthetic": {"people": 6, "takes": 1}, "protocol": {"holdout": {"repeats": 1}}}}
     classifiers = ["faulty:Stuck", "faulty:Crashes", "faulty:Raises", "ridge"]
     saved(folder / "faulty", datasets=one_split, classifiers=classifiers, time_limit="3s", samplers="default")
+    if find_spec("torch"):
+        network_sweep(
+            folder / "network", faces=FACES | {"protocol": ONE_SPLIT}, spread=True, corruptions={"dim": [0, 100]}
+        )
     return folder
 
 
 @pytest.fixture(scope="module", autouse=True)
 def driver(folder):
-    command = [sys.executable, "-c", DRIVER, folder]
+    command = [sys.executable, "-c", DRIVER, folder, *FUNCTIONS]
     return subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
 
 
@@ -101,6 +115,19 @@ def test_workers_and_spreading_change_no_prediction(folder):
     run_jobs(folder / "none", folder / "sweep.yaml")
     assert answers(folder / "two") == answers(folder / "spread") == answers(folder / "none")
     assert records(folder / "spread")[0].outcome.search.workers == 2
+
+
+def test_workers_change_no_error_on_a_test_function(folder):
+    here = output("functions", *FUNCTIONS, "--out", folder / "functions here", "--workers", 0)
+    on_ray = (folder / "functions.json").read_text()
+    assert len({tuple(row["mean"] for row in json.loads(each)) for each in (here, on_ray)}) == 1
+
+
+def test_a_lone_network_takes_both_cores_and_is_tested_on_corrupted_faces(folder):
+    pytest.importorskip("torch")
+    (record,) = records(out := folder / "network" / "out")
+    unchanged, black = load_results(out).robustness["drop"]
+    assert (record.outcome.training.threads, unchanged) == (2, 0) and black > 0.1
 
 
 def test_jobs_that_are_stuck_crash_or_raise_fail_alone_each_with_its_cause(folder):
