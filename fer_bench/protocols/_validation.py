@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fer_bench.core.arrays import Array
 from fer_bench.datasets.face_set import FaceSet
 from fer_bench.protocols._folds import Fold, Split, k_fold
 from fer_bench.protocols._given import kept_together, with_inner_folds
@@ -16,10 +17,13 @@ def validated_once(faces: FaceSet, fold: Fold, seed: int) -> Fold:
     """
     if len(fold.inner) == 1:
         return fold
-    groups, (train, test) = kept_together(faces), fold.inner[0]
-    if np.isin(groups[test], groups[train]).any():
+
+    def are_whole(groups: Array) -> bool:
+        return not any(np.isin(groups[test], groups[train]).any() for train, test in fold.inner)
+
+    if not are_whole(kept_together(faces)):
         # A protocol that mixes people tests on faces of everybody, so nobody can be spared from training.
-        splits = k_fold(faces, fold.train, None, _PARTS, seed)
+        splits = k_fold(faces, fold.train, faces.near_groups if are_whole(faces.near_groups) else None, _PARTS, seed)
     else:
         splits = with_inner_folds(faces, Split(fold.train, fold.test), _PARTS, seed)[0].inner
 
