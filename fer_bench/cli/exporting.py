@@ -65,7 +65,7 @@ def model_from(row: Row, faces: Faces, estimate: Expectation | None, module: str
         progress.update(bar, completed=len(training.epochs), total=training.planned_epochs)
 
     model = trained_model(record, faces, seed, estimate, row.setting.params, module, watch)
-    return Made(model, f"trained on {everything} of {job.dataset}, of which a tenth chose the epoch")
+    return Made(model, f"trained on {everything} of {job.dataset} but about a tenth, which chose the epoch")
 
 
 def _first_job(row: Row) -> Job:

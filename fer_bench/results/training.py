@@ -28,6 +28,7 @@ class Training(Frozen):
     # A hash of the two.
     key: str
     planned_epochs: int
+    validation_faces: int = 0
     epochs: list[Epoch] = []
     # The one whose weights are used, counted from 1, and its probabilities for the validation faces.
     kept_epoch: int = 0

@@ -7,9 +7,9 @@ from support.invented import rare_class_row, written
 
 from fer_bench.analysis.boards import read_boards
 from fer_bench.analysis.papers.orderings import tested_orderings as orderings_of
+from fer_bench.analysis.studies import STUDIES
 from fer_bench.reports.figures import board_figures
 from fer_bench.reports.figures.styles import sampler_styles
-from fer_bench.reports.tables import details
 from fer_bench.results.schema import Ordering
 from fer_bench.results.store import Store
 
@@ -47,7 +47,7 @@ def test_paired_differences_orderings_and_figures(folder, metric):
     store.write_sweep(store.sweep().model_copy(update={"orderings": [claim]}))
     (board,) = read_boards([store])
     first, second = (row.scores.of(metric).value for row in board.ranked)
-    (line,), (ordering,) = details.differences(board, board.ranked[0]).rows, orderings_of([board])
+    (line,), (ordering,) = STUDIES["differences"].values(board, board.ranked[0]), orderings_of([board])
     assert line["difference"] == ordering.lead.value == pytest.approx(first - second)
     assert ordering.verdict == "reproduced"
     ranking = next(board_figures.drawings(board, sampler_styles(row.plan for row in board.rows)))

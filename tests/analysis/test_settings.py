@@ -13,7 +13,7 @@ SIZES = [25, 50, 100]
 
 def jobs_that_chose(*settings):
     return [
-        SimpleNamespace(best_params=each, on_edge=[name for name in each if each[name] in (25, 100)])
+        SimpleNamespace(best_params=each, on_edge=[name for name in each if each[name] in (25, 100)], mask=None)
         for each in settings
     ]
 

@@ -146,7 +146,10 @@ def test_classes_in_any_spelling(tmp_path):
 def test_a_subset_keeps_every_class(sizes, size):
     images = [ListedImage(f"{label}/{n}", None, str(label)) for label, count in enumerate(sizes) for n in range(count)]
     chosen = select(Listing(images), subset=size)
-    assert (len(set(chosen.images)), len(distinct(chosen, "label"))) == (min(size, len(images)), len(sizes))
+    assert (len({image.name for image in chosen.images}), len(distinct(chosen, "label"))) == (
+        min(size, len(images)),
+        len(sizes),
+    )
 
 
 def test_a_rare_class_in_a_subset_is_named(tmp_path):

@@ -15,9 +15,9 @@ CURVES = ("loss", "validation_loss", "validation_score")
 def epoch_lines(training: Training | None) -> list[Line]:
     if training is None:
         return []
-    where = {"device": training.device, "threads": training.threads}
+    shared = training.model_dump(include={"validation_faces", "device", "threads"})
     return [
-        {"epoch": number, **epoch._asdict(), "kept": number == training.kept_epoch, **where}
+        {"epoch": number, **epoch._asdict(), "kept": number == training.kept_epoch, **shared}
         for number, epoch in enumerate(training.epochs, start=1)
     ]
 
@@ -39,7 +39,7 @@ def _values(board: Board, row: Row) -> Iterator[Line]:
 
 STUDY = Study(
     _values,
-    ["seed", "fold", "epoch", *CURVES, "cpu_seconds", "kept", "device", "threads"],
+    ["seed", "fold", "epoch", *CURVES, "cpu_seconds", "kept", "validation_faces", "device", "threads"],
     mean_curves,
     "Only a pipeline with a `network` is trained by epochs.",
 )

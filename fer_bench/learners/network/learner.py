@@ -91,7 +91,9 @@ class NetworkLearner(KeyedLearner):
 
     def warm_up(self) -> None:
         with environment_with(PATIENT_THREADS):
-            import fer_bench.learners.network.trainer  # noqa: F401
+            from fer_bench.learners.network import trainer
+
+        trainer.warm_up()
 
     def assumed_rates(self, work: Workload) -> Rates:
         usual = self._guess(work, lambda values: values.at(0.5))

@@ -33,7 +33,11 @@ class Trainer:
     def __init__(self, lesson: Lesson, threads: int, earlier: Checkpoint | None = None) -> None:
         self._lesson, self._recipe, self._hardware = lesson, lesson.recipe, Hardware.for_recipe(lesson.recipe)
         self.training = Training(
-            key=lesson.key, planned_epochs=lesson.recipe.epochs, device=str(self._hardware), threads=threads
+            key=lesson.key,
+            planned_epochs=lesson.recipe.epochs,
+            validation_faces=len(lesson.validation.faces.y) if lesson.validation else 0,
+            device=str(self._hardware),
+            threads=threads,
         )
         self._classes, self._targets, sizes = np.unique(lesson.train.y, return_inverse=True, return_counts=True)
         weights = sizes ** -float(lesson.recipe.class_balance)
@@ -71,7 +75,7 @@ class Trainer:
             score = validation.score(self._classes[probabilities.argmax(axis=1)])
             epoch = epoch._replace(validation_loss=self._loss_of(probabilities, validation), validation_score=score)
         self.training = training = training.model_copy(update={"epochs": [*training.epochs, epoch]})
-        if not (validation and validation.chooses_epoch) or _is_among_the_best(training, len(validation.faces.y)):
+        if not (validation and validation.chooses_epoch) or _is_among_the_best(training):
             stored = None if probabilities is None else PackedArray.of(probabilities)
             self.training, self._kept = training.model_copy(update={"kept_epoch": number, "probabilities": stored}), {}
 
@@ -159,13 +163,18 @@ class Trainer:
             yield
 
 
-def _is_among_the_best(training: Training, validated: int) -> bool:
+def warm_up() -> None:
+    """torch imports much more for its first optimiser."""
+    torch.optim.AdamW([torch.zeros(1, requires_grad=True)]).step()
+
+
+def _is_among_the_best(training: Training) -> bool:
     """Whether the last epoch is within a standard error of the best one.
 
     Later epochs have settled more, so a lead that may be chance is no reason to go back.
     """
     scores = [each.validation_score or 0 for each in training.epochs]
-    best = max(scores)
+    best, validated = max(scores), training.validation_faces
     # One imagined mistake and one success keep the error above 0 for a perfect score.
     share = (best * validated + 1) / (validated + 2)
     return scores[-1] >= best - math.sqrt(share * (1 - share) / validated)

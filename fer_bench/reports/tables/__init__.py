@@ -95,7 +95,7 @@ def interval(title: str, key: str, sign: str = "") -> Column:
     def shown(row: Values) -> str:
         if row[key] is None:
             return "-"
-        value, low, high = (f"{100 * row[key + end]:{sign}.1f}" for end in ("", "_low", "_high"))
+        value, low, high = (f"{100 * row[key + end]:{sign}z.1f}" for end in ("", "_low", "_high"))
         return f"{value} [{low}, {high}]"
 
     return Column(title, shown, key, high_is_good=True)

@@ -44,7 +44,8 @@ def _errors_section(compared: FunctionComparison, of_round: Round) -> Section:
     if compared.rivals:
         note += (
             f" p is Wilcoxon's signed-rank test against {compared.focus}, with Holm's correction for the rivals: "
-            f"+ where {compared.focus} is clearly better, - where it is clearly worse. Errors within rounding tie."
+            f"+ where {compared.focus} is clearly better, - where it is clearly worse, = where neither is shown. "
+            "Errors within rounding tie."
         )
     return Section(f"Errors on the test functions, {round_name(of_round)}", columns, lines, [note])
 

@@ -46,6 +46,17 @@ def score_column(board: Board) -> Column:
     return tables.interval(f"{name} %", board.metric)
 
 
+def near_chance_notes(found: list[RowLines]) -> list[str]:
+    """A row that has learned nothing has nothing to lose, which must not pass for strength."""
+    rows = [each.row for each in found]
+    guessing = [row.name for row in rows if row.scores.of("balanced_accuracy").low <= 1 / len(row.classes)]
+    return (
+        [f"Not clearly above chance to begin with, which makes a small drop no merit: {some(guessing)}."]
+        if guessing
+        else []
+    )
+
+
 def row_notes(rows: list[Row]) -> list[str]:
     """Which rows are unfinished, and what a reader must know of each pipeline."""
     unfinished = [row.name for row in rows if not row.complete]

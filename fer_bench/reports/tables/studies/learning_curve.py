@@ -4,11 +4,11 @@ from fer_bench.analysis.studies.study import RowLines
 from fer_bench.core.errors import some
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Column, Section
-from fer_bench.reports.tables.studies import board_section, score_column
+from fer_bench.reports.tables.studies import board_section, near_chance_notes, score_column
 
 
 def sections(found: list[RowLines]) -> list[Section]:
-    drop, has_people = tables.interval("Drop", "drop", sign="+"), found[0].lines[0]["people"] is not None
+    drop, has_people = tables.interval("Drop", "drop"), found[0].lines[0]["people"] is not None
     columns = [
         tables.number("Train size", "train_size", lambda share: f"{100 * share:g}%"),
         *([tables.number("People", "people")] if has_people else []),
@@ -22,4 +22,7 @@ def sections(found: list[RowLines]) -> list[Section]:
     ]
     if short := [row.name for _, row, lines in found if len(lines) <= len(row.sweep.smaller_than(row.plan))]:
         notes.append(f"Some sizes of {some(short)} have not finished. `fer-bench status` shows why.")
-    return [board_section("Learning curve", found, columns, notes)]
+    rows = [row for row in found[0].board.listed if row.plan.training]
+    if outside := [row.name for row in rows if not row.sweep.smaller_than(row.plan)]:
+        notes.append(f"Left out, because they rest on predictions made elsewhere: {some(outside)}.")
+    return [board_section("Learning curve", found, columns, notes + near_chance_notes(found))]

@@ -6,7 +6,7 @@ from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.core.errors import some
 from fer_bench.reports import tables
 from fer_bench.reports.tables import Section
-from fer_bench.reports.tables.studies import board_section, score_column
+from fer_bench.reports.tables.studies import board_section, near_chance_notes, score_column
 
 
 def sections(found: list[RowLines]) -> list[Section]:
@@ -14,8 +14,9 @@ def sections(found: list[RowLines]) -> list[Section]:
     columns = [
         tables.text("Corruption", "corruption"),
         tables.number("Level", "level", "{:g}".format),
+        tables.share("Plain %", "plain"),
         score_column(board),
-        tables.interval("Drop", "drop", sign="+"),
+        tables.interval("Drop", "drop"),
         tables.p_value("Holm p", "corrected_p"),
     ]
     units: dict[str, dict[str, None]] = {}
@@ -27,6 +28,7 @@ def sections(found: list[RowLines]) -> list[Section]:
         f"Levels: {'; '.join(f'{some(list(names), 10)} ({unit})' for unit, names in units.items())}.",
         *dict.fromkeys(test.note for each in found for test in each.row.plan.corruptions if test.note),
         *_row_notes(found),
+        *near_chance_notes(found),
     ]
     return [board_section("Robustness", found, columns, notes)]
 

@@ -8,6 +8,8 @@ from fer_bench.reports import tables
 from fer_bench.reports.tables import Section
 from fer_bench.reports.tables.studies import board_section
 
+_FEW_FACES = 50
+
 
 def sections(found: list[RowLines]) -> list[Section]:
     jobs = groupby(lines_of(found), lambda line: (line["pipeline"], line["sampler"], line["seed"], line["fold"]))
@@ -18,6 +20,7 @@ def sections(found: list[RowLines]) -> list[Section]:
         tables.number("Kept", "epoch"),
         tables.number("Loss", "loss", "{:.2f}".format),
         tables.share("Validation %", "validation_score"),
+        tables.number("Of faces", "validation_faces"),
         tables.number("CPU time", "cpu_seconds", tables.duration),
     ]
     places = dict.fromkeys(
@@ -28,6 +31,11 @@ def sections(found: list[RowLines]) -> list[Section]:
         "were tested. The validation faces are held out of the training fold, so their score is not a result.",
         f"Trained on: {'; '.join(places)}.",
     ]
+    if 0 < (fewest := min(line["validation_faces"] for line in lines)) < _FEW_FACES:
+        notes.append(
+            f"As few as {fewest} faces validate, which tells candidates apart poorly. To tune on a small set, give the "
+            "protocol inner_folds."
+        )
     return [board_section("Training", found, columns, notes, lines)]
 
 
