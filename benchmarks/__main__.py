@@ -69,7 +69,7 @@ def main() -> None:
     if strays := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {min(strays)}")
     data, header = Data(arguments.data), None
-    print("On FER2013." if data.folder else "On rendered faces.")
+    print("On real faces." if data.folder else "On rendered faces.")
     for benchmark in [BENCHMARKS[name] for name in arguments.names] or SPEED:
         with single_threaded():
             for found in benchmark(data):
