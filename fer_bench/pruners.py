@@ -94,6 +94,7 @@ class HalvingPruner(Pruner):
         self.factor, self.rounds, self.least_images = factor, rounds, least_images
         # For each subsample, the scores of the candidates of earlier batches.
         self._earlier: list[list[float]] = []
+        self._is_by_epochs = False
 
     def subsamples(self, labels: Array) -> list[Array]:
         order = _in_proportion(labels)
@@ -103,6 +104,7 @@ class HalvingPruner(Pruner):
         return splits
 
     def rungs(self) -> list[float]:
+        self._is_by_epochs = True
         self._earlier = self._earlier or [[] for _ in range(self.rounds)]
         return [self.factor**-power for power in range(self.rounds, 0, -1)]
 
@@ -125,6 +127,9 @@ class HalvingPruner(Pruner):
         return estimates
 
     def _cut(self, round_number: int) -> float:
+        if self._is_by_epochs:
+            # A high rate or strong augmentation trails until its schedule winds down, so every round is mild.
+            return self.factor**0.5
         first, last = round_number == 0, round_number == len(self._earlier) - 1
         return self.factor ** (1 + (last - first) / 2)
 

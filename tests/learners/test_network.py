@@ -104,7 +104,7 @@ def test_halving_stops_most_early_and_a_survivor_is_as_if_it_had_never_paused(tm
     run_epoch = trainer.Trainer.run_epoch
     monkeypatch.setattr(trainer.Trainer, "run_epoch", lambda self: epochs.append(run_epoch(self)))
     (raced,) = run(tmp_path / "raced", network, ONE_JOB, pruner="halving")
-    assert len(epochs) == 8 * 1 + 4 * 1 + 1 * 6
+    assert len(epochs) == 8 * 1 + 4 * 1 + 2 * 6
     assert raced.outcome.best_params["network__learning_rate"] > 1e-4
     assert raced.outcome.tuning_score == whole.outcome.history.scores[raced.outcome.history.best_position()]
     run(tmp_path / "alone", {name.partition("__")[2]: at for name, at in raced.outcome.best_params.items()}, ONE_JOB)
