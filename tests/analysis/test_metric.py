@@ -7,9 +7,9 @@ from support.invented import rare_class_row, written
 
 from fer_bench.analysis.boards import read_boards
 from fer_bench.analysis.papers.orderings import tested_orderings as orderings_of
+from fer_bench.analysis.samplers.styles import sampler_styles
 from fer_bench.analysis.studies import STUDIES
 from fer_bench.reports.figures import board_figures
-from fer_bench.reports.figures.styles import sampler_styles
 from fer_bench.results.schema import Ordering
 from fer_bench.results.store import Store
 

@@ -11,10 +11,10 @@ from support.studies import searched
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.samplers.histories import convergence
 from fer_bench.analysis.samplers.runs import corrected_tests
+from fer_bench.analysis.samplers.styles import sampler_styles
 from fer_bench.core.errors import InputError
 from fer_bench.metrics.ranks import friedman, signed_ranks
 from fer_bench.reports.figures.sampler_figures import alike_groups, convergence_curves
-from fer_bench.reports.figures.styles import sampler_styles
 from fer_bench.reports.tables.comparison import comparison
 from fer_bench.results.outcome import History
 from fer_bench.samplers import GreyWolfSampler

@@ -1,10 +1,16 @@
 import csv
+import json
 import logging
+from importlib.resources import files
+from math import dist
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from matplotlib import font_manager
+from matplotlib.colors import to_rgb
 from matplotlib.ft2font import FT2Font
 from PIL import Image
 from support.commands import output, refusal
@@ -12,14 +18,15 @@ from support.invented import in_memory, invented_row, written
 from support.sweeps import run_jobs
 
 from fer_bench.analysis.boards import Board, read_boards
+from fer_bench.analysis.samplers.styles import sampler_styles
 from fer_bench.reports.figures import fonts
 from fer_bench.reports.figures.drawing import encoded, styled
 from fer_bench.reports.figures.row_figures import confusion_matrix
-from fer_bench.reports.figures.styles import sampler_styles
 from fer_bench.reports.page import page_figures
 from fer_bench.results.store import Store
 
 RIGHT = np.ones((2, 6, 4), bool)
+BUILT_IN = list(json.loads((files("fer_bench.dashboards") / "samplers.json").read_text()))
 ENDINGS = ("pdf", "png", "csv")
 
 
@@ -31,15 +38,15 @@ def test_report_deletes_only_what_it_wrote_and_no_name_passes_to_another_plot(tm
     folder.mkdir()
     (folder / "01_mine.png").write_text("mine")
 
-    def files(*stores):
+    def reported(*stores):
         output("report", *stores, "-o", tmp_path / "page.html")
         return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
 
-    before = files(first)
+    before = reported(first)
     edited, stale, data = (next(name for name in before if name.endswith(end) and "-" in name) for end in ENDINGS)
-    assert files(second, first)[data] == before[data]
+    assert reported(second, first)[data] == before[data]
     (folder / edited).write_text("touched up")
-    after = files(second)
+    after = reported(second)
     assert (after["01_mine.png"], after[edited]) == (b"mine", b"touched up")
     assert stale not in after and data not in after
     assert len(after) == 2 + 3
@@ -84,14 +91,30 @@ def test_an_identity_set_gets_its_error_rates(tmp_path, faces):
     assert "roc" in drawings
 
 
-def test_a_sampler_keeps_its_look_among_others():
-    def styles(*names):
-        return sampler_styles(SimpleNamespace(sampler=name) for name in names)
+def styles_of(*names):
+    return sampler_styles(SimpleNamespace(sampler=name) for name in names)
 
-    alone, among = styles("mine", "ssa"), styles("grid", "ssa", "mine", "grid(points=14)")
+
+def test_a_sampler_keeps_its_look_among_others():
+    alone, among = styles_of("mine", "ssa"), styles_of("grid", "ssa", "mine", "grid(points=14)")
     assert all(among[name] == alone[name] for name in alone)
-    assert among["grid(points=14)"].label == "Grid search (points=14)"
-    assert len({each[1:] for each in styles(*map(str, range(40))).values()}) == 40
+    assert styles_of(*reversed(among)) == among
+
+
+@settings(max_examples=50, derandomize=True, deadline=None)
+@given(st.sets(st.sampled_from(BUILT_IN), max_size=8), st.sets(st.text(min_size=1), max_size=4))
+@example({"ssa", "ga", "random", "grid"}, {"grid(points=14)"})
+def test_no_sampler_passes_for_another(built_in, own):
+    styles = styles_of(*own, *built_in)
+    assert all(len(set(looks)) == len(styles) for looks in zip(*styles.values(), strict=True))
+    for name in own - {*BUILT_IN}:
+        others = [each.colour for other, each in styles.items() if other != name]
+        assert all(dist(to_rgb(styles[name].colour), to_rgb(colour)) >= 90 / 255 for colour in others)
+
+
+def test_a_crowd_of_samplers_has_a_colour_each():
+    styles = styles_of(*BUILT_IN, *map(str, range(137)))
+    assert len({each.colour for each in styles.values()}) == len(styles) == 150
 
 
 def picture_of(*classes):

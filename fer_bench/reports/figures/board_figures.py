@@ -9,11 +9,19 @@ from matplotlib.lines import Line2D
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.predictions import interval_values
 from fer_bench.analysis.rows import Row, error_rates
+from fer_bench.analysis.samplers.styles import Styles
 from fer_bench.analysis.wording import METRIC_NAMES
-from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, line_look, logarithmic, panels, shortened
+from fer_bench.reports.figures.drawing import (
+    COLUMN_INCHES,
+    Drawing,
+    line_look,
+    logarithmic,
+    panels,
+    sampler_look,
+    shortened,
+)
 from fer_bench.reports.figures.row_figures import corners
 from fer_bench.reports.figures.studies import score_axis
-from fer_bench.reports.figures.styles import Styles
 
 _MOST_RANKED, _MOST_TIMED, _MOST_CURVES = 15, 8, 6
 _LINE_INCHES = 0.135
@@ -40,7 +48,7 @@ def _ranking(board: Board, styles: Styles) -> Drawing:
             value, low, high = (100 * share for share in row.scores.of(board.metric))
             style = styles[row.plan.sampler]
             axes.plot([low, high], [place, place], color=style.colour, linewidth=0.9)
-            axes.plot(value, place, marker=style.marker, color=style.colour, markersize=4)
+            axes.plot(value, place, **sampler_look(style))
             place += 0.5
         place += 0.5
     axes.set_yticks(ticks, [shortened(own[0].plan.pipeline) for own in pipelines])
@@ -66,8 +74,7 @@ def _accuracy_against_time(board: Board, styles: Styles) -> Drawing | None:
         seconds, accuracies = [_seconds(row) for row in own], [100 * board.score(row) for row in own]
         axes.plot(seconds, accuracies, color="0.75", linewidth=0.7)
         for row, *point in zip(own, seconds, accuracies, strict=True):
-            style = styles[row.plan.sampler]
-            axes.plot(*point, marker=style.marker, color=style.colour, markersize=4)
+            axes.plot(*point, **sampler_look(styles[row.plan.sampler]))
         axes.annotate(str(number), (seconds[-1], accuracies[-1]), (4, 0), textcoords="offset points", va="center")
         lines.append(f"{number}  {shortened(own[0].plan.pipeline)}")
     axes.margins(0.08)
@@ -125,9 +132,9 @@ def _point(board: Board, row: Row) -> dict[str, Any]:
 
 def _sampler_legend(figure: Figure, rows: list[Row], styles: Styles) -> float:
     """Above the axes. Returns its height in inches."""
-    used = [style for name, style in styles.items() if any(row.plan.sampler == name for row in rows)]
-    handles = [Line2D([], [], color=each.colour, marker=each.marker, markersize=4, linestyle="") for each in used]
-    labels = [shortened(each.label) for each in used]
+    used = [name for name in styles if any(row.plan.sampler == name for row in rows)]
+    handles = [Line2D([], [], **sampler_look(styles[name]), linestyle="") for name in used]
+    labels = [shortened(name) for name in used]
     across = 3 if max(map(len, labels)) <= 15 else 2
     figure.legend(handles, labels, loc="outside upper center", ncols=across, handletextpad=0, columnspacing=0.8)
     return _LINE_INCHES * -(-len(used) // across)

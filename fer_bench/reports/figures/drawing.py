@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fer_bench.analysis.rows import Row
+from fer_bench.analysis.samplers.styles import Style
 from fer_bench.core.errors import printable
 from fer_bench.core.own_files import PNG_MARK
 from fer_bench.reports.figures.fonts import USUAL_FONT, supply_glyphs
@@ -91,6 +92,12 @@ def logarithmic(axis: Any) -> None:
 def line_look(number: int) -> dict[str, Any]:
     """The colour and dashes of a line that is not a sampler's."""
     return {"color": _COLOURS[number % len(_COLOURS)], "linestyle": _DASHES[number % len(_DASHES)], "linewidth": 1.2}
+
+
+def sampler_look(style: Style) -> dict[str, Any]:
+    """The colour and marker of a sampler's line or point."""
+    # A star's points leave it smaller to the eye.
+    return {"color": style.colour, "marker": style.marker, "markersize": 6 if style.marker == "*" else 4}
 
 
 def shortened(name: str, most: int = 28) -> str:

@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from fer_bench.analysis.samplers.on_functions import Contest, FunctionComparison, Round
+from fer_bench.analysis.samplers.styles import Styles, sampler_styles
 from fer_bench.core.arrays import Array
 from fer_bench.reports.figures import sampler_figures
 from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, styled
 from fer_bench.reports.figures.figure_files import FigureFolder
-from fer_bench.reports.figures.styles import Styles, sampler_styles
 from fer_bench.reports.tables.functions import round_name
 from fer_bench.results.function_runs import marks
 
@@ -62,7 +62,7 @@ def _convergence(of_round: Round, spent: Array, styles: Styles) -> Drawing:
     for each, _ in panels[-_ACROSS:]:
         each.set_xlabel("Evaluations")
     figure.supylabel(_ERROR_AXIS, size=8)
-    sampler_figures.legend(figure, axes, list(contest.runs), styles, across=max(2, min(len(panels), _ACROSS)))
+    sampler_figures.legend(figure, axes, list(contest.runs), across=max(2, min(len(panels), _ACROSS)))
     caption = (
         f"The least error so far on the functions, {round_name(of_round)}. A line is the median run, and its band "
         f"the middle half of the runs. {_ZEROS}"

@@ -10,11 +10,20 @@ from fer_bench.analysis.curves import class_rates, size_scores
 from fer_bench.analysis.details import MOST_MATRIX_CLASSES, confusion_lines
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.histories import numeric_parameter
+from fer_bench.analysis.samplers.styles import Styles
 from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.core.arrays import Array
 from fer_bench.metrics.verification import Verification
-from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, encoded, line_look, panels, shortened, styled
-from fer_bench.reports.figures.styles import Styles
+from fer_bench.reports.figures.drawing import (
+    COLUMN_INCHES,
+    Drawing,
+    encoded,
+    line_look,
+    panels,
+    sampler_look,
+    shortened,
+    styled,
+)
 
 _SIZES = {"n_components": "Components kept", "hidden": "Hidden units"}
 _MOST_CORNERS = 400
@@ -80,10 +89,10 @@ def size_curves(row: Row, styles: Styles) -> Iterator[Drawing]:
             continue
         sizes, means, deviations, _ = np.array(points, float).T
         figure, (axes,) = panels(1)
-        line = axes.plot(sizes, 100 * means, color=style.colour, marker=style.marker, markersize=4)
+        line = axes.plot(sizes, 100 * means, **sampler_look(style))
         low, high = 100 * (means - deviations), 100 * (means + deviations)
         axes.fill_between(sizes, low, high, color=style.colour, alpha=0.15, linewidth=0)
-        axes.legend(line, [style.label], loc="best")
+        axes.legend(line, [shortened(row.plan.sampler)], loc="best")
         axes.set(xlabel=title, ylabel=f"Best tuning {METRIC_NAMES[row.metric].words} (%)")
         band = " The band is one standard deviation over the jobs." if len(records) > 1 else ""
         caption = f"The best tuning score at each size, as a mean over the jobs that tried it.{band}"

@@ -14,13 +14,13 @@ from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.comparison import Comparison
 from fer_bench.analysis.samplers.histories import convergence
 from fer_bench.analysis.samplers.runs import FITNESS, TUNING
+from fer_bench.analysis.samplers.styles import Style, Styles
 from fer_bench.analysis.samplers.targets import NEAR
 from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.core.arrays import Array
 from fer_bench.metrics.paired import LEVEL
 from fer_bench.metrics.ranks import Ranking
-from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, logarithmic, panels, shortened
-from fer_bench.reports.figures.styles import Style, Styles
+from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, logarithmic, panels, sampler_look, shortened
 from fer_bench.reports.tables.comparison import friedman_text, searched_for
 
 TUNING_AXIS = "Best tuning score, %"
@@ -50,7 +50,7 @@ def convergence_curves(rows: list[Row], styles: Styles) -> Drawing:
         axes.set_ylabel(f"Best {drawn}, %")
     by_proposal.set_xlabel("Proposals")
     by_time.set_xlabel(f"CPU seconds{', estimated from a replay' * any(row.is_replayed for row in rows)}")
-    legend(figure, by_time, [row.plan.sampler for row in rows], styles)
+    legend(figure, by_time, [row.plan.sampler for row in rows])
     caption = (
         f"The best {drawn} so far, as a mean over the folds. A line is the median run, and its band the middle "
         "half of the runs. In time, each search is stretched to its sampler's mean CPU time, at which the line ends. "
@@ -87,14 +87,14 @@ def on_target(compared: Comparison, styles: Styles) -> Drawing:
         costs, style = np.sort(result.arrivals.costs("proposals")), styles[result.row.plan.sampler]
         marks = np.unique([0, *costs[np.isfinite(costs)], max(job.spent.proposals for job in result.row.jobs)])
         shares = 100 * np.searchsorted(costs, marks, "right") / len(costs)
-        axes.step(marks, shares, where="post", color=style.colour, marker=style.marker, markersize=4, markevery=[-1])
+        axes.step(marks, shares, where="post", markevery=[-1], **sampler_look(style))
         data += [
             {"sampler": result.row.plan.sampler, "proposals": int(mark), "on_target_percent": float(share)}
             for mark, share in zip(marks, shares, strict=True)
         ]
     axes.set(xlabel="Proposals", ylabel="Searches on target, %", ylim=(0, 102))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=(1, 2, 5, 10)))
-    legend(figure, axes, [each.row.plan.sampler for each in shown], styles)
+    legend(figure, axes, [each.row.plan.sampler for each in shown])
     caption = (
         f"The share of searches, over runs and folds, that have come within {100 * NEAR:g} points of the best "
         f"{searched_for(compared.focus.runs)} that any sampler found on their fold."
@@ -115,7 +115,7 @@ def critical_difference(samplers: list[str], ranking: Ranking, about: str, style
         style, is_left = styles[samplers[at]], place < half
         edge, depth = (1 - margin, place) if is_left else (count + margin, count - 1 - place)
         axes.plot([rank, rank, edge], [0, *[first_label + depth] * 2], color=style.colour, linewidth=1, clip_on=False)
-        text = textwrap.fill(f"{shortened(style.label, _LABEL_LENGTH)} ({rank:.2f})", 19)
+        text = textwrap.fill(f"{shortened(samplers[at], _LABEL_LENGTH)} ({rank:.2f})", 19)
         edge += -margin if is_left else margin
         axes.text(edge, first_label + depth, text, ha="right" if is_left else "left", va="center", size=7)
     for level, (first, last) in enumerate(groups):
@@ -165,7 +165,7 @@ def quartiles(runs: Array) -> Array:
 
 def banded_line(axes: Axes, marks: Array, heights: Iterable[Array], style: Style) -> None:
     low, middle, high = heights
-    axes.plot(marks, middle, color=style.colour, linewidth=1, marker=style.marker, markersize=4, markevery=[-1])
+    axes.plot(marks, middle, linewidth=1, markevery=[-1], **sampler_look(style))
     axes.fill_between(marks, low, high, color=style.colour, alpha=0.15, linewidth=0)
 
 
@@ -182,11 +182,11 @@ def boxes(axes: Axes, by_sampler: Mapping[str, Array], styles: Styles) -> None:
     )
     for box, sampler in zip(drawn["boxes"], by_sampler, strict=True):
         box.set_facecolor((styles[sampler].colour, 0.5))
-    axes.set_yticks(places, [shortened(styles[sampler].label, _LABEL_LENGTH) for sampler in by_sampler])
+    axes.set_yticks(places, [shortened(sampler, _LABEL_LENGTH) for sampler in by_sampler])
 
 
-def legend(figure: Figure, axes: Axes, samplers: list[str], styles: Styles, across: int = 2) -> None:
+def legend(figure: Figure, axes: Axes, samplers: list[str], across: int = 2) -> None:
     """Below the panels, where ten samplers hide no curve."""
     figure.set_figheight(figure.get_figheight() + 0.15 * -(-len(samplers) // across))
-    labels = [shortened(styles[sampler].label, _LABEL_LENGTH) for sampler in samplers]
+    labels = [shortened(sampler, _LABEL_LENGTH) for sampler in samplers]
     figure.legend(axes.lines[: len(samplers)], labels, frameon=False, loc="outside lower center", ncols=across)

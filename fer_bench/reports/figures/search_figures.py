@@ -12,9 +12,9 @@ from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.comparison import comparisons, rival_samplers
 from fer_bench.analysis.samplers.histories import best_by, numeric_parameter
 from fer_bench.analysis.samplers.sampler_ranks import ranks_over_runs, ranks_over_tasks
+from fer_bench.analysis.samplers.styles import Styles
 from fer_bench.reports.figures import sampler_figures
 from fer_bench.reports.figures.drawing import COLUMN_INCHES, Drawing, shortened
-from fer_bench.reports.figures.styles import Styles
 from fer_bench.reports.tables.comparison import deciding_rankings
 
 # Searches are drawn for this many of a board's best pipelines.
@@ -26,7 +26,7 @@ def drawings(board: Board, styles: Styles) -> Iterator[Drawing]:
     for rivals in list(rival_samplers(board))[:_PIPELINES]:
         searched = [row for row in rivals if row.spent.proposals]
         yield sampler_figures.convergence_curves(searched, styles)
-        if surface := _surfaces(searched, styles):
+        if surface := _surfaces(searched):
             yield surface
     for compared in [each for each in comparisons([board]) if each.has_runs][:_PIPELINES]:
         yield sampler_figures.box_plots(compared, styles)
@@ -48,7 +48,7 @@ def overall_drawings(boards: list[Board], styles: Styles) -> Iterator[Drawing]:
             )
 
 
-def _surfaces(rows: list[Row], styles: Styles) -> Drawing | None:
+def _surfaces(rows: list[Row]) -> Drawing | None:
     """One fold's scores over C and gamma, from the first row, under each other row's proposals."""
     first = rows[0].store.record(rows[0].jobs[0].id)
     names = [name for ending in ("C", "gamma") if (name := numeric_parameter(first, ending))]
@@ -81,7 +81,7 @@ def _surfaces(rows: list[Row], styles: Styles) -> Drawing | None:
         if all(name in record.outcome.best_params for name in names):
             choice = np.log2([record.outcome.best_params[name] for name in names])
             axes.plot(*choice, "*", color="r", markeredgecolor="w", markersize=7)
-        axes.set_title(shortened(styles[row.plan.sampler].label, 66 // wide), size=9 - wide)
+        axes.set_title(shortened(row.plan.sampler, 66 // wide), size=9 - wide)
         # A grid's panels all have its limits.
         if is_grid:
             axes.label_outer()

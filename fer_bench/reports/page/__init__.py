@@ -15,6 +15,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from fer_bench.analysis.best import answer
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.rows import Row
+from fer_bench.analysis.samplers.styles import sampler_styles
 from fer_bench.analysis.selection import Selection, select
 from fer_bench.core.errors import printable
 from fer_bench.core.files import replacing
@@ -23,7 +24,6 @@ from fer_bench.reports import tables
 from fer_bench.reports.figures.drawing import styled
 from fer_bench.reports.figures.figure_files import FigureFolder, SavedFigure
 from fer_bench.reports.figures.search_figures import overall_drawings
-from fer_bench.reports.figures.styles import sampler_styles
 from fer_bench.reports.formats import as_csv
 from fer_bench.reports.latex import as_latex
 from fer_bench.reports.page import page_figures

@@ -8,13 +8,13 @@ import numpy as np
 
 from fer_bench.analysis.boards import DIGITS, Board
 from fer_bench.analysis.rows import Row
+from fer_bench.analysis.samplers.styles import Styles
 from fer_bench.analysis.selection import select
 from fer_bench.faces.loading import Faces
 from fer_bench.faces.view import View
 from fer_bench.reports.figures import board_figures, row_figures, search_figures
 from fer_bench.reports.figures.contact_sheet import MOST_FACES, contact_sheet
 from fer_bench.reports.figures.drawing import Drawing
-from fer_bench.reports.figures.styles import Styles
 from fer_bench.reports.tables.details import TABLES
 
 FaceLoader: TypeAlias = Callable[[Row], Faces]
