@@ -23,6 +23,17 @@ class Column(NamedTuple):
     is_minor: bool = False
     # Whether the first click on the page's header puts the highest value first, as for an accuracy.
     high_is_good: bool = False
+    # A heading that it shares with its neighbours. Within one table, a title may repeat only under another group.
+    group: str = ""
+    # What a reader needs to understand it, which is printed wherever the column is.
+    meaning: str = ""
+    # Whether a row's cell is set in bold.
+    is_best: Callable[[Values], bool] = lambda row: False
+    in_paper: bool = True
+    # What stands in for it in a paper and a terminal, such as a score without its interval.
+    brief: "Column | None" = None
+    # Whether a terminal may break its text at spaces. Names and numbers stay whole.
+    is_prose: bool = False
 
 
 @dataclass
@@ -30,6 +41,7 @@ class Section:
     title: str
     columns: list[Column]
     rows: list[dict[str, Any]]
+    # What a reader of these rows must know.
     notes: list[str] = field(default_factory=list)
     # The data set under which the page shows it. Empty for a table about several.
     dataset: str = ""
@@ -39,6 +51,36 @@ class Section:
     heading: str = ""
     # Whether the columns after the first are the rows again, as in a confusion matrix.
     is_matrix: bool = False
+    # What the table comes to, which people read before it. A paper says that in its text.
+    answer: str = ""
+    # Notes for whoever runs the sweep, which a paper leaves out.
+    advice: list[str] = field(default_factory=list)
+    # For a paper: sentences that need nothing around them, and the words of its label. By default, the title.
+    caption: str = ""
+    label: str = ""
+    # What stands in for it in a paper and a terminal, such as the same scores with a column for each pipeline.
+    brief: "Section | None" = None
+
+    @property
+    def legend(self) -> list[str]:
+        return list(dict.fromkeys(column.meaning for column in self.columns if column.meaning))
+
+    @property
+    def footnotes(self) -> list[str]:
+        """All that stands under it on a screen."""
+        return [*self.legend, *self.notes, *self.advice]
+
+    @property
+    def needs_groups(self) -> bool:
+        """Whether its columns' titles alone do not tell them apart."""
+        return len({column.title for column in self.columns}) < len(self.columns)
+
+    @property
+    def headings(self) -> list[str]:
+        """A name for each column, where there is only one line for them."""
+        return [
+            f"{each.group}: {each.title}" if each.group and self.needs_groups else each.title for each in self.columns
+        ]
 
 
 @dataclass
