@@ -14,15 +14,12 @@ from fer_bench.datasets.copies.thumbnails import SIDE
 from fer_bench.datasets.rendered import render_face
 from tests.support.alterations import ALTERATIONS, altered, combined
 
-_PLANTED = 200
-_SIZES = (3_600, 36_000, 360_000)
-_DRAWN_FACES = 1000
-
 
 def planted_copies(data: Data) -> Iterator[dict[str, str]]:
     """The whole set, with 200 copies of each kind added."""
     originals = data.faces().thumbnails
-    sources = np.random.default_rng(0).choice(len(originals), (len(ALTERATIONS), _PLANTED), replace=False)
+    planted = len(ALTERATIONS), data.size(200, tiny=5)
+    sources = np.random.default_rng(0).choice(len(originals), planted, replace=False)
     copies = [altered(originals[chosen], alter) for chosen, alter in zip(sources, ALTERATIONS, strict=True)]
     groups = find_copies(np.concatenate([originals, *copies]))
     found = groups[sources] == groups[len(originals) :].reshape(sources.shape)
@@ -31,8 +28,8 @@ def planted_copies(data: Data) -> Iterator[dict[str, str]]:
 
 def copy_growth(data: Data) -> Iterator[dict[str, str]]:
     """Rendered faces, of which one in a hundred is a copy altered in five ways at once."""
-    drawn = np.stack([render_face(person, "neutral")[0] for person in range(_DRAWN_FACES)])
-    for count in _SIZES:
+    drawn = np.stack([render_face(person, "neutral")[0] for person in range(data.size(1000, tiny=50))])
+    for count in data.size([3_600, 36_000, 360_000], tiny=[300]):
         copies = count // 100
         images = unrelated(drawn, count)
         images[-copies:] = altered(images[:copies], combined)

@@ -1,7 +1,6 @@
 """What corrupted tests add to a sweep, against extracting their faces and fitting each job once more."""
 
 import os
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,17 +8,14 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.harness import Data, Race, agreement, readable, scratch, timed
+from benchmarks.harness import Data, Race, agreement, readable, run_here, scratch, timed
 from fer_bench.api import planned
-from fer_bench.execution import driver
-from fer_bench.execution.pool import Pool
 from fer_bench.faces.corruptions.kinds import CORRUPTIONS
 from fer_bench.faces.samples import Samples
 from fer_bench.features.extraction import extract
 from fer_bench.learners.inputs import table_requests
 from fer_bench.results.predictions import CORRUPTED
 from fer_bench.results.schema import Record
-from fer_bench.results.store import Store
 
 _NINE = {name: list(kind.levels) for name, kind in CORRUPTIONS.items() if len(kind.levels) == 3}
 _NINE["cover_mouth"] = [0.5, 0.75, 1]
@@ -27,9 +23,9 @@ _NINE["cover_mouth"] = [0.5, 0.75, 1]
 
 def corrupted_tests(data: Data) -> Iterator[Race]:
     """The extraction is timed alone and fills the cache. Whatever else the sweeps then spend is added to it."""
-    faces = data.keys(None if data.folder else 981, "CK+48")
+    _, faces = data.posed()
     plain = {"datasets": {"faces": faces}, "features": "gabor", "reduce": "pca", "classifiers": "svm", "budget": 20}
-    corrupted = plain | {"corruptions": _NINE}
+    corrupted = plain | {"corruptions": data.size(_NINE, tiny={"blur": _NINE["blur"][:1]})}
     with scratch() as folder, patch.dict(os.environ, FER_BENCH_CACHE=str(folder / "cache")):
         _run(plain | {"samplers": "default"}, folder / "warming")
         extraction = _extraction_seconds(corrupted)
@@ -46,13 +42,8 @@ def corrupted_tests(data: Data) -> Iterator[Race]:
 
 
 def _run(sweep: dict[str, Any], folder: Path) -> tuple[float, list[Record]]:
-    """The CPU seconds after planning, and the results."""
-    store = Store(folder)
-    with planned(sweep, {}, ()) as (plan, progress), store.running():
-        started = time.process_time()
-        driver.begin(plan, store)
-        driver.run_jobs(plan, store, Pool.chosen(0, None), progress)
-        return time.process_time() - started, [store.record(job.id) for job in plan.jobs]
+    swept = run_here(sweep, folder)
+    return swept.jobs_cpu_seconds, swept.records()
 
 
 def _extraction_seconds(sweep: dict[str, Any]) -> float:

@@ -28,22 +28,21 @@ ALIGNED_SETS = {
     "CMU, straight": ("cmu_faces", "_straight_"),
     "London": ("london", ""),
     "CK+ crops": ("CK+48", ""),
-    "RAF-DB, training": ("rafdb/Dataset", "train_"),
+    "RAF-DB, training": ("rafdb", "train_"),
 }
 _MOST_IMAGES = 1000
 
 
 def face_finding(data: Data) -> Iterator[dict[str, str]]:
     """The detectors take turns on each photo. An error is the worse eye's, in distances between the eyes."""
-    if data.folder is None:
-        raise SystemExit("face_finding needs a data folder that holds london.")
-    with (data.folder / "london" / "manifest.csv").open() as file:
+    with (data.path("london") / "manifest.csv").open() as file:
         rows = list(csv.DictReader(file))
+    rows = data.size(rows, tiny=[row for row in rows if row["left_eye_x"]][:2])
     seconds, errors, found = defaultdict(list), defaultdict(list), defaultdict(int)
     for row in rows:
         for name in DETECTORS:
             detector = detector_named(name)
-            image = read_image(data.folder / "london" / row["path"], detector.colour)
+            image = read_image(data.path("london") / row["path"], detector.colour)
             started = time.process_time()
             face = next(iter(detector(image)), None)
             seconds[name].append(time.process_time() - started)
@@ -64,14 +63,13 @@ def face_finding(data: Data) -> Iterator[dict[str, str]]:
 
 def aligning(data: Data) -> Iterator[dict[str, str]]:
     """Accuracy with every set aligned, beside the share of faces missed and whether the set would be left whole."""
-    if data.folder is None:
-        raise SystemExit("aligning needs a data folder.")
-    for title, (folder, pattern) in ALIGNED_SETS.items():
-        if not (data.folder / folder).exists():
-            continue
-        listing = read_listing(data.folder / folder, None, {})
+    most = data.size(_MOST_IMAGES, tiny=20)
+    present = [title for title, (folder, _) in ALIGNED_SETS.items() if data.has(folder)]
+    for title in data.size(present, tiny=[]) or ["CMU, straight"]:
+        folder, pattern = ALIGNED_SETS[title]
+        listing = read_listing(data.path(folder), None, {})
         listing.images = [image for image in listing.images if re.search(pattern, image.name)]
-        listing = select(listing, classes=None, task=None, subset=min(_MOST_IMAGES, len(listing.images)), seed=0)
+        listing = select(listing, classes=None, task=None, subset=min(most, len(listing.images)), seed=0)
         row = {"Set": title, "Images": f"{len(listing.images):,}", "As they came": _accuracy(faces_of(listing, False))}
         for name in DETECTORS:
             faces = faces_of(listing, {"detector": name, "always": True})
@@ -83,7 +81,10 @@ def aligning(data: Data) -> Iterator[dict[str, str]]:
 
 def _accuracy(faces: Faces) -> str:
     """In percent, for HOG, 40 PCA dimensions and an SVM, over three draws of five folds across people."""
-    rows, learner = hog(faces.images), make_pipeline(ExactPCA(40), UnitVariance(), KernelSVM(C=10, gamma=1))
+    rows, learner = (
+        hog(faces.images),
+        make_pipeline(ExactPCA(min(40, len(faces) // 2)), UnitVariance(), KernelSVM(C=10, gamma=1)),
+    )
     draws = (GroupKFold(5, shuffle=True, random_state=seed) for seed in range(3))
     scores = [cross_val_score(learner, rows, faces.class_numbers, groups=faces.groups, cv=folds) for folds in draws]
     return f"{100 * np.mean(scores):.1f}"

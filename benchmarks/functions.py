@@ -13,7 +13,7 @@ from fer_bench.functions import problems
 from fer_bench.functions.problem import Problem
 from fer_bench.planning.function_plan import FunctionPlan, read_entrants
 
-DIMENSIONS, BUDGET, POPULATION = 30, 15_000, 20
+DIMENSIONS, POPULATION = 30, 20
 _PEERS = {"pso": "ParticleSwarmAlgorithm", "gwo": "GreyWolfOptimizer", "de": "DifferentialEvolution"}
 # Errors below this count as equal.
 _SOLVED = 1e-8
@@ -21,16 +21,16 @@ _SOLVED = 1e-8
 
 def classical_functions(data: Data) -> Iterator[Race]:
     """One run on each function, in CPU time. Ours includes the result files. NiaPy calls the same bare formulas."""
-    suite = problems("classical", DIMENSIONS, shift=False)
+    suite, budget = problems("classical", DIMENSIONS, shift=False), data.size(15_000, tiny=60)
     for name, peer in _PEERS.items():
         with scratch() as folder, progress_bars() as progress:
             started = time.process_time()
-            plan = FunctionPlan(read_entrants([{name: {"population": POPULATION}}]), suite, 1, BUDGET, folder)
+            plan = FunctionPlan(read_entrants([{name: {"population": POPULATION}}]), suite, 1, budget, folder)
             runs = [each.by_seed[0] for each in run_functions(plan, Pool(0, None), progress).series[name].values()]
             our_seconds = time.process_time() - started
-        require(all(run.evaluations == BUDGET for run in runs), f"{name} did not spend its budget")
+        require(all(run.evaluations == budget for run in runs), f"{name} did not spend its budget")
         started = time.process_time()
-        theirs = [_niapy_error(peer, problem) for problem in suite]
+        theirs = [_niapy_error(peer, problem, budget) for problem in suite]
         peer_seconds = time.process_time() - started
         ratios = [max(run.errors[-1], _SOLVED) / max(error, _SOLVED) for run, error in zip(runs, theirs, strict=True)]
         check = (
@@ -39,7 +39,7 @@ def classical_functions(data: Data) -> Iterator[Race]:
         yield Race(f"{name}, {len(suite)} functions", f"NiaPy's {peer}", our_seconds, peer_seconds, 3, check)
 
 
-def _niapy_error(algorithm: str, problem: Problem) -> float:
+def _niapy_error(algorithm: str, problem: Problem, budget: int) -> float:
     from niapy import problems as theirs
     from niapy.algorithms import basic
     from niapy.task import Task
@@ -50,7 +50,7 @@ def _niapy_error(algorithm: str, problem: Problem) -> float:
         def _evaluate(self, x: Array) -> float:
             return problem.formula(x[None])[0] + (optimiser.rng.random() if problem.is_noisy else 0)
 
-    task = Task(Formula(len(problem.lower), problem.lower, problem.upper), max_evals=BUDGET)
+    task = Task(Formula(len(problem.lower), problem.lower, problem.upper), max_evals=budget)
     value = optimiser.run(task)[1]
-    require(task.evals == BUDGET, f"NiaPy spent {task.evals:,} evaluations")
+    require(task.evals == budget, f"NiaPy spent {task.evals:,} evaluations")
     return value - problem.minimum

@@ -21,10 +21,9 @@ _SWEEP = {
 
 def halving(data: Data) -> Iterator[Race]:
     """Only the searches run, so the test images are never predicted."""
-    protocol = "official" if data.folder else {"holdout": {"repeats": 1}}
     found = {}
     for pruner in ("halving", "none"):
-        sweep = {"datasets": {"faces": data.keys()}, "protocol": protocol, "pruner": pruner, **_SWEEP}
+        sweep = {"datasets": {"faces": data.keys()}, "protocol": data.one_split(), "pruner": pruner, **_SWEEP}
         plan = make_plan(load_spec(sweep, {})[0], untracked)
         (job,), (faces,) = plan.jobs, plan.faces.values()
         tables = whole_tables(job.pipeline, plan.extractors[job.dataset], faces)

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from benchmarks.harness import Data, Race, closeness, timed
+from benchmarks.harness import Data, Race, closeness, readable, timed
 from benchmarks.svm import our_pipeline
 from fer_bench import SearchCV
 from fer_bench.estimators import KernelSVM
@@ -25,12 +25,10 @@ from fer_bench.features import gabor
 _AXIS = (2 ** np.linspace(-8, 8, 33)).tolist()
 
 
-def against_liquid_svm(data: Data) -> Iterator[Race]:
+def against_liquid_svm(data: Data) -> Iterator[Race | dict[str, str]]:
     """Both tune with 5 folds on 35 reduced dimensions and refit. A fifth of the images is held out to compare them."""
-    if find_spec("liquidSVM") is None:
-        print("liquidSVM is not installed.", file=sys.stderr)
-        return
     warm_up()
+    axis = data.size(_AXIS, tiny=_AXIS[::8])
     # The peer needs minutes for the large set, which is therefore timed once.
     for title, name, images, repeats in (("CK+", "CK+48", None, 5), ("5,000 FER2013 images", "fer2013", 6250, 1)):
         faces = data.faces(images, name)
@@ -38,19 +36,24 @@ def against_liquid_svm(data: Data) -> Iterator[Race]:
         train, test = next(StratifiedKFold(5, shuffle=True, random_state=0).split(y, y))
         X = our_pipeline()[:-1].fit(X[train]).transform(X)
         folds = StratifiedKFold(5, shuffle=True, random_state=0)
-        search = SearchCV(KernelSVM(), {"C": _AXIS, "gamma": _AXIS}, cv=folds)
+        search = SearchCV(KernelSVM(), {"C": axis, "gamma": axis}, cv=folds)
         seconds, _ = timed(partial(search.fit, X[train], y[train]), repeats)
-        peer_seconds, peer = timed(partial(_liquid_search, X[train], y[train]), repeats)
+        work = f"{len(axis)} x {len(axis)} grid on {title}"
+        if find_spec("liquidSVM") is None:
+            yield {"Work": work, "Peer": "liquidSVM is not installed", "Ours": readable(seconds)}
+            continue
+        peer_seconds, peer = timed(partial(_liquid_search, X[train], y[train], axis), repeats)
         peer_accuracy = np.mean(np.reshape(peer.predict(X[test]), (len(test), -1))[:, 0] == y[test])
-        check = closeness(np.array(search.score(X[test], y[test])), peer_accuracy, 0.04, "held-out accuracies")
-        yield Race(f"33 x 33 grid on {title}", "liquidSVM 1.0.1", seconds, peer_seconds, 5, check)
+        most = data.size(0.04, tiny=0.2)
+        check = closeness(np.array(search.score(X[test], y[test])), peer_accuracy, most, "held-out accuracies")
+        yield Race(work, "liquidSVM 1.0.1", seconds, peer_seconds, 5, check)
 
 
-def _liquid_search(X: Any, y: Any) -> Any:
+def _liquid_search(X: Any, y: Any, axis: list[float]) -> Any:
     # It was written for Python 3.6.
     sysconfig.get_config_vars()["SO"] = sysconfig.get_config_var("EXT_SUFFIX")
     sys.modules.setdefault("pkg_resources", ModuleType("pkg_resources"))
     from liquidSVM import mcSVM
 
-    widths = sorted(gamma**-0.5 for gamma in _AXIS)
-    return mcSVM(X, y, mcType="AvA_hinge", threads=1, folds=5, scale=False, gammas=widths, c_values=_AXIS)
+    widths = sorted(gamma**-0.5 for gamma in axis)
+    return mcSVM(X, y, mcType="AvA_hinge", threads=1, folds=5, scale=False, gammas=widths, c_values=axis)

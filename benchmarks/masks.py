@@ -8,20 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.svm import SVC
 
-from benchmarks.harness import SMALL_IMAGES, Data, Race, readable, require, scratch
+from benchmarks.harness import Data, Race, readable, require, run_here, scratch
 from fer_bench.api import planned
 from fer_bench.core.arrays import Array
 from fer_bench.core.masks import MaskSpace
 from fer_bench.core.ranges import Range
 from fer_bench.core.scores import CandidateScore
 from fer_bench.estimators import ExactPCA
-from fer_bench.execution import driver
-from fer_bench.execution.pool import Pool
 from fer_bench.jobs import Component
 from fer_bench.learners.candidates import Candidate
 from fer_bench.learners.inputs import whole_tables
 from fer_bench.planning.plan import Plan
-from fer_bench.results.store import Store
 from fer_bench.search.assembly import build_sampler
 from fer_bench.search.job_run import JobRun
 from fer_bench.search.loop import Search
@@ -33,7 +30,7 @@ _PEERS = {"pso": "ParticleSwarmAlgorithm", "gwo": "GreyWolfOptimizer", "de": "Di
 # The second is the default sampler's.
 _PRUNERS = ("none", "folds")
 _GROWING = ("ga", "pso", "ssa", "gwo", "woa", "de", "random", "niapy.algorithms.basic:ParticleSwarmAlgorithm")
-_UNITS, _GROWTH_PROPOSALS = (100, 1000, 10_000), 400
+_UNITS = (100, 1000, 10_000)
 
 
 class _Case(NamedTuple):
@@ -45,23 +42,23 @@ class _Case(NamedTuple):
 
 # The budgets are small because the peer is slow.
 _CASES = (_Case("1,440 Gabor columns", "gabor", None, 100), _Case("100 components of HOG", "hog", 100, 200))
+_TINY_CASES = (_Case("10 components of HOG", "hog", 10, 40),)
 
 
 def mask_search(data: Data) -> Iterator[Race]:
     """In CPU time on one core, on `CK+48` if the data folder has it. Both tune C and gamma with the mask."""
-    has_ckplus = data.folder and (data.folder / "CK+48").is_dir()
-    faces = data.keys(name="CK+48") if has_ckplus else data.keys(SMALL_IMAGES) | {"protocol": "stratified_kfold"}
-    for case in _CASES:
+    title, faces = data.posed()
+    for case in data.size(_CASES, tiny=_TINY_CASES):
         steps = [{"pca": {"n_components": case.components}}] if case.components else []
         pipeline = {"features": case.feature, "reduce": [*steps, {"mask": {"penalty": PENALTY}}], "classifier": "svm"}
         sweep = {"datasets": {"faces": faces}, "pipelines": [pipeline], "samplers": [*_PEERS], "budget": case.budget}
         with planned(sweep, {}, ()) as (plan, _):
             by_fold = [_searches(plan, case, fold, sampler) for fold, sampler in enumerate(_PEERS)]
         *ours, (peer_seconds, peer_fitness) = np.mean(by_fold, axis=0)
-        work = f"A mask of {case.about} on {'CK+' if has_ckplus else f'{SMALL_IMAGES} faces'}, {case.budget} proposals"
+        work = f"A mask of {case.about} on {title}, {case.budget} proposals"
         for pruner, (seconds, fitness) in zip(_PRUNERS, ours, strict=True):
             check = f"fitness {fitness:.4f}, against {peer_fitness:.4f}"
-            require(fitness < peer_fitness + 0.01, check)
+            require(fitness < peer_fitness + data.size(0.01, tiny=0.1), check)
             peer = f"NiaPy and SVC, mean of {len(_PEERS)} searches"
             yield Race(f"{work}, pruner {pruner}", peer, seconds, peer_seconds, 10, check)
 
@@ -110,12 +107,12 @@ def _niapy_search(algorithm: str, case: _Case, X: Array, y: Array, folds: Sequen
 def mask_growth(data: Data) -> Iterator[dict[str, str]]:
     """The CPU time of a proposal without its fits, and the size of a long search's file."""
     for sampler in _GROWING:
-        times = [_proposal_seconds(sampler, units) for units in _UNITS]
+        times = [_proposal_seconds(sampler, units, data.size(400, tiny=60)) for units in _UNITS]
         growth = times[-1] / times[0]
-        require(growth < _UNITS[-1] / _UNITS[0], f"{sampler}'s proposals grow {growth:.0f} times")
+        require(data.is_tiny or growth < _UNITS[-1] / _UNITS[0], f"{sampler}'s proposals grow {growth:.0f} times")
         by_size = {f"{units:,} units": readable(seconds) for units, seconds in zip(_UNITS, times, strict=True)}
         yield {"A proposal of": sampler.rpartition(":")[2], **by_size, "Growth": f"{growth:.1f}x", "At most": "100x"}
-    size = _file_bytes(proposals=10_000, units=1000)
+    size = _file_bytes(proposals=data.size(10_000, tiny=20), units=1000)
     require(size < 10**6, f"a job's file has {size:,} bytes")
     yield {"A job's file": "10,000 proposals of 1,000 units", "Size": f"{size / 1e6:.2f} MB", "At most": "1 MB"}
 
@@ -134,11 +131,11 @@ class _RandomScores:
         pass
 
 
-def _proposal_seconds(name: str, units: int) -> float:
+def _proposal_seconds(name: str, units: int, proposals: int) -> float:
     space = {"keep": Range(kind="mask", mask=MaskSpace(unit="columns", offered=units))}
-    sampler: Any = build_sampler(Component(name=name), space, None, _GROWTH_PROPOSALS, 0)
+    sampler: Any = build_sampler(Component(name=name), space, None, proposals, 0)
     search = Search(_RandomScores(), space, sampler, mask_maker=MaskMaker("s2", [0]))
-    for _ in search.run(_GROWTH_PROPOSALS):
+    for _ in search.run(proposals):
         pass
     return search.clock.cpu_seconds / search.history.proposals
 
@@ -158,7 +155,6 @@ def _file_bytes(proposals: int, units: int) -> int:
         "samplers": ["random"],
         "budget": proposals,
     }
-    with scratch() as folder, planned(sweep, {}, ()) as (plan, progress), (store := Store(folder)).running():
-        driver.begin(plan, store)
-        require(not driver.run_jobs(plan, store, Pool(0, None), progress).failures, "a job failed")
+    with scratch() as folder:
+        run_here(sweep, folder)
         return max(path.stat().st_size for path in (folder / "jobs").iterdir())

@@ -13,19 +13,22 @@ from fer_bench.learners.inputs import whole_tables
 from fer_bench.planning.plan import make_plan
 from fer_bench.search.training_run import TrainingRun
 
-_EPOCH_IMAGES, _RACE_IMAGES = 700, 5000
+_EPOCH_IMAGES, _RACE_IMAGES, _TINY_IMAGES = 700, 5000, 84
 _CANDIDATES = {"learning_rate": [1e-4, 1e-3, 3e-3, 3e-2], "augmentation": [0.5, 2], "epochs": 16, "size": 32}
+_TINY_CANDIDATES = {"learning_rate": [1e-4, 1e-3, 3e-3], "epochs": 3, "size": 32}
 
 
 def network_epoch(data: Data) -> Iterator[Race]:
     """The second epoch of each, with its validation. Both start from faces that are decoded already."""
-    for is_mixed in (True, False):
-        run = _run(data, _EPOCH_IMAGES, {"resnet18": {"epochs": 2, "mixed_precision": is_mixed}})
+    images, smaller = data.size((_EPOCH_IMAGES, {}), tiny=(_TINY_IMAGES, {"size": 32}))
+    for is_mixed in data.size([True, False], tiny=[True]):
+        run = _run(data, images, {"resnet18": {"epochs": 2, "mixed_precision": is_mixed, **smaller}})
         training = run.evaluator().training(0, {})
         if is_mixed:
             peer_seconds, peer_loss = _plain_epoch(run)
         ours = training.epochs[-1]
-        require(ours.loss < 1.1 * peer_loss, f"the loss is {ours.loss:.2f}, and the plain loop's {peer_loss:.2f}")
+        most = data.size(1.1, tiny=1.5) * peer_loss
+        require(ours.loss < most, f"the loss is {ours.loss:.2f}, and the plain loop's {peer_loss:.2f}")
         work = f"An epoch of `resnet18` on {len(run.evaluator().splits[0][0])} faces ({training.device})"
         check = f"loss {ours.loss:.2f} against {peer_loss:.2f}"
         yield Race(work, "a plain loop with a `DataLoader`", ours.cpu_seconds, peer_seconds, 1.3, check)
@@ -34,18 +37,20 @@ def network_epoch(data: Data) -> Iterator[Race]:
 def network_halving(data: Data) -> Iterator[Race]:
     """Only the searches run, so the test images are never predicted."""
     found = []
+    images, candidates = data.size((_RACE_IMAGES, _CANDIDATES), tiny=(_TINY_IMAGES, _TINY_CANDIDATES))
     for pruner in ("halving", "none"):
-        run = _run(data, _RACE_IMAGES, {"small_cnn": _CANDIDATES}, pruner=pruner)
+        run = _run(data, images, {"small_cnn": candidates}, pruner=pruner)
         *_, last = run.search()
         found.append((last.clock.cpu_seconds, max(filter(None, run.history.scores))))
     (seconds, score), (peer_seconds, peer_score) = found
-    check = closeness(np.array(score), np.array(peer_score), 0.01, f"validation scores ({peer_score:.1%})")
+    most = data.size(0.01, tiny=0.3)
+    check = closeness(np.array(score), np.array(peer_score), most, f"validation scores ({peer_score:.1%})")
     work = f"8 settings of `small_cnn` on {len(run.evaluator().splits[0][0]):,} faces, with `pruner: halving`"
     yield Race(work, "no pruner", seconds, peer_seconds, 2.5, check)
 
 
 def _run(data: Data, images: int, pipeline: dict[str, Any], **keys: Any) -> TrainingRun:
-    protocol = "official" if data.folder else {"holdout": {"repeats": 1}}
+    protocol = data.one_split("rafdb")
     sweep = {"datasets": {"faces": data.keys(images, "rafdb")}, "protocol": protocol, "pipelines": [pipeline]}
     plan = make_plan(load_spec(sweep | {"samplers": "grid"} | keys, {})[0], untracked)
     (job,), (faces,) = plan.jobs, plan.faces.values()

@@ -18,7 +18,7 @@ from fer_bench.features._images import resized
 
 def elm_path(data: Data) -> Iterator[Race]:
     X, y, ((train, test), *_) = data.small
-    X, sizes = our_pipeline()[:-1].fit(X[train]).transform(X), range(10, 1001, 10)
+    X, sizes = our_pipeline()[:-1].fit(X[train]).transform(X), range(10, data.size(1001, tiny=101), 10)
     machine = ELM(hidden=sizes[-1], random_state=0).fit(X[train], y[train])
     targets = np.eye(len(machine.classes_))[y[train]]
 
@@ -47,15 +47,15 @@ def elm_path(data: Data) -> Iterator[Race]:
 def filter_banks(data: Data) -> Iterator[Race]:
     images = data.faces(200).images
     for size, count, target in ((48, 192, 5), (128, 32, 6)):
-        faces = np.stack([cv2.resize(each, (size, size)) for each in images[:count]])
+        faces = np.stack([cv2.resize(each, (size, size)) for each in images[: data.size(count, tiny=2)]])
         seconds, answers = timed(partial(gabor, faces, size=size), 7)
         plain_seconds, expected = timed(partial(plain_gabor, faces))
         check = closeness(answers / expected.max(), expected / expected.max(), 1e-4, "features")
         yield Race(
             f"40 Gabor filters at {size} x {size}, an image",
             "`cv2.filter2D`",
-            seconds / count,
-            plain_seconds / count,
+            seconds / len(faces),
+            plain_seconds / len(faces),
             target,
             check,
         )

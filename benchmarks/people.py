@@ -16,8 +16,8 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.copies import unrelated
-from benchmarks.harness import Data, readable, scratch
-from benchmarks.sweeps import command
+from benchmarks.harness import Data, readable
+from benchmarks.processes import Workspace, workspace
 from fer_bench import load_faces
 from fer_bench.core.arrays import Array
 from fer_bench.datasets.face_set import FaceSet
@@ -30,28 +30,32 @@ from fer_bench.people.matching import Cast, match_people
 from tests.support.alterations import ALTERATIONS, altered
 
 POSED = {"CK+": "CK+48", "London": "london", "CMU": "cmu_faces"}
-_RAF_DB, _WILD_IMAGES = "rafdb/Dataset", 3000
+_RAF_DB, _WILD_IMAGES = "rafdb", 3000
+_TINY_IMAGES = 100
 _HOG_SVM = {
     "name": "hog_svm",
     "features": "hog",
-    "reduce": {"pca": {"n_components": 60}},
     "classifier": {"svm": {"C": [1, 10, 100], "gamma": [0.25, 1]}},
 }
-_SIZES = (3_000, 30_000, 300_000)
-_DRAWS, _PLANTED = 5, 100
 
 
-def lookalike_scores(data: Data, names: tuple[str, ...] = (*POSED, "RAF-DB")) -> Iterator[dict[str, str]]:
+def lookalike_scores(data: Data) -> Iterator[dict[str, str]]:
     """Whole sweeps on each set as it came, and on a copy in class folders whose file names tell nothing."""
-    for name in names:
+    folds = data.size({}, tiny={"folds": 3, "inner_folds": 2})
+    for name in data.size([*POSED, "RAF-DB"], tiny=["CMU"]):
         faces = _load(data, POSED[name]) if name in POSED else _load(data, _RAF_DB, _WILD_IMAGES)
-        with scratch() as folder:
-            renamed = {"path": str(_renamed(faces, folder / "faces"))}
-            known = {"path": str(_folder(data) / POSED[name])} if name in POSED else renamed
+        with workspace(data) as space:
+            renamed = {"path": str(_renamed(faces, space.folder / "faces"))}
+            known = {"path": str(data.path(POSED[name]))} if name in POSED else renamed
+            known = known | data.size({}, tiny={"subset": _TINY_IMAGES})
             protocol = "subject_kfold" if name in POSED else "duplicate_kfold"
-            pipelines = {"hog_svm": _HOG_SVM, **({"fusion": "fusion"} if name in POSED else {})}
-            datasets = {"known": known | {"protocol": protocol}, "renamed": renamed}
-            scores = _scores(folder, {"datasets": datasets, "pipelines": list(pipelines.values())})
+            hog_svm = _HOG_SVM | {"reduce": {"pca": {"n_components": data.size(60, tiny=10)}}}
+            pipelines = {"hog_svm": hog_svm, **({"fusion": "fusion"} if name in POSED and not data.is_tiny else {})}
+            datasets = {
+                "known": known | {"protocol": {protocol: folds}},
+                "renamed": renamed | {"protocol": {"lookalike_kfold": folds}},
+            }
+            scores = _scores(space, {"datasets": datasets, "pipelines": list(pipelines.values())})
         groups = lookalike_groups(replace(faces, subjects=None))
         for pipeline in pipelines:
             yield {
@@ -68,8 +72,8 @@ def lookalike_scores(data: Data, names: tuple[str, ...] = (*POSED, "RAF-DB")) ->
 
 def lookalike_growth(data: Data) -> Iterator[dict[str, str]]:
     """Rendered faces, each bent and shaded in a way of its own. Memory is numpy's peak, beyond the thumbnails."""
-    drawn = np.stack([render_face(person, "neutral")[0] for person in range(1000)])
-    for count in _SIZES:
+    drawn = np.stack([render_face(person, "neutral")[0] for person in range(data.size(1000, tiny=50))])
+    for count in data.size([3_000, 30_000, 300_000], tiny=[300]):
         images = unrelated(drawn, count)
         tracemalloc.start()
         started = time.process_time()
@@ -86,22 +90,23 @@ def lookalike_growth(data: Data) -> Iterator[dict[str, str]]:
 
 def shared_people(data: Data) -> Iterator[dict[str, str]]:
     """Each set is cut in two that share none, a third or all of their people, and no picture. Ids are not compared."""
-    sets = {name: _load(data, path) for name, path in (POSED | {"ORL": "orl"}).items()}
+    paths = data.size(POSED, tiny={"CMU": POSED["CMU"]}) | {"ORL": "orl"}
+    sets = {name: _load(data, path) for name, path in paths.items()}
     # ORL's classes are its people, so it gets classes that mean nothing.
     sets["ORL"] = replace(sets["ORL"], labels=(np.arange(len(sets["ORL"])) % 2).astype(str))
     for name, faces in sets.items():
         for ids, seen in (("yes", faces), ("no", replace(faces, subjects=None))):
             row = {"Set": name, "Ids": ids}
             for words, share in (("none", 0), ("a third", 0.2), ("all", 1)):
-                draws = [_found(seen, faces, share, seed) for seed in range(_DRAWS)]
+                draws = [_found(seen, faces, share, seed) for seed in range(data.size(5, tiny=1))]
                 found, truth = (np.concatenate(each) for each in zip(*draws, strict=True))
-                row[f"Sharing {words}: marked"] = f"{sum(each.any() for each, _ in draws)} of {_DRAWS}"
+                row[f"Sharing {words}: marked"] = f"{sum(each.any() for each, _ in draws)} of {len(draws)}"
                 if share:
                     row[f"Sharing {words}: found"] = f"{found[truth].mean():.0%}"
                 if 0 < share < 1:
                     row["Others left out"] = f"{found[~truth].mean():.0%}"
             yield row
-    sets |= {name: _load(data, name, _WILD_IMAGES) for name in ("fer2013", _RAF_DB)}
+    sets |= {name: _load(data, name, _WILD_IMAGES) for name in data.size(["fer2013", _RAF_DB], tiny=[])}
     casts = {name: Cast.of(faces, np.arange(len(faces))) for name, faces in sets.items()}
     marked = [f"{a} to {b}" for a, b in permutations(casts, 2) if match_people(casts[a], casts[b]).is_shared.any()]
     yield {"Pairs of different sets": f"{math.perm(len(casts), 2)}", "Marked": ", ".join(marked) or "none"}
@@ -109,13 +114,14 @@ def shared_people(data: Data) -> Iterator[dict[str, str]]:
 
 def known_again(data: Data) -> Iterator[dict[str, str]]:
     """The altered training images that a model of 3,000 of RAF-DB knows again, and the others that it mistakes."""
-    faces, others = (_load(data, name, _WILD_IMAGES) for name in (_RAF_DB, "fer2013"))
+    names = data.size((_RAF_DB, "fer2013"), tiny=("orl", "cmu_faces"))
+    faces, others = (_load(data, name, _WILD_IMAGES) for name in names)
     cast = Cast.of(faces, np.arange(len(faces)))
 
     def noisy(image: Image.Image, generator: np.random.Generator) -> Array:
-        return (np.asarray(image) + generator.normal(0, 10, image.size)).clip(0, 255).astype(np.uint8)
+        return (np.asarray(image) + generator.normal(0, 10, np.shape(image))).clip(0, 255).astype(np.uint8)
 
-    originals = faces.images[:: len(faces) // _PLANTED]
+    originals = faces.images[:: len(faces) // data.size(100, tiny=5)]
     row = {
         alter.__name__.capitalize(): f"{are_copies(cast, altered(originals, alter)).mean():.0%}"
         for alter in (*ALTERATIONS, noisy)
@@ -123,14 +129,8 @@ def known_again(data: Data) -> Iterator[dict[str, str]]:
     yield row | {"Of FER2013": f"{are_copies(cast, others.thumbnails).sum()} of {len(others):,}"}
 
 
-def _folder(data: Data) -> Path:
-    if data.folder is None:
-        raise SystemExit("This benchmark needs real faces. Give --data.")
-    return data.folder
-
-
 def _load(data: Data, name: str, images: int | None = None) -> Faces:
-    return load_faces(_folder(data) / name, subset=images)
+    return load_faces(data.path(name), subset=data.size(images, tiny=_TINY_IMAGES))
 
 
 def _renamed(faces: Faces, root: Path) -> Path:
@@ -141,16 +141,14 @@ def _renamed(faces: Faces, root: Path) -> Path:
     return root
 
 
-def _scores(folder: Path, spec: dict[str, Any]) -> dict[tuple[str, str], str]:
+def _scores(space: Workspace, sweep: dict[str, Any]) -> dict[tuple[str, str], str]:
     """By data set and pipeline."""
-    sweep, out = folder / "sweep.yaml", str(folder / "out")
-    sweep.write_text(json.dumps(spec))
-    command(folder, "run", str(sweep), "--workers", "0", "--out", out)
+    space.run(sweep)
     return {
         (row["dataset"], row["pipeline"]): "{:.1f} [{:.1f}, {:.1f}]".format(
             *(100 * row[f"accuracy{end}"] for end in ("", "_low", "_high"))
         )
-        for row in json.loads(command(folder, "leaderboard", out, "--format", "json").output)
+        for row in json.loads(space.command("leaderboard", space.folder / "out", "--format", "json").output)
     }
 
 

@@ -2,60 +2,50 @@
 
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
 from sklearn.svm import SVC
 
-from benchmarks.harness import SMALL_IMAGES, Data, Race, require, scratch
-from fer_bench.api import planned
-from fer_bench.execution import driver
-from fer_bench.execution.pool import Pool
+from benchmarks.harness import Data, Race, Swept, require, run_here, scratch
 from fer_bench.learners.inputs import whole_tables
 from fer_bench.planning.plan import Plan
 from fer_bench.results.schema import Record
-from fer_bench.results.store import Store
 from fer_bench.search.job_run import JobRun
 
 OPTIMISERS = ["random", "ssa", "ga", "pso", "gwo", "woa", "de", "cmaes"]
 RUNS, BUDGET = 30, 200
 # Each searches one fold, once. The whole comparison would take NiaPy most of a day.
 _PEERS = ("ParticleSwarmAlgorithm", "GreyWolfOptimizer", "DifferentialEvolution", "GeneticAlgorithm")
-
-
-class _Swept(NamedTuple):
-    cpu_seconds: float
-    plan: Plan
-    # Those of the first run.
-    records: list[Record]
+_COARSE = {"classifier": {"svm": {name: {"log2": [-8, 8], "step": 2} for name in ("C", "gamma")}}}
 
 
 def optimisers(data: Data) -> Iterator[Race]:
     """In CPU time on one core, on `CK+48` if the data folder has it. Our times hold all but MLflow and the features."""
-    has_ckplus = data.folder and (data.folder / "CK+48").is_dir()
-    faces = data.keys(name="CK+48") if has_ckplus else data.keys(SMALL_IMAGES) | {"protocol": "stratified_kfold"}
+    title, faces = data.posed()
+    runs, budget, algorithms = data.size((RUNS, BUDGET, _PEERS), tiny=(2, 30, _PEERS[:1]))
     sweep = {
         "datasets": {"faces": faces},
-        "pipelines": [{"gabor_ssa_svm": {"reduce": {"pca": {"n_components": 35}}}}],
+        "pipelines": [{"gabor_ssa_svm": {"reduce": {"pca": {"n_components": 35}}} | data.size({}, tiny=_COARSE)}],
         "samplers": OPTIMISERS,
-        "budget": BUDGET,
+        "budget": budget,
     }
     with scratch() as folder:
         # This caches the features and compiles the solver.
-        _swept(folder / "warm", sweep | {"samplers": "default"})
-        live = _swept(folder / "live", sweep)
-        replayed = _swept(folder / "replayed", sweep | {"runs": RUNS, "replay": True})
-    peers = [_niapy_search(live.plan, fold, name) for fold, name in enumerate(_PEERS)]
+        run_here(sweep | {"samplers": "default"}, folder / "warm")
+        live = run_here(sweep, folder / "live")
+        replayed = run_here(sweep | {"runs": runs, "replay": True}, folder / "replayed")
+        live_records, replayed_records = _first_run(live), _first_run(replayed)
+    peers = [_niapy_search(live.plan, fold, name, budget) for fold, name in enumerate(algorithms)]
     search_seconds, peer = fmean(seconds for seconds, _ in peers), f"NiaPy and SVC, from {len(peers)} searches"
 
-    ours = fmean(each.outcome.tuning_score or 0 for each in live.records if each.job.fold < len(peers))
+    ours = fmean(each.outcome.tuning_score or 0 for each in live_records if each.job.fold < len(peers))
     theirs = fmean(score for _, score in peers)
-    require(abs(ours - theirs) < 0.02, f"the best tuning scores are {ours:.2%} and {theirs:.2%}")
-    work = f"{len(OPTIMISERS)} optimisers on {'CK+' if has_ckplus else f'{SMALL_IMAGES} faces'}"
+    require(abs(ours - theirs) < data.size(0.02, tiny=0.1), f"the best tuning scores are {ours:.2%} and {theirs:.2%}")
+    work = f"{len(OPTIMISERS)} optimisers on {title}"
     for swept, mode, target, check in (
-        (replayed, "replayed", 100, _agreement(live.records, replayed.records)),
-        (live, "live", 10, f"best tuning score {ours:.2%}, against {theirs:.2%}"),
+        (replayed, "replayed", 100, _agreement(live_records, replayed_records)),
+        (live, "live", 20, f"best tuning score {ours:.2%}, against {theirs:.2%}"),
     ):
         searches = len(swept.plan.jobs)
         yield Race(
@@ -63,15 +53,11 @@ def optimisers(data: Data) -> Iterator[Race]:
         )
 
 
-def _swept(folder: Path, sweep: dict[str, Any]) -> _Swept:
-    store, started = Store(folder), time.process_time()
-    with planned(sweep, {}, ()) as (plan, progress), store.running():
-        driver.begin(plan, store)
-        require(not driver.run_jobs(plan, store, Pool(0, None), progress).failures, "a job failed")
-    return _Swept(time.process_time() - started, plan, [store.record(job.id) for job in plan.jobs if job.seed == 0])
+def _first_run(swept: Swept) -> list[Record]:
+    return [swept.store.record(job.id) for job in swept.plan.jobs if job.seed == 0]
 
 
-def _niapy_search(plan: Plan, fold: int, algorithm: str) -> tuple[float, float]:
+def _niapy_search(plan: Plan, fold: int, algorithm: str, budget: int) -> tuple[float, float]:
     """The CPU time and best score of one search, on inner folds that are already reduced and scaled."""
     from niapy.algorithms import basic
     from niapy.problems import Problem
@@ -89,7 +75,7 @@ def _niapy_search(plan: Plan, fold: int, algorithm: str) -> tuple[float, float]:
             return 1 - fmean(model.fit(X.train, y.train).score(X.test, y.test) for X, y in splits)
 
     started = time.process_time()
-    _, error = getattr(basic, algorithm)(population_size=20, seed=0).run(Task(ErrorRate(2, -8, 8), max_evals=BUDGET))
+    _, error = getattr(basic, algorithm)(population_size=20, seed=0).run(Task(ErrorRate(2, -8, 8), max_evals=budget))
     return time.process_time() - started, 1 - error
 
 

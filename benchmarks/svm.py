@@ -14,7 +14,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
-from benchmarks.harness import Data, Race, agreement, closeness, in_new_process, scratch, timed
+from benchmarks.harness import Data, Race, agreement, closeness, timed
+from benchmarks.processes import workspace
 from fer_bench import SearchCV
 from fer_bench.core.arrays import Array
 from fer_bench.core.threads import single_threaded
@@ -24,9 +25,6 @@ from fer_bench.features import gabor
 from fer_bench.learners.chain.evaluator import ChainEvaluator
 from fer_bench.learners.chain.steps import Chain
 from fer_bench.learners.evaluator import Data as Rows
-
-AXIS = (2 ** np.linspace(-8, 8, 81)).tolist()
-GRID = [{"svm__gamma": gamma, "svm__C": C} for gamma, C in product(AXIS, AXIS)]
 
 
 def our_pipeline() -> Pipeline:
@@ -41,7 +39,9 @@ def grids(data: Data) -> Iterator[Race]:
     """Our times include the PCA and, for the grid, Optuna. Peers get a random sample of the points."""
     warm_up()
     X, y, folds = data.small
-    sample = np.random.default_rng(0).permutation(len(GRID))[:60]
+    axis = (2 ** np.linspace(-8, 8, data.size(81, tiny=5))).tolist()
+    grid = [{"svm__gamma": gamma, "svm__C": C} for gamma, C in product(axis, axis)]
+    sample = np.random.default_rng(0).permutation(len(grid))[: data.size(60, tiny=10)]
     reducers = [plain_pipeline()[:-1].fit(X[train]) for train, _ in folds]
     reduced = [
         (each.transform(X[train]), y[train], each.transform(X[test]))
@@ -49,21 +49,21 @@ def grids(data: Data) -> Iterator[Race]:
     ]
 
     def plain() -> list[list[Array]]:
-        machines = [SVC(C=GRID[at]["svm__C"], gamma=GRID[at]["svm__gamma"]) for at in sample]
+        machines = [SVC(C=grid[at]["svm__C"], gamma=grid[at]["svm__gamma"]) for at in sample]
         return [[machine.fit(train, labels).predict(test) for machine in machines] for train, labels, test in reduced]
 
     plain_seconds, expected = timed(plain)
     per_point = plain_seconds / len(sample)
-    search = SearchCV(our_pipeline(), {"svm__C": AXIS, "svm__gamma": AXIS}, cv=folds, refit=False)
+    search = SearchCV(our_pipeline(), {"svm__C": axis, "svm__gamma": axis}, cv=folds, refit=False)
     grid_seconds, _ = timed(lambda: search.fit(X, y))
     evaluator = ChainEvaluator(Chain.of(our_pipeline()), Rows.of(X, y), folds)
-    along_paths = [np.array(evaluator.predictions(fold, GRID))[sample] for fold in range(len(folds))]
+    along_paths = [np.array(evaluator.predictions(fold, grid))[sample] for fold in range(len(folds))]
     peer = f"`SVC` on reduced features ({len(sample)} points timed)"
     yield Race(
-        "81 x 81 grid of C and gamma", peer, grid_seconds, per_point * len(GRID), 40, agreement(along_paths, expected)
+        "81 x 81 grid of C and gamma", peer, grid_seconds, per_point * len(grid), 40, agreement(along_paths, expected)
     )
 
-    few = [GRID[at] for at in sample[:10]]
+    few = [grid[at] for at in sample[: data.size(10, tiny=1)]]
     plain_search = GridSearchCV(
         plain_pipeline(), [{key: [value] for key, value in each.items()} for each in few], cv=folds, refit=False
     )
@@ -71,10 +71,10 @@ def grids(data: Data) -> Iterator[Race]:
     our_scores = [search.cv_results_["mean_test_score"][search.cv_results_["params"].index(each)] for each in few]
     check = closeness(np.array(our_scores), plain_search.cv_results_["mean_test_score"], 0.003, "scores")
     peer = f"`GridSearchCV` over `Pipeline(PCA, SVC)` ({len(few)} points timed)"
-    yield Race("the same", peer, grid_seconds, plain_seconds / len(few) * len(GRID), 100, check)
+    yield Race("the same", peer, grid_seconds, plain_seconds / len(few) * len(grid), 100, check)
 
     def one_by_one() -> list[list[Any]]:
-        return [[evaluator.predictions(fold, [GRID[at]])[0] for at in sample] for fold in range(len(folds))]
+        return [[evaluator.predictions(fold, [grid[at]])[0] for at in sample] for fold in range(len(folds))]
 
     seconds, answers = timed(one_by_one)
     work = f"{len(sample)} scattered candidates, one by one"
@@ -84,18 +84,19 @@ def grids(data: Data) -> Iterator[Race]:
 def large_fit(data: Data) -> Iterator[Race]:
     """Each fit has a process to itself, to measure its memory. The peers take minutes, and are timed once."""
     faces = data.faces()
-    train, test = (
-        (faces.in_split(each) for each in ("train", "test")) if data.folder else np.split(np.arange(len(faces)), [3500])
-    )
+    if data.is_real():
+        train, test = faces.in_split("train"), faces.in_split("test")
+    else:
+        train, test = np.split(np.arange(len(faces)), [len(faces) * 5 // 6])
     X, y = gabor(faces.images), faces.class_numbers
-    reducer = Pipeline([("pca", ExactPCA(200)), ("scale", UnitVariance())]).fit(X[train])
-    with scratch() as folder:
-        np.savez(folder / "fit.npz", X=reducer.transform(X[train]), y=y[train], test=reducer.transform(X[test]))
-        ours = in_new_process(folder, "-m", __name__, "fer_bench", str(folder))
+    reducer = Pipeline([("pca", ExactPCA(data.size(200, tiny=20))), ("scale", UnitVariance())]).fit(X[train])
+    with workspace(data) as space:
+        np.savez(space.folder / "fit.npz", X=reducer.transform(X[train]), y=y[train], test=reducer.transform(X[test]))
+        ours = space.module(__name__, "fer_bench", space.folder)
         seconds, predicted = json.loads(ours.output)
         for module, name, target in (("sklearn", "`SVC`", 10), ("sklearnex", "scikit-learn-intelex", 5)):
             if find_spec(module):
-                peer_seconds, expected = json.loads(in_new_process(folder, "-m", __name__, module, str(folder)).output)
+                peer_seconds, expected = json.loads(space.module(__name__, module, space.folder).output)
                 check = agreement([predicted], [expected], 0.999 if module == "sklearn" else 0.99)
                 check += f"; our peak {max(ours.memory) / 1e9:.1f} GB"
                 yield Race(

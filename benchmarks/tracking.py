@@ -1,75 +1,60 @@
-"""Showing results: MLflow's first sync and the report, against the last release, on results that it wrote."""
+"""Showing results: MLflow's first sync, and a large report."""
 
-import json
-import shutil
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from statistics import fmean
 
 import numpy as np
 
-from benchmarks.harness import Data, Race, closeness, require, scratch
-from benchmarks.release import HERE, RELEASE, cpu_seconds, unpack_release
+from benchmarks.harness import Data, closeness, readable, require, run_here
+from benchmarks.processes import workspace
+from fer_bench import load_results
 from fer_bench.tracking.destination import Destination
 
-# The release's `run`, without its sync.
-_RUN_JOBS = """
-import pathlib, sys
-from fer_bench.api import Pool, Store, driver, planned
-store = Store(pathlib.Path(sys.argv[2]))
-with planned(sys.argv[1], {}, []) as (plan, progress), store.running():
-    driver.begin(plan, store)
-    driver.run_jobs(plan, store, Pool(0, None), progress)
-"""
 
-
-def first_sync(data: Data) -> Iterator[Race]:
+def first_sync(data: Data) -> Iterator[dict[str, str]]:
     """20 rows of 100 jobs each, into a new SQLite store."""
-    sweep = {"datasets": {"faces": {"synthetic": {"people": 10, "takes": 1}}}, "features": {"pixels": {"size": 8}}}
-    classifiers = [{"knn": {"n_neighbors": each}} for each in range(1, 21)]
-    with scratch() as folder:
-        times = _race(
-            folder, sweep | {"classifiers": classifiers, "samplers": "default", "seeds": [*range(10)]}, "sync"
-        )
-        ours, theirs = (_accuracies(folder / name) for name in ("ours", "theirs"))
-    require(len(ours) == 2020 and ours.keys() == theirs.keys(), "the stores hold other runs")
-    check = closeness(np.array([ours[key] for key in theirs]), np.array([*theirs.values()]), 1e-4, "accuracies")
-    yield Race("a first `sync` of 2,000 jobs, CPU time", f"commit {RELEASE}", *times, 3, check)
-
-
-def large_report(data: Data) -> Iterator[Race]:
-    """Each set has 7 classes and 40 people."""
+    rows, seeds = data.size((20, 10), tiny=(2, 1))
     sweep = {
-        "datasets": {name: {"synthetic": {"people": 40, "takes": 1, "seed": seed}} for seed, name in enumerate("abc")},
+        "datasets": {"faces": {"synthetic": {"people": 10, "takes": 1}}},
+        "features": {"pixels": {"size": 8}},
+        "classifiers": [{"knn": {"n_neighbors": each + 1}} for each in range(rows)],
+        "samplers": "default",
+        "seeds": [*range(seeds)],
+    }
+    with workspace(data) as space:
+        out = space.folder / "out"
+        jobs = len(run_here(sweep, out).plan.jobs)
+        usage = space.command("sync", out)
+        client = Destination.of(out).client()
+        newest = client.search_experiments(order_by=["creation_time DESC"])[0]
+        runs = client.search_runs([newest.experiment_id], max_results=2 * jobs)
+        expected = fmean(load_results(out).leaderboard["accuracy"])
+    require(len(runs) == jobs + rows, f"MLflow holds {len(runs):,} runs")
+    stored = fmean(run.data.metrics["accuracy"] for run in runs if "mlflow.parentRunId" not in run.data.tags)
+    yield {
+        "Work": f"A first `sync` of {jobs:,} jobs",
+        "CPU time": readable(usage.cpu_seconds),
+        "Check": closeness(np.array(stored), np.array(expected), 1e-4, "accuracies"),
+    }
+
+
+def large_report(data: Data) -> Iterator[dict[str, str]]:
+    """Each set has 7 classes and 40 people."""
+    pipelines, sets, people = data.size((40, 3, 40), tiny=(2, 1, 9))
+    sweep = {
+        "datasets": {f"set{at}": {"synthetic": {"people": people, "takes": 1, "seed": at}} for at in range(sets)},
         "protocol": {"subject_kfold": {"folds": 3, "inner_folds": 2}},
-        "features": [{"pixels": {"size": size}} for size in range(6, 46)],
+        "features": [{"pixels": {"size": 6 + at}} for at in range(pipelines)],
         "reduce": {"pca": {"n_components": [10, 20]}},
         "classifiers": {"svm": {"C": [1, 8], "gamma": [0.5, 2]}},
         "samplers": "grid",
     }
-    with scratch() as folder:
-        times = _race(folder, sweep, "report")
-        sizes = [(folder / name / "report.html").stat().st_size / 1e6 for name in ("ours", "theirs")]
-    check = f"pages of {sizes[0]:.1f} and {sizes[1]:.1f} MB"
-    yield Race("`report` of 40 pipelines on 3 sets, CPU time", f"commit {RELEASE}", *times, 0.5, check)
-
-
-def _race(folder: Path, sweep: dict[str, Any], command: str) -> tuple[float, float]:
-    """Our time and the release's, for `command` on the folders `ours` and `theirs`."""
-    release, cache = unpack_release(folder), folder / "cache"
-    (folder / "sweep.yaml").write_text(json.dumps(sweep))
-    cpu_seconds(release, cache, "-c", _RUN_JOBS, folder / "sweep.yaml", folder / "theirs")
-    shutil.copytree(folder / "theirs", folder / "ours")
-    return (
-        cpu_seconds(HERE, cache, "-m", "fer_bench", command, folder / "ours"),
-        cpu_seconds(release, cache, "-m", "fer_bench", command, folder / "theirs"),
-    )
-
-
-def _accuracies(folder: Path) -> dict[str, float]:
-    """A job's by its id, and a row's by its pipeline, since a row's key differs from release to release."""
-    found = {}
-    for run in Destination(folder, None).client().search_runs(["1"], max_results=5000):
-        is_job = "mlflow.parentRunId" in run.data.tags
-        found[run.data.tags["fer_bench.key"] if is_job else run.data.params["pipeline"]] = run.data.metrics["accuracy"]
-    return found
+    with workspace(data) as space:
+        run_here(sweep, out := space.folder / "out")
+        usage = space.command("report", out)
+        size = (out / "report.html").stat().st_size
+    yield {
+        "Work": f"`report` of {pipelines} pipelines on {sets} sets",
+        "CPU time": readable(usage.cpu_seconds),
+        "Page": f"{size / 1e6:.1f} MB",
+    }
