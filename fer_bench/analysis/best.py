@@ -4,7 +4,7 @@ from typing import Any
 
 from fer_bench.analysis.predictions import interval_values
 from fer_bench.analysis.selection import Exclusion, Selection
-from fer_bench.analysis.wording import METRIC_NAMES, in_words
+from fer_bench.analysis.wording import METRIC_NAMES, in_words, percent
 from fer_bench.core.errors import some
 
 _EXCLUSIONS = {
@@ -35,10 +35,15 @@ def selection_values(selection: Selection) -> dict[str, Any]:
 
 def answer(selection: Selection, with_notes: bool = True) -> str:
     """The choice, its estimate and whether it clearly leads, in a few sentences. Then the chosen row's notes."""
+    return " ".join(filter(None, answer_sentences(selection, with_notes)))
+
+
+def answer_sentences(selection: Selection, with_notes: bool = True) -> tuple[str, str]:
+    """`answer` in two parts: the choice with its estimate, and the rest."""
     plan = selection.row.plan
     notes = [*plan.protocol_notes, *plan.pipeline_notes] if with_notes else []
-    sentences = [choice(selection), _estimate(selection), _lead(selection), *notes]
-    return " ".join(filter(None, sentences))
+    rest = filter(None, [_beside_own_score(selection), _lead(selection), *notes])
+    return f"{choice(selection)} {_estimate(selection)}", " ".join(rest)
 
 
 def choice(selection: Selection) -> str:
@@ -61,13 +66,25 @@ def _estimate(selection: Selection) -> str:
     scores, metric = selection.scores, selection.row.metric
     words = f"Expect {in_words(scores.of(metric))}{_in(metric)}"
     if len(selection.wins) > 1:
-        words += " from this way of choosing"
+        words += " from choosing by tuning score"
     if scores.leads_with_unseen:
         whole = in_words(getattr(scores, metric))
         return f"{words} on people and pictures that the two sets do not share. With the shared ones it is {whole}."
     if scores.seen_in_training and scores.unseen:
         words += f", or {in_words(scores.unseen[metric])} without the copies of training images"
     return f"{words}{', but this protocol leaks' if selection.board.plan.leaks else ''}."
+
+
+def _beside_own_score(selection: Selection) -> str:
+    """Why the estimate is not the chosen row's score on the leaderboard. Nothing if the two read the same."""
+    row = selection.row
+    estimate, own = (percent(scores.of(row.metric).value) for scores in (selection.scores, row.scores))
+    if estimate == own:
+        return ""
+    return (
+        f"That is not this row's own {own}%: it tests the choosing too, by taking in each fold the row that tuned best "
+        "there."
+    )
 
 
 def _lead(selection: Selection) -> str:

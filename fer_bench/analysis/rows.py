@@ -131,6 +131,11 @@ class Row:
         return fmean(values) if len(values) == len(self.jobs) else None
 
     @property
+    def is_near_chance(self) -> bool:
+        """Whether it is not clearly better than guessing."""
+        return self.scores.of("balanced_accuracy").low <= 1 / len(self.classes)
+
+    @property
     def is_spread(self) -> bool:
         return any(job.workers > 1 for job in self.jobs)
 

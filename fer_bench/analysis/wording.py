@@ -26,5 +26,11 @@ def in_words(estimate: Sequence[float]) -> str:
     return f"{value}% [{low}, {high}]"
 
 
+def in_points(difference: Sequence[float]) -> str:
+    """A difference of two shares, with its interval."""
+    value, low, high = (f"{100 * share:+z.1f}" for share in difference[:3])
+    return f"{value} points [{low}, {high}]"
+
+
 def factor(ratio: float) -> str:
     return f"{ratio:,.0f}" if ratio >= 10 else f"{ratio:.1f}" if ratio >= 1 else f"{ratio:.2g}"

@@ -12,6 +12,7 @@ from fer_bench.results.schema import Claim
 
 @dataclass(frozen=True)
 class Replication:
+    board: Board
     row: Row
     claim: Claim | None
     # For a row that leaks, the same pipeline and sampler on a protocol that does not.
@@ -47,16 +48,17 @@ class Replication:
 
 def replications(boards: list[Board], orderings: list[TestedOrdering]) -> list[Replication]:
     """Of the complete rows that have a claim, that leak and have a fair counterpart, or that an ordering puts ahead."""
-    rows = [row for board in boards for row in board.ranked]
+    rows = {row: board for board in boards for row in board.ranked}
     fair = {_counterpart(row): row for row in reversed(rows) if not row.plan.leaks}
     found = (
         Replication(
+            board=board,
             row=row,
             claim=row.sweep.claim_for(row.plan),
             fair=fair.get(_counterpart(row)) if row.plan.leaks else None,
             orderings=[each for each in orderings if each.better is row],
         )
-        for row in rows
+        for row, board in rows.items()
     )
     return [each for each in found if each.claim or each.fair or each.orderings]
 

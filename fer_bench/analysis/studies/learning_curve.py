@@ -6,7 +6,8 @@ from fer_bench.analysis.boards import Board
 from fer_bench.analysis.predictions import PooledPredictions
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.studies.retested import DROP_COLUMNS, SCORE_COLUMNS, counted_scores, drop_values, retested
-from fer_bench.analysis.studies.study import Line, Metric, Study
+from fer_bench.analysis.studies.study import Line, Metric, Question, RowLines, Study, with_interval
+from fer_bench.analysis.wording import in_points, percent
 from fer_bench.results.schema import RowPlan
 
 
@@ -32,9 +33,21 @@ def _metrics(lines: Iterator[Line]) -> Iterator[Metric]:
     return (Metric(line["metric"], line[line["metric"]], line["images"]) for line in lines)
 
 
+def _answer(found: RowLines) -> str:
+    board, row, lines = found
+    least, whole = lines[0], lines[-1]
+    if least is whole:
+        return ""
+    return (
+        f"With {100 * least['train_size']:g}% of its training fold, {row.name} scores {percent(least[board.metric])}% "
+        f"in place of {percent(whole[board.metric])}%. The rest brings {in_points(with_interval(least, 'drop'))}."
+    )
+
+
 STUDY = Study(
     _values,
     ["train_size", "images", "people", *SCORE_COLUMNS, *DROP_COLUMNS],
     _metrics,
     "Add a line such as `train_sizes: [0.25, 0.5]` to the sweep, and run it to its end.",
+    question=Question("How much data does it need?", _answer),
 )

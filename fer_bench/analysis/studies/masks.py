@@ -13,9 +13,11 @@ from fer_bench.analysis.boards import Board
 from fer_bench.analysis.jobs import MASK_BASELINES, JobSummary, pooled
 from fer_bench.analysis.predictions import interval_values
 from fer_bench.analysis.rows import Row
-from fer_bench.analysis.studies.study import Line, Metric, Study
+from fer_bench.analysis.studies.study import Line, Metric, Question, RowLines, Study, with_interval
+from fer_bench.analysis.wording import in_points
 from fer_bench.core.arrays import Array
 from fer_bench.metrics.paired import Difference, Noise, difference
+from fer_bench.results.predictions import ALL_KEPT, FILTERED, RANDOM_MASK
 
 _AGREEMENTS = ("agreement", "chance_agreement")
 _AVERAGED = ("kept", "offered", "fitness", "tuning_score", *_AGREEMENTS)
@@ -98,6 +100,22 @@ def _metrics(lines: Iterator[Line]) -> list[Metric]:
     return [Metric(name, value) for name, value in means(found).items()] if found else []
 
 
+def _answer(found: RowLines) -> str:
+    _, row, lines = found
+    mean = means(lines)
+    kept = f"{row.name} keeps {mean['kept']:,.0f} of {mean['offered']:,.0f} {lines[0]['unit']}."
+    leads = [with_interval(mean, f"over_{baseline}") for baseline in (ALL_KEPT, RANDOM_MASK, FILTERED)]
+    if any(None in lead for lead in leads):
+        return kept
+    _, low, high = leads[0]
+    gain = "a clear gain" if low > 0 else "a clear loss" if high < 0 else "no clear gain or loss"
+    over_all, over_random, over_filter = map(in_points, leads)
+    return (
+        f"{kept} Against keeping all, that is {gain} on the test faces: {over_all}. "
+        f"It is at {over_random} against a random mask, and {over_filter} against a filter."
+    )
+
+
 STUDY = Study(
     _values,
     [
@@ -115,4 +133,5 @@ STUDY = Study(
     ],
     _metrics,
     "Masks need a pipeline with the step mask, as in the sweep feature_selection.",
+    question=Question("What did selecting features gain?", _answer),
 )

@@ -7,7 +7,8 @@ import numpy as np
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.predictions import PooledPredictions, interval_values
 from fer_bench.analysis.rows import Row
-from fer_bench.analysis.studies.study import Line, Metric, Study
+from fer_bench.analysis.studies.study import Line, Metric, Question, RowLines, Study
+from fer_bench.analysis.wording import percent
 from fer_bench.core.arrays import Array
 from fer_bench.datasets.files.tree import natural_key
 from fer_bench.metrics.gaps import largest_gap
@@ -53,6 +54,18 @@ def _metrics(lines: Iterator[Line]) -> Iterator[Metric]:
     yield from (Metric(*each) for each in gaps.items())
 
 
+def _answer(found: RowLines) -> str:
+    gaps = {line["group"]: line for line in found.lines if line["best"]}
+    clear = [
+        f"by {group}, where {line['best']} leads {line['worst']} by {percent(line['gap'])} points"
+        for group, line in gaps.items()
+        if line["gap_low"] > 0
+    ]
+    if clear:
+        return f"The accuracy of {found.row.name} clearly differs {'; and '.join(clear)}."
+    return f"The accuracy of {found.row.name} shows no clear gap by {' or '.join(gaps)}." if gaps else ""
+
+
 STUDY = Study(
     _values,
     [
@@ -64,4 +77,5 @@ STUDY = Study(
     _metrics,
     "The sets tell nothing of pose, sex, session or light. List the images in a manifest with such a column, name it "
     "as in `groups: [site]` among the set's keys, and run the sweep again.",
+    question=Question("Does it serve all groups alike?", _answer),
 )

@@ -7,8 +7,9 @@ import numpy as np
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.studies.retested import DROP_COLUMNS, SCORE_COLUMNS, counted_scores, drop_values, retested
-from fer_bench.analysis.studies.study import Line, Metric, Study
-from fer_bench.metrics.paired import holm
+from fer_bench.analysis.studies.study import Line, Metric, Question, RowLines, Study
+from fer_bench.analysis.wording import percent
+from fer_bench.metrics.paired import LEVEL, holm
 from fer_bench.results.predictions import REFITTED, TEST
 
 
@@ -34,9 +35,23 @@ def _metrics(lines: Iterator[Line]) -> Iterator[Metric]:
             yield Metric(f"{line['corruption']} {line['level']:g}/{name}", line[name])
 
 
+def _answer(found: RowLines) -> str:
+    board, row, lines = found
+    lines = [line for line in lines if line["level"]]
+    if not (hurt := [line for line in lines if line["drop"] > 0 and line["corrected_p"] < LEVEL]):
+        caveat = ", but it is not clearly above chance to begin with" * row.is_near_chance
+        return f"No corruption clearly lowers the score of {row.name}{caveat}." if lines else ""
+    worst = max(hurt, key=lambda line: line["drop"])
+    return (
+        f"{row.name} clearly loses in {len(hurt)} of {len(lines)} corrupted tests, most under {worst['corruption']} "
+        f"at level {worst['level']:g}: from {percent(worst['plain'])}% to {percent(worst[board.metric])}%."
+    )
+
+
 STUDY = Study(
     _values,
     ["corruption", "level", "unit", *SCORE_COLUMNS, "plain", *DROP_COLUMNS, "corrected_p"],
     _metrics,
     "Add a line such as `corruptions: [blur, noise, cover_mouth]` to the sweep, and run it again.",
+    question=Question("Does it bear corrupted faces?", _answer),
 )

@@ -26,6 +26,14 @@ class RowLines(NamedTuple):
     lines: list[Line]
 
 
+class Question(NamedTuple):
+    """What a study is asked, for the top of a report."""
+
+    words: str
+    # In a sentence or two about one complete row. Empty if its lines say nothing to the point.
+    answer: Callable[[RowLines], str]
+
+
 class Study(NamedTuple):
     """A question that is asked of leaderboard rows, such as how they bear noise."""
 
@@ -39,6 +47,7 @@ class Study(NamedTuple):
     how_to_get: str
     # Whether one table holds the rows of several boards. Otherwise each board gets its own.
     spans_boards: bool = False
+    question: Question | None = None
 
     def of(self, boards: Sequence[Board], wanted: Callable[[Row], bool] = lambda row: True) -> list[list[RowLines]]:
         """The wanted rows that have lines, in the leaderboard's order, as a list for each table."""
@@ -49,6 +58,11 @@ class Study(NamedTuple):
     def of_row(self, board: Board, row: Row) -> RowLines:
         names = row.names()
         return RowLines(board, row, [names | values for values in self.values(board, row)])
+
+
+def with_interval(line: Line, key: str) -> list[float]:
+    """A value and the two ends of its interval."""
+    return [line[key + end] for end in ("", "_low", "_high")]
 
 
 def lines_of(found: Iterable[RowLines]) -> list[Line]:

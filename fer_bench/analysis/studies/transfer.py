@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.studies.retested import SCORE_COLUMNS, counted_scores
-from fer_bench.analysis.studies.study import Line, Metric, Study
+from fer_bench.analysis.studies.study import Line, Metric, Question, RowLines, Study, with_interval
+from fer_bench.analysis.wording import in_words
 from fer_bench.results.schema import RowPlan
 
 
@@ -36,12 +37,24 @@ def _metrics(lines: Iterator[Line]) -> Iterator[Metric]:
     return (Metric(f"{line['train']} to {line['test']}", line[line["metric"]]) for line in lines)
 
 
+def _answer(found: RowLines) -> str:
+    board, row, (line,) = found
+    if line["train"] == line["test"]:
+        return ""
+    return (
+        f"Trained on {line['train']}, {row.name} scores {in_words(with_interval(line, board.metric))} on "
+        f"{line['test']}, in the {line['classes']} classes that they share."
+        f"{' That is not clearly above chance.' * row.is_near_chance}"
+    )
+
+
 STUDY = Study(
     _values,
     ["train", "test", *SCORE_COLUMNS, "classes", "tested_images", "metric"],
     _metrics,
     "Give the sweep two or more sets and `protocol: [default, cross_dataset]`, and run it to its end.",
     spans_boards=True,
+    question=Question("Does it work on another set?", _answer),
 )
 
 
