@@ -1,4 +1,4 @@
-# A Ray head, workers, MLflow and PostgreSQL. docs/cluster.md has the steps.
+# A Ray head, workers, MLflow and PostgreSQL. docs/how-to/cluster.md has the steps.
 name: fer-bench
 
 x-image: &image

@@ -1,4 +1,4 @@
-# A sweep as a job for KubeRay 1.6 or later. docs/cluster.md has the steps.
+# A sweep as a job for KubeRay 1.6 or later. docs/how-to/cluster.md has the steps.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:

@@ -1,17 +1,16 @@
-"""The sweep and the commands of docs/reviewers.md, run on a smaller scale, and each study in its five places."""
+"""The sweep and the commands of docs/how-to/reviewers.md, run on a smaller scale, and each study in its five places."""
 
 import csv
 import io
 import json
 import re
-import shlex
 from contextlib import chdir
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 from support.commands import output, rows
-from support.examples import DOCS
+from support.examples import DOCS, files_of, follow
 from support.pictures import face, save
 
 from fer_bench import load_results
@@ -22,50 +21,47 @@ from fer_bench.reports.page.page_studies import study_views
 from fer_bench.results.store import Store
 from fer_bench.tracking.contents import study_metrics
 
-PAGE = (DOCS / "reviewers.md").read_text()
+PAGE = (DOCS / "how-to" / "reviewers.md").read_text()
 ASKED = ["robustness", "learning_curve", "per_group", "differences", "transfer"]
 NAMES = ["dataset", "protocol", "pipeline", "sampler"]
 SMALLER = ["budget=1", "train_sizes=0.5", "protocol=[{subject_kfold: {folds: 2, inner_folds: 2}}, cross_dataset]"]
 QUICK = [word for setting in (*SMALLER, "corruptions=[{noise: 40}, cover_mouth]") for word in ("--set", setting)]
+# Files in CK+'s and CMU's layouts replace the rendered sets, which have no groups.
+QUICK += ["--data", "ours=photos", "--data", "other=cmu_faces"]
 
 
 def write_sets():
     for person in range(8):
         for number, (word, name) in enumerate({"angry": "anger", "happy": "happiness", "sad": "sadness"}.items()):
-            save(Path(f"data/CK+48/{name}/S{person:03}_00{number}_00000017.png"), face(person, name))
+            save(Path(f"photos/{name}/S{person:03}_00{number}_00000017.png"), face(person, name))
             pose, eyes = ("left", "straight", "up")[(person + number) % 3], ("open", "sunglasses")[person % 2]
-            save(Path(f"data/cmu_faces/p{person}/p{person}_{pose}_{word}_{eyes}.pgm"), face(20 + person, name))
+            save(Path(f"cmu_faces/p{person}/p{person}_{pose}_{word}_{eyes}.pgm"), face(20 + person, name))
 
 
-def write_theirs(folds):
+def add_theirs(folds):
     """A model that sees anger in everybody."""
     tested = [
-        line for line in csv.DictReader(io.StringIO(folds)) if (line["dataset"], line["side"]) == ("ckplus", "test")
+        line for line in csv.DictReader(io.StringIO(folds)) if (line["dataset"], line["side"]) == ("ours", "test")
     ]
-    Path("theirs.csv").write_text(
-        "\n".join(["dataset,image,predicted", *(f"ckplus,{line['image']},anger" for line in tested)])
-    )
+    lines = [f"ours,{line['image']},anger" for line in tested]
+    Path("theirs.csv").write_text("\n".join(["dataset,image,predicted", *lines]))
+    with Path("revision.yaml").open("a") as sweep:
+        sweep.write("  - " + re.search(r"`({name: theirs.*?})`", PAGE)[1])
 
 
 @pytest.fixture(scope="module")
 def done(tmp_path_factory):
     """The results folder, and what each command printed."""
-    name, sweep = re.search(r"```yaml\n# (\S+)\n(.*?)```", PAGE, re.S).groups()
-    assert len(sweep.splitlines()) < 20
-    printed = {}
     with (
         chdir(tmp_path_factory.mktemp("revision")),
         patch("fer_bench.cli.sweeps._update_mlflow"),
         patch("fer_bench.api.following"),
     ):
         write_sets()
-        Path(name).write_text(sweep)
-        for line in "".join(re.findall(r"```sh\n(.*?)```", PAGE, re.S)).splitlines():
-            _, command, *arguments = shlex.split(line.partition(" > ")[0])
-            extra = {"run": [*QUICK, "--workers", 0], "folds": QUICK}.get(command, [])
-            printed[arguments[0] if command == "show" else command] = output(command, *arguments, *extra)
-            if command == "folds":
-                write_theirs(printed["folds"])
+        Path("revision.yaml").write_text(files_of(PAGE)["revision.yaml"])
+        add_theirs(output("folds", "revision.yaml", "--format", "csv", *QUICK))
+        printed = follow(PAGE, run=[*QUICK, "--workers", 0], folds=QUICK)
+        printed["per_group"] = output("show", "per_group", "--dataset", "other")
         return Path("results/revision").absolute(), printed
 
 
@@ -79,7 +75,7 @@ def test_each_command_prints_its_answer(done):
     assert all(name in printed["run"] for name in ("gabor", "both", "theirs")) and "train size" not in printed["run"]
     assert "cover_mouth" in printed["robustness"] and re.search(r"made\s+elsewhere:\s+theirs", printed["robustness"])
     assert "50%" in printed["learning_curve"] and "Largest gaps" in printed["per_group"]
-    assert r"\begin{tabular}" in printed["differences"] and "On cmu" in printed["transfer"]
+    assert r"\begin{tabular}" in printed["differences"] and "On other" in printed["transfer"]
     assert list((folder.parents[1] / "maps").glob("**/*.png"))
 
 
@@ -95,7 +91,7 @@ def test_a_study_is_a_frame_and_a_table_in_every_format(done, frames, name):
 
 
 def test_a_study_is_a_section_of_the_page_with_figures_and_has_metrics(done, tmp_path):
-    boards = [each for each in read_boards([Store(done[0])]) if each.plan.dataset == "cmu"]
+    boards = [each for each in read_boards([Store(done[0])]) if each.plan.dataset == "other"]
     views = study_views(boards, [], FigureFolder(tmp_path), None)
     shown = [view for each in views.values() for view in each]
     assert {view.name for view in shown if view.tables and view.figures} == set(ASKED)
@@ -121,5 +117,5 @@ def test_the_studies_agree_with_the_leaderboard(frames):
     assert list(pairs.difference) == pytest.approx(of_rows(pairs) - of_rows(others))
     cells = frames.transfer.query("pipeline == 'hog'")
     assert sorted(zip(cells.train, cells.test, strict=True)) == [
-        (a, b) for a in ("ckplus", "cmu") for b in ("ckplus", "cmu")
+        (a, b) for a in ("other", "ours") for b in ("other", "ours")
     ]

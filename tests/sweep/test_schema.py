@@ -21,7 +21,7 @@ def validator():
 
 
 def test_the_schema_accepts_every_built_in_sweep_and_the_manuals(validator):
-    blocks = [each for page in DOCS.glob("*.md") for each in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)]
+    blocks = [each for page in DOCS.rglob("*.md") for each in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)]
     examples = [each for each in map(parse_yaml, blocks) if set(each) <= set(SweepSpec.model_fields)]
     assert len(examples) > 4
     for sweep in (*examples, *map(read_yaml, built_in().values())):
