@@ -40,6 +40,13 @@ class Component(Frozen):
     source: str = ""
     # What the user's code read: a hash of a feature's rows, or the edition of another part; see `PartReads`.
     inputs: str = ""
+    # The options that hold a path on this machine. `source` or `inputs` stands for what is there.
+    placed: list[str] = []
+
+    def anywhere(self) -> Self:
+        """Without those paths, so that it is the same part wherever its files lie."""
+        options = {name: value for name, value in self.options.items() if name not in self.placed}
+        return self.model_copy(update={"options": options, "placed": []})
 
     @property
     def code_key(self) -> str:
@@ -125,9 +132,17 @@ class _Pipeline(Frozen):
         return next((each.mask for part in self.parts.values() for each in part.ranges.values() if each.mask), None)
 
     @property
+    def places(self) -> list[str]:
+        """The paths on this machine of the networks and other files that it is known by."""
+        return [part.options[name] for part in (*self.features.values(), *self.steps) for name in part.placed]
+
+    def anywhere(self) -> Self:
+        return self.model_copy(update={"features": {label: each.anywhere() for label, each in self.features.items()}})
+
+    @property
     def digest(self) -> str:
-        """A hash of all but its name."""
-        return fingerprint(self.model_dump(mode="json", exclude_defaults=True, exclude={"name"}))
+        """A hash of all but its name and its `places`."""
+        return fingerprint(self.anywhere().model_dump(mode="json", exclude_defaults=True, exclude={"name"}))
 
 
 class ChainSpec(_Pipeline):
@@ -174,6 +189,9 @@ class KeyedSpec(_Pipeline):
     @property
     def steps(self) -> list[Component]:
         return [self.module, self.learner] if self.module else [self.learner]
+
+    def anywhere(self) -> Self:
+        return super().anywhere().model_copy(update={"learner": self.learner.anywhere()})
 
     @property
     def named_parts(self) -> list[tuple[Kind, Component]]:
@@ -265,9 +283,10 @@ class Job(Frozen):
 
     @cached_property
     def id(self) -> str:
-        """A hash of all but its names. Fields at their defaults are left out, so that a new one changes no id."""
+        """A hash of all but its names and places. Fields at their defaults are left out, so a new one changes no id."""
+        job = self.but(pipeline=self.pipeline.anywhere()) if self.pipeline.places else self
         names: Any = {"dataset": True, "protocol": True, "pipeline": {"name", "members"}, "sampler_name": True}
-        return fingerprint(self.model_dump(mode="json", exclude_defaults=True, exclude=names))
+        return fingerprint(job.model_dump(mode="json", exclude_defaults=True, exclude=names))
 
     @property
     def names(self) -> tuple[str, str, str, str]:

@@ -22,8 +22,18 @@ if TYPE_CHECKING:
     from fer_bench.results.store import Store
 
 Sweep = Annotated[str, typer.Argument(help="A sweep file, or a built-in name from `fer-bench list`.")]
+SweepOrFolder = Annotated[
+    str,
+    typer.Argument(
+        help="A sweep file, a built-in name from `fer-bench list`, or a results folder. The code that a file names, "
+        "or that a folder holds, is run: read other people's first."
+    ),
+]
 Data = Annotated[list[str] | None, typer.Option(metavar="NAME=PATH", help="Give or replace a data set's path.")]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder; by default results/NAME.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The results folder; by default results/NAME, or the folder that is run."),
+]
 Workers = Annotated[
     int | None,
     typer.Option(
@@ -37,7 +47,7 @@ Settings = Annotated[
 
 
 def run(
-    sweep: Sweep,
+    sweep: SweepOrFolder,
     data: Data = None,
     out: Out = None,
     workers: Workers = None,
@@ -49,6 +59,7 @@ def run(
     check_sweep(sweep, _paths(data), settings or [])
     with lasting_imports():
         from fer_bench.api import begun, execute
+        from fer_bench.execution.handover import notes_on_copy
         from fer_bench.execution.pool import Pool
         from fer_bench.reports.tables.decisions import decisions
 
@@ -68,6 +79,8 @@ def run(
         raise typer.Exit(STOPPED_STATUS) from None
     if summary.without_result < len(plan.jobs):
         show_sweep(store, form)
+    for note in notes_on_copy(plan, store):
+        say(note)
     _sum_up(summary, store)
     if sweep == "quickstart":
         say("Now try your own faces: fer-bench run starter --data mine=PATH")
@@ -77,7 +90,7 @@ def run(
 
 
 def plan(
-    sweep: Sweep,
+    sweep: SweepOrFolder,
     data: Data = None,
     out: Out = None,
     workers: Workers = None,
@@ -87,16 +100,15 @@ def plan(
 ) -> None:
     """Estimate a sweep's jobs, fits, time and memory from a short calibration."""
     check_sweep(sweep, _paths(data), settings or [])
-    from fer_bench.api import planned
+    from fer_bench.api import planned, store_for
     from fer_bench.execution.driver import recall
     from fer_bench.execution.pool import Pool
     from fer_bench.planning.calibration import estimate
     from fer_bench.reports.tables.forecast import forecast
-    from fer_bench.results.store import Store
 
     pool = Pool.chosen(workers, address)
     with prints_to_stderr(), planned(sweep, _paths(data), settings or []) as (jobs, progress):
-        recall(jobs, store := Store.of_sweep(jobs.spec.name, out))
+        recall(jobs, store := store_for(jobs.spec, jobs.received, out))
         cores, bar = pool.cores(), progress.add_task("Calibrating", total=len(jobs.rows))
         estimated = estimate(jobs, lambda: progress.advance(bar))
     show(forecast(estimated, cores, store.finished_ids(), pool.address is None), form)
@@ -104,7 +116,11 @@ def plan(
 
 def folds(sweep: Sweep, data: Data = None, settings: Settings = None, form: Format = Form.table) -> None:
     """List a sweep's outer folds, for a model that is run elsewhere."""
+    from fer_bench.config.files import find_sweep
+
     check_sweep(sweep, _paths(data), settings or [])
+    if Path(sweep).expanduser() in (file := find_sweep(sweep)).parents:
+        raise InputError(f"only `run` and `plan` run a folder's code. If you trust it, give its sweep file: {file}")
     from fer_bench.api import planned
     from fer_bench.reports.tables.decisions import decisions
     from fer_bench.reports.tables.folds import folds

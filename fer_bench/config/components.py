@@ -3,15 +3,17 @@
 import inspect
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 from fer_bench import catalog
+from fer_bench.config.files import written_path
 from fer_bench.core import plugins
 from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.parameters import checked_value, meant_value
-from fer_bench.core.plugins.objects import import_path_of, packed
+from fer_bench.core.plugins.objects import PackedObject, import_path_of, packed, unpacked
 from fer_bench.core.plugins.user_code import CodeFinder, UserCode
 from fer_bench.core.ranges import Range
 from fer_bench.core.traits import FeatureTraits, ReducerTraits
@@ -23,6 +25,17 @@ _TUNABLE_KINDS = ("feature", "reducer", "classifier")
 _Part = TypeVar("_Part", bound=Component)
 
 
+@dataclass
+class Named:
+    """What a sweep refers to outside itself, besides data sets and modules. Paths are as it writes them."""
+
+    # Those that fer_bench reads, and knows by their content.
+    files: list[str] = field(default_factory=list)
+    features_of_faces: list[str] = field(default_factory=list)
+    # The import path of each Python object in it, by the object's `id`.
+    objects: dict[int, str] = field(default_factory=dict)
+
+
 class ComponentReader:
     """Of one run. Import paths are looked for in `folder` first, and `code` collects what is behind each."""
 
@@ -30,22 +43,31 @@ class ComponentReader:
         plugins.end_run()
         self.folder, self._finder = folder, CodeFinder(folder)
         self.code: dict[str, UserCode] = {}
+        self.named = Named()
 
     def read(self, kind: catalog.Kind, written: list[Any]) -> list[Component]:
         return [self.component(kind, name, parameters) for name, parameters in listed(kind, written)]
 
     def component(self, kind: catalog.Kind, name: str, parameters: Any) -> Component:
         entry, source = self.entry(kind, name)
+        traits = FeatureTraits.of(entry.make)
+        paths = traits.path_options
         with located(name):
             if isinstance(parameters, Mapping):
-                paths = FeatureTraits.of(entry.make).path_options
                 parameters = {key: self.placed(each) if key in paths else each for key, each in parameters.items()}
+                if not traits.is_computed:
+                    self.named.features_of_faces += [
+                        str(parameters[key]) for key in traits.file_options[:1] if key in parameters
+                    ]
             component = spelled_out(entry, name, parameters, tunable=kind in _TUNABLE_KINDS)
             if kind == "feature":
                 _require_few_settings(component)
             if kind == "sampler" and (reserved := set(parameters or ()) & {*catalog.SAMPLER_CONTEXT}):
                 raise InputError(f"{min(reserved)} is set by the sweep, not by its samplers.")
-        return component.model_copy(update={"options": catalog.settable(kind, component.options), "source": source})
+        options = catalog.settable(kind, component.options)
+        return component.model_copy(
+            update={"options": options, "source": source, "placed": placed_among(options, paths)}
+        )
 
     def placed(self, written: Any) -> Any:
         """A path that exists is made absolute. Any other text may be a name."""
@@ -53,14 +75,18 @@ class ComponentReader:
             return [self.placed(each) for each in written]
         if not isinstance(written, str) or not written:
             return written
-        path = self.folder / Path(written.replace("\\", "/")).expanduser()
-        return str(path.resolve()) if path.exists() else written
+        if not (path := self.folder / written_path(written)).exists():
+            return written
+        self.named.files.append(written)
+        return str(path.resolve())
 
     def entry(self, kind: catalog.Kind, name: str) -> tuple[catalog.CatalogEntry, str]:
         """With what tells this version of the component from others."""
         if (path := catalog.import_path(kind, name)) is None:
             entry = catalog.lookup(kind, name)
             return entry, entry.version
+        if path not in self.code and (package := unpacked(path, self.folder)):
+            self._add_object(package)
         if path not in self.code:
             plugins.activate(first := self._finder.code(plugins.module_of(path)))
             # Importing it may have added the folder of its helpers to sys.path.
@@ -69,12 +95,18 @@ class ComponentReader:
 
     def path_to(self, value: Any) -> str:
         """An import path for a function or class. One that has none, as in a notebook, is given a module."""
-        if path := import_path_of(value):
-            return path
-        package = packed(value)
+        self.named.objects[id(value)] = path = import_path_of(value) or self._add_object(packed(value))
+        return path
+
+    def _add_object(self, package: PackedObject) -> str:
         self.code[package.path] = package.code(self._finder)
         plugins.activate(self.code[package.path])
         return package.path
+
+
+def placed_among(options: Mapping[str, Any], paths: Iterable[str]) -> list[str]:
+    """Those of the options that `ComponentReader.placed` found on this machine."""
+    return [key for key in paths if isinstance(options.get(key), str) and Path(options[key]).is_absolute()]
 
 
 def listed(kind: str, written: list[Any]) -> list[tuple[str, Any]]:

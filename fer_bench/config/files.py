@@ -1,21 +1,52 @@
-"""Reading a sweep file, and changing it from the command line."""
+"""Reading and writing a sweep file, and changing it from the command line."""
 
 import re
 from importlib.resources import files
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.representer import SafeRepresenter
 
 from fer_bench.core.errors import InputError, located, unknown
+from fer_bench.core.own_files import COPY_FOLDER, COPY_SWEEP
 from fer_bench.core.parameters import BareNone
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
+
+# In a sweep from Python a tuple is one value, where a list is a choice among several.
+_TUPLE = "!tuple"
+
+
+class _Constructor(SafeConstructor):
+    pass
+
+
+class _Representer(SafeRepresenter):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> Node:
+        must_stay_text = text == "None" and not isinstance(text, BareNone)
+        return self.represent_scalar("tag:yaml.org,2002:str", str.__str__(text), "'" if must_stay_text else None)
+
+    def represent_other(self, value: Any) -> Node:
+        """NumPy's numbers as Python's, and anything else, such as a path, as text."""
+        return self.represent_data(value.tolist() if hasattr(value, "tolist") else str(value))
+
+
+_Constructor.add_constructor(_TUPLE, lambda self, node: tuple(self.construct_sequence(node, deep=True)))
+_Representer.add_representer(tuple, lambda self, items: self.represent_sequence(_TUPLE, items))
+_Representer.add_representer(str, _Representer.represent_text)
+_Representer.add_multi_representer(str, _Representer.represent_text)
+_Representer.add_multi_representer(object, _Representer.represent_other)
 
 
 def built_in(folder: str = "") -> dict[str, Path]:
@@ -25,14 +56,38 @@ def built_in(folder: str = "") -> dict[str, Path]:
 
 
 def find_sweep(sweep: str) -> Path:
+    """From a file, a built-in name or a results folder. A folder that has a built-in name is written ./NAME."""
     path = Path(sweep).expanduser()
     if path.is_file():
         return path
     if sweep in built_in():
         return built_in()[sweep]
+    if path.is_dir():
+        if (copy := path / COPY_FOLDER / COPY_SWEEP).is_file():
+            return copy
+        if any(path.glob("sweep.json*")):
+            raise InputError(
+                f"{path} holds results but no copy of their sweep, which releases before 0.3.0 did not keep. "
+                f"Run the sweep file itself with --out {path}; that keeps the results and adds the copy."
+            )
+        raise InputError(f"{path} is a folder with no results. Give a sweep file, or the folder that `run` wrote.")
     if path.suffix or len(path.parts) > 1:
         raise InputError(f"there is no sweep file {path}.")
     raise unknown("sweep", sweep, built_in())
+
+
+def written_path(text: str) -> Path:
+    """A path as a sweep file gives it, perhaps from Windows."""
+    return Path(text.replace("\\", "/")).expanduser()
+
+
+def as_yaml(content: Any) -> str:
+    """What `parse_yaml` reads back as `content`, in the same order."""
+    writer, text = YAML(typ="safe", pure=True), StringIO()
+    writer.Representer, writer.width = _Representer, 120
+    writer.representer.sort_base_mapping_type_on_output = False
+    writer.dump(content, text)
+    return text.getvalue()
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -53,7 +108,7 @@ def parse_yaml(text: str) -> Any:
     if len(re.findall(r"[,\n]\s*", text)) > MAX_VALUES:
         raise _too_many()
     parser = YAML(typ="safe", pure=True)
-    parser.max_depth = MAX_DEPTH
+    parser.Constructor, parser.max_depth = _Constructor, MAX_DEPTH
     try:
         if (document := parser.compose(text)) is None:
             return None
@@ -110,8 +165,8 @@ def _check_and_mark(document: Node) -> None:
 def _copied(value: Any) -> Any:
     if isinstance(value, dict):
         return {str(key): _copied(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_copied(each) for each in value]
+    if isinstance(value, list | tuple):
+        return type(value)(map(_copied, value))
     return value if isinstance(value, str | int | float | None) else str(value)
 
 

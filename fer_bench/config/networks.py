@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fer_bench import catalog
-from fer_bench.config.components import ComponentReader, spelled_out
+from fer_bench.config.components import ComponentReader, placed_among, spelled_out
 from fer_bench.config.spec import validated
 from fer_bench.core.environment import environment_with
 from fer_bench.core.errors import InputError, located
@@ -45,7 +45,8 @@ def read_network(written: Any, reader: ComponentReader) -> dict[str, Any]:
     if None in sizes:
         raise InputError("size: give each choice as a number.")
     faces = Feature(**dict(reader.component("feature", "colour_pixels", {"size": max(sizes)})), view=view)
-    learner = network.model_copy(update={"options": options, "source": f"{entry.version} {start.digest}".strip()})
+    source, placed = f"{entry.version} {start.digest}".strip(), placed_among(options, ["model"])
+    learner = network.model_copy(update={"options": options, "source": source, "placed": placed})
     return {"features": {faces.name: faces}, "learner": learner, "module": module}
 
 

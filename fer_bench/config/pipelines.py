@@ -18,7 +18,7 @@ from fer_bench.estimators.pca import Whitening
 from fer_bench.faces.detection.detectors import known_detector
 from fer_bench.faces.variants import TRAINING_VARIANTS
 from fer_bench.faces.view import View
-from fer_bench.jobs import ChainSpec, Component, Feature, KeyedSpec, PipelineSpec
+from fer_bench.jobs import ChainSpec, Component, Feature, KeyedSpec, OutsideSpec, PipelineSpec
 from fer_bench.learners.kinds import LEARNERS
 
 # Written among a feature's options, they describe its branch of the pipeline.
@@ -60,7 +60,9 @@ def _read_pipeline(written: Any, reader: ComponentReader, sweep: SweepSpec) -> P
     known = built_in("pipelines")
     written = written if isinstance(written, Mapping) else {str(written): None}
     if any(key in written for key in UNTRAINED_KEYS):
-        return read_untrained(written)
+        if isinstance(untrained := read_untrained(written), OutsideSpec):
+            reader.named.files.append(untrained.file)
+        return untrained
     if len(written) == 1 and (name := next(iter(written))) not in (*PipelineKeys.model_fields, *LEARNERS):
         if name not in known:
             raise unknown("pipeline", name, known)

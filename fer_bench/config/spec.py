@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from fer_bench.config.files import apply_setting, built_in, find_sweep, read_yaml
+from fer_bench.config.files import apply_setting, built_in, find_sweep, read_yaml, written_path
 from fer_bench.core.errors import InputError, located, unknown
 from fer_bench.core.parameters import defaults
 from fer_bench.datasets.layouts import LAYOUTS, require_path
@@ -185,11 +185,17 @@ class SweepSpec(_Keys):
     spread: bool | Literal["auto"] = "auto"
     time_limit: Annotated[float, BeforeValidator(_seconds)] | None = None
     _folder: Path = Path()
+    _written: dict[str, Any] = {}
 
     @property
     def folder(self) -> Path:
         """Where relative paths and import paths start."""
         return self._folder
+
+    @property
+    def written(self) -> dict[str, Any]:
+        """Its keys as they were given, after every setting, and without the paths of its data sets."""
+        return self._written
 
     @model_validator(mode="after")
     def _settled_seeds(self) -> Self:
@@ -251,7 +257,13 @@ def load_spec(
         for name, dataset in spec.datasets.items():
             with located(f"datasets.{name}"):
                 _resolve_path(dataset, spec.folder)
+    given = {str(name): keys for name, keys in content["datasets"].items()}
+    spec._written = content | {"datasets": {name: _without_path(given[name]) for name in spec.datasets}}
     return spec, left_out
+
+
+def _without_path(keys: Any) -> dict[str, Any]:
+    return {key: each for key, each in keys.items() if key != "path"} if isinstance(keys, Mapping) else {}
 
 
 def _add_paths(datasets: dict[str, Any], data: Mapping[str, Any]) -> None:
@@ -271,6 +283,6 @@ def _resolve_path(dataset: DatasetSpec, base: Path) -> None:
     elif not (dataset.path or "").strip():
         raise InputError("the path is empty.")
     else:
-        location = base / Path(str(dataset.path).replace("\\", "/")).expanduser()
+        location = base / written_path(str(dataset.path))
         require_path(location)
         dataset.path = str(location.absolute())

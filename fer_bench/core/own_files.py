@@ -11,6 +11,8 @@ from fer_bench.core.errors import InputError
 PNG_MARK = {"Software": "fer_bench"}
 # In a report's folder of figures, the list of them.
 FIGURE_LEDGER = ".written.json"
+# In a results folder: the copy of its sweep, and in that the sweep file and the list of what was copied.
+COPY_FOLDER, COPY_SWEEP, COPY_LEDGER = "sweep_files", "sweep.yaml", "fer_bench_copy.json"
 # What `fingerprint` gives.
 HASH = "[0-9a-f]{24}"
 # A path from the cache's root. A user's photos may be named by hashes too, so the folder and the ending count.
@@ -64,7 +66,7 @@ def is_our_folder(path: Path) -> bool:
         return any((path.parent / each).exists() for each in ("sweep.json.gz", "run.lock"))
     return (
         bool(_BY_NAME.search(path.as_posix()))
-        or (path / FIGURE_LEDGER).exists()
+        or any((path / ledger).exists() for ledger in (FIGURE_LEDGER, COPY_LEDGER))
         or (
             path.name.endswith("_figures") and is_our_page(path.with_name(path.name.removesuffix("_figures") + ".html"))
         )

@@ -13,6 +13,7 @@ from rich.progress import Progress
 from fer_bench.core.progress import step
 from fer_bench.core.scores import Failure
 from fer_bench.execution.attempts import JobInputs
+from fer_bench.execution.handover import compare_jobs, keep_copy, require_safe_to_begin
 from fer_bench.execution.ledger import JobPiece, Ledger, Ready
 from fer_bench.execution.own_rows import know_by_rows
 from fer_bench.execution.pieces import Needs, Shared
@@ -53,8 +54,12 @@ class Summary(NamedTuple):
 
 def begin(plan: Plan, store: Store) -> None:
     """Make the plan the folder's sweep: now or, if it awaits rows, once `run_jobs` has them."""
+    require_safe_to_begin(plan, store)
     earlier = recall(plan, store)
+    if not awaits_rows(plan):
+        compare_jobs(plan, store)
     if earlier is None:
+        keep_copy(plan, store)
         store.write_sweep(plan.sweep_record(secrets.token_hex(8)))
     elif not awaits_rows(plan):
         _replace_sweep(plan, store, earlier)
@@ -75,6 +80,7 @@ def _replace_sweep(plan: Plan, store: Store, earlier: SweepRecord) -> None:
     for (old_name, data), (name, faces) in product(earlier.datasets.items(), plan.faces.items()):
         if faces.framing.alignment and (data.digest == faces.digest or old_name == name):
             _note_placements(plan, name, data.placements)
+    keep_copy(plan, store)
     store.write_sweep(plan.sweep_record(earlier.folder_id))
 
 
@@ -95,12 +101,14 @@ def run_jobs(plan: Plan, store: Store, pool: Pool, progress: Progress) -> Summar
 
         if awaits_rows(plan):
             know_by_rows(plan, workers(), progress)
+            compare_jobs(plan, store)
             _replace_sweep(plan, store, store.sweep())
         missing, untested = _jobs_to_do(plan, store)
         if untested:
             logger.warning("%d finished jobs lack a corrupted test. They get it with no search.", len(untested))
         trained = [job for job in missing if job.pipeline.is_trained]
         failed_tests = _run(trained, untested, plan, store, workers(), progress) if trained or untested else []
+    keep_copy(plan, store)
     ran = len(trained) + len(run_untrained(plan, store, {job.id for job in missing}, progress))
     return Summary(ran, len(plan.jobs) - ran, store.failures() + failed_tests)
 

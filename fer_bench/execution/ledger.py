@@ -11,6 +11,7 @@ from fer_bench.core.plugins.reads import Reads
 from fer_bench.core.scores import Failure
 from fer_bench.execution.attempts import JobInputs, SoFar, attempt_job
 from fer_bench.execution.epochs import Epochs
+from fer_bench.execution.handover import keep_copy
 from fer_bench.execution.pieces import Needs, Piece, Report, Shared, Work
 from fer_bench.execution.records import Records
 from fer_bench.jobs import Job
@@ -94,6 +95,7 @@ class Ledger:
 
     def write_sweep(self) -> None:
         self.store.write_sweep(self._plan.sweep_record(self.store.sweep().folder_id))
+        keep_copy(self._plan, self.store)
 
     def fail(self, job: Job, failure: Failure) -> None:
         reason = failure.reason

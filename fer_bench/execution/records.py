@@ -31,9 +31,10 @@ class Records:
         )
 
     def bring_up_to_date(self, job: Job) -> Record:
-        """Give a finished job's record today's names, of its row and of its images."""
+        """Give a finished job's record today's names, of its row, of its images and of its files' places."""
         record = self._store.record(job.id)
-        if record.job.names != job.names or record.tested != self._tested_in(job):
+        is_renamed = (record.job.names, record.job.pipeline.places) != (job.names, job.pipeline.places)
+        if is_renamed or record.tested != self._tested_in(job):
             return self._take_over(record, job)
         return record
 
@@ -70,7 +71,8 @@ class Records:
         }
 
     def _as_known_before(self, kind: catalog.Kind, part: Component) -> Component:
-        """Local code was known by its files alone, which is enough only if it can read nothing."""
+        """Local code was known by its files alone, which is enough only if it can read nothing. Paths were in ids."""
+        part = part.model_copy(update={"placed": []})
         code = self._plan.own_code.get(catalog.import_path(kind, part.name) or "")
         if code is None or not (code.files or named_files(part)):
             return part

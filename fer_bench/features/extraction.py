@@ -17,6 +17,8 @@ from fer_bench.core.arrays import Array
 from fer_bench.core.cache import ONE_RUN, fingerprint
 from fer_bench.core.errors import USER_CODE_ERRORS, InputError, describe
 from fer_bench.core.mapping import Mapper, WorkerLostError, map_here
+from fer_bench.core.plugins import reads
+from fer_bench.core.plugins.reads import Reads
 from fer_bench.core.plugins.user_code import UserCode
 from fer_bench.core.row_cache import PACK_BYTES, RowCache, Rows
 from fer_bench.core.scores import Failure
@@ -134,7 +136,8 @@ class _ViewPass:
             gpus = max(extractor.gpus for extractor in self._recipe.extractors.values())
             advance = announce(f"Features under {corruption.variant}" if corruption else "Features", len(missing))
             try:
-                for new_rows, count in mapper(_extract_block, self._recipe, self._tasks(missing, geometry), gpus):
+                for new_rows, count, seen in mapper(_extract_block, self._recipe, self._tasks(missing, geometry), gpus):
+                    reads.absorb(seen)
                     self._keep(new_rows)
                     advance(count)
             finally:
@@ -177,7 +180,8 @@ def _cache_of(request: TableRequest, image_keys: Array, corruption: PlacedCorrup
     return RowCache(ONE_RUN if extractor.only_run else "features", recipe, extractor.cache_keys(image_keys), faces)
 
 
-def _extract_block(recipe: _ViewRecipe, task: _BlockTask) -> tuple[dict[TableKey, _NewRows | Failure], int]:
+def _extract_block(recipe: _ViewRecipe, task: _BlockTask) -> tuple[dict[TableKey, _NewRows | Failure], int, Reads]:
+    """The rows, the number of photos, and what the user's code has read here."""
     for code in recipe.code:
         plugins.activate(code)
     (positions, photos), new_rows = task.block, dict[TableKey, _NewRows | Failure]()
@@ -190,7 +194,7 @@ def _extract_block(recipe: _ViewRecipe, task: _BlockTask) -> tuple[dict[TableKey
                 new_rows[key] = _NewRows(positions[which], rows, time.process_time() - started)
             except USER_CODE_ERRORS as error:
                 new_rows[key] = Failure(describe(error))
-    return new_rows, len(photos)
+    return new_rows, len(photos), reads.so_far()
 
 
 def _in_view(recipe: _ViewRecipe, task: _BlockTask) -> FaceBatch:

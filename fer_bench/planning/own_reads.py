@@ -64,6 +64,10 @@ def set_inputs(plan: Plan, inputs_of: InputsOf) -> None:
 def recall_reads(plan: Plan, earlier: SweepRecord | None, has_results: bool) -> None:
     """Give each watched part its edition. Results with no `earlier` sweep beside them have lost their list."""
     plan.reads = dict(earlier.reads) if earlier else {}
+    if plan.received:
+        # Its parts go on in their editions if the copy holds what they read. Another folder's own editions stand.
+        copied = plan.received.contents.reads
+        plan.reads = plan.reads | copied if earlier == plan.received.sweep else copied | plan.reads
     editions: dict[str, str] = {}
     for _, part, code in _watched(plan):
         if part.code_key not in editions:
@@ -87,7 +91,7 @@ def note_reads(plan: Plan, seen: Reads) -> bool:
         plan.reads[part.code_key] = with_reads(plan.reads[part.code_key], code, seen)
     for at, row in enumerate(plan.rows):
         if found := [plan.reads[each.part.code_key] for each in _readers(plan, row) if each.kind != "feature"]:
-            digest = fingerprint([sorted(each.inputs.values()) for each in found])
+            digest = fingerprint([sorted(set(each.inputs.values()) - {ABSENT, WRITTEN}) for each in found])
             plan.rows[at] = row.model_copy(update={"reads_digest": digest})
     return plan.reads != before
 
@@ -113,6 +117,34 @@ def named_files(part: Component) -> list[str]:
             inside = (path for path in Path(text).rglob("*") if path.is_file())
             found += [name, *map(reads.file_input, islice(inside, _MOST_FILES_IN_A_FOLDER + 1))]
     return found
+
+
+def reads_of_watched(plan: Plan) -> Iterator[tuple[str, PartReads, UserCode]]:
+    """With each part's key in `Plan.reads`."""
+    return ((part.code_key, plan.reads[part.code_key], code) for _, part, code in _watched(plan))
+
+
+def files_used(plan: Plan) -> Iterator[tuple[UserCode, list[str]]]:
+    """The names of the inputs that the user's code is known to have, be it of a feature, a protocol or any part."""
+    seen = reads.so_far()
+    for code in (code for code in plan.code if not code.is_sealed):
+        yield code, _not_written(with_reads(PartReads(), code, seen).inputs)
+    readers = {each.part.model_dump_json(): each for row in plan.rows for each in _readers(plan, row)}
+    for _, part, code in readers.values():
+        known = plan.reads.get(part.code_key, PartReads()).inputs
+        inputs = with_reads(PartReads(inputs=foreseen_inputs(part, code) | known), code, seen).inputs
+        named = named_files(part)
+        # An option such as "." names the whole project, of which the part needs little if anything.
+        is_everything = any(here.is_relative_to(Path(name).resolve()) for name in named for here in _project(plan))
+        yield code, sorted(set(_not_written(inputs)) - set(named if is_everything else ()))
+
+
+def _project(plan: Plan) -> tuple[Path, Path]:
+    return Path.cwd(), plan.spec.folder.resolve()
+
+
+def _not_written(inputs: Inputs) -> list[str]:
+    return [name for name, state in inputs.items() if state != WRITTEN]
 
 
 def _readers(plan: Plan, row: RowPlan) -> Iterator[_Reader]:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import product
+from pathlib import Path
 
 from fer_bench import catalog
 from fer_bench.config.claims import read_claims, read_orderings
-from fer_bench.config.components import ComponentReader
+from fer_bench.config.components import ComponentReader, Named
 from fer_bench.config.pipelines import read_pipelines
 from fer_bench.config.samplers import read_samplers
 from fer_bench.config.spec import SweepSpec
@@ -27,6 +28,7 @@ from fer_bench.planning.datasets import DEFAULT_PROTOCOL, described, load_datase
 from fer_bench.planning.masks import mean_face, with_mask_units
 from fer_bench.planning.overlap import Overlaps
 from fer_bench.planning.pipelines import BoundPipeline, bound, check_pipeline, class_sizes
+from fer_bench.planning.received import Received
 from fer_bench.planning.runs import budget_of, check_replayable, check_surface_size, samplers_of, seeds_of
 from fer_bench.planning.studies import corrupted_tests, sees_faces, training_of
 from fer_bench.planning.untrained import PlannedRow, Task, ensemble_rows, outside_rows, require_probabilities
@@ -48,6 +50,11 @@ class Plan:
     orderings: list[Ordering]
     # By the names of the pipeline and the sampler.
     sizes: dict[tuple[str, str], SearchSize]
+    named: Named = field(default_factory=Named)
+    # The results folder that it is run again from, if any.
+    received: Received | None = None
+    # What the folder's copy of the sweep has taken. Each is read once, so that an edit during the run stays out.
+    copied_files: dict[Path, bytes] = field(default_factory=dict)
     corruptions: list[Corruption] = field(default_factory=list)
     train_sizes: list[float] = field(default_factory=list)
     # By the data set's name in rows. Its extractors are by `feature_key`.
@@ -156,7 +163,7 @@ def make_plan(spec: SweepSpec, track: Track, with_rows: bool = True) -> Plan:
             for protocol in wanted[name]:
                 _test_sets(spec, name, protocol)
 
-    plan = Plan(spec, reader.code, read_claims(spec.claims), read_orderings(spec.orderings), sizes)
+    plan = Plan(spec, reader.code, read_claims(spec.claims), read_orderings(spec.orderings), sizes, reader.named)
     if with_rows:
         with located("corruptions"):
             plan.corruptions = read_corruptions(spec.corruptions)

@@ -1,11 +1,13 @@
 """Giving a function or class from a notebook or script an import path, by which workers can have it too."""
 
 import dis
+import json
 import pickle
 import re
 import sys
 from collections.abc import Iterator
 from io import BytesIO
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -15,6 +17,8 @@ from fer_bench.core.cache import fingerprint
 from fer_bench.core.errors import InputError, describe
 from fer_bench.core.plugins.reach import COMPUTED_IMPORT
 from fer_bench.core.plugins.user_code import CodeFinder, SourceFile, UserCode
+
+_MODULE_PREFIX = "python_object_"
 
 
 class PackedObject(NamedTuple):
@@ -91,7 +95,25 @@ def packed(value: Any) -> PackedObject:
         content = cloudpickle.dumps(value)
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"{name} cannot be sent to workers. {describe(error)}") from None
-    module = f"python_object_{fingerprint(essence.getvalue().hex())[:12]}"
-    source = f"import pickle\nglobals()[{name!r}] = pickle.loads({content!r})\n"
+    module = f"{_MODULE_PREFIX}{fingerprint(essence.getvalue().hex())[:12]}"
     modules = sorted(pickler.modules - {"__main__", "cloudpickle.cloudpickle"})
-    return PackedObject(module, source.encode(), f"{module}:{name}", modules, pickler.homes, pickler.names)
+    about = json.dumps([modules, sorted(map(str, pickler.homes)), sorted(pickler.names)])
+    source = f"# {about}\nimport pickle\nglobals()[{name!r}] = pickle.loads({content!r})\n"
+    return _from_module(f"{module}:{name}", source.encode())
+
+
+def unpacked(path: str, folder: Path) -> PackedObject | None:
+    """The object at an import path that `packed` gave, if its module was saved in `folder`."""
+    file = folder / f"{path.partition(':')[0]}.py"
+    if not (path.startswith(_MODULE_PREFIX) and file.is_file()):
+        return None
+    try:
+        return _from_module(path, file.read_bytes())
+    except (ValueError, TypeError):
+        raise InputError(f"{file} is damaged. Get it again.") from None
+
+
+def _from_module(path: str, content: bytes) -> PackedObject:
+    """Its first line lists what the pickle refers to."""
+    modules, homes, names = json.loads(content.partition(b"\n")[0].removeprefix(b"# "))
+    return PackedObject(path.partition(":")[0], content, path, modules, set(homes), set(names))
