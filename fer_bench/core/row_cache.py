@@ -51,13 +51,18 @@ class Rows:
         return len(self), *self.row_type.shape
 
     @property
+    def held(self) -> Array:
+        """The positions of the rows that were asked for."""
+        return np.flatnonzero(self.pack_numbers != _NOT_WANTED)
+
+    @property
     def digest(self) -> str:
         step = max(1, PACK_BYTES // self.row_type.itemsize)
         return fingerprint([fingerprint(self[start : start + step]) for start in range(0, len(self), step)])
 
     def in_memory(self) -> "Rows":
         """A copy for machines that cannot read the cache."""
-        held = np.flatnonzero(self.pack_numbers != _NOT_WANTED)
+        held = self.held
         pack = self[held].view([("row", self.row_type)]).ravel()
         pack_numbers, offsets = self.pack_numbers.copy(), self.offsets.copy()
         pack_numbers[held], offsets[held] = 0, np.arange(len(held))

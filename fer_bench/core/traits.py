@@ -75,6 +75,8 @@ class ReducerTraits(StepTraits):
     rank_limits: Mapping[str, Callable[[Array], int]] = field(default_factory=dict)
     # The option that, if it is a whole number, is the number of columns that it gives.
     width_option: str = ""
+    # Whether `fit_transform` takes `products`, the inner products of its rows, which folds can share.
+    takes_products: bool = False
     # Whether planning is to give it a range of masks.
     is_mask: bool = False
     # The members of these names; see "Sharing more work" in docs/extending.md.

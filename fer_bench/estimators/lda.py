@@ -6,28 +6,29 @@ from typing import Annotated, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field
-from scipy.linalg import eigh
 from scipy.special import log_softmax
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import check_attributes, checked_value
 from fer_bench.core.traits import ClassifierTraits
 from fer_bench.estimators import _base
+from fer_bench.estimators.solvers.symmetric import Tridiagonal
 
 Shrinkage: TypeAlias = Annotated[float, Field(gt=0, le=1)]
 
 
 class _Scatter(NamedTuple):
-    """The classes' means, and the covariance that they share: `axes @ axes.T`, whose eigenvalues are `variances`."""
+    """The classes' means, and the covariance that they share, which is `residuals.T @ residuals`."""
 
     classes: Array
     shares: Array
     centre: Array
     # (classes, features), from `centre`.
     means: Array
-    # (features, the lesser of features and images), with orthogonal columns.
-    axes: Array
-    variances: Array
+    # That covariance; or, if the features outnumber the images, `residuals @ residuals.T`.
+    product: Tridiagonal
+    # (images, features), kept in the second case alone.
+    residuals: Array | None
 
     @classmethod
     def of(cls, X: Array, y: Array) -> Self:
@@ -38,19 +39,20 @@ class _Scatter(NamedTuple):
         for column, mean in zip(members.T, means, strict=True):
             residuals[column > 0] -= mean
         residuals /= np.sqrt(len(X))
-        wide = X.shape[1] > len(X)
-        product = residuals @ residuals.T if wide else residuals.T @ residuals
-        variances, vectors = eigh(product, driver="evd", overwrite_a=True, check_finite=False)
-        variances = variances.clip(0)
-        axes = residuals.T @ vectors if wide else vectors * np.sqrt(variances)
-        return cls(classes, counts / len(X), centre, means, axes, variances)
+        is_wide = X.shape[1] > len(X)
+        product = Tridiagonal.of(residuals @ residuals.T if is_wide else residuals.T @ residuals)
+        return cls(classes, counts / len(X), centre, means, product, residuals if is_wide else None)
 
     def discriminants(self, shrinkage: float, equal_priors: bool) -> tuple[Array, Array]:
-        """Weights (classes, features) and offsets, by Woodbury's identity for the shrunk covariance's inverse."""
+        """Weights (classes, features) and offsets."""
         # With one image a class there is no scatter, and the nearest mean wins.
-        ridge = shrinkage * (self.variances.sum() / len(self.axes) or 1)
-        damping = (1 - shrinkage) / (ridge + (1 - shrinkage) * self.variances)
-        weights = (self.means - (self.means @ self.axes * damping) @ self.axes.T) / ridge
+        ridge = shrinkage * (self.product.diagonal.sum() / len(self.centre) or 1)
+        if self.residuals is None:
+            weights = self.product.solve(self.means.T, 1 - shrinkage, ridge).T
+        else:
+            # Woodbury's identity for the shrunk covariance's inverse.
+            by_image = self.product.solve(self.residuals @ self.means.T, 1 - shrinkage, ridge)
+            weights = (self.means - (1 - shrinkage) * by_image.T @ self.residuals) / ridge
         offsets = -(weights * (self.means / 2 + self.centre)).sum(axis=1)
         return weights, offsets if equal_priors else offsets + np.log(self.shares)
 

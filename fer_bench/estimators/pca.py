@@ -1,23 +1,22 @@
 """Exact principal component analysis."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field
-from scipy.linalg import eigh
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from fer_bench.core.arrays import Array
 from fer_bench.core.parameters import Count, Fraction, check_attributes
 from fer_bench.core.traits import ReducerTraits
 from fer_bench.estimators import _base
+from fer_bench.estimators.solvers.principal_axes import principal_axes
 
 Whitening: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 
-_BLOCK = 2048
-# An eigenvalue this far below the largest is rounding noise.
-_RANK_TOLERANCE = 1e-12
+_BLOCK_VALUES = 2**22
 
 
 @ReducerTraits(
@@ -25,10 +24,11 @@ _RANK_TOLERANCE = 1e-12
     gives="vector",
     rank_limits={"n_components": lambda sizes: sizes.sum() - 1},
     width_option="n_components",
+    takes_products=True,
 )
 @dataclass(eq=False, repr=False)
 class ExactPCA(TransformerMixin, BaseEstimator):
-    """PCA from the smaller of the covariance and Gram matrices, in float64.
+    """PCA from the smaller of the covariance and Gram matrices, with no random approximation.
 
     A smaller fit is always a prefix of a larger one, so a search decomposes each fold once.
 
@@ -50,38 +50,40 @@ class ExactPCA(TransformerMixin, BaseEstimator):
     whiten: Whitening = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        check_attributes(self)
-        X = _base.training_input(self, X, least_rows=2)
-        self.mean_ = X.mean(axis=0, dtype=np.float64)
-        wide = X.shape[1] > len(X)
-        starts = range(0, max(X.shape), _BLOCK)
-
-        def centred(start: int) -> Array:
-            """A block along the longer axis, which comes first, so X is never copied whole."""
-            block = slice(start, start + _BLOCK)
-            return (X[:, block] - self.mean_[block]).T if wide else X[block] - self.mean_
-
-        scatter = sum(block.T @ block for block in map(centred, starts))
-        count, side = int(self.n_components or 0), min(X.shape)
-        # Finding only the leading axes is quicker when they are few.
-        few = {"subset_by_index": (side - count, side - 1)} if 0 < 6 * count <= side else {}
-        values, vectors = eigh(scatter, driver="evr" if few else "evd", overwrite_a=True, check_finite=False, **few)
-        rank = int((values > max(values[-1], 0) * _RANK_TOLERANCE).sum())
-        self.spectrum_ = values[::-1][:rank] / (len(X) - 1)
-        self.n_components_ = self.prefix_width(self.n_components)
-        axes = np.ascontiguousarray(vectors[:, ::-1][:, : self.n_components_])
-        if wide:
-            axes /= np.sqrt(values[::-1][: self.n_components_])
-            axes = np.concatenate([centred(start) @ axes for start in starts])
-        # The sign of an eigenvector is arbitrary; this is scikit-learn's choice.
-        axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-        self.components_ = axes.T
-        self.explained_variance_ = self.spectrum_[: self.n_components_]
+        self._fit(X)
         return self
+
+    def fit_transform(self, X: Any, y: Any = None, *, products: Array | None = None) -> Array:
+        """`products` is `X @ X.T` in float64, which saves work if X has more columns than rows."""
+        if products is None:
+            return self.fit(X, y).transform(X)
+        scores = self._fit(X, products)
+        return self.transform(X) if scores is None else self._whitened(scores)
+
+    def transform(self, X: Any) -> Array:
+        X = _base.fitted_input(self, X)
+        stride = max(1, _BLOCK_VALUES // X.shape[1])
+        blocks = (X[start : start + stride] - self.mean_ for start in range(0, len(X), stride))
+        return self._whitened(np.concatenate([block @ self.components_.T for block in blocks]))
 
     def prefix_width(self, n_components: float | None) -> int:
         """How many leading output columns a fit with `n_components` has."""
-        rank = len(self.spectrum_)
+        return self._width(self.spectrum_, n_components)
+
+    def _fit(self, X: Any, products: Array | None = None) -> Array | None:
+        """Returns the rows' scores if they come for nothing."""
+        check_attributes(self)
+        X = _base.training_input(self, X, least_rows=2)
+        self.mean_ = X.mean(axis=0, dtype=np.float64)
+        width, is_count = partial(self._width, n_components=self.n_components), (self.n_components or 0) >= 1
+        found = principal_axes(X, self.mean_, width, is_count, products)
+        self.spectrum_, self.components_ = found.spectrum / (len(X) - 1), found.axes.T
+        self.n_components_ = len(self.components_)
+        self.explained_variance_ = self.spectrum_[: self.n_components_]
+        return found.scores
+
+    def _width(self, spectrum: Array, n_components: float | None) -> int:
+        rank = len(spectrum)
         if rank == 0:
             raise ValueError("every training sample has the same features")
         if n_components is None:
@@ -89,21 +91,17 @@ class ExactPCA(TransformerMixin, BaseEstimator):
         if n_components <= 0:
             raise ValueError(f"n_components={n_components} must be positive")
         if n_components < 1:
-            shares = np.cumsum(self.spectrum_) / self.spectrum_.sum()
+            shares = np.cumsum(spectrum) / spectrum.sum()
             return min(rank, int(np.searchsorted(shares, n_components, side="right")) + 1)
         if n_components > rank:
             raise ValueError(f"n_components={n_components} is above the training data's rank, {rank}")
         return int(n_components)
 
-    def transform(self, X: Any) -> Array:
-        X = _base.fitted_input(self, X)
-        stride = max(1, _BLOCK**2 // X.shape[1])
-        blocks = (X[start : start + stride] - self.mean_ for start in range(0, len(X), stride))
-        scores = np.concatenate([block @ self.components_.T for block in blocks])
+    def _whitened(self, scores: Array) -> Array:
         return scores / self.explained_variance_ ** (self.whiten / 2) if self.whiten else scores
 
 
-@ReducerTraits(writes_to_input=False)
+@ReducerTraits(writes_to_input=False, takes_products=True)
 class PCAUpToRank(ExactPCA):
     """`ExactPCA` in which a count above the data's rank gives all the components there are.
 
@@ -117,5 +115,5 @@ class PCAUpToRank(ExactPCA):
     (20, 6)
     """
 
-    def prefix_width(self, n_components: float | None) -> int:
-        return super().prefix_width(None if (n_components or 0) > len(self.spectrum_) else n_components)
+    def _width(self, spectrum: Array, n_components: float | None) -> int:
+        return super()._width(spectrum, None if (n_components or 0) > len(spectrum) else n_components)

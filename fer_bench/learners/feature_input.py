@@ -6,7 +6,7 @@ photos, so that both run the same code.
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,6 +16,7 @@ from fer_bench.faces.samples import Samples
 from fer_bench.faces.variants import ORIGINAL
 from fer_bench.features.tables import TableKey, Tables
 from fer_bench.jobs import Feature
+from fer_bench.learners.inner_products import InnerProducts
 
 
 def feature_key(feature: Feature, options: Mapping[str, Any]) -> str:
@@ -36,6 +37,8 @@ class SampleRows:
 
     tables: Tables
     samples: Samples
+    # By `feature_key`, for those features that have them.
+    products: Mapping[str, InnerProducts] = field(default_factory=dict)
 
     def rows(self, feature: Feature, options: Mapping[str, Any]) -> Array:
         key, samples = feature_key(feature, options), self.samples
@@ -47,8 +50,13 @@ class SampleRows:
                 rows[piece] = table[samples.faces[piece]]
         return rows
 
+    def inner_products(self, feature: Feature) -> Array | None:
+        """`rows @ rows.T` in float64, if it is known already."""
+        found = self.products.get(feature_key(feature, feature.options))
+        return None if found is None else found.among(self.samples)
+
     def part(self, which: Array | slice) -> "SampleRows":
-        return SampleRows(self.tables, self.samples[which])
+        return replace(self, samples=self.samples[which])
 
     def parts(self, size: int) -> Iterator["SampleRows"]:
         return (self.part(slice(start, start + size)) for start in range(0, len(self.samples), size))

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from fer_bench.core.arrays import Array
 from fer_bench.features.extractor import Extractor
-from fer_bench.jobs import PipelineSpec
+from fer_bench.jobs import Feature, PipelineSpec
 from fer_bench.learners.candidates import Candidate, Space
 from fer_bench.learners.evaluator import Data, Evaluator, Split
 from fer_bench.learners.feature_input import FeatureInput
@@ -67,6 +67,11 @@ class Learner(ABC):
     def cheap_parameter(self) -> str | None:
         """Candidates that differ in it alone are a series, which costs far less together than one by one."""
         return None
+
+    @property
+    def decomposed_features(self) -> list[Feature]:
+        """Those whose fits can start from their rows' inner products."""
+        return []
 
     def unused(self, candidate: Candidate) -> list[str]:
         """The candidate's parameters that have no effect, such as gamma with a linear kernel."""

@@ -113,7 +113,8 @@ class Outcome(Frozen):
     joined: Joined | None = None
     # The mean over the inner folds, in the job's metric, of the chosen or only candidate. None if it has no such score.
     tuning_score: float | None = None
-    # CPU seconds, which other programs on the machine do not change: of the last fit, of `TEST`, and of compiling.
+    # CPU seconds, which other programs on the machine do not change: of the last fit, of `TEST`, and of what
+    # a worker does once for many jobs, such as compiling.
     fit_seconds: float = 0.0
     predict_seconds: float = 0.0
     warm_up_seconds: float = 0.0

@@ -19,7 +19,8 @@ from fer_bench.features.tables import Tables
 from fer_bench.jobs import Job
 from fer_bench.learners.candidates import Candidate
 from fer_bench.learners.evaluator import Data, Evaluator, Sides, SpareCore
-from fer_bench.learners.feature_input import SampleRows
+from fer_bench.learners.feature_input import SampleRows, feature_key
+from fer_bench.learners.inner_products import InnerProducts, shared_products
 from fer_bench.learners.interface import Fitted
 from fer_bench.learners.kinds import learner_of
 from fer_bench.metrics.scores import metric_of
@@ -61,7 +62,9 @@ class JobRun:
         self._splits = self._tuning_splits()
         # The time of fits that were looked up and not made.
         self._skipped_seconds = 0.0
-        self._warm_up_seconds = timed(self.learner.warm_up)[1]
+        # Neither is the search's cost, since it depends on which jobs ran before whether they take any time.
+        self._products, products_seconds = timed(self._inner_products)
+        self._warm_up_seconds = timed(self.learner.warm_up)[1] + products_seconds
         self.history, self._clock, self._alone_seconds = History(), Clock(), 0.0
         self._tuning_score: float | None = None
         self._predictions: dict[str, PredictionSet] = {}
@@ -79,7 +82,7 @@ class JobRun:
         return len(self._fold.inner)
 
     def inputs(self, samples: Samples) -> SampleRows:
-        return SampleRows(self._tables, samples)
+        return SampleRows(self._tables, samples, self._products)
 
     def search(self, journal: Sequence[ScoredBatch] = ()) -> Iterator[ScoredBatch]:
         """Tune, going on from `journal`, and yield what is new for it."""
@@ -139,6 +142,13 @@ class JobRun:
             host=platform.node(),
             versions=versions_for(self.job),
         )
+
+    def _inner_products(self) -> dict[str, InnerProducts]:
+        if self._skips_fits or not self.job.sharing:
+            return {}
+        keys = [feature_key(feature, feature.options) for feature in self.learner.decomposed_features]
+        sides = [self._fold.train, *(train for train, _ in self._fold.inner)]
+        return shared_products(self._tables, keys, self.job.pipeline.training_variants, [len(each) for each in sides])
 
     def _mask_baselines(self) -> dict[str, PredictionSet]:
         job, mask = self.job, self.job.pipeline.mask

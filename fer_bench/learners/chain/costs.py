@@ -4,6 +4,7 @@ from fer_bench import catalog
 from fer_bench.core.traits import ClassifierTraits
 from fer_bench.jobs import ChainSpec
 from fer_bench.learners.chain.evaluator import MEMO_BYTES
+from fer_bench.learners.inner_products import PRODUCTS_BYTES
 from fer_bench.learners.interface import Rates, Workload
 
 _REDUCED_WIDTH = 200
@@ -34,7 +35,9 @@ def memory_bytes(spec: ChainSpec, work: Workload) -> int:
     reduced = 8 * samples * (kept_width * len(widths) if side else sum(widths))
     kernel = catalog.traits(ClassifierTraits, spec.classifier.name).kernel_bytes(spec.classifier.options, samples)
     kept = min(memo_bytes(work.inner_samples), max(1, work.proposals) * (2**20 + 4 * work.inner_samples**2))
-    return int(kept + max(2 * raw + 4 * 8 * side**2, raw + 4 * reduced + kernel))
+    # The set is a little larger than a training side.
+    products = 10 * samples**2 * sum(width > work.inner_samples for width in widths) if side else 0
+    return int(kept + min(products, PRODUCTS_BYTES) + max(2 * raw + 4 * 8 * side**2, raw + 4 * reduced + kernel))
 
 
 def _decomposed_side(spec: ChainSpec, samples: int, widths: list[int]) -> int:

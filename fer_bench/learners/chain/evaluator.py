@@ -174,9 +174,15 @@ class ChainEvaluator(Evaluator):
         return Sides(*(np.ascontiguousarray(side[:, :width]) for side in whole))
 
     def _transform(self, split: int, candidate: Candidate, place: Place) -> tuple[Any, Sides]:
-        step = self._lines[place.line][place.depth - 1].configured(candidate)
-        data = guarded(step, self._data(split, candidate, Place(place.line, place.depth - 1)))
-        return step, Sides(fit_and_transform(step, data.train, self.labels(split).train), step.transform(data.test))
+        step = self._lines[place.line][place.depth - 1]
+        estimator = step.configured(candidate)
+        data = guarded(estimator, self._data(split, candidate, Place(place.line, place.depth - 1)))
+        # Without branches there are no features, and looking the inputs up would copy them.
+        inputs = self.data.inputs(*self.splits[split]).train if self.chain.branches else None
+        train = fit_and_transform(
+            estimator, data.train, self.labels(split).train, self.chain.products_for(step, inputs)
+        )
+        return estimator, Sides(train, estimator.transform(data.test))
 
     def _key(self, candidate: Candidate, place: Place, leaving_out: str | None = None) -> tuple[str, ...]:
         """What tells apart the data at `place`: the values of the parameters of the steps before it, in their order."""

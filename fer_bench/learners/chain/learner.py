@@ -8,7 +8,7 @@ from fer_bench import catalog
 from fer_bench.core.arrays import Array
 from fer_bench.core.traits import ClassifierTraits
 from fer_bench.features.extractor import Extractor
-from fer_bench.jobs import ChainSpec
+from fer_bench.jobs import ChainSpec, Feature
 from fer_bench.learners.candidates import Candidate, Space
 from fer_bench.learners.chain import checks, costs
 from fer_bench.learners.chain.assembly import build_chain
@@ -38,6 +38,10 @@ class ChainLearner(Learner):
     @property
     def cheap_parameter(self) -> str | None:
         return self._chain.cheap_parameter
+
+    @property
+    def decomposed_features(self) -> list[Feature]:
+        return [feature for feature, _ in self._chain.decompositions]
 
     def unused(self, candidate: Candidate) -> list[str]:
         return self._chain.unused(candidate)

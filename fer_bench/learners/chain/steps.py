@@ -16,7 +16,7 @@ from fer_bench.core.errors import InputError
 from fer_bench.core.traits import ClassifierTraits, ReducerTraits, StepTraits
 from fer_bench.jobs import Feature
 from fer_bench.learners.candidates import Candidate, Space
-from fer_bench.learners.feature_input import FeatureInput
+from fer_bench.learners.feature_input import FeatureInput, SampleRows
 from fer_bench.learners.predicted import ClassScores, Predicted
 
 _UNUSED_BY_LIBSVM_KERNEL = {"linear": ("gamma", "degree", "coef0"), "rbf": ("degree", "coef0"), "sigmoid": ("degree",)}
@@ -108,6 +108,23 @@ class Chain:
         parameter = ClassifierTraits.of(self.final).path_parameter
         return self.trunk[-1].name_of(parameter) if parameter else None
 
+    @property
+    def decompositions(self) -> list[tuple[Feature, Step]]:
+        """Each untuned feature whose rows go straight to a step that can start from their inner products."""
+        lines = [self.branches[0] + self.trunk] if len(self.branches) == 1 else self.branches
+        return [
+            (first.estimator.feature, step)
+            for first, *later in lines
+            for step in later[:1]
+            if not first.aliases and ReducerTraits.of(step.estimator).takes_products
+        ]
+
+    def products_for(self, step: Step, inputs: Any) -> Array | None:
+        """The inner products of the rows that the step gets from these inputs, if they are known and it takes them."""
+        if not isinstance(inputs, SampleRows):
+            return None
+        return next((inputs.inner_products(feature) for feature, own in self.decompositions if own is step), None)
+
     def unused(self, candidate: Candidate) -> list[str]:
         return [name for line in (*self.branches, self.trunk) for step in line for name in step.unused(candidate)]
 
@@ -133,7 +150,7 @@ class Chain:
 
         def fit_transform(line: Sequence[Step], rows: Any) -> Any:
             for step in line:
-                rows = fit_and_transform(step.estimator, rows, guarded(step.estimator, y))
+                rows = fit_and_transform(step.estimator, rows, guarded(step.estimator, y), chain.products_for(step, X))
             return rows
 
         chain = Chain([configured(branch) for branch in self.branches], configured(self.trunk))
@@ -157,7 +174,9 @@ def joined(blocks: list[Any]) -> Any:
     return blocks[0] if len(blocks) == 1 else np.hstack(blocks)
 
 
-def fit_and_transform(estimator: Any, X: Any, y: Any) -> Any:
+def fit_and_transform(estimator: Any, X: Any, y: Any, products: Array | None = None) -> Any:
+    if products is not None:
+        return estimator.fit_transform(X, y, products=products)
     if hasattr(estimator, "fit_transform"):
         return estimator.fit_transform(X, y)
     return estimator.fit(guarded(estimator, X), y).transform(X)
