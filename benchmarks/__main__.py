@@ -11,6 +11,7 @@ from benchmarks import (
     corruptions,
     detectors,
     functions,
+    fusions,
     halving,
     liquid,
     masks,
@@ -30,6 +31,7 @@ SPEED = (svm.grids, sweeps.against_tune, svm.large_fit, parts.elm_path, parts.fi
 OTHERS = (
     liquid.against_liquid_svm,
     halving.halving,
+    fusions.fusions,
     networks.network_epoch,
     networks.network_halving,
     corruptions.corrupted_tests,

@@ -40,7 +40,7 @@ class Spent:
     search_seconds: float
     search_wall_seconds: float
     sampler_seconds: float
-    alone_seconds: float
+    alone_seconds: float | None
     fit_seconds: float
     predict_seconds: float
     warm_up_seconds: float
@@ -68,7 +68,10 @@ class Spent:
 
     @classmethod
     def mean(cls, jobs: list["Spent"]) -> "Spent":
-        return cls(*(fmean(getattr(job, field.name) for job in jobs) for field in fields(cls)))
+        """What was not measured for every job has no mean."""
+        columns = {field.name: [getattr(job, field.name) for job in jobs] for field in fields(cls)}
+        means: dict[str, Any] = {name: None if None in values else fmean(values) for name, values in columns.items()}
+        return cls(**means)
 
 
 class ChosenMask(NamedTuple):

@@ -47,6 +47,8 @@ class JobInputs(NamedTuple):
     surfaces: Shared = None
     # A network's `Start`.
     start: Shared = None
+    # Whether other samplers search the same pipeline.
+    is_compared: bool = False
 
     def activate(self) -> None:
         with environment_with(PATIENT_THREADS if self.start is not None else {}):
@@ -101,7 +103,7 @@ def attempt_job(job: Job, inputs: JobInputs, so_far: SoFar, site: Site) -> Itera
         nonlocal deadline
         started = reported = time.monotonic()
         deadline = started + (inputs.time_limit or math.inf)
-        for batch in run.search(so_far.journal):
+        for batch in run.search(so_far.journal, times_alone=inputs.is_compared):
             unreported.append(batch)
             if time.monotonic() > deadline:
                 raise _OutOfTime

@@ -186,9 +186,8 @@ def _prepared(
             corrupted = features.corrupted if plan.corruptions_for(job) else {}
             corrupted = {} if isinstance(corrupted, Failure) else corrupted
             estimate, limit = estimate_job(job, plan.fold(job), features.widths, plan.size(job)), plan.spec.time_limit
-            inputs = JobInputs(
-                features.tables | corrupted, labels, folds[job.fold_digest], plan.code, limit, start=starts[name]
-            )
+            tables, fold, is_compared = features.tables | corrupted, folds[job.fold_digest], plan.size(job).is_compared
+            inputs = JobInputs(tables, labels, fold, plan.code, limit, start=starts[name], is_compared=is_compared)
             needs = Needs(estimate.seconds, estimate.memory_bytes, time_limit=limit)
             ready[key] = Ready(inputs, needs, features.seconds, estimate.surface_seconds, estimate.fits)
         yield job, ready[key]

@@ -33,6 +33,8 @@ class SearchSize(NamedTuple):
     # How many candidates the space holds, and how many values the parameter has that cost little together.
     points: float
     path_steps: int
+    # Whether other samplers search the same pipeline.
+    is_compared: bool = False
 
 
 class Estimate(NamedTuple):
@@ -79,8 +81,8 @@ def estimate_job(job: Job, fold: Fold, widths: list[int], size: SearchSize, rate
         refits = int(folds > 1)
         refit = rates.single * len(fold.train) / len(fold.inner[0].train)
         return Estimate(_JOB_SECONDS + search + refits * refit, max(1, fits + refits), memory_bytes)
-    # After a search, a few candidates are timed alone.
-    timing_alone = min(8 * rates.single, max(rates.single, search / 10)) if size.proposals else 0
+    # For a comparison, a few candidates are timed alone after the search.
+    timing_alone = min(8 * rates.single, max(rates.single, search / 10)) if size.is_compared else 0
     growth = len(fold.train) / len(fold.inner[0].train)
     refit = (rates.setup + rates.single * growth) * growth
     seconds, fits = _JOB_SECONDS + search + timing_alone + refit, fits + 1

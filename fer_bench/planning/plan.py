@@ -211,7 +211,8 @@ def _search_sizes(
     sizes = {(pipeline.name, name): search_size(pipeline, each, proposals) for name, each in own.items()}
     if spec.replay:
         check_replayable(pipeline)
-    return sizes
+    searching = [key for key, size in sizes.items() if size.proposals]
+    return sizes | {key: sizes[key]._replace(is_compared=len(searching) > 1) for key in searching}
 
 
 def _pruner(spec: SweepSpec, samplers: list[Component], reader: ComponentReader) -> Component:

@@ -90,8 +90,9 @@ class SearchRecord(Frozen):
     cpu_seconds: float
     wall_seconds: float
     sampler_seconds: float
-    # The CPU time that it would take if every proposal's classifier were fitted by itself.
-    alone_seconds: float
+    # The CPU time that it would take if every proposal's classifier were fitted by itself. It is estimated only
+    # where samplers are compared.
+    alone_seconds: float | None
     # How many workers it was spread over.
     workers: int
 

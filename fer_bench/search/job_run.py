@@ -3,13 +3,14 @@
 import platform
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property, partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
+from optuna.samplers import BaseSampler
 
 from fer_bench import catalog
 from fer_bench.core.arrays import Array
@@ -18,11 +19,12 @@ from fer_bench.faces.samples import Samples
 from fer_bench.features.tables import Tables
 from fer_bench.jobs import Job
 from fer_bench.learners.candidates import Candidate
-from fer_bench.learners.evaluator import Data, Evaluator, Sides, SpareCore
+from fer_bench.learners.evaluator import Data, Evaluator, Sides, SpareCore, Split
 from fer_bench.learners.feature_input import SampleRows, feature_key
 from fer_bench.learners.inner_products import InnerProducts, shared_products
 from fer_bench.learners.interface import Fitted
 from fer_bench.learners.kinds import learner_of
+from fer_bench.learners.predicted import Predicted
 from fer_bench.metrics.scores import metric_of
 from fer_bench.protocols import Fold
 from fer_bench.pruners import Pruner
@@ -48,6 +50,17 @@ class OuterResult(NamedTuple):
     predict_seconds: float
 
 
+class _OneFit(Evaluator):
+    """Predicts with a fit that is made elsewhere, whatever the candidate."""
+
+    def __init__(self, data: Data, splits: Sequence[Split], fit: Callable[[], Fitted]) -> None:
+        super().__init__(data, splits)
+        self._fit = fit
+
+    def predict(self, split: int, candidate: Candidate) -> Predicted:
+        return self._fit().predict(self.data.inputs(*self.splits[split]).test)
+
+
 class JobRun:
     """`y` holds class numbers. Call `search`, then `outcome`; only that reads the outer test rows."""
 
@@ -65,7 +78,8 @@ class JobRun:
         # Neither is the search's cost, since it depends on which jobs ran before whether they take any time.
         self._products, products_seconds = timed(self._inner_products)
         self._warm_up_seconds = timed(self.learner.warm_up)[1] + products_seconds
-        self.history, self._clock, self._alone_seconds = History(), Clock(), 0.0
+        self.history, self._clock = History(), Clock()
+        self._alone_seconds: float | None = None
         self._tuning_score: float | None = None
         self._predictions: dict[str, PredictionSet] = {}
 
@@ -84,13 +98,31 @@ class JobRun:
     def inputs(self, samples: Samples) -> SampleRows:
         return SampleRows(self._tables, samples, self._products)
 
-    def search(self, journal: Sequence[ScoredBatch] = ()) -> Iterator[ScoredBatch]:
-        """Tune, going on from `journal`, and yield what is new for it."""
-        job, evaluator, folds = self.job, self.evaluator(), self.inner_folds
-        if self.sampler is None or not self.learner.space:
+    def search(self, journal: Sequence[ScoredBatch] = (), times_alone: bool = False) -> Iterator[ScoredBatch]:
+        """Tune, going on from `journal`, and yield what is new for it.
+
+        `times_alone` also estimates the search's time without sharing, which only a comparison of samplers shows.
+        """
+        evaluator = self.evaluator()
+        if self.sampler is not None and self.learner.space:
+            yield from self._tune(evaluator, self.sampler, journal)
+            if not self.job.sharing:
+                self._alone_seconds = self._clock.cpu_seconds
+            elif times_alone or self._skips_fits:
+                self._alone_seconds = self._estimate_alone(evaluator)
+            if self._skips_fits:
+                return
+        if self._tunes_on_whole_fold:
+            evaluator = _OneFit(self.data, self._splits, lambda: self._last_fit[0])
+        score = self._predict_tuning(evaluator)
+        if not self.history.proposals:
             # Rows are chosen by their tuning scores, so one with nothing to tune needs a score too.
-            self._tuning_score = self._predict_tuning(evaluator)
-            return
+            self._tuning_score = score
+
+    def _tune(
+        self, evaluator: Evaluator, sampler: BaseSampler, journal: Sequence[ScoredBatch]
+    ) -> Iterator[ScoredBatch]:
+        job, folds = self.job, self.inner_folds
         scorer = Scorer(evaluator, self.measure, folds, self._pruner, self._spare_cores, penalty_of(self.learner.space))
         # What a pruner stops depends on the batches, which must then be the same on any number of cores.
         grid_batches = 1 + len(self._spare_cores) if type(self._pruner) is Pruner else 1
@@ -98,7 +130,7 @@ class JobRun:
         search = Search(
             scorer,
             self.learner.space,
-            self.sampler,
+            sampler,
             job.sharing,
             self.learner.unused,
             grid_batches,
@@ -107,7 +139,7 @@ class JobRun:
             mask_maker(job),
         )
         self.history = search.history
-        proposals = planned_proposals(self.learner.space, self.sampler, job.budget)
+        proposals = planned_proposals(self.learner.space, sampler, job.budget)
         yield from search.run(proposals, job.budget_seconds, journal)
         self._clock = search.clock
         if (best := self.history.best_position()) is None:
@@ -115,9 +147,6 @@ class JobRun:
             reasons = [reason for reason, _ in Counter(self.history.failures.values()).most_common(1)]
             raise ValueError(" ".join([f"every candidate failed{stopped}.", *reasons]))
         self._tuning_score = self.history.scores[best]
-        if not self._skips_fits:
-            self._predict_tuning(evaluator)
-        self._alone_seconds = self._estimate_alone(evaluator) if job.sharing else self._clock.cpu_seconds
 
     @property
     def best_params(self) -> dict[str, Any]:
@@ -142,6 +171,16 @@ class JobRun:
             host=platform.node(),
             versions=versions_for(self.job),
         )
+
+    @property
+    def _tunes_on_whole_fold(self) -> bool:
+        """As with a set's own validation part. The last fit is then the one that gives the tuning predictions too."""
+        (train, _), *others = self._fold.inner
+        return not (others or self.learner.is_costly) and np.array_equal(train, self._fold.train)
+
+    @cached_property
+    def _last_fit(self) -> tuple[Fitted, float]:
+        return timed(self.refit)
 
     def _inner_products(self) -> dict[str, InnerProducts]:
         if self._skips_fits or not self.job.sharing:
@@ -182,7 +221,7 @@ class JobRun:
         return mean_score([metric(each.classes[None], *evaluator.labels(at))[0] for at, each in enumerate(folds)])
 
     def _outer_result(self) -> OuterResult:
-        fitted, fit_seconds = timed(self.refit)
+        fitted, fit_seconds = self._last_fit
         predicted, predict_seconds = timed(fitted.predict, self.inputs(Samples.of(self._fold.test)))
         tested = HeldOut.of(predicted, self._fold.train, self._fold.test, self._y)
         self._predictions |= corrupted_predictions(fitted, self._tables, self._fold, self._y)

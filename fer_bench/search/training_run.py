@@ -52,8 +52,8 @@ class TrainingRun(JobRun):
         assert splits is None, "a network must not validate on other faces"
         return self._evaluator
 
-    def search(self, journal: Sequence[ScoredBatch] = ()) -> Iterator[ScoredBatch]:
-        for batch in super().search(journal):
+    def search(self, journal: Sequence[ScoredBatch] = (), times_alone: bool = False) -> Iterator[ScoredBatch]:
+        for batch in super().search(journal, times_alone):
             yield batch
             self._evaluator.keep_only(self._last_split, self.best_params)
 
