@@ -12,6 +12,19 @@ from fer_bench.networks.encoders import Encoder, encoder_of, load_weights, new_e
 from fer_bench.networks.files import NetworkFiles
 
 
+def _overruns_with_channels_last(module: nn.Module) -> bool:
+    """oneDNN writes out of bounds for the gradient of a strided 1 x 1 kernel on fewer channels than a vector holds.
+
+    See https://github.com/uxlfoundation/oneDNN/issues/6035.
+    """
+    return (
+        isinstance(module, nn.Conv2d)
+        and module.kernel_size == (1, 1)
+        and max(module.stride) > 1
+        and module.in_channels // module.groups < 16
+    )
+
+
 class Classifier(nn.Module):
     """It takes RGB pictures, (count, 3, side, side), with levels from 0 to 1.
 
@@ -32,7 +45,8 @@ class Classifier(nn.Module):
         else:
             self.encoder = encoder_of(start) if start else new_encoder(blueprint.builder, blueprint.config)
         # Convolutions are a third quicker with their channels last, but the user's code may `view` its maps.
-        self.lay_out(torch.contiguous_format if blueprint.module else torch.channels_last)
+        is_plain = blueprint.module or any(map(_overruns_with_channels_last, self.modules()))
+        self.lay_out(torch.contiguous_format if is_plain else torch.channels_last)
         self._fit_head()
 
     def forward(self, pictures: Tensor) -> Tensor:
