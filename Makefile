@@ -2,11 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: quickstart test lint benchmarks develop deep rivals
+# Without bytecode, each of the many processes that the tests start would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: quickstart quick test lint benchmarks benchmarks-tiny wheel-test develop deep rivals
 
 quickstart: .venv/installed
 	$(BIN)/fer-bench run quickstart
 	@echo "To have fer-bench on your PATH: . $(BIN)/activate"
+
+# It lists any test that takes over a second, which should then be marked slow.
+quick: develop
+	$(BIN)/pytest --numprocesses 2 -m "not slow" --durations 5 --durations-min 1
 
 test: develop
 	$(BIN)/pytest --numprocesses 2 --durations 10
@@ -20,6 +27,13 @@ lint: develop
 benchmarks: .venv/installed
 	$(INSTALL) '.[bench]'
 	$(BIN)/python -m benchmarks
+
+# Shows that every benchmark still runs. Its figures mean nothing.
+benchmarks-tiny: develop
+	$(BIN)/python -m benchmarks --tiny
+
+wheel-test: develop
+	.ci/installed
 
 develop: .venv/installed-dev
 
