@@ -1,9 +1,9 @@
 """The support vector classifier. Its solver is imported on use, so that commands which fit nothing skip numba."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -17,10 +17,13 @@ from fer_bench.core.traits import ClassifierTraits
 from fer_bench.estimators import _base
 
 if TYPE_CHECKING:
-    from fer_bench.estimators.solvers.one_vs_one import Votes
+    from fer_bench.estimators.solvers.decisions import Votes
+    from fer_bench.estimators.solvers.one_vs_one import Problem, Solution
 
 # The most values in one temporary array of coefficients or of test kernel rows.
 _CHUNK_VALUES = 2**23
+# A table of up to this many multiplications is made in float64, which then costs little and serves any gamma.
+_FEW_PRODUCTS = 2**30
 
 
 class _SortedPoints(NamedTuple):
@@ -35,10 +38,13 @@ class _SortedPoints(NamedTuple):
     @classmethod
     def of(cls, X: Array, y: Array) -> Self:
         classes, codes = _base.encode_labels(y)
-        points = X[np.argsort(codes, kind="stable")].astype(np.float64, copy=False)
-        mean, variance = points.mean(axis=0), float(points.var())
-        points -= mean
-        return cls(classes, np.r_[0, np.cumsum(np.bincount(codes))], mean, points.astype(np.float32), variance)
+        mean, points = X.mean(axis=0, dtype=np.float64), np.empty(X.shape, np.float32)
+        order, stride = np.argsort(codes, kind="stable"), max(1, _CHUNK_VALUES // X.shape[1])
+        for start in range(0, len(X), stride):
+            points[start : start + stride] = X[order[start : start + stride]] - mean
+        # Of all values together, as `SVC` takes it.
+        variance = np.einsum("ij,ij->", points, points, dtype=np.float64) / points.size + mean.var()
+        return cls(classes, np.r_[0, np.cumsum(np.bincount(codes))], mean, points, float(variance))
 
 
 @cache
@@ -89,11 +95,12 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
     def fit_sharing(self, X: Any, y: Any, remember: _base.Remember) -> Self:
         X, y = _base.labelled_input(self, X, y)
         data = remember("sorted points", lambda: _SortedPoints.of(X, y))
-        coefficients, self.intercepts_ = self._solve(data, y, np.array([float(self.C)]), remember)
-        support = np.flatnonzero(coefficients.any(axis=(1, 2)))
+        solution = self._solve(data, y, np.array([float(self.C)]), remember)
+        support, self.starts_, solution = solution.of_support(data.starts)
         self.classes_, self.mean_, self.gamma_ = data.classes, data.mean, self._gamma(data)
-        self.points_, self.coefficients_ = data.points[support], coefficients[support]
-        self.starts_ = np.searchsorted(support, data.starts)
+        self.points_, self.intercepts_ = data.points[support], solution.intercepts
+        # (points, 1, classes - 1), as stored models have them.
+        self.coefficients_ = np.ascontiguousarray(solution.coefficients.T)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -120,44 +127,55 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
         remember: _base.Remember = _base.remember_nothing,
     ) -> Array:
         """Predictions (len(values), len(X_test)) for each C, solved in rising order from warm starts."""
-        return self._path(remember("sorted points", lambda: _SortedPoints.of(X, y)), y, X_test, values, remember)
+        from fer_bench.estimators.solvers.decisions import winners
+
+        data = remember("sorted points", lambda: _SortedPoints.of(X, y))
+
+        def classify(Cs: Array) -> Array:
+            solution, points, starts, keep = self._solve(data, y, Cs, remember), data.points, data.starts, remember
+            if len(points) * max(len(points), len(X_test)) > self._table_values():
+                # The test table is not kept for other gammas, and so it needs only this solution's points.
+                support, starts, solution = solution.of_support(starts)
+                points, keep = points[support], _base.remember_nothing
+            kernels = self._test_kernels(X_test, data.mean, points, self._gamma(data), solution.intercepts.size, keep)
+            return np.hstack([winners(kernel, starts, solution) for kernel in kernels])
+
+        return self._along_path(data, values, classify)
 
     def predict_path_from_tables(
         self, train: Array, y: Array, test: Array, values: Sequence[float], width: int
     ) -> Array:
         """`predict_path` for rows of that `width`, scaled to unit variance, for which it `holds_tables`.
 
-        The tables are as in `solvers.kernels`, both against the training rows, which are sorted by class.
+        The tables are as in `solvers.kernels`. Both have a row for each training point, and those are sorted by class.
         """
+        from fer_bench.estimators.solvers import decisions, kernels, one_vs_one
+
         classes, sizes = np.unique(y, return_counts=True)
-        # Only the number of points is read, since whatever is made from them is given.
-        data = _SortedPoints(classes, np.r_[0, np.cumsum(sizes)], np.zeros(width), train, 1 / width)
-        given = {f"{self.kernel} table": train, f"{self.kernel} test table": test}
-        return self._path(data, y, test, values, lambda name, compute: given[name])
+        data = _SortedPoints(classes, np.r_[0, np.cumsum(sizes)], np.zeros(width), np.empty((0, width)), 1 / width)
+
+        def classify(Cs: Array) -> Array:
+            solution = _checked(*one_vs_one.solve_from_table(train, self._problem(data, y, Cs)))
+            return decisions.winners(kernels.from_table(test, self._gamma(data)), data.starts, solution)
+
+        return self._along_path(data, values, classify)
 
     def holds_tables(self, points: int, test_rows: int) -> bool:
         """Whether it would solve from one table of all the points, and predict from another."""
-        return points**2 <= self._max_values() // 8 and points * test_rows <= _CHUNK_VALUES
-
-    def _path(
-        self, data: _SortedPoints, y: Array, X_test: Array, values: Sequence[float], remember: _base.Remember
-    ) -> Array:
-        from fer_bench.estimators.solvers import one_vs_one
-
-        check_attributes(self)
-        Cs, positions = np.unique(np.asarray(values, np.float64), return_inverse=True)
-        if not (Cs[0] > 0 and np.isfinite(Cs[-1])):
-            raise ValueError("C must be a positive number")
-        gamma, stride = self._gamma(data), max(1, _CHUNK_VALUES // (len(y) * len(data.classes)))
-        winners = []
-        for start in range(0, len(Cs), stride):
-            solution = self._solve(data, y, Cs[start : start + stride], remember)
-            kernels = self._test_kernels(X_test, data.mean, data.points, gamma, solution[1].size, remember)
-            winners.append(np.hstack([one_vs_one.winners(kernel, data.starts, *solution) for kernel in kernels]))
-        return data.classes[np.concatenate(winners)[positions]]
+        return points**2 <= self._table_values() and points * test_rows <= _CHUNK_VALUES
 
     def unused_parameters(self) -> tuple[str, ...]:
         return ("gamma",) if self.kernel == "linear" else ()
+
+    def _along_path(self, data: _SortedPoints, values: Sequence[float], classify: Callable[[Array], Array]) -> Array:
+        """`classify` gives the class numbers for rising Cs, of which it gets as many at once as memory allows."""
+        check_attributes(self)
+        Cs = np.array(sorted(set(values)), np.float64)
+        if not (np.isfinite(Cs).all() and Cs[0] > 0):
+            raise ValueError("C must be a positive number")
+        stride = max(1, _CHUNK_VALUES // (data.starts[-1] * len(data.classes)))
+        numbers = np.concatenate([classify(Cs[start : start + stride]) for start in range(0, len(Cs), stride)])
+        return data.classes[numbers[Cs.searchsorted(values)]]
 
     def _gamma(self, data: _SortedPoints) -> float:
         from fer_bench.estimators.solvers.kernels import LINEAR
@@ -171,45 +189,66 @@ class KernelSVM(ClassifierMixin, BaseEstimator):
     def _max_values(self) -> int:
         return int(self.cache_size * 2**20 / 4)
 
-    def _solve(self, data: _SortedPoints, y: Array, Cs: Array, remember: _base.Remember) -> tuple[Array, Array]:
-        from fer_bench.estimators.solvers import kernels, one_vs_one
+    def _table_values(self) -> int:
+        return self._max_values() // 8
+
+    def _problem(self, data: _SortedPoints, y: Array, Cs: Array) -> "Problem":
+        from fer_bench.estimators.solvers.one_vs_one import Problem
 
         weights = _base.class_weights(self.class_weight, data.classes, y)
-        problem = (data.starts, weights, self._gamma(data), Cs, float(self.tol))
-        if self.holds_tables(len(data.points), 0):
-            linear = self.kernel == "linear"
-            table = remember(f"{self.kernel} table", lambda: kernels.exact_table(data.points, data.points, linear))
-            coefficients, intercepts, converged = one_vs_one.solve_from_table(table, *problem)
-        else:
-            coefficients, intercepts, converged = one_vs_one.solve_from_points(
-                data.points, *problem, self._max_values()
-            )
-        if not converged:
-            message = "the SVM solver reached its step limit; scale the features or lower C"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        return coefficients, intercepts
+        return Problem(data.starts, weights, self._gamma(data), Cs, float(self.tol))
+
+    def _solve(self, data: _SortedPoints, y: Array, Cs: Array, remember: _base.Remember) -> "Solution":
+        from fer_bench.estimators.solvers import kernels, one_vs_one
+
+        problem, points = self._problem(data, y, Cs), data.points
+        if not self.holds_tables(len(points), 0):
+            return _checked(*one_vs_one.solve_from_points(points, problem, self._max_values()))
+        precision, linear = _precision(points, len(points), problem.gamma), self.kernel == "linear"
+        name = f"{self.kernel} table from {precision.__name__}"
+        table = remember(name, lambda: kernels.table(points, points, linear, precision))
+        return _checked(*one_vs_one.solve_from_table(table, problem))
 
     def _test_kernels(
         self, X: Array, mean: Array, points: Array, gamma: float, decisions: int, remember: _base.Remember
     ) -> Iterator[Array]:
-        """The kernel between `X` and the training points, in blocks of rows."""
+        """The kernel between the training points and `X`, in blocks of the rows of `X`."""
         from fer_bench.estimators.solvers import kernels
 
-        stride, linear = max(1, _CHUNK_VALUES // max(len(points), 2 * decisions)), self.kernel == "linear"
-        if len(X) <= stride:
-            table = remember(f"{self.kernel} test table", lambda: kernels.exact_table(X - mean, points, linear))
-            yield kernels.from_table(table, gamma)
-            return
-        points = kernels.cheapest_precision(points, gamma)
+        stride = max(1, _CHUNK_VALUES // max(len(points), 2 * decisions))
+        precision = _precision(points, len(X), gamma)
+
+        def table(start: int) -> Array:
+            return kernels.table(points, X[start : start + stride] - mean, self.kernel == "linear", precision)
+
         for start in range(0, len(X), stride):
-            yield kernels.kernel((X[start : start + stride] - mean).astype(points.dtype), points, gamma)
+            name = (
+                f"{self.kernel} table from {precision.__name__} of test rows {start} to {min(start + stride, len(X))}"
+            )
+            yield kernels.from_table(remember(name, partial(table, start)), gamma)
 
     def _votes(self, X: Any) -> "Votes":
-        from fer_bench.estimators.solvers import one_vs_one
+        from fer_bench.estimators.solvers.decisions import Votes, count_votes
+        from fer_bench.estimators.solvers.one_vs_one import Solution
 
         X = _base.fitted_input(self, X)
+        solution = Solution(np.ones(1), np.ascontiguousarray(self.coefficients_.T), self.intercepts_)
         kernels = self._test_kernels(
             X, self.mean_, self.points_, self.gamma_, self.intercepts_.size, _base.remember_nothing
         )
-        parts = [one_vs_one.count_votes(each, self.starts_, self.coefficients_, self.intercepts_) for each in kernels]
-        return one_vs_one.Votes(*map(np.concatenate, zip(*parts, strict=True)))
+        parts = [count_votes(kernel, self.starts_, solution) for kernel in kernels]
+        return Votes(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _precision(points: Array, other_rows: int, gamma: float) -> type:
+    """That in which to make the table of `points` with so many rows."""
+    from fer_bench.estimators.solvers.kernels import cheapest_precision
+
+    return np.float64 if points.size * other_rows <= _FEW_PRODUCTS else cheapest_precision(points, gamma)
+
+
+def _checked(solution: "Solution", converged: bool) -> "Solution":
+    if not converged:
+        message = "the SVM solver reached its step limit; scale the features or lower C"
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    return solution

@@ -89,6 +89,12 @@ def test_kernels_match_scikit_learns(gamma, count):
         assert np.abs(found - rbf_kernel(points, gamma=gamma)).max() < 1e-6
 
 
+@pytest.mark.parametrize("linear", [False, True])
+def test_a_table_of_rows_with_themselves_is_as_with_others(linear):
+    X = problem(1100)[0]
+    assert np.abs(kernels.table(X, X, linear) - kernels.table(X.copy(), X, linear)).max() < 1e-5
+
+
 def test_a_margin_is_the_worst_of_a_classs_pairwise_decisions(labelled):
     X, y = labelled
     pairwise = np.zeros((len(X), 7, 7))

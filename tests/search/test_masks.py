@@ -13,7 +13,6 @@ from fer_bench.core.ranges import Range
 from fer_bench.core.scores import CandidateScore
 from fer_bench.core.traits import FeatureTraits
 from fer_bench.estimators import ExactPCA, KernelSVM, Mask, UnitVariance
-from fer_bench.estimators.solvers.kernels import exact_table
 from fer_bench.faces.samples import Samples
 from fer_bench.faces.variants import MIRRORED, ORIGINAL
 from fer_bench.jobs import Component
@@ -213,16 +212,13 @@ def masked_svm(X, y, before=(), variants=(ORIGINAL,)):
 @pytest.mark.parametrize("made", [{}, {"before": [Step("pca", ExactPCA(12))]}, {"variants": (ORIGINAL, MIRRORED)}])
 def test_shared_fits_predict_as_plain_ones(labelled, options, made):
     evaluator, settings = masked_svm(*labelled, **made)[0], {f"svm__{name}": value for name, value in options.items()}
-    candidates = [{"mask__keep": mask_text(np.arange(6) < kept), "svm__C": 8, **settings} for kept in (1, 4)]
+    # The two round differently, so each may stop anywhere within the tolerance, and a face may lie that near a border.
+    settings |= {"svm__C": 8, "svm__tol": 1e-5}
+    candidates = [{"mask__keep": mask_text(np.arange(6) < kept), **settings} for kept in (1, 4)]
     for split in (0, 2, 3):
         (train, test), labels = evaluator.data.inputs(*evaluator.splits[split]), evaluator.labels(split).train
         for candidate, shared in zip(candidates, evaluator.predictions(split, candidates), strict=True):
             assert np.array_equal(shared, evaluator.chain.fitted(candidate, train, labels).predict(test).classes)
-
-
-def test_a_table_of_rows_with_themselves_is_as_with_others(labelled):
-    X = labelled[0]
-    assert exact_table(X, X, False) == pytest.approx(exact_table(X.copy(), X, False), abs=1e-5)
 
 
 def test_an_empty_mask_fails_and_a_pruner_goes_by_the_fitness(labelled):

@@ -4,78 +4,92 @@ A *table* is the part of a kernel that does not depend on gamma: squared distanc
 dot products for the linear one. A gamma of LINEAR selects the linear kernel.
 """
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.estimators.solvers.smo import compiled, inlined
+from fer_bench.estimators.solvers.compiling import compiled, inlined
 
 LINEAR = 0.0
 BLOCK_ROWS = 512
-_MOST_ROWS_AT_ONCE = 1024
 
 # 2**r on [-0.5, 0.5] as a Taylor series, highest power first; the error is below float32's own.
 _SERIES = tuple(np.float32(np.log(2) ** power / np.prod(np.arange(1, power + 1))) for power in range(7, -1, -1))
 # Smaller values become 0, because arithmetic on subnormal numbers is many times slower.
 _LOWEST_POWER = np.float32(-100)
+# Adding this rounds to a whole number, which is then the sum's lowest bits.
+_ROUNDING = np.float32(1.5 * 2**23)
 _LOG2_E = float(np.log2(np.e))
 
 
 @inlined
 def _exp2(power: np.float32) -> np.float32:
     """2**power for power <= 0, in a form that compiles to vector code, as libm's does not."""
-    whole = np.floor(power + np.float32(0.5))
-    rest = power - whole
+    rounded = np.float32(power + _ROUNDING)
+    rest = power - (rounded - _ROUNDING)
     a, b, c, d, e, f, g, h = _SERIES
     series = ((((((a * rest + b) * rest + c) * rest + d) * rest + e) * rest + f) * rest + g) * rest + h
-    scale = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-    return series * scale if power > _LOWEST_POWER else np.float32(0)
+    scaled = np.int32(np.float32(series).view(np.int32) + (rounded.view(np.int32) << 23)).view(np.float32)
+    return scaled if power > _LOWEST_POWER else np.float32(0)
 
 
 @compiled
-def fill_kernel(table: Array, gamma: float, out: Array) -> None:
-    """Write the kernel values of a flat `table` into `out`."""
+def fill_kernel(table: Array, source: int, gamma: float, out: Array, target: int, count: int) -> None:
+    """Write the kernel values of `count` entries of a flat `table`, from `source` on, into `out` from `target` on."""
+    # Unsigned, so that numba does not test them for counting from the end. Slices would cost more than a short row.
+    read, write, factor = np.uintp(source), np.uintp(target), np.float32(-gamma * _LOG2_E)
     if gamma == LINEAR:
-        for t in range(len(table)):
-            out[t] = table[t]
+        for t in range(np.uintp(count)):
+            out[write + np.uintp(t)] = table[read + np.uintp(t)]
     else:
-        factor = np.float32(-gamma * _LOG2_E)
-        for t in range(len(table)):
-            out[t] = _exp2(factor * table[t])
+        for t in range(np.uintp(count)):
+            out[write + np.uintp(t)] = _exp2(factor * table[read + np.uintp(t)])
 
 
 @compiled
-def _fill_distances(products: Array, row_norms: Array, column_norms: Array, out: Array) -> None:
+def _distances(products: Array, row_norms: Array, column_norms: Array) -> Array:
+    out = np.empty(products.shape, np.float32)
     for s in range(len(row_norms)):
         for t in range(len(column_norms)):
             distance = row_norms[s] + column_norms[t] - products[s, t] - products[s, t]
             out[s, t] = distance if distance > 0 else 0
-
-
-def table(rows: Array, columns: Array, linear: bool) -> Array:
-    """The (len(rows), len(columns)) float32 table, computed in the precision of its inputs."""
-    out = np.empty((len(rows), len(columns)), np.float32)
-    column_norms = np.einsum("ij,ij->i", columns, columns)
-    # NumPy multiplies a whole array by its own transpose in half the time.
-    stride = _MOST_ROWS_AT_ONCE if rows is columns and len(rows) <= _MOST_ROWS_AT_ONCE else BLOCK_ROWS
-    for start in range(0, len(rows), stride):
-        block, target = rows[start : start + stride], out[start : start + stride]
-        if linear:
-            target[:] = block @ columns.T
-        else:
-            _fill_distances(block @ columns.T, np.einsum("ij,ij->i", block, block), column_norms, target)
     return out
 
 
-def exact_table(rows: Array, columns: Array, linear: bool) -> Array:
-    """`table` from float64, which is precise enough for any gamma."""
-    exact = columns.astype(np.float64, copy=False)
-    return table(exact if rows is columns else rows.astype(np.float64, copy=False), exact, linear)
+def _tiles(rows: Array, columns: Array, linear: bool) -> Iterator[tuple[slice, slice, Array]]:
+    """The table in tiles that fit the processor's cache. If `rows` is `columns`, only those up to the diagonal."""
+    row_norms = squared_norms(rows)
+    column_norms = row_norms if rows is columns else squared_norms(columns)
+    for top in range(0, len(rows), BLOCK_ROWS):
+        for left in range(0, top + 1 if rows is columns else len(columns), BLOCK_ROWS):
+            down, across = slice(top, top + BLOCK_ROWS), slice(left, left + BLOCK_ROWS)
+            products = rows[down] @ columns[across].T
+            if linear:
+                yield down, across, products.astype(np.float32, copy=False)
+            else:
+                yield down, across, _distances(products, row_norms[down], column_norms[across])
+
+
+def squared_norms(points: Array) -> Array:
+    return np.einsum("ij,ij->i", points, points)
+
+
+def table(rows: Array, columns: Array, linear: bool, precision: type | None = None) -> Array:
+    """The (len(rows), len(columns)) float32 table, computed in `precision`, or else in that of its inputs."""
+    cast = np.asarray(columns, precision)
+    rows, out = cast if rows is columns else np.asarray(rows, precision), np.empty((len(rows), len(cast)), np.float32)
+    for down, across, tile in _tiles(rows, cast, linear):
+        out[down, across] = tile
+        if rows is cast and down != across:
+            out[across, down] = cv2.transpose(tile)
+    return out
 
 
 def from_table(values: Array, gamma: float) -> Array:
-    out = np.empty_like(values)
-    fill_kernel(values.ravel(), gamma, out.ravel())
+    out = np.empty(values.shape, np.float32)
+    fill_kernel(values.ravel(), 0, gamma, out.ravel(), 0, out.size)
     return out
 
 
@@ -83,27 +97,19 @@ def kernel(rows: Array, columns: Array, gamma: float) -> Array:
     return from_table(table(rows, columns, gamma == LINEAR), gamma)
 
 
-def fill_square(points: Array, gamma: float, out: Array, known: int = 0) -> None:
-    """Write the kernel of `points` with themselves into `out`, whose first `known` rows and columns are done.
-
-    It goes by tiles that fit the processor's cache, and computes only those up to the diagonal.
-    """
-    norms = np.einsum("ij,ij->i", points, points)
-    for top in range(known, len(points), BLOCK_ROWS):
-        bottom = min(top + BLOCK_ROWS, len(points))
-        for left in range(0, bottom, BLOCK_ROWS):
-            rows, columns = slice(top, bottom), slice(left, min(left + BLOCK_ROWS, bottom))
-            products = points[rows] @ points[columns].T
-            tile = products.astype(np.float32, copy=False)
-            if gamma != LINEAR:
-                distances = np.empty_like(tile)
-                _fill_distances(products, norms[rows], norms[columns], distances)
-                fill_kernel(distances.ravel(), gamma, tile.ravel())
-            out[rows, columns] = tile
-            out[columns, rows] = cv2.transpose(tile)
+def fill_mirrored(rows: Array, columns: Array, gamma: float, out: Array, mirror: Array) -> None:
+    """Write the kernel of `rows` with `columns` into `out`, and its transpose into `mirror`."""
+    for down, across, tile in _tiles(rows, columns, gamma == LINEAR):
+        out[down, across] = values = from_table(tile, gamma)
+        mirror[across, down] = cv2.transpose(values)
 
 
-def cheapest_precision(points: Array, gamma: float) -> Array:
-    """`points` in float32, unless gamma is so large that rounding in the distances would show."""
-    reach = gamma * np.einsum("ij,ij->i", points, points).max()
-    return points.astype(np.float32 if reach < 1e3 else np.float64, copy=False)
+def fill_square(points: Array, gamma: float, out: Array) -> None:
+    """Write the kernel of `points` with themselves into the first rows and columns of `out`."""
+    square = out[: len(points), : len(points)]
+    fill_mirrored(points, points, gamma, square, square)
+
+
+def cheapest_precision(points: Array, gamma: float) -> type:
+    """float32, unless gamma is so large that rounding in the distances would show."""
+    return np.float32 if gamma * squared_norms(points).max() < 1e3 else np.float64

@@ -1,35 +1,67 @@
-"""One two-class SVM from the points themselves, for sets whose whole table is too large to keep."""
+"""Two-class SVMs from the points themselves, for sets whose whole table is too large to keep."""
+
+from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
 from fer_bench.core.arrays import Array
 from fer_bench.estimators.solvers import smo
-from fer_bench.estimators.solvers.kernels import BLOCK_ROWS, fill_square, kernel
+from fer_bench.estimators.solvers.compiling import LANES, aligned_zeros, padded
+from fer_bench.estimators.solvers.descent import surveyed
+from fer_bench.estimators.solvers.kernels import BLOCK_ROWS, fill_mirrored, fill_square, kernel
 
 _WORKING_SET = 2048
 _MAX_ROUNDS = 10_000
 
 
 class PairSolver:
-    """Holds no more than `max_values` kernel values, and keeps those that the next pair has in common."""
+    """Holds no more than `max_values` kernel values. Within that, it makes each class's own block only once."""
 
-    def __init__(self, gamma: float, Cs: Array, tol: float, max_values: int) -> None:
-        self._gamma, self._Cs, self._tol = gamma, Cs, tol
+    def __init__(
+        self, classes: list[Array], weights: Array, gamma: float, Cs: Array, tol: float, max_values: int
+    ) -> None:
+        self._classes, self._weights, self._gamma, self._Cs, self._tol = classes, weights, gamma, Cs, tol
+        self._by_size = sorted(range(len(classes)), key=lambda label: -len(classes[label]))
+        largest = sum(len(classes[label]) for label in self._by_size[:2])
         # Zeros, because the solver reads the padding of each row.
-        self._scratch = np.zeros(max_values, np.float32)
+        self._scratch = aligned_zeros(min(max_values, largest * padded(largest)))
+        self._spare_values = max_values - len(self._scratch)
+        self._own_blocks: dict[int, Array] = {}
+        # The class whose own block starts the scratch, and the length of the rows there.
+        self._in_place: int | None = None
         self._stride = 0
 
-    def solve(self, points: Array, limits: Array, shared: int) -> tuple[Array, Array, bool]:
-        """What `smo.solve_path` returns. The last pair was no smaller, and began with the same `shared` points."""
-        size = len(points)
-        if size * smo.padded(size) > len(self._scratch):
-            self._stride = 0
-            return _solve_by_working_sets(points, limits, self._gamma, self._Cs, self._tol, self._scratch)
-        if not (shared and self._stride):
-            self._stride, shared = smo.padded(size), 0
+    def pairs(self) -> Iterator[tuple[int, int]]:
+        """In the order in which to solve them: the larger class first, and the same one for as long as can be."""
+        return combinations(self._by_size, 2)
+
+    def solve(self, first: int, second: int) -> tuple[Array, Array, bool]:
+        """What `smo.solve_path` returns, with `first` as the positive class."""
+        sides = self._classes[first], self._classes[second]
+        limits = np.repeat([self._weights[first], -self._weights[second]], [len(side) for side in sides])
+        split, size = len(sides[0]), len(limits)
+        if size * padded(size) > len(self._scratch):
+            self._in_place = None
+            return _solve_by_working_sets(np.vstack(sides), limits, self._gamma, self._Cs, self._tol, self._scratch)
+        if first != self._in_place:
+            self._stride = padded(size)
         square = self._scratch[: size * self._stride].reshape(size, self._stride)
-        fill_square(points, self._gamma, square, shared)
+        if first != self._in_place:
+            self._fill_own_block(first, square[:split, :split], keep=False)
+            self._in_place = first
+        self._fill_own_block(second, square[split:, split:size], keep=True)
+        fill_mirrored(*sides, self._gamma, square[:split, split:size], square[split:, :split])
         return smo.solve_path(square, limits, self._Cs, self._tol)
+
+    def _fill_own_block(self, label: int, out: Array, keep: bool) -> None:
+        if label in self._own_blocks:
+            out[:] = self._own_blocks[label]
+            return
+        fill_square(self._classes[label], self._gamma, out)
+        if keep and out.size <= self._spare_values:
+            self._own_blocks[label] = out.copy()
+            self._spare_values -= out.size
 
 
 def _solve_by_working_sets(
@@ -53,7 +85,7 @@ def _optimise_by_working_sets(
 ) -> bool:
     """Solve the worst violators exactly, pass their changes on to all margins, and repeat."""
     y, margin, beta, lower, upper = state
-    quarter = (min(_WORKING_SET, int(len(scratch) ** 0.5) // smo.LANES * smo.LANES)) // 4
+    quarter = (min(_WORKING_SET, int(len(scratch) ** 0.5) // LANES * LANES)) // 4
     last = np.empty(0, np.intp)
     for _ in range(_MAX_ROUNDS):
         highest, lowest = smo.extremes(*state)
@@ -66,9 +98,9 @@ def _optimise_by_working_sets(
         chosen, last = np.union1d(violators, last), violators
 
         part = [values[chosen] for values in state]
-        square = scratch[: len(chosen) * smo.padded(len(chosen))].reshape(len(chosen), -1)
+        square = scratch[: len(chosen) * padded(len(chosen))].reshape(len(chosen), -1)
         fill_square(points[chosen], gamma, square)
-        smo.optimise(square, *part, max(tol, (highest - lowest) / 10) / 2)
+        smo.optimise(surveyed(square), *part, max(tol, (highest - lowest) / 10) / 2)
         changes = part[2] - beta[chosen]
         beta[chosen] = part[2]
         moved = np.flatnonzero(changes)

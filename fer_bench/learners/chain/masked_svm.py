@@ -66,9 +66,9 @@ class MaskedSVMEvaluator(ChainEvaluator):
             variance = np.float32(columns.variances[kept].sum() or 1)
             if svm.kernel == "linear" or (places := self._places[split]) is None:
                 return _tables(columns.values.take(kept, axis=0).T / np.sqrt(variance), len(train), svm.kernel)
-            table = self._all_distances(first, kept).take(places, axis=0).take(places[: len(train)], axis=1)
-            table /= variance
-            return Sides(table[: len(train)], table[len(train) :])
+            rows = self._all_distances(first, kept).take(places[: len(train)], axis=0)
+            rows /= variance
+            return Sides(rows.take(places[: len(train)], axis=1), rows.take(places[len(train) :], axis=1))
 
         found = self._remember(split, first)(f"{svm.kernel} tables in float32", tables)
         values = [candidate.get(self._cheap, svm.C) for candidate in series]
@@ -115,4 +115,4 @@ def _tables(points: Array, training_count: int, kernel: str) -> Sides:
     from fer_bench.estimators.solvers import kernels
 
     train, test = points[:training_count], points[training_count:]
-    return Sides(kernels.table(train, train, kernel == "linear"), kernels.table(test, train, kernel == "linear"))
+    return Sides(kernels.table(train, train, kernel == "linear"), kernels.table(train, test, kernel == "linear"))
