@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 from support.commands import output
+from support.latex import compiled, paper_tables
 from support.pictures import face, save
 
 PAGE = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text()
@@ -26,6 +27,7 @@ def test_the_tutorial_leads_to_a_table_and_a_model(tmp_path, monkeypatch):
     header = re.search(r"^Rank .*", PAGE, re.M)[0]
     assert header.split() in [line.split() for line in printed["run"].splitlines()]
     assert printed["leaderboard"].count("+pca+") >= 4
-    assert r"\begin{tabular}" in printed["leaderboard"]
+    assert list(paper_tables(printed["leaderboard"])) == ["study-leaderboard-faces"]
     assert list(Path("results/study/report_figures").glob("*.pdf"))
     assert len(re.findall(r"\.png +anger ", printed["predict"])) >= 15
+    assert "gabor+pca+svm" in compiled(tmp_path, printed["leaderboard"])

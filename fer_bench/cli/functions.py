@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from fer_bench.cli.results import Focus
-from fer_bench.cli.shared import Form, Format, say, show
+from fer_bench.cli.shared import AllColumns, Form, Format, say, show
 from fer_bench.cli.stopping import STOPPED, STOPPED_STATUS, ending_in_time
 from fer_bench.cli.sweeps import Address, Workers
 from fer_bench.core.errors import located
@@ -34,6 +34,7 @@ def functions(
     workers: Workers = None,
     address: Address = None,
     form: Format = Form.table,
+    all_columns: AllColumns = False,
 ) -> None:
     """Compare optimisers on standard test functions, as published and shifted. Running it again resumes it."""
     from fer_bench.functions import problems
@@ -63,7 +64,7 @@ def functions(
         compared = FunctionComparison.of(
             [each for each in plan.entrants if each.sampler in series], series, focus, runs
         )
-        show(function_tables(compared), form)
+        show(function_tables(compared), form, all_columns)
         sys.stdout.flush()
         if figures:
             from fer_bench.reports.figures.function_figures import write_figures

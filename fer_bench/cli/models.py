@@ -147,7 +147,7 @@ def evaluate(
     with progress_bars() as progress:
         faces = load_dataset(dataset_keys(data, settings), 0, tracker(progress))
         found = evaluate(loaded, faces, tracker(progress))
-    printout = evaluation(found, loaded.description, cost_of(loaded, model, faces.photos))
+    printout = evaluation(found, loaded.description, cost_of(loaded, model, faces.photos), data.resolve().stem)
     for note in (*faces.notes, *(caveats(found) if form in (Form.json, Form.csv) else ())):
         say(note)
     if form == Form.json:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from fer_bench.cli.shared import Folder, Folders, Form, Format, find_boards, find_stores, say, show, synced
+from fer_bench.cli.shared import AllColumns, Folder, Folders, Form, Format, find_boards, find_stores, say, show, synced
 from fer_bench.core.errors import InputError, unknown
 from fer_bench.core.imports import lasting_imports
 
@@ -32,25 +32,29 @@ def status(folder: Folder = None, form: Format = Form.table) -> None:
     show(status(find_stores(folder)[0]), form)
 
 
-def leaderboard(folders: Folders = None, form: Format = Form.table) -> None:
+def leaderboard(folders: Folders = None, form: Format = Form.table, all_columns: AllColumns = False) -> None:
     """Rank pipelines for each data set and protocol."""
     from fer_bench.reports.tables.leaderboard import leaderboard
 
-    show(leaderboard(find_boards(folders)), form)
+    show(leaderboard(find_boards(folders)), form, all_columns)
 
 
-def best(folders: Folders = None, form: Format = Form.table) -> None:
+def best(folders: Folders = None, form: Format = Form.table, all_columns: AllColumns = False) -> None:
     """Name the pipeline to use, chosen by tuning scores alone, and estimate that choice honestly."""
     from fer_bench.reports.tables.best import best
 
     printout = best(find_boards(folders))
     if not printout.rows:
         raise InputError("no row has all its jobs done, save any made elsewhere. Finish the sweep first.")
-    show(printout, form)
+    show(printout, form, all_columns)
 
 
 def compare(
-    folders: Folders = None, focus: Focus = None, reference: Reference = None, form: Format = Form.table
+    folders: Folders = None,
+    focus: Focus = None,
+    reference: Reference = None,
+    form: Format = Form.table,
+    all_columns: AllColumns = False,
 ) -> None:
     """Compare samplers in time, in how well they search, and in accuracy on new people."""
     from fer_bench.reports.tables.comparison import comparison
@@ -60,7 +64,7 @@ def compare(
         raise InputError(
             "no tuned pipeline has finished with two samplers. Run with --set 'samplers=[ssa, random, grid]'."
         )
-    show(printout, form)
+    show(printout, form, all_columns)
 
 
 class ShowCommand(TyperCommand):
@@ -81,6 +85,7 @@ def show_table(
     pipeline: Only = None,
     sampler: Only = None,
     form: Format = Form.table,
+    all_columns: AllColumns = False,
 ) -> None:
     """Print what lies behind each leaderboard row, such as its classes, its mistakes or its robustness."""
     from fer_bench.analysis.boards import named_rows
@@ -95,20 +100,20 @@ def show_table(
     listed = [row for board in boards for row in board.listed]
     rows = named_rows(listed, dataset=dataset, pipeline=pipeline, sampler=sampler)
     if name in STUDIES:
-        show(studies.printout(name, boards, set(rows).__contains__), form)
+        show(studies.printout(name, boards, set(rows).__contains__), form, all_columns)
         return
     sections = [detail(name, row) for row in rows]
-    show(Printout(sections, [line for section in sections for line in section.rows]), form)
+    show(Printout(sections, [line for section in sections for line in section.rows]), form, all_columns)
 
 
-def show_sweep(store: "Store", form: Form) -> None:
+def show_sweep(store: "Store", form: Form, all_columns: bool) -> None:
     """What `run` ends with. A sweep that cites a paper also gets its report."""
     with lasting_imports():
         from fer_bench.analysis.boards import read_boards
         from fer_bench.reports.tables.summaries import after_run
 
     boards = read_boards([store])
-    show(after_run(boards, brief=form is Form.table), form)
+    show(after_run(boards, brief=form is Form.table and not all_columns), form, all_columns)
     if boards[0].rows[0].sweep.citation:
         from fer_bench.reports.page import write_report
 
@@ -132,6 +137,7 @@ def report(
         typer.Option("--pipeline", metavar="NAME", help="Draw its rows' figures too, beside the leading pipelines'."),
     ] = None,
     form: Format = Form.table,
+    all_columns: AllColumns = False,
 ) -> None:
     """Write an HTML report with figures, and print its summary tables."""
     from fer_bench.analysis.boards import named_rows, read_boards
@@ -151,7 +157,7 @@ def report(
     for name in pipelines or []:
         named_rows([row for board in boards for row in board.rows], pipeline=name)
     figures = write_report(boards, path, load_faces if faces else None, pipelines or [])
-    show(of_report(boards, brief=form is Form.table), form)
+    show(of_report(boards, brief=form is Form.table), form, all_columns)
     say(f"Wrote {path}, and its figures to {figures}")
 
 

@@ -29,6 +29,10 @@ class Form(StrEnum):
 _LATEST = "By default, the sweep last run under ./results."
 
 Format = Annotated[Form, typer.Option("--format", case_sensitive=False, help="How to print it.")]
+AllColumns = Annotated[
+    bool,
+    typer.Option("--all-columns", help="Print every column in the terminal and in LaTeX, as the other formats do."),
+]
 Folder = Annotated[
     Path | None, typer.Argument(metavar="[DIR]", help=f"A results folder. {_LATEST}", show_default=False)
 ]
@@ -75,10 +79,10 @@ def synced(stores: list["Store"]) -> "Experiment":
     return sync(stores, plot_row)
 
 
-def show(printout: "Printout", form: Form = Form.table) -> None:
+def show(printout: "Printout", form: Form = Form.table, all_columns: bool = False) -> None:
     from fer_bench.reports.formats import write
 
-    write(printout, form, sys.stdout)
+    write(printout, form, sys.stdout, all_columns)
 
 
 def say(message: str) -> None:

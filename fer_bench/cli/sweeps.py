@@ -11,7 +11,7 @@ import typer
 
 from fer_bench.cli.limits import check_sweep
 from fer_bench.cli.results import show_sweep
-from fer_bench.cli.shared import Form, Format, say, show
+from fer_bench.cli.shared import AllColumns, Form, Format, say, show
 from fer_bench.cli.stopping import STOPPED, STOPPED_STATUS, ending_in_time
 from fer_bench.core.errors import InputError
 from fer_bench.core.imports import lasting_imports
@@ -54,6 +54,7 @@ def run(
     address: Address = None,
     settings: Settings = None,
     form: Format = Form.table,
+    all_columns: AllColumns = False,
 ) -> None:
     """Run a sweep and print its leaderboard. Running it again resumes it."""
     check_sweep(sweep, _paths(data), settings or [])
@@ -78,7 +79,7 @@ def run(
         say(STOPPED)
         raise typer.Exit(STOPPED_STATUS) from None
     if summary.without_result < len(plan.jobs):
-        show_sweep(store, form)
+        show_sweep(store, form, all_columns)
     for note in notes_on_copy(plan, store):
         say(note)
     _sum_up(summary, store)

@@ -3,75 +3,29 @@
 import csv
 import json
 import re
-import shutil
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from io import StringIO
 from typing import Any, TextIO
 
-from rich import box
-from rich.cells import cell_len
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from fer_bench.core.errors import printable
 from fer_bench.reports.latex import as_latex
-from fer_bench.reports.tables import Printout, Section, cells, first_rows
-
-_USUAL_WIDTH, _ANY_WIDTH = 100, 10_000
-# Laying out more takes seconds, and nobody reads them there.
-_MOST_FITTED_ROWS = 1000
+from fer_bench.reports.tables import Printout, Section, cells
+from fer_bench.reports.terminal import write_terminal
 
 
-def write(printout: Printout, form: str, out: TextIO) -> None:
+def write(printout: Printout, form: str, out: TextIO, all_columns: bool = False) -> None:
+    """A paper and a terminal get every column only with `all_columns`. The other formats always do."""
     if form == "json":
         print(json.dumps(printout.rows, indent=1, ensure_ascii=False), file=out)
     elif form == "csv":
         out.write(as_csv(printout.rows))
     elif form == "markdown":
-        print("\n\n".join(map(_markdown, printout.sections)), file=out)
+        answers = [Section(title, [], [], answer=answer) for title, answer in printout.answers.items()]
+        print("\n\n".join(map(_markdown, [*answers, *printout.sections])), file=out)
     elif form == "latex":
-        print(as_latex(printout.sections), file=out)
+        print(as_latex(printout.sections, all_columns), file=out)
     else:
-        for section in printout.sections:
-            _write_terminal(section, out)
-
-
-def _write_terminal(section: Section, out: TextIO) -> None:
-    width = _USUAL_WIDTH if section.is_fitted else _ANY_WIDTH
-    console = Console(file=out, width=shutil.get_terminal_size().columns if out.isatty() else width)
-    if section.is_fitted:
-        section = first_rows(section, _MOST_FITTED_ROWS, "--format csv has all")
-    section = _narrowed(section, console.width)
-    console.print(Text(printable(section.title), style="bold"))
-    if section.rows:
-        grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, padding=(0, 0, 0, 1))
-        for column in section.columns:
-            is_number = bool(column.number)
-            grid.add_column(
-                Text(column.title), justify="right" if is_number else "left", overflow="fold", no_wrap=is_number
-            )
-        for row in cells(section):
-            grid.add_row(*map(Text, row))
-        console.print(grid)
-    for note in section.notes:
-        console.print(Text(printable(note)), soft_wrap=not section.is_fitted)
-    console.print()
-
-
-def _narrowed(section: Section, width: int) -> Section:
-    """Without as many minor columns, from the right, as would make the lines wrap."""
-    widths = [2 + max(map(cell_len, (column.title, *map(column.text, section.rows)))) for column in section.columns]
-    dropped: list[int] = []
-    for position in reversed(range(len(widths))):
-        if section.columns[position].is_minor and sum(widths) - 2 > width:
-            dropped, widths[position] = [position, *dropped], 0
-    if not dropped:
-        return section
-    note = f"--format markdown also shows: {', '.join(section.columns[at].title for at in dropped)}."
-    kept = [column for position, column in enumerate(section.columns) if position not in dropped]
-    return replace(section, columns=kept, notes=[*section.notes, note])
+        write_terminal(printout, out, all_columns)
 
 
 def as_csv(rows: list[dict[str, Any]]) -> str:
@@ -108,8 +62,9 @@ def _markdown(section: Section) -> str:
         text = re.sub(r"[\\`*|~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])", r"\\\g<0>", printable(text))
         return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
-    header = [escaped(column.title) for column in section.columns]
+    header = list(map(escaped, section.headings))
     rule = ["---:" if column.number else ":---" for column in section.columns]
     lines = [f"| {' | '.join(row)} |" for row in (header, rule, *(map(escaped, row) for row in cells(section)))]
     grid = ["\n".join(lines)] if section.rows else []
-    return "\n\n".join([f"**{escaped(section.title)}**", *grid, *map(escaped, section.notes)])
+    parts = [f"**{escaped(section.title)}**", escaped(section.answer), *grid, *map(escaped, section.footnotes)]
+    return "\n\n".join(filter(None, parts))

@@ -185,7 +185,7 @@ def test_ranks_over_tasks_leave_out_the_grid():
     ]
     section = comparison(boards).sections[-1]
     assert {row["sampler"]: 3 * row["tuning_task_rank"] for row in section.rows} == {"ssa": 3, "ga": 7, "de": 8}
-    assert f"p = {stats.friedmanchisquare(*np.array(list(tasks.values())).T).pvalue:.3f}" in section.notes[-1]
+    assert f"p = {stats.friedmanchisquare(*np.array(list(tasks.values())).T).pvalue:.3f}" in section.answer
 
 
 def test_friedman_is_scipys_and_the_critical_difference_is_the_published_one():

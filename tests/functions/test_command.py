@@ -8,6 +8,7 @@ import optuna
 import pytest
 from scipy import stats
 from support.commands import fer_bench, output, refusal, rows
+from support.latex import compiled, paper_tables
 
 from fer_bench import samplers
 from fer_bench.metrics.paired import holm
@@ -132,8 +133,28 @@ def test_a_lead_that_comes_from_the_origin_does_not_survive_the_shift(tmp_path):
     assert "over 100 times larger on 2 of 2 functions" in verdict
     assert len(list((tmp_path / "results/functions/classical_figures").glob("*.pdf"))) == 6
     latex = output(*asked, "--no-figures", "--format", "latex")
-    assert latex.count(r"\begin{table*}") == 3
-    assert "8.00e-17" in latex
+    assert list(paper_tables(latex)) == ["functions-ranks", "functions-published", "functions-shifted"]
+    assert r"F1 sphere & mean & \textbf{8.00e$-$17} &" in latex
+
+
+def test_all_the_functions_with_seven_samplers_fit_one_float(tmp_path):
+    asked = command(
+        "ssa",
+        "gwo",
+        "woa",
+        "pso",
+        "de",
+        "ga",
+        "random",
+        runs=2,
+        dim=2,
+        budget=21,
+        only="F1-F23",
+        flags=["--no-figures"],
+    )
+    latex = output(*asked, "--format", "latex")
+    assert len(paper_tables(latex)) == 3
+    assert compiled(tmp_path, latex).count("F23") == 4
 
 
 def test_every_kind_of_sampler_spends_exactly_the_budget():

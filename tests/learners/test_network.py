@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.commands import output, rows
+from support.latex import compiled, paper_tables
 from support.pictures import face, save
 from support.sweeps import accuracy, mlflow_runs, records, run_jobs
 from support.training import FACES, ONE_SPLIT, network_sweep, saved_trainings, trained_answers
@@ -47,6 +48,8 @@ def test_it_learns_and_its_curves_are_shown_and_tracked(tmp_path):
     assert set(curves.validation_faces) == {7} and "As few as 7 faces validate" in output("show", "training", out)
     output("report", out)
     assert any((out / "report_figures").glob("*training*.pdf"))
+    latex = "".join(output(*command, out, "--format", "latex") for command in (["leaderboard"], ["show", "training"]))
+    assert len(paper_tables(latex)) == 2 and "Validation" in compiled(tmp_path, latex)
 
 
 def test_shuffled_labels_give_chance(tmp_path):

@@ -12,6 +12,7 @@ from PIL import Image
 from fer_bench import load_model
 from tests.support.alterations import mirrored, recoded, resized, rotated, shifted
 from tests.support.commands import output, refusal, rows
+from tests.support.latex import compiled, paper_tables
 from tests.support.people import EXPRESSIONS, photo
 from tests.support.pictures import save
 from tests.support.sweeps import SMALL, run_jobs
@@ -90,3 +91,8 @@ def test_damaged_textures_are_refused(model, tmp_path):
 def test_a_model_of_format_2_says_that_it_cannot_know_people(tmp_path):
     old = Path(__file__).parents[1] / "results/format_2/faces.model"
     assert "cannot know its training people" in " ".join(output("evaluate", old, saved(tmp_path, [0, 1], [0])).split())
+
+
+def test_an_evaluation_is_two_floats_of_a_paper(model, tmp_path):
+    latex = output("evaluate", model, model.parent / "faces", "--format", "latex")
+    assert len(paper_tables(latex)) == 2 and "This set leaks" in compiled(tmp_path, latex)

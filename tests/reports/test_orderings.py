@@ -2,11 +2,13 @@ import json
 
 import pytest
 from support.commands import refusal
+from support.latex import compiled, paper_tables
 from support.sweeps import SMALL, run_jobs, saved
 
 from fer_bench import load_results
 from fer_bench.analysis.boards import read_boards
 from fer_bench.config.files import built_in, read_yaml
+from fer_bench.reports.latex import as_latex
 from fer_bench.reports.tables import cells
 from fer_bench.reports.tables.replication import replication
 from fer_bench.results.store import Store
@@ -70,15 +72,23 @@ def test_the_report_shows_them_to_people_and_to_programs(folder):
     printout = replication(read_boards([Store(folder)]))
     sections = {section.title: section for section in printout.sections}
     shown = cells(sections["Claimed orderings"])
-    assert [line[1] for line in shown] == list(STATED)
-    assert "x [" in shown[-1][3]
-    assert sections["Claimed orderings"].notes[0].startswith("Protocol: holdout (50:50")
+    assert [line[0] for line in shown] == list(STATED)
+    assert "x [" in shown[-1][2]
+    assert "Protocol: holdout (50:50" in sections["Claimed orderings"].notes[0]
     (good,) = (
         row
         for row in json.loads(json.dumps(printout.rows, allow_nan=False))
         if row["pipeline"] == "good" and row["leaks"]
     )
     assert [(each["worse"], each["verdict"]) for each in good["orderings"]] == [("poor / auto", "reproduced")]
+
+
+def test_claims_orderings_and_leakage_are_each_one_float(folder, tmp_path):
+    latex = as_latex(replication(read_boards([Store(folder)])).sections)
+    assert list(paper_tables(latex)) == [
+        f"paper-{each}" for each in ("replication", "orderings", "orderings-elsewhere", "leakage")
+    ]
+    assert "overstated" in compiled(tmp_path, latex)
 
 
 def test_samplers_are_paired_within_each_pipeline(tmp_path):

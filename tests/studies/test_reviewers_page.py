@@ -11,6 +11,7 @@ from unittest.mock import patch
 import pytest
 from support.commands import output, rows
 from support.examples import DOCS, files_of, follow
+from support.latex import compiled, paper_tables
 from support.pictures import face, save
 
 from fer_bench import load_results
@@ -88,6 +89,18 @@ def test_a_study_is_a_frame_and_a_table_in_every_format(done, frames, name):
     )
     for form in ("markdown", "csv"):
         assert "gabor" in output("show", name, done[0], "--format", form)
+
+
+def test_each_study_is_one_float_of_a_paper_with_the_leaderboards_scores(done, frames, tmp_path):
+    latex = "".join(output("show", name, done[0], "--format", "latex") for name in ASKED)
+    found = paper_tables(latex)
+    own = frames.leaderboard.query("dataset == 'ours' and pipeline != 'theirs'")
+    plain = next(line for line in found["revision-robustness-ours"].splitlines() if line.startswith("none &"))
+    assert re.findall(r"\d+\.\d", plain) == [f"{100 * each:.1f}" for each in own.accuracy]
+    assert re.search(r"^\w+ & theirs & ", found["revision-differences-ours"], re.MULTILINE)
+    everything = output("show", "robustness", done[0], "--format", "latex", "--all-columns")
+    assert "Holm p" not in found["revision-robustness-ours"] and "Holm p" in everything
+    assert "On other" in compiled(tmp_path, latex + "\\clearpage\n" + everything)
 
 
 def test_a_study_is_a_section_of_the_page_with_figures_and_has_metrics(done, tmp_path):

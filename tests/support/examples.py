@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fer_bench.core import plugins
 from support.commands import output
+from support.latex import paper_tables
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -34,6 +35,7 @@ def follow(page, **added):
     """Run a page's shell blocks in the current folder, with `added` arguments by command, and return what each printed.
 
     The answers of `show` are kept under the table's name. pdflatex is left out where it is not installed.
+    Each LaTeX table must be one float.
     """
     printed = {}
     for line in "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines():
@@ -44,6 +46,8 @@ def follow(page, **added):
             continue
         text = output(command, *arguments, *added.get(command, []))
         printed[arguments[0] if command == "show" else command] = text
+        if "latex" in arguments:
+            paper_tables(text)
         if target:
             Path(target).write_text(text)
     return printed

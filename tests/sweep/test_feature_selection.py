@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from support.commands import output, rows
+from support.latex import compiled, paper_tables
 from support.pictures import class_folders
 from support.sweeps import records, run_jobs
 
@@ -107,6 +108,15 @@ def test_samplers_are_compared_by_their_fitness(on_cells):
         )
     (rival,) = results.comparison.query("sampler != focus").itertuples()
     assert np.sign(rival.fitness_effect) == np.sign((by_run[rival.sampler] - by_run[rival.focus]).sum())
+
+
+def test_the_tables_of_masks_and_of_their_samplers_are_each_one_float(on_cells, tmp_path):
+    latex = "".join(
+        output(*command, on_cells / "out", "--format", "latex") for command in (["show", "masks"], ["compare"])
+    )
+    masks, *others = paper_tables(latex).values()
+    assert len(others) == 2 and all(title in masks for title in ("Fitness", "Kept", "filter", r"\textbf"))
+    assert "Agreement" in compiled(tmp_path, latex)
 
 
 def test_cells_are_drawn_on_the_mean_face(on_cells):

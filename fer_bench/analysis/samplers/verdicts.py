@@ -15,15 +15,14 @@ def cost_verdict(compared: Comparison) -> str:
     subject = others[0] if compared.focus is reference else compared.focus
     name, other = subject.row.plan.sampler, reference.row.plan.sampler
     speed = f"{name} searches, unlike {other}" if subject.row.spent.proposals else f"{name} does no search"
-    if subject.speed_up and subject.speed_up_alone:
+    if subject.speed_up:
         rows = subject.row, reference.row
         replayed = ", estimated from a replay" if any(row.is_replayed for row in rows) else ""
         estimated = ", estimated" if any(row.alone_is_estimated for row in rows) else ""
-        pace, alone = _pace(subject.speed_up), _pace(subject.speed_up_alone)
-        speed = (
-            f"{name} is {pace} {'as' if pace.endswith('as fast') else 'than'} {other} in CPU time{replayed} "
-            f"({alone} with each candidate fitted alone{estimated})"
-        )
+        pace = _pace(subject.speed_up)
+        speed = f"{name} is {pace} {'as' if pace.endswith('as fast') else 'than'} {other} in CPU time{replayed}"
+        if subject.speed_up_alone:
+            speed += f" ({_pace(subject.speed_up_alone)} with each candidate fitted alone{estimated})"
     beside = [
         f"; random search with {each.row.spent.proposals:,.0f} proposals is at {100 * each.difference.value:+.1f}"
         for each in others

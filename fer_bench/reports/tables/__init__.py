@@ -1,7 +1,9 @@
 """What a command prints, as it is described before a format is chosen."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from fer_bench.analysis.wording import METRIC_NAMES, factor, percent
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     from fer_bench.analysis.predictions import PooledScores
 
 Values: TypeAlias = Mapping[str, Any]
+NO_VALUE = "-"
 
 
 class Column(NamedTuple):
@@ -34,6 +37,11 @@ class Column(NamedTuple):
     brief: "Column | None" = None
     # Whether a terminal may break its text at spaces. Names and numbers stay whole.
     is_prose: bool = False
+    # Whether its title is a name, such as a sampler's, and so stays whole too.
+    is_titled_by_name: bool = False
+
+    def printed(self, row: Values) -> str:
+        return printable(self.text(row))
 
 
 @dataclass
@@ -89,11 +97,13 @@ class Printout:
 
     sections: list[Section]
     rows: list[dict[str, Any]]
+    # What the tables come to, by the set and protocol that it is about. People read these first.
+    answers: dict[str, str] = field(default_factory=dict)
 
 
 def cells(section: Section) -> list[list[str]]:
     """The text of each cell, by row."""
-    return [[printable(column.text(row)) for column in section.columns] for row in section.rows]
+    return [[column.printed(row) for column in section.columns] for row in section.rows]
 
 
 def first_rows(section: Section, most: int, remedy: str) -> Section:
@@ -101,7 +111,7 @@ def first_rows(section: Section, most: int, remedy: str) -> Section:
     if len(section.rows) <= most:
         return section
     note = f"These are the first {most:,} of {len(section.rows):,} rows; {remedy}."
-    return replace(section, rows=section.rows[:most], notes=[note, *section.notes])
+    return replace(section, rows=section.rows[:most], notes=[note, *section.notes], brief=None)
 
 
 def without_repeats(section: Section, titles: Sequence[str]) -> Section:
@@ -121,14 +131,14 @@ def row_names() -> list[Column]:
     """The columns of `Row.names`."""
     return [
         text("Data set", "dataset"),
-        text("Protocol", "protocol"),
+        prose(text("Protocol", "protocol")),
         text("Pipeline", "pipeline"),
         text("Sampler", "sampler"),
     ]
 
 
 def number(title: str, key: str, form: Callable[[Any], str] = "{:,.0f}".format) -> Column:
-    return Column(title, lambda row: "-" if row[key] is None else form(row[key]), key)
+    return Column(title, lambda row: NO_VALUE if row[key] is None else form(row[key]), key)
 
 
 def interval(title: str, key: str, sign: str = "") -> Column:
@@ -136,7 +146,7 @@ def interval(title: str, key: str, sign: str = "") -> Column:
 
     def shown(row: Values) -> str:
         if row[key] is None:
-            return "-"
+            return NO_VALUE
         value, low, high = (f"{100 * row[key + end]:{sign}z.1f}" for end in ("", "_low", "_high"))
         return f"{value} [{low}, {high}]"
 
@@ -145,15 +155,76 @@ def interval(title: str, key: str, sign: str = "") -> Column:
 
 def scores(metric: str, found: "PooledScores") -> list[Column]:
     """The score that counts, then the same with or without what training has seen, then the minor other metrics."""
+
+    def other(name: str) -> Column:
+        title = f"{METRIC_NAMES[name].title} %"
+        return interval(title, name)._replace(is_minor=True, brief=share(title, name)._replace(is_minor=True))
+
     whole = interval(f"{METRIC_NAMES[metric].title} %", metric)
-    others = [minor(interval(f"{name.title} %", each)) for each, name in METRIC_NAMES.items() if each != metric]
+    others = [other(name) for name in METRIC_NAMES if name != metric]
     if found.leads_with_unseen:
         return [interval("Unshared %", f"{metric}_unseen"), share("All %", metric), *others]
     return [whole, *([share("Copy-free %", f"{metric}_unseen")] if found.seen_in_training else []), *others]
 
 
 def minor(column: Column) -> Column:
-    return column._replace(is_minor=True)
+    """For whoever asks, and for a terminal that has room."""
+    return column._replace(is_minor=True, in_paper=False)
+
+
+def on_screen(column: Column) -> Column:
+    return column._replace(in_paper=False)
+
+
+def prose(column: Column) -> Column:
+    return column._replace(is_prose=True)
+
+
+def explained(column: Column, meaning: str) -> Column:
+    return column._replace(meaning=meaning)
+
+
+def grouped(group: str, columns: Iterable[Column]) -> list[Column]:
+    return [each._replace(group=group, brief=each.brief and each.brief._replace(group=group)) for each in columns]
+
+
+def with_best(column: Column, rows: Sequence[Values], low_is_good: bool = False, within: Sequence[str] = ()) -> Column:
+    """With the best of `rows` in bold, and any that is printed as the same number. If all are alike, none is.
+
+    Rows compete only if they agree in the keys `within`.
+    """
+    key, rivals = column.number or "", defaultdict(list)
+
+    def contest(row: Values) -> tuple[Any, ...]:
+        return tuple(row[each] for each in within)
+
+    for row in rows:
+        if row[key] is not None:
+            rivals[contest(row)].append(row)
+    best = {
+        name: point_text(column, (min if low_is_good else max)(own, key=itemgetter(key)))
+        for name, own in rivals.items()
+        if len({point_text(column, row) for row in own}) > 1
+    }
+    return column._replace(
+        is_best=lambda row: point_text(column, row) == best.get(contest(row)),
+        brief=column.brief and with_best(column.brief, rows, low_is_good, within),
+    )
+
+
+def point_text(column: Column, row: Values) -> str:
+    """A cell's number, without its interval or spread."""
+    return column.text(row).partition(" ")[0]
+
+
+def starred(column: Column, is_clear: Callable[[Values], bool], meaning: str) -> Column:
+    """A difference whose interval gives way, in a paper and a terminal, to a star where it is clear."""
+
+    def shown(row: Values) -> str:
+        value = point_text(column, row)
+        return f"{value}*" if value != NO_VALUE and is_clear(row) else value
+
+    return column._replace(brief=column._replace(text=shown, meaning=meaning))
 
 
 def high_first(column: Column) -> Column:

@@ -42,7 +42,7 @@ def audit_table(found: Audit, sheet: Path) -> Printout:
         "Contact sheet": str(sheet),
     }
     rows = [{"what": what, "found": text} for what, text in facts.items()]
-    columns = [tables.text("What", "what"), tables.text("Found", "found")]
+    columns = [tables.text("What", "what"), tables.prose(tables.text("Found", "found"))]
     sections = [Section("Data check", columns, rows, [*found.notes, "--format json lists every subject and file."])]
     by_reason = defaultdict(list)
     for each in found.skipped:
@@ -52,7 +52,11 @@ def audit_table(found: Audit, sheet: Path) -> Printout:
             {"reason": reason, "files": len(paths), "examples": ", ".join(paths[:3])}
             for reason, paths in by_reason.items()
         ]
-        columns = [tables.text("Reason", "reason"), tables.number("Files", "files"), tables.text("Such as", "examples")]
+        columns = [
+            tables.prose(tables.text("Reason", "reason")),
+            tables.number("Files", "files"),
+            tables.prose(tables.text("Such as", "examples")),
+        ]
         sections.append(Section("Skipped", columns, skipped))
     return Printout(sections, rows)
 

@@ -10,7 +10,7 @@ from fer_bench.analysis.details import DETAILS, MOST_MATRIX_CLASSES, confusion_l
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.studies import STUDIES
 from fer_bench.reports import tables
-from fer_bench.reports.tables import Column, Section
+from fer_bench.reports.tables import Column, Section, captions
 from fer_bench.reports.tables.studies import sections_of
 
 _COUNTS = "An image counts once for each seed and repeat that tested it."
@@ -20,6 +20,8 @@ class DetailTable(NamedTuple):
     """How a frame of `DETAILS` is shown."""
 
     title: str
+    # How a paper's caption starts.
+    caption: str
     columns: list[Column]
     notes: Callable[[Row], list[str]] = lambda row: []
     # Whether the page has it among that row's tables.
@@ -30,7 +32,7 @@ class DetailTable(NamedTuple):
 
 def detail(name: str, row: Row) -> Section:
     table = TABLES[name]
-    return _section(table.title, row, table.columns, DETAILS[name].lines(row), table.notes(row))
+    return _section(table.title, table.caption, row, table.columns, DETAILS[name].lines(row), table.notes(row))
 
 
 def page_tables(board: Board, row: Row) -> list[Section]:
@@ -42,18 +44,32 @@ def page_tables(board: Board, row: Row) -> list[Section]:
 def confusion(row: Row) -> Section:
     rows = confusion_lines(row)
     if len(row.classes) <= MOST_MATRIX_CLASSES:
-        columns = [_TRUE, *(tables.number(label, f"as {label}") for label in row.classes)]
+        columns = [_TRUE, *tables.grouped("Predicted", (tables.number(label, f"as {label}") for label in row.classes))]
         notes = [f"Columns are the predicted classes. {_COUNTS}"]
-        return replace(_section("Confusion matrix", row, columns, rows, notes), is_matrix=True)
+        return replace(_section("Confusion matrix", "The confusion matrix", row, columns, rows, notes), is_matrix=True)
     columns = [_TRUE, _PREDICTED, tables.high_first(tables.number("Count", "count"))]
-    return _section("Confusions", row, columns, rows, [f"The matrix's cells that hold mistakes. {_COUNTS}"])
+    notes = [f"The matrix's cells that hold mistakes. {_COUNTS}"]
+    return _section("Confusions", "The confusions", row, columns, rows, notes)
 
 
-def _section(title: str, row: Row, columns: list[Column], rows: list[dict[str, Any]], notes: list[str]) -> Section:
+def _section(
+    title: str, caption: str, row: Row, columns: list[Column], rows: list[dict[str, Any]], notes: list[str]
+) -> Section:
     unfinished = [] if row.complete else [f"Only {len(row.jobs)} of {len(row.plan.job_ids)} jobs have finished."]
     full_title = f"{title} of {row.name} on {row.plan.dataset}: {row.plan.protocol}"
     notes = [*notes, *unfinished, *row.notes]
-    return Section(full_title, columns, rows, notes, row.plan.dataset, is_fitted=True, heading=title)
+    board = Board([row])
+    return Section(
+        full_title,
+        columns,
+        rows,
+        notes,
+        row.plan.dataset,
+        is_fitted=True,
+        heading=title,
+        caption=f"{caption} of {row.name} on {captions.tested_on(board)}.",
+        label=captions.label(board, title, row.name),
+    )
 
 
 def _subject_notes(row: Row) -> list[str]:
@@ -73,6 +89,7 @@ _IMAGE = [tables.text("Image", "image"), tables.text("Person", "subject"), _TRUE
 TABLES = {
     "per_class": DetailTable(
         "Classes",
+        "The scores for each class",
         [
             tables.text("Class", "label"),
             tables.share("Precision %", "precision"),
@@ -85,6 +102,7 @@ TABLES = {
     ),
     "per_subject": DetailTable(
         "People",
+        "The accuracy for each person",
         [
             tables.text("Person", "subject"),
             tables.share("Accuracy %", "accuracy"),
@@ -95,27 +113,29 @@ TABLES = {
         # In an identity set the people are the classes.
         is_on_page=lambda row: bool(row.data.subjects) and not row.data.identity,
     ),
-    "predictions": DetailTable("Predictions", _IMAGE),
-    "mistakes": DetailTable("Mistakes", _IMAGE),
+    "predictions": DetailTable("Predictions", "The predictions", _IMAGE),
+    "mistakes": DetailTable("Mistakes", "The mistakes", _IMAGE),
     "jobs": DetailTable(
         "Jobs",
+        "The scores and chosen parameters in each fold",
         [
             *_JOB,
             tables.share("Accuracy %", "accuracy"),
             tables.share("Tuning %", "tuning_score"),
             tables.number("Evals", "evaluations"),
             tables.number("Search CPU s", "search_seconds", tables.seconds),
-            Column("Best parameters", lambda values: tables.parameters(values["best_params"])),
+            Column("Best parameters", lambda values: tables.parameters(values["best_params"]), is_prose=True),
         ],
     ),
     "candidates": DetailTable(
         "Candidates",
+        "The settings tried in the tuning",
         [
             *_JOB,
             tables.number("Proposal", "proposal"),
             tables.share("Tuning %", "tuning_score"),
             tables.text("State", "state"),
-            Column("Parameters", _parameters_tried),
+            Column("Parameters", _parameters_tried, is_prose=True),
         ],
         lambda row: ["These are scores on the inner folds, and are not results."],
     ),

@@ -17,8 +17,8 @@ def inventory() -> Printout:
     rows = _cached_rows()
     columns = [
         tables.text("Name", "name"),
-        tables.text("About", "about"),
-        Column("Defaults", lambda row: tables.parameters(row["options"])),
+        tables.prose(tables.text("About", "about")),
+        Column("Defaults", lambda row: tables.parameters(row["options"]), is_prose=True),
     ]
     sections = []
     for kind in dict.fromkeys(row["kind"] for row in rows):

@@ -65,7 +65,7 @@ def predictions(about: Description, found: Iterable[Prediction], skipped: list[S
         tables.text("Label", "label"),
         Column("Face", lambda row: row["face"] + (f", turned {row['turned']} degrees" if row["turned"] else "")),
         Column("Left, top, width, height", lambda row: ", ".join(map(str, row["box"] or ()))),
-        Column("Top scores" if about.temperature is None else "Probabilities", _top_scores),
+        Column("Top scores" if about.temperature is None else "Probabilities", _top_scores, is_prose=True),
     ]
     notes = [_counted(name, counts) for name, counts in labels.items()] + _skipped(skipped)
     return Printout([Section(_title(about), columns, rows, notes + expectation(about))], rows)
@@ -92,7 +92,7 @@ def _skipped(skipped: list[Skipped]) -> list[str]:
     return [f"{len(skipped)} files were skipped, such as {skipped[0].path}: {skipped[0].reason}."] if skipped else []
 
 
-def evaluation(found: Evaluation, about: Description, cost: ModelCost) -> Printout:
+def evaluation(found: Evaluation, about: Description, cost: ModelCost, tested_on: str) -> Printout:
     row = found.values() | cost._asdict()
     lines = [row | {"tested": "all, which leaks" if found.leaks else "all"}]
     if found.leaks and found.unseen:
@@ -105,9 +105,20 @@ def evaluation(found: Evaluation, about: Description, cost: ModelCost) -> Printo
         tables.number("Calibration error", "calibration_error", "{:.3f}".format),
     ]
     counts = [{"true": label, "predicted": each} for label, each in found.confusion.items()]
-    by_class = [tables.text("True class", "true"), *map(_count_column, about.classes)]
-    notes = [*caveats(found), cost_in_words(cost, about)]
-    return Printout([Section(_title(about), columns, lines, notes), Section("Predicted as", by_class, counts)], [row])
+    by_class = [tables.text("True class", "true"), *tables.grouped("Predicted", map(_count_column, about.classes))]
+    model, label = f"{_title(about)} and tested on {tested_on}", f"{about.pipeline} on {tested_on}"
+    scores = Section(
+        _title(about),
+        columns,
+        lines,
+        [*caveats(found), cost_in_words(cost, about)],
+        caption=f"The scores of {model}, with 95% intervals.",
+        label=f"{label} scores",
+    )
+    caption = f"The confusion matrix of {model}."
+    return Printout(
+        [scores, Section("Predicted as", by_class, counts, caption=caption, label=f"{label} matrix")], [row]
+    )
 
 
 def caveats(found: Evaluation) -> list[str]:
@@ -135,7 +146,7 @@ def _title(about: Description) -> str:
 
 
 def _count_column(label: str) -> Column:
-    return Column(label, lambda row: f"{row['predicted'][label]:,}")
+    return Column(label, lambda row: f"{row['predicted'][label]:,}", "predicted")
 
 
 def _top_scores(row: Values) -> str:

@@ -15,7 +15,7 @@ _METHOD = (
 _OF_TIMES = "A lead with x says how many times quicker in CPU time, with a 95% interval over the folds."
 
 
-def ordering_sections(tested: list[TestedOrdering]) -> list[Section]:
+def ordering_sections(tested: list[TestedOrdering], sweep: str) -> list[Section]:
     """A section for the papers' own sets and protocols, and one for all others."""
     rows = [each.values() for each in tested]
     sections: list[Section] = []
@@ -25,14 +25,17 @@ def ordering_sections(tested: list[TestedOrdering]) -> list[Section]:
         has_margins = any(row["claimed_lead"] is not None for row in shown)
         columns = [
             tables.text("Data set", "dataset"),
-            tables.text("Protocol", "protocol"),
-            tables.text("Claim", "ordering"),
+            tables.prose(tables.text("Protocol", "protocol")),
+            tables.prose(tables.text("Claim", "ordering")),
             *([tables.number("Claimed", "claimed_lead", lambda lead: f"{100 * lead:+.1f}")] if has_margins else []),
-            Column("Lead", _lead, "lead"),
+            Column("Lead", _lead, "lead", meaning=_methods(rows)),
             tables.p_value("p", "p_value"),
-            tables.text("Verdict", "verdict"),
+            tables.prose(tables.text("Verdict", "verdict")),
         ]
-        sections.append(Section(title, columns, shown, _notes(shown, is_first=not sections), is_fitted=True))
+        where = "its own data set and protocol" if as_published else "other data sets and protocols"
+        caption = f"The orderings of methods that a paper claims, tested on {where}."
+        label = f"{sweep} orderings {'elsewhere' * (not as_published)}"
+        sections.append(Section(title, columns, shown, _notes(shown), is_fitted=True, caption=caption, label=label))
     return sections
 
 
@@ -42,14 +45,16 @@ def _lead(row: Values) -> str:
     return tables.times(row["lead"], row["lead_low"], row["lead_high"]) + ", replayed" * row["is_replayed"]
 
 
-def _notes(rows: list[dict[str, Any]], is_first: bool) -> list[str]:
+def _notes(rows: list[dict[str, Any]]) -> list[str]:
     def sides(row: Values) -> str:
         needed = " Both need a complete row." if row["lead"] is None else ""
         return f"{row['ordering']}: {row['better']} against {row['worse']}.{needed} {row['note']}".strip()
 
-    if not is_first:
-        return []
+    return list(dict.fromkeys(map(sides, rows)))
+
+
+def _methods(rows: list[dict[str, Any]]) -> str:
     measures = {row["measure"] for row in rows}
     metrics = " or ".join(name.words for metric, name in METRIC_NAMES.items() if metric in measures)
     methods = [_METHOD.format(metrics=metrics)] * bool(metrics) + [_OF_TIMES] * bool(measures - {*METRIC_NAMES})
-    return [*dict.fromkeys(map(sides, rows)), *methods]
+    return " ".join(methods)

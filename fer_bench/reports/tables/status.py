@@ -51,12 +51,12 @@ def status(store: Store) -> Printout:
     sections = [Section(title, columns, rows, notes)]
     if active:
         columns = [
-            tables.text("Job", "job"),
+            tables.prose(tables.text("Job", "job")),
             tables.number("For", "seconds", tables.duration),
             tables.number("Proposals", "proposals"),
         ]
         sections.append(Section("Running", columns, active))
     if failures:
-        columns = [tables.text("Job", "title"), tables.text("Reason", "reason")]
+        columns = [tables.prose(tables.text("Job", "title")), tables.prose(tables.text("Reason", "reason"))]
         sections.append(Section("Failed", columns, [failure.model_dump() for failure in failures.values()]))
     return Printout(sections, rows)

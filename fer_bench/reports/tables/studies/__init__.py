@@ -4,15 +4,16 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from fer_bench.analysis.boards import Board
-from fer_bench.analysis.rows import LEAK_NOTE, Row
+from fer_bench.analysis.rows import Row
 from fer_bench.analysis.studies import STUDIES
 from fer_bench.analysis.studies.study import Line, RowLines, lines_of
 from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.core.errors import some
 from fer_bench.reports import tables
-from fer_bench.reports.tables import Column, Printout, Section
+from fer_bench.reports.tables import Column, Printout, Section, captions
 
 PIPELINE, SAMPLER = tables.text("Pipeline", "pipeline"), tables.text("Sampler", "sampler")
+INTERVALS = "In brackets are 95% intervals."
 
 
 def printout(name: str, boards: Sequence[Board], wanted: Callable[[Row], bool]) -> Printout:
@@ -28,14 +29,30 @@ def sections_of(name: str, found: list[RowLines]) -> list[Section]:
 
 
 def board_section(
-    title: str, found: list[RowLines], columns: list[Column], notes: list[str], lines: list[Line] | None = None
+    title: str,
+    caption: str,
+    found: list[RowLines],
+    columns: list[Column],
+    notes: Sequence[str] = (),
+    lines: list[Line] | None = None,
 ) -> Section:
-    """A table of one board's rows, by default with all their lines. Pipeline and sampler come before `columns`."""
+    """A table of one board's rows, by default with all their lines. Pipeline and sampler come before `columns`.
+
+    `caption` is completed by where the rows were tested.
+    """
     board, rows = found[0].board, [each.row for each in found]
-    lines, names = lines_of(found) if lines is None else lines, [PIPELINE, SAMPLER]
-    notes = [*notes, *row_notes(rows), *([LEAK_NOTE] if board.plan.leaks else []), *board.plan.protocol_notes]
+    has_rivals = len({row.plan.pipeline for row in rows}) < len(rows)
+    names = [PIPELINE, SAMPLER._replace(in_paper=has_rivals)]
     section = Section(
-        f"{title} on {board.title}", [*names, *columns], lines, notes, board.plan.dataset, is_fitted=True, heading=title
+        f"{title} on {board.title}",
+        [*names, *columns],
+        lines_of(found) if lines is None else lines,
+        [*notes, *row_notes(rows), *captions.protocol_notes(board)],
+        board.plan.dataset,
+        is_fitted=True,
+        heading=title,
+        caption=f"{caption}, on {captions.tested_on(board)}.",
+        label=captions.label(board, title, *([rows[0].name] if len(rows) == 1 < len(board.rows) else [])),
     )
     return tables.without_repeats(section, [each.title for each in names])
 
@@ -43,13 +60,12 @@ def board_section(
 def score_column(board: Board) -> Column:
     """For lines that have each metric, of the faces that rank the board's rows."""
     name = "Unshared" if board.listed[0].scores.leads_with_unseen else METRIC_NAMES[board.metric].title
-    return tables.interval(f"{name} %", board.metric)
+    return tables.explained(tables.interval(f"{name} %", board.metric), INTERVALS)
 
 
 def near_chance_notes(found: list[RowLines]) -> list[str]:
     """A row that has learned nothing has nothing to lose, which must not pass for strength."""
-    rows = [each.row for each in found]
-    guessing = [row.name for row in rows if row.scores.of("balanced_accuracy").low <= 1 / len(row.classes)]
+    guessing = [each.row.name for each in found if each.row.is_near_chance]
     return (
         [f"Not clearly above chance to begin with, which makes a small drop no merit: {some(guessing)}."]
         if guessing

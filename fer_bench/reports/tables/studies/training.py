@@ -31,12 +31,13 @@ def sections(found: list[RowLines]) -> list[Section]:
         "were tested. The validation faces are held out of the training fold, so their score is not a result.",
         f"Trained on: {'; '.join(places)}.",
     ]
+    section = board_section("Training", "The training of each fold's network", found, columns, notes, lines)
     if 0 < (fewest := min(line["validation_faces"] for line in lines)) < _FEW_FACES:
-        notes.append(
+        section.advice.append(
             f"As few as {fewest} faces validate, which tells candidates apart poorly. To tune on a small set, give the "
             "protocol inner_folds."
         )
-    return [board_section("Training", found, columns, notes, lines)]
+    return [section]
 
 
 def _kept(epochs: list[Line]) -> Line:

@@ -23,7 +23,14 @@ def sections(found: list[RowLines]) -> list[Section]:
                     row |= {f"on {test}{end}": cell.get(metric + end) for end in ("", "_low", "_high")}
                     row[f"on {test} leaks"] = cell.get("leaks")
                 rows.append(row)
-    columns = [PIPELINE, SAMPLER, tables.text("Trained on", "train"), *map(_test_column, tests)]
+    has_rivals = len({row["pipeline"] for row in rows}) < len(matrices(lines))
+    scores = [tables.with_best(_test_column(test), rows, within=["train"]) for test in tests]
+    columns = [
+        PIPELINE,
+        SAMPLER._replace(in_paper=has_rivals),
+        tables.text("Trained on", "train"),
+        *tables.grouped(f"Test {METRIC_NAMES[metric].words} %", scores),
+    ]
     pairs = dict.fromkeys(
         f"{each.row.plan.dataset}, {each.lines[0]['classes']} classes, {each.row.plan.protocol}" for each in found
     )
@@ -33,10 +40,14 @@ def sections(found: list[RowLines]) -> list[Section]:
         *([_LEAKS] if any(line["leaks"] for line in lines) else []),
         *row_notes([each.row for each in found]),
     ]
-    section = Section("Transfer between sets", columns, rows, notes, is_fitted=True)
+    caption = "Transfer between data sets: each pipeline is trained on one set, and tested on it and on the others."
+    label = f"{found[0].row.sweep.name} transfer"
+    section = Section("Transfer between sets", columns, rows, notes, is_fitted=True, caption=caption, label=label)
     return [tables.without_repeats(section, [PIPELINE.title, SAMPLER.title])]
 
 
 def _test_column(test: str) -> Column:
     column = tables.interval(f"On {test}", f"on {test}")
-    return column._replace(text=lambda row: column.text(row) + "*" * bool(row[f"on {test} leaks"]))
+    return column._replace(
+        is_titled_by_name=True, text=lambda row: column.text(row) + "*" * bool(row[f"on {test} leaks"])
+    )
