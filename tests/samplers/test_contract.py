@@ -2,6 +2,7 @@
 
 import multiprocessing
 import pickle
+import threading
 import time
 from collections import deque
 
@@ -12,8 +13,12 @@ from optuna.distributions import FloatDistribution
 from optuna.trial import TrialState
 from support.studies import KINDS, SAMPLERS, SEARCHERS, mixed, points, searched, sphere, work_on
 
+from fer_bench.samplers._trials import TrialLog
+
 every_sampler = pytest.mark.parametrize("make", SAMPLERS.values(), ids=SAMPLERS)
 every_searcher = pytest.mark.parametrize("make", SEARCHERS.values(), ids=SEARCHERS)
+# A function is held until its whole generation has ended.
+NEVER_WAITING = [name for name in SEARCHERS if name != "function"]
 pytestmark = pytest.mark.filterwarnings("error")
 
 
@@ -124,30 +129,54 @@ def test_conditional_parameters_stay_in_range(make):
     assert all(2 <= each.get("gamma", 2) <= 3 for each in points(study))
 
 
-@every_searcher
-def test_learns_with_sixteen_threads(make):
-    def slow(trial):
-        value = sphere(trial)
-        time.sleep(0.001)
-        return value
-
-    def threaded(seed):
-        study = optuna.create_study(sampler=make(seed))
-        study.optimize(slow, 200, n_jobs=16)
-        return study
-
-    # Timing makes each run a fresh draw, and eight sparrows stall in about one of seven, with or without threads.
-    assert any(has_learned(threaded(seed)) for seed in range(5))
-
-
-@pytest.mark.parametrize("name", [name for name in SEARCHERS if name != "function"])
-def test_learns_while_sixteen_trials_are_always_running(name):
+@pytest.mark.parametrize("name", NEVER_WAITING)
+def test_learns_while_sixteen_trials_are_always_running_in_one_thread_or_in_sixteen(name):
+    """Trials get their points in order, and the oldest ends when the sixteenth has one, so timing decides nothing."""
     study, running = optuna.create_study(sampler=SEARCHERS[name](0)), deque()
-    for _ in range(216):
+    for _ in range(200):
         trial = study.ask()
         running.append((trial, sphere(trial)))
         if len(running) == 16:
             study.tell(*running.popleft())
+    assert has_learned(study)
+
+    has_point = [threading.Event() for _ in range(200)]
+
+    def in_turn(trial):
+        assert all(each.wait(60) for each in has_point[: trial.number])
+        value = sphere(trial)
+        has_point[trial.number].set()
+        assert all(each.wait(60) for each in has_point[trial.number : trial.number + 16])
+        return value
+
+    threaded = optuna.create_study(sampler=SEARCHERS[name](0))
+    threaded.optimize(in_turn, 200, n_jobs=16)
+    assert points(threaded) == points(study)
+
+
+@pytest.mark.parametrize("name", NEVER_WAITING)
+def test_hears_once_of_each_trial_however_threads_race(name, monkeypatch):
+    heard, collect, alone = [], TrialLog.collect, threading.Lock()
+
+    def listening(log, before):
+        assert alone.acquire(blocking=False), "two threads are making the next batch"
+        time.sleep(0.01)
+        alone.release()
+        heard.extend((finished := collect(log, before)).items())
+        return finished
+
+    monkeypatch.setattr(TrialLog, "collect", listening)
+    study = optuna.create_study(sampler=SEARCHERS[name](0))
+    study.optimize(lambda trial: (sphere(trial), time.sleep(0.001))[0], 64, n_jobs=16)
+    # The next batch learns of those that were still running.
+    study.optimize(sphere, study.sampler.batch_size(study, 64) + 1)
+    expected = [(trial.number, trial.value) for trial in study.trials[:64]]
+    assert sorted((number, trial.loss) for number, trial in heard if number < 64) == expected
+
+
+def test_a_function_learns_with_sixteen_threads():
+    study = optuna.create_study(sampler=SEARCHERS["function"](0))
+    study.optimize(sphere, 200, n_jobs=16)
     assert has_learned(study)
 
 
