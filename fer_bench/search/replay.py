@@ -1,5 +1,6 @@
 """A job that fits nothing: its sampler and pruner run as ever, and read their scores from surfaces."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -36,11 +37,11 @@ class ReplayRun(JobRun):
         self._unprepared = set(range(len(surfaces.tuning)))
 
     def _looked_up(self, evaluator: Evaluator, split: int, candidates: Sequence[Candidate]) -> list[float | Failure]:
-        """`candidates` are one series."""
         surface, numbers = self._surfaces.tuning[split], [self._points.number(each) for each in candidates]
         length = self._points.series_length
-        whole = surface.series_seconds.item(numbers[0] // length)
-        self._skipped_seconds += series_seconds(whole, surface.single_share, len(numbers), length)
+        for series, count in Counter(number // length for number in numbers).items():
+            whole = surface.series_seconds.item(series)
+            self._skipped_seconds += series_seconds(whole, surface.single_share, count, length)
         if split in self._unprepared:
             self._unprepared.remove(split)
             self._skipped_seconds += surface.setup_seconds

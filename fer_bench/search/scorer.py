@@ -16,6 +16,9 @@ from fer_bench.learners.evaluator import Evaluator, SpareCore
 from fer_bench.metrics.scores import metric_of
 from fer_bench.pruners import Pruner
 
+# Series are measured together up to so many candidates, which bounds the predictions that are held at once.
+_MOST_TOGETHER = 64
+
 
 class Measure(Protocol):
     def __call__(self, evaluator: Evaluator, split: int, candidates: Sequence[Candidate]) -> list[float | Failure]:
@@ -36,21 +39,33 @@ class LabelMetric:
 
 
 class Assignment(NamedTuple):
-    """A series of candidates, and the split to score them on. Their scores depend on nothing outside it."""
+    """One or more whole series, and the split to score them on. A score depends on nothing outside its series."""
 
     split: int
     candidates: list[Candidate]
 
 
 class Measured(NamedTuple):
-    # For each assignment, a value for each candidate.
-    values: list[list[float | Failure]]
+    # For each candidate of each assignment in turn.
+    values: list[float | Failure]
     cpu_seconds: float
 
 
 def measure_all(evaluator: Evaluator, measure: Measure, assignments: list[Assignment]) -> Measured:
     started = time.process_time()
-    return Measured([measure(evaluator, *assignment) for assignment in assignments], time.process_time() - started)
+    values = [value for assignment in _merged(assignments) for value in measure(evaluator, *assignment)]
+    return Measured(values, time.process_time() - started)
+
+
+def _merged(assignments: list[Assignment]) -> list[Assignment]:
+    """A generation is mostly series of one candidate, and each call of a measure has a cost of its own."""
+    merged: list[Assignment] = []
+    for split, candidates in assignments:
+        if merged and merged[-1].split == split and len(merged[-1].candidates) + len(candidates) <= _MOST_TOGETHER:
+            merged[-1].candidates.extend(candidates)
+        else:
+            merged.append(Assignment(split, list(candidates)))
+    return merged
 
 
 def mean_score(by_fold: Sequence[float | None]) -> float:
@@ -132,13 +147,10 @@ class Scorer:
         series = [[running[at] for at in each] for each in self._evaluator.series([candidates[at] for at in running])]
         units = [(split, positions) for split in splits for positions in series]
         values = self._run([Assignment(split, [candidates[at] for at in positions]) for split, positions in units])
-        return [
-            (position, split, value)
-            for (split, positions), found in zip(units, values, strict=True)
-            for position, value in zip(positions, found, strict=True)
-        ]
+        places = ((position, split) for split, positions in units for position in positions)
+        return [(*place, value) for place, value in zip(places, values, strict=True)]
 
-    def _run(self, assignments: list[Assignment]) -> list[list[float | Failure]]:
+    def _run(self, assignments: list[Assignment]) -> list[float | Failure]:
         cores = max(1, min(len(assignments), 1 + len(self._spare_cores)))
         own, *others = (
             assignments[len(assignments) * core // cores : len(assignments) * (core + 1) // cores]

@@ -50,6 +50,15 @@ class SklearnMeasure:
 
     def __call__(self, evaluator: Evaluator, split: int, candidates: Sequence[Candidate]) -> list[float | Failure]:
         assert isinstance(evaluator, ChainEvaluator), "scikit-learn's scorers need its estimators"
+        values: dict[int, float | Failure] = {}
+        for positions in evaluator.series(candidates):
+            values.update(
+                zip(positions, self._of_series(evaluator, split, [candidates[at] for at in positions]), strict=True)
+            )
+        return [values[position] for position in range(len(candidates))]
+
+    def _of_series(self, evaluator: ChainEvaluator, split: int, candidates: list[Candidate]) -> list[float | Failure]:
+        """Its candidates share their work, and so its time."""
         started, (labels, truth) = time.perf_counter(), evaluator.labels(split)
         if self._needs_labels_only and evaluator.chain.cheap_parameter and np.ndim(truth) == 1:
             answers = _Answers(np.union1d(labels, truth))

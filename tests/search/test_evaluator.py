@@ -1,5 +1,6 @@
 import time
-from itertools import product
+from itertools import count, product
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -41,8 +42,8 @@ def pipeline(final, pca=None):
     return Pipeline([("pca", pca or ExactPCA()), ("scale", UnitVariance()), ("final", final)])
 
 
-def folds(y, count=3):
-    return list(StratifiedKFold(count, shuffle=True, random_state=0).split(y, y))
+def folds(y, splits=3):
+    return list(StratifiedKFold(splits, shuffle=True, random_state=0).split(y, y))
 
 
 def evaluating(model, X, y, splits, **options):
@@ -100,11 +101,12 @@ def test_only_data_from_which_candidates_part_ways_is_kept(labelled):
     assert kept_bytes(4) == kept_bytes(1) > 0
 
 
-def test_a_cheap_entry_does_not_push_out_the_dear_one_that_it_is_made_from():
-    memo, fits = Memo(1_500_000), []
+def test_a_cheap_entry_does_not_push_out_the_dear_one_that_it_is_made_from(monkeypatch):
+    memo, fits, ticks = Memo(1_500_000), [], count()
+    monkeypatch.setattr(time, "process_time", lambda: len(fits) + next(ticks) / 1000)
 
     def dear():
-        fits.append(time.sleep(0.2))
+        fits.append("a second")
         return np.zeros(120_000)
 
     for weight in (1, 2):
@@ -131,6 +133,23 @@ def test_helpers_change_no_score(labelled, candidates, helpers, kind):
     pruner.observe(CandidateScore("complete", 0.5, (0.5,) * 3))
     spread = Scorer(own, ACCURACY, 3, pruner, [lambda function: lambda: function(other)] * helpers)
     assert spread(candidates) == Scorer(own, ACCURACY, 3, pruner)(candidates)
+
+
+@given(CANDIDATES, st.integers(1, 8))
+def test_a_series_scores_the_same_whatever_is_measured_with_it(labelled, candidates, most):
+    evaluator, sizes = evaluating(pipeline(KernelSVM()), *labelled, folds(labelled[1])), []
+    series = list(evaluator.series(candidates))
+
+    def counting(evaluator, split, together):
+        sizes.append(len(together))
+        return ACCURACY(evaluator, split, together)
+
+    with patch("fer_bench.search.scorer._MOST_TOGETHER", most):
+        scores = Scorer(evaluator, counting, 3)(candidates)
+    for positions in series:
+        assert [scores[at] for at in positions] == Scorer(evaluator, ACCURACY, 3)([candidates[at] for at in positions])
+    assert max(sizes) <= max(most, *map(len, series))
+    assert len(sizes) == 3 or len(candidates) > most
 
 
 def test_only_a_candidate_far_behind_is_stopped_early(labelled):

@@ -48,8 +48,9 @@ class Step:
 
     def shallow_copy(self, candidate: Candidate) -> Any:
         """As `configured` and far cheaper, for methods that leave the estimator as it was."""
-        estimator = copy(self.estimator)
-        vars(estimator).update(self.settings(candidate))
+        # It is made for every proposal, and `copy` goes the long way, through pickling's hooks.
+        estimator = object.__new__(type(self.estimator))
+        vars(estimator).update(vars(self.estimator), **self.settings(candidate))
         return estimator
 
     def unused(self, candidate: Candidate) -> list[str]:
