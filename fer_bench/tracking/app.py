@@ -13,20 +13,22 @@ from fer_bench.tracking.destination import Destination
 from fer_bench.tracking.private import server_variables, web_application
 from fer_bench.tracking.quiet import quiet_mlflow
 from fer_bench.tracking.server import HOST
-from fer_bench.tracking.views import VIEW_TAG, is_ours
+from fer_bench.tracking.views import is_ours
 
 with quiet_mlflow():
     from mlflow import MlflowClient
 
 
 def _with_views(uri: str, page: str) -> str:
-    views = {}
+    """The script gets the states of each experiment's views, in the menu's order."""
+    experiments = {}
     for experiment in MlflowClient(uri).search_experiments():
-        saved = {key.removeprefix(VIEW_TAG): json.loads(view) for key, view in experiment.tags.items() if is_ours(key)}
-        if newest_first := sorted(saved, key=lambda key: -saved[key]["createdAt"]):
-            views[experiment.experiment_id] = {key: saved[key]["state"] for key in newest_first}
+        saved = [json.loads(view) for key, view in experiment.tags.items() if is_ours(key)]
+        if saved:
+            saved.sort(key=lambda view: -view["createdAt"])
+            experiments[experiment.experiment_id] = [json.loads(view["state"]) for view in saved]
     script = (files("fer_bench.dashboards") / "mlflow_views.js").read_text(encoding="utf-8")
-    argument = json.dumps(views).replace("<", "\\u003c")
+    argument = json.dumps(experiments).replace("<", "\\u003c")
     return page.replace("</head>", f"<script>({script})({argument})</script></head>", 1)
 
 

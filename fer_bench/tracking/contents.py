@@ -16,17 +16,21 @@ from fer_bench.analysis.studies import STUDIES
 from fer_bench.analysis.studies.training import epoch_lines, mean_curves
 from fer_bench.core.arrays import Array
 from fer_bench.core.cache import fingerprint
-from fer_bench.core.errors import printable
 from fer_bench.jobs import Job
 from fer_bench.results.schema import Record, RowPlan
+from fer_bench.tracking import tags
+from fer_bench.tracking.labels import run_name
 
 # Raise it when runs get other contents, so that those in a store are made again.
-REVISION = 5
+REVISION = 6
 
-_CURVE_POINTS = 100
-_LONGEST_KEY, _LONGEST_NAME, _LONGEST_VALUE = 200, 250, 6000
+# Before the names of a job's metrics, so that no sort or filter of rows picks up single folds.
+_OF_FOLD = "fold_"
+_OF_STUDIES = tuple(f"{name}/" for name in STUDIES)
+_CURVE_RISES = 100
+_LONGEST_KEY, _LONGEST_VALUE = 200, 6000
 _DIGITS = 4
-_CLOCK = {"clock": "CPU seconds"}
+_CLOCK = {tags.CLOCK: "CPU seconds"}
 
 
 class Contents(NamedTuple):
@@ -55,21 +59,13 @@ class Standing(NamedTuple):
     speed_up: SpeedUp | None = None
 
 
-def run_name(plan: RowPlan, job: Job, is_row: bool) -> str:
-    """Lists cut a name short, so it starts with what must not be mixed up."""
-    leak, place = "LEAKS " if plan.leaks else "", "" if is_row else f"seed {job.seed}, fold {job.fold} of "
-    replay = " (replayed)" if job.replay else ""
-    name = f"{leak}{plan.dataset}: {place}{plan.pipeline} / {plan.sampler}{replay}, {plan.protocol}"
-    return printable(name)[:_LONGEST_NAME]
-
-
 def start_of(record: Record) -> int:
     """In milliseconds since the epoch."""
     spent = Spent.of(record)
     return int(1000 * (record.finished_at - spent.search_wall_seconds - spent.fit_seconds - spent.predict_seconds))
 
 
-def finished_run(plan: RowPlan, record: Record, tags: dict[str, str]) -> FinishedRun:
+def finished_run(plan: RowPlan, record: Record, own_tags: dict[str, str]) -> FinishedRun:
     job, outcome, summary = record.job, record.outcome, JobSummary.of(record)
     params = _params(job, outcome.best_params) | {"seed": str(job.seed), "fold": str(job.fold), "host": outcome.host}
     metrics = _metrics(job, summary.values(), best_so_far(outcome.history))
@@ -77,7 +73,8 @@ def finished_run(plan: RowPlan, record: Record, tags: dict[str, str]) -> Finishe
         params |= {"device": training.device, "threads": str(training.threads), "kept_epoch": str(training.kept_epoch)}
         curves = mean_curves(epoch_lines(training))
         metrics += [(f"training/{name}", _rounded(value or 0), epoch) for name, value, epoch in curves]
-    contents = Contents(params, metrics, tags | _CLOCK, round(1000 * summary.spent.search_seconds))
+    metrics = [(_OF_FOLD + name, value, step) for name, value, step in metrics]
+    contents = Contents(params, metrics, own_tags | _CLOCK, round(1000 * summary.spent.search_seconds))
     return FinishedRun(run_name(plan, job, is_row=False), start_of(record), contents)
 
 
@@ -89,14 +86,14 @@ def row_contents(row: Row, records: list[Record], standing: Standing) -> Content
     numbers, job, score = row.numbers(), records[0].job, row.scores.of(standing.metric)
     if not row.scores.seen_in_training:
         numbers = {name: value for name, value in numbers.items() if "_unseen" not in name}
-    tags = {"interval_95": f"{score.low:.3f} to {score.high:.3f}", **_CLOCK}
+    own_tags = {tags.INTERVAL: f"{score.low:.3f} to {score.high:.3f}", **_CLOCK}
     if standing.speed_up:
         numbers |= interval_values("speed_up", standing.speed_up)
-        tags["speed_up_against"] = standing.reference[:_LONGEST_VALUE]
+        own_tags[tags.REFERENCE] = standing.reference[:_LONGEST_VALUE]
     if row.notes:
-        tags["notes"] = " ".join(row.notes)[:_LONGEST_VALUE]
+        own_tags[tags.NOTES] = " ".join(row.notes)[:_LONGEST_VALUE]
     milliseconds = round(1000 * row.spent.search_seconds)
-    return Contents(_params(job, row.setting.params), _metrics(job, numbers, mean), tags, milliseconds)
+    return Contents(_params(job, row.setting.params), _metrics(job, numbers, mean), own_tags, milliseconds)
 
 
 def study_metrics(board: Board, row: Row) -> list[tuple[str, float, int]]:
@@ -109,6 +106,16 @@ def study_metrics(board: Board, row: Row) -> list[tuple[str, float, int]]:
     ]
 
 
+def is_of_study(metric: str) -> bool:
+    return metric.startswith(_OF_STUDIES)
+
+
+def naming_params(job: Job) -> dict[str, str]:
+    """Those that a row's run has from the start."""
+    names = zip(("dataset", "protocol", "pipeline", "sampler"), job.names, strict=True)
+    return {key: name[:_LONGEST_VALUE] for key, name in names}
+
+
 def _key(name: str) -> str:
     """MLflow takes keys for file names. One that had to change gets a hash, so that `a+` and `a*` stay apart."""
     plain = re.sub(r"[^\w.\- ]|^\.|\.$", "_", name)[: _LONGEST_KEY // 4]
@@ -118,10 +125,7 @@ def _key(name: str) -> str:
 def _params(job: Job, best: Mapping[str, Any]) -> dict[str, str]:
     pipeline = job.pipeline
     params: dict[str, Any] = {
-        "dataset": job.dataset,
-        "protocol": job.protocol,
-        "pipeline": pipeline.name,
-        "sampler": job.sampler_name,
+        **naming_params(job),
         "budget": f"{job.budget_seconds:g} s" if job.budget_seconds else job.budget,
         "metric": job.metric,
         "mirror": pipeline.mirror,
@@ -137,15 +141,20 @@ def _params(job: Job, best: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _metrics(job: Job, figures: Mapping[str, Any], curve: Array) -> list[tuple[str, float, int]]:
-    """The curve is logged where it rises and at its end, with the number of proposals as the step."""
+    """The curve's step is the number of proposals."""
     names = {"alone_seconds": "estimated_alone_seconds"} if job.sharing or job.replay else {}
-    known = np.flatnonzero(~np.isnan(curve))
-    rises = known[np.diff(curve[known], prepend=-np.inf) > 0]
-    steps = np.union1d(rises[:: 1 + len(rises) // _CURVE_POINTS], known[-1:])
     return [
         *((names.get(name, name), _rounded(value), 0) for name, value in figures.items() if value is not None),
-        *(("best_so_far", _rounded(curve[step]), int(step) + 1) for step in steps),
+        *(("best_so_far", _rounded(curve[step]), int(step) + 1) for step in _corners(curve)),
     ]
+
+
+def _corners(curve: Array) -> Array:
+    """Both ends of each rise, and the last place. MLflow joins points by straight lines, which would hide a plateau."""
+    known = np.flatnonzero(~np.isnan(curve))
+    rises = known[np.diff(curve[known], prepend=-np.inf) > 0]
+    rises = rises[:: 1 + len(rises) // _CURVE_RISES]
+    return np.intersect1d(known, np.concatenate([rises - 1, rises, known[-1:]]))
 
 
 def _rounded(value: float) -> float:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,49 +11,71 @@ from typing import TypeAlias
 from fer_bench.analysis.boards import Board, BoardKey, boards_so_far
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.comparison import comparisons
-from fer_bench.analysis.studies import STUDIES
 from fer_bench.core.cache import fingerprint
 from fer_bench.results.schema import RowPlan, SweepRecord
 from fer_bench.results.store import Store
+from fer_bench.tracking import tags
 from fer_bench.tracking.contents import (
     REVISION,
     Contents,
     FinishedRun,
     Standing,
     finished_run,
+    is_of_study,
+    naming_params,
     row_contents,
-    run_name,
     start_of,
     study_metrics,
 )
 from fer_bench.tracking.destination import Destination
+from fer_bench.tracking.labels import COLOURS, colour_at, description, run_name
 from fer_bench.tracking.private import Database, insert_runs
 from fer_bench.tracking.quiet import quiet_mlflow
-from fer_bench.tracking.views import BOARD_TAG, VIEW_TAG, is_ours, saved_views
+from fer_bench.tracking.retiring import is_active, make_way, retire
+from fer_bench.tracking.views import VIEW_TAG, is_ours, saved_views
 
 with quiet_mlflow():
     from mlflow import MlflowException
-    from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag, ViewType
+    from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag, ViewType
 
 # Writes a row's plots into a folder.
 Plotter: TypeAlias = Callable[[Row, Path], None]
 
-_FOLDERS, _KEY, _STAMP, _PARENT = ("fer_bench.folders", "fer_bench.key", "fer_bench.stamp", "mlflow.parentRunId")
-_STUDIES, _OF_STUDIES = "fer_bench.studies", tuple(f"{name}/" for name in STUDIES)
+_FOLDERS, _DESCRIPTION = "fer_bench.folders", "mlflow.note.content"
+# A hash of the description as we wrote it. One that differs is the user's.
+_DESCRIBED = "fer_bench.description"
 
 
 @dataclass
 class _Run:
+    """What a sync needs of a run. `tags.py` explains those that are tags."""
+
     id: str
     start: int
     active: bool = True
-    # The result files that it shows. It is written last, so a run that was cut short is filled in again.
+    status: str = "RUNNING"
     stamp: str = ""
     parent: str | None = None
-    status: str = "RUNNING"
-    # A hash of the studies' metrics that it has, and their names.
+    colour: str = ""
+    waiting: bool = False
     studies: str = ""
     study_names: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, run: Run) -> "_Run":
+        found = run.data.tags
+        return cls(
+            id=run.info.run_id,
+            start=run.info.start_time,
+            active=is_active(run),
+            status=run.info.status,
+            stamp=found.get(tags.STAMP, ""),
+            parent=found.get(tags.PARENT),
+            colour=found.get(tags.COLOUR, ""),
+            waiting=tags.WAITING in found,
+            studies=found.get(tags.STUDIES, ""),
+            study_names=frozenset(filter(is_of_study, run.data.metrics)),
+        )
 
 
 class Experiment:
@@ -70,20 +92,20 @@ class Experiment:
         self._plans = [plan for _, sweep in self._sweeps for plan in sweep.rows]
         self.views = saved_views(self._plans, {board.key: board.score_name for board in self._boards})
         self.id = self._open([sweep for _, sweep in self._sweeps], destination.artifacts)
+        self._colours = _row_colours(self._plans)
         self._runs: dict[str, _Run] = {}
+        self._has_replaced = False
 
     def update(self) -> None:
         """Add what is new, and delete the runs of rows and jobs that the sweeps no longer have."""
-        self._runs, plans = self._existing_runs(), {_row_key(plan): plan for plan in self._plans}
+        self._runs = {key: _Run.of(run) for run in self._listed() if (key := run.data.tags.get(tags.KEY))}
+        plans = {_row_key(plan): plan for plan in self._plans}
         keys: dict[str, dict[str, str]] = {}
         current = set(plans)
         for row_key, plan in plans.items():
             # Rows of two folders can share a job, and a run has one parent.
             keys[row_key] = {job: f"{job} {row_key}" if job in current else job for job in plan.job_ids}
             current.update(keys[row_key].values())
-        for key, run in self._runs.items():
-            if run.active and key not in current:
-                self._client.delete_run(run.id)
         failed = {store.folder: {failure.id for failure in store.failures()} for store, _ in self._sweeps}
         boards = {row: board for board in self._boards for row in board.rows}
         for row, standing in _standings(self._boards).items():
@@ -91,6 +113,10 @@ class Experiment:
             if job_keys := keys.get(_row_key(row.plan)):
                 has_failed = not failed[row.store.folder].isdisjoint(row.plan.job_ids)
                 self._update_row(boards[row], row, standing, job_keys, has_failed)
+        if self._has_replaced or any(
+            run.active or run.waiting for key, run in self._runs.items() if key not in current
+        ):
+            retire(self._client, self._listed(), current)
 
     def _update_row(
         self, board: Board, row: Row, standing: Standing, job_keys: dict[str, str], has_failed: bool
@@ -100,8 +126,12 @@ class Experiment:
         stamp = fingerprint(stamps, plan.model_dump_json(), standing) if row.complete else ""
         studies = study_metrics(board, row) if row.complete else []
         if (parent := self._reusable(key, stamp, {name for name, _, _ in studies})) is None:
-            tags = {_KEY: key, BOARD_TAG: BoardKey.of(plan).digest, "sweep": row.sweep.name, **_leak_tag(plan)}
-            parent = self._create(run_name(plan, first.job, is_row=True), start_of(first), tags)
+            own = {tags.KEY: key, tags.BOARD: BoardKey.of(plan).digest, tags.SWEEP: row.sweep.name, **_leak_tag(plan)}
+            parent = self._create(run_name(plan, first.job, is_row=True), start_of(first), own)
+            self._client.log_batch(parent.id, params=_as_params(naming_params(first.job)), synchronous=True)
+        # Its place changes as rows are added. A colour that the user chose stays.
+        if parent.colour != self._colours[key] and parent.colour in ("", *COLOURS):
+            self._client.set_tag(parent.id, tags.COLOUR, self._colours[key])
         # Replayed jobs come in thousands, and are of interest only together.
         if not row.is_replayed:
             self._update_jobs(row, {job_keys[job]: (job, stamps[job]) for job in stamps}, parent.id)
@@ -112,23 +142,24 @@ class Experiment:
         if studies and parent.studies != (digest := fingerprint(studies)):
             # They change with other rows, so the run stays and gets new values. MLflow shows the latest.
             metrics = [Metric(name, value, int(1000 * time.time()), step) for name, value, step in studies]
-            self._client.log_batch(parent.id, metrics, tags=[RunTag(_STUDIES, digest)], synchronous=True)
+            self._client.log_batch(parent.id, metrics, tags=[RunTag(tags.STUDIES, digest)], synchronous=True)
 
     def _update_jobs(self, row: Row, jobs: dict[str, tuple[str, str]], parent: str) -> None:
         """`jobs` has each one's id and stamp, by the key of its run."""
         new: list[FinishedRun] = []
+        colours = {job_id: colour_at(place) for place, job_id in enumerate(row.plan.job_ids)}
         for key, (job_id, stamp) in jobs.items():
             run = self._reusable(key, stamp)
             if run and run.parent != parent:
-                self._client.set_tag(run.id, _PARENT, parent)
+                self._client.set_tag(run.id, tags.PARENT, parent)
             if run and run.stamp:
                 continue
-            tags = {_KEY: key, _PARENT: parent, **_leak_tag(row.plan)}
-            whole = finished_run(row.plan, row.store.record(job_id), tags | {_STAMP: stamp})
+            own = {tags.KEY: key, tags.PARENT: parent, tags.COLOUR: colours[job_id], **_leak_tag(row.plan)}
+            whole = finished_run(row.plan, row.store.record(job_id), own | {tags.STAMP: stamp})
             if run is None and self._database:
                 new.append(whole)
             else:
-                self._fill(run or self._create(whole.name, whole.start, tags), whole.contents)
+                self._fill(run or self._create(whole.name, whole.start, own), whole.contents)
         if new and self._database:
             insert_runs(self._database, self.id, new)
 
@@ -141,7 +172,7 @@ class Experiment:
             self._plot(row, Path(folder))
             self._client.log_artifacts(run.id, folder)
         contents = row_contents(row, row.records(), standing)
-        self._fill(run, contents._replace(tags=contents.tags | {_STAMP: stamp}))
+        self._fill(run, contents._replace(tags=contents.tags | {tags.STAMP: stamp}))
 
     def _reusable(self, key: str, stamp: str, study_names: Set[str] = frozenset()) -> _Run | None:
         """The run with that key, unless it shows other results, or a study's metric that is gone."""
@@ -149,59 +180,74 @@ class Experiment:
         if run and not run.active:
             self._client.restore_run(run.id)
         if run and (run.stamp not in ("", stamp) or not run.study_names <= study_names):
-            # Its job ran again or its rivals changed, and MLflow does not let parameters change.
-            self._client.delete_tag(run.id, _KEY)
-            self._client.delete_run(run.id)
+            # Its job ran again, or its rivals changed.
+            make_way(self._client, run.id, key)
+            self._has_replaced = True
+            if not run.active:
+                # What it held was handed over before, and may have been edited since.
+                self._client.delete_run(run.id)
             return None
         return run
 
-    def _create(self, name: str, start: int, tags: dict[str, str]) -> _Run:
-        return _Run(self._client.create_run(self.id, start, tags, name).info.run_id, start)
+    def _create(self, name: str, start: int, own_tags: dict[str, str]) -> _Run:
+        return _Run(self._client.create_run(self.id, start, own_tags, name).info.run_id, start)
 
     def _fill(self, run: _Run, contents: Contents) -> None:
         end = run.start + contents.milliseconds
         metrics = [Metric(name, value, end, step) for name, value, step in contents.metrics]
-        params = [Param(*pair) for pair in contents.params.items()]
-        tags = [RunTag(*pair) for pair in contents.tags.items()]
+        own_tags = [RunTag(*pair) for pair in contents.tags.items()]
         self._client.set_terminated(run.id, end_time=end)
-        self._client.log_batch(run.id, metrics, params, tags, synchronous=True)
+        self._client.log_batch(run.id, metrics, _as_params(contents.params), own_tags, synchronous=True)
 
-    def _existing_runs(self) -> dict[str, _Run]:
-        runs, token = {}, None
+    def _listed(self) -> Iterator[Run]:
+        token = None
         while True:
             page = self._client.search_runs([self.id], run_view_type=ViewType.ALL, max_results=200, page_token=token)
-            for run in page:
-                info, tags = run.info, run.data.tags
-                if key := tags.get(_KEY):
-                    active, stamp = info.lifecycle_stage == "active", tags.get(_STAMP, "")
-                    runs[key] = _Run(info.run_id, info.start_time, active, stamp, tags.get(_PARENT), info.status)
-                    runs[key].studies = tags.get(_STUDIES, "")
-                    runs[key].study_names = frozenset(name for name in run.data.metrics if name.startswith(_OF_STUDIES))
+            yield from page
             if not (token := page.token):
-                return runs
+                return
 
     def _open(self, sweeps: list[SweepRecord], artifacts: str | None) -> str:
         folders = fingerprint(sorted(sweep.folder_id for sweep in sweeps))
         found = self._client.search_experiments(filter_string=f"tags.`{_FOLDERS}` = '{folders}'")
-        tags = {VIEW_TAG + key: view for key, view in self.views.items()}
+        wanted, text = {VIEW_TAG + key: view for key, view in self.views.items()}, description(self._plans)
+        if not found or _has_our_description(found[0].tags):
+            wanted |= {_DESCRIPTION: text, _DESCRIBED: fingerprint(text)}
         if not found:
             name = " + ".join(dict.fromkeys(sweep.name for sweep in sweeps))[:400]
             # Without its kind, MLflow opens an experiment on its traces.
-            tags |= {_FOLDERS: folders, "mlflow.experimentKind": "custom_model_development"}
+            wanted |= {_FOLDERS: folders, "mlflow.experimentKind": "custom_model_development"}
             for free in (name, f"{name} ({folders[:6]})"):
                 # Asking first would not do: another sweep of this name may start at the same moment.
                 try:
-                    return self._client.create_experiment(free, artifacts, tags)
+                    return self._client.create_experiment(free, artifacts, wanted)
                 except MlflowException as error:
                     if error.error_code != "RESOURCE_ALREADY_EXISTS":
                         raise
-            return self._client.create_experiment(f"{name} ({folders[:6]}, {time.time():.0f})", artifacts, tags)
+            return self._client.create_experiment(f"{name} ({folders[:6]}, {time.time():.0f})", artifacts, wanted)
         experiment = found[0]
-        for key in filter(is_ours, experiment.tags.keys() - tags.keys()):
+        for key in filter(is_ours, experiment.tags.keys() - wanted.keys()):
             self._client.delete_experiment_tag(experiment.experiment_id, key)
-        for key, view in tags.items() - experiment.tags.items():
-            self._client.set_experiment_tag(experiment.experiment_id, key, view)
+        for key, value in wanted.items():
+            if experiment.tags.get(key) != value:
+                self._client.set_experiment_tag(experiment.experiment_id, key, value)
         return experiment.experiment_id
+
+
+def _has_our_description(experiment_tags: dict[str, str]) -> bool:
+    """Or none at all."""
+    text = experiment_tags.get(_DESCRIPTION)
+    return text is None or fingerprint(text) == experiment_tags.get(_DESCRIBED)
+
+
+def _row_colours(plans: list[RowPlan]) -> dict[str, str]:
+    """By key. The rows of a board get neighbouring ones, which are the easiest to tell apart."""
+    by_board = sorted(plans, key=lambda plan: (plan.leaks, BoardKey.of(plan)))
+    return {key: colour_at(place) for place, key in enumerate(dict.fromkeys(map(_row_key, by_board)))}
+
+
+def _as_params(params: dict[str, str]) -> list[Param]:
+    return [Param(*pair) for pair in params.items()]
 
 
 def _standings(boards: list[Board]) -> dict[Row, Standing]:
@@ -218,4 +264,4 @@ def _row_key(plan: RowPlan) -> str:
 
 
 def _leak_tag(plan: RowPlan) -> dict[str, str]:
-    return {"leaks": str(plan.leaks).lower()}
+    return {tags.LEAKS: str(plan.leaks).lower()}

@@ -10,6 +10,7 @@ from uuid import uuid4
 
 from sqlalchemy import insert
 
+from fer_bench.tracking import tags
 from fer_bench.tracking.quiet import quiet_mlflow
 
 with quiet_mlflow():
@@ -64,7 +65,7 @@ def insert_runs(store: Database, experiment: str, runs: list["FinishedRun"]) -> 
                 **dict.fromkeys(("source_name", "entry_point_name", "source_version"), ""),
             }
         )
-        for table, pairs in ((SqlTag, contents.tags | {"mlflow.runName": name}), (SqlParam, contents.params)):
+        for table, pairs in ((SqlTag, contents.tags | {tags.NAME: name}), (SqlParam, contents.params)):
             rows[table] += [{**own, "key": key, "value": value} for key, value in pairs.items()]
         metrics = [
             {**own, "key": key, "value": value, "step": step, "timestamp": end, "is_nan": False}

@@ -8,12 +8,14 @@ from typing import Any
 
 from fer_bench.analysis.boards import BoardKey
 from fer_bench.results.schema import RowPlan
+from fer_bench.tracking import tags
 
 # This tag and the form of a view belong to MLflow's UI, which documents neither. The test of `ui` holds them.
 VIEW_TAG = "mlflow.sharedViewState."
-BOARD_TAG = "board"
 
 _TITLES = {"leaderboard": "Leaderboard", "sampler_timing": "Sampler timing, in CPU seconds"}
+# Unless told not to, MLflow smooths a curve, and then draws values that no search had.
+_CURVE = {"lineSmoothness": 0, "useGlobalLineSmoothing": True, "xAxisScaleType": "log"}
 
 
 def saved_views(rows: Iterable[RowPlan], metrics: Mapping[BoardKey, str]) -> dict[str, str]:
@@ -29,7 +31,7 @@ def saved_views(rows: Iterable[RowPlan], metrics: Mapping[BoardKey, str]) -> dic
             # The menu lists the newest view first.
             created = 2_000_000 - len(views)
             state = _state(json.loads(template.substitute(metric=metrics.get(BoardKey.of(row), "accuracy"))))
-            view = state | {"searchFilter": f"tags.{BOARD_TAG} = '{board}'"}
+            view = state | {"searchFilter": f"tags.{tags.BOARD} = '{board}'"}
             name = f"{title}: {'LEAKS ' if row.leaks else ''}{row.dataset}, {row.protocol}"
             views[f"{kind}-{board}"] = json.dumps({"name": name, "createdAt": created, "state": json.dumps(view)})
     return views
@@ -44,10 +46,11 @@ def _state(view: dict[str, Any]) -> dict[str, Any]:
     """MLflow's form of one of our view files. A column or chart that no run has a value for is not shown."""
     widths = view["columns"]
     charts = [
-        {"uuid": metric, "type": kind, "metricKey": metric, "metricSectionId": "Results", "xAxisScaleType": "log"}
+        {"uuid": metric, "type": kind, "metricKey": metric, "metricSectionId": "Results"}
+        | (_CURVE if kind == "LINE" else {})
         for metric, kind in view["charts"].items()
     ]
-    # MLflow adds a chart for every other metric, to the second section, which is folded.
+    # MLflow adds a chart for every other metric: a study's to a section of its own, the rest to the folded one.
     sections = [{"uuid": name, "name": name, "display": name == "Results"} for name in ("Results", "Model metrics")]
     return {
         "orderByKey": view["order_by"],
@@ -57,4 +60,7 @@ def _state(view: dict[str, Any]) -> dict[str, Any]:
         "columnWidths": widths,
         "compareRunCharts": charts,
         "compareRunSections": sections,
+        # Or else the sections are sorted by name, and charts show only the first ten runs.
+        "isAccordionReordered": True,
+        "runsHiddenMode": "SHOW_ALL",
     }

@@ -44,7 +44,8 @@ def test_it_learns_and_its_curves_are_shown_and_tracked(tmp_path):
     assert curves.groupby("fold").epoch.apply(list).tolist() == [list(range(1, 17))] * 2
     assert curves.loss[curves.epoch == 16].max() < curves.loss[curves.epoch == 1].min()
     assert curves.validation_score[curves.kept].tolist() == pytest.approx([each.outcome.tuning_score for each in found])
-    assert all({"training/loss", "training/validation_score"} <= set(each.data.metrics) for each in mlflow_runs(out))
+    logged = [{name.removeprefix("fold_") for name in each.data.metrics} for each in mlflow_runs(out)]
+    assert all({"training/loss", "training/validation_score"} <= names for names in logged)
     assert set(curves.validation_faces) == {7} and "As few as 7 faces validate" in output("show", "training", out)
     output("report", out)
     assert any((out / "report_figures").glob("*training*.pdf"))

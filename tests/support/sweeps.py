@@ -65,7 +65,10 @@ def assert_one_run_a_job(folder, runs):
     children = [run for run in runs if "mlflow.parentRunId" in run.data.tags]
     assert Counter(run.data.tags["fer_bench.key"] for run in children) == Counter(sweep.job_ids)
     assert len(runs) - len(children) == len(sweep.rows)
-    assert all(run.info.status == "FINISHED" and "accuracy" in run.data.metrics for run in runs)
+    assert all(run.info.status == "FINISHED" for run in runs)
+    assert all("fold_accuracy" in run.data.metrics for run in children)
+    assert all(name.startswith("fold_") for run in children for name in run.data.metrics)
+    assert sum("accuracy" in run.data.metrics for run in runs) == len(sweep.rows)
     assert Store(folder).finished_ids() >= set(sweep.job_ids)
 
 

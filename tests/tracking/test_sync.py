@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from packaging.requirements import Requirement
 from support.commands import finish, output, rows, start, wait_for
 from support.invented import invented_row, written
@@ -13,6 +15,7 @@ from support.sweeps import ODD_NAMES, SMALL, assert_one_run_a_job, mlflow_runs, 
 
 from fer_bench.results.store import Store
 from fer_bench.tracking import sync
+from fer_bench.tracking.contents import _corners
 from fer_bench.tracking.destination import Destination
 from fer_bench.tracking.experiment import Experiment
 
@@ -44,7 +47,7 @@ def test_mlflow_mirrors_the_leaderboard_through_edits_and_a_move(tmp_path, empty
         assert "alone_seconds" not in run.data.metrics and run.data.metrics["estimated_alone_seconds"] > 0
         assert run.data.tags["interval_95"] == f"{row['accuracy_low']:.3f} to {row['accuracy_high']:.3f}"
         assert run.info.end_time - run.info.start_time == round(1000 * row["search_seconds"])
-        assert run.info.run_name.startswith(f"{row['dataset']}: {row['pipeline']} / grid")
+        assert run.info.run_name.startswith(f"grid: {row['pipeline']} on {row['dataset']}, ")
         assert run.inputs.dataset_inputs[0].dataset.name == row["dataset"]
 
     run_jobs(folder, SMALL)
@@ -54,8 +57,16 @@ def test_mlflow_mirrors_the_leaderboard_through_edits_and_a_move(tmp_path, empty
     client, run_id = Destination.of(moved).client(), parents(runs)[0].info.run_id
     assert [each.path for each in client.list_artifacts(run_id)] == ["confusion.png"]
     curve = [point.value for point in client.get_metric_history(run_id, "best_so_far")]
-    assert curve == sorted(curve)
     assert curve[-1] == pytest.approx(rows("leaderboard", moved)[0]["tuning_score"], abs=1e-4)
+
+
+@given(st.lists(st.sampled_from([np.nan, 0.25, 0.5, 0.75, 1.0]), max_size=40))
+def test_straight_lines_through_the_logged_points_give_the_whole_tuning_curve(scores):
+    curve = np.fmax.accumulate(np.array(scores, float))
+    known, logged = np.flatnonzero(~np.isnan(curve)), _corners(curve)
+    assert set(logged) <= set(known)
+    if len(known):
+        assert np.interp(known, logged, curve[logged]).tolist() == curve[known].tolist()
 
 
 def test_an_sqlalchemy_that_cannot_open_such_paths_is_ruled_out():
@@ -75,7 +86,8 @@ def test_jobs_written_together_are_stored_as_the_client_stores_them(tmp_path, em
         experiment.update()
         jobs = {}
         for run in (run for run in mlflow_runs(destination.folder) if PARENT in run.data.tags):
-            values = run.to_dictionary() | {"curve": client.get_metric_history(run.info.run_id, "best_so_far")}
+            values = run.to_dictionary() | {"curve": client.get_metric_history(run.info.run_id, "fold_best_so_far")}
+            assert values["curve"]
             assert values["info"].pop("artifact_uri") == f"{destination.artifacts}/{run.info.run_id}/artifacts"
             del values["info"]["run_id"]
             values["data"]["tags"] = run.data.tags | {PARENT: ""}
