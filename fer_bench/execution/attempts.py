@@ -55,14 +55,15 @@ class JobInputs(NamedTuple):
             for each in self.code:
                 plugins.activate(each)
 
-    def opened(self, job: Job, fetch: Fetch, workshop: Workshop | None = None) -> JobRun:
+    def opened(self, job: Job, fetch: Fetch, workshop: Workshop | None = None, borrows: bool = False) -> JobRun:
+        """A run that `borrows` other jobs' fits counts their time itself, which a spare core's would not."""
         y, fold = fetch(self.labels), fetch(self.fold)
         if self.surfaces is not None:
             return ReplayRun(job, fetch(self.surfaces), y, fold)
         tables = {key: fetch(table) for key, table in self.tables.items()}
         if self.start is not None:
             return TrainingRun(job, tables, y, fold, fetch(self.start), workshop)
-        return JobRun(job, tables, y, fold, workshop.spare_cores if workshop else ())
+        return JobRun(job, tables, y, fold, workshop.spare_cores if workshop else (), borrows and self.is_compared)
 
 
 class SoFar(NamedTuple):
@@ -95,7 +96,8 @@ def attempt_job(job: Job, inputs: JobInputs, so_far: SoFar, site: Site) -> Itera
         spare_cores = [partial(_assign, job, inputs, attempt, site.threads, start) for start in site.spare_cores]
         with closing(Shelf(so_far.earlier(site.fetch), keep)) as shelf:
             try:
-                yield from search_and_test(inputs.opened(job, site.fetch, Workshop(shelf, site.threads, spare_cores)))
+                workshop = Workshop(shelf, site.threads, spare_cores)
+                yield from search_and_test(inputs.opened(job, site.fetch, workshop, borrows=True))
             except _OutOfTime:
                 yield Report(end=out_of_time(inputs.time_limit or 0))
 

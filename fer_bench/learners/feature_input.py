@@ -12,10 +12,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from fer_bench.core.arrays import Array
+from fer_bench.core.cache import fingerprint
 from fer_bench.faces.samples import Samples
 from fer_bench.faces.variants import ORIGINAL
 from fer_bench.features.tables import TableKey, Tables
 from fer_bench.jobs import Feature
+from fer_bench.learners.fold_fits import FoldFits
 from fer_bench.learners.inner_products import InnerProducts
 
 
@@ -39,6 +41,7 @@ class SampleRows:
     samples: Samples
     # By `feature_key`, for those features that have them.
     products: Mapping[str, InnerProducts] = field(default_factory=dict)
+    fold_fits: FoldFits | None = None
 
     def rows(self, feature: Feature, options: Mapping[str, Any]) -> Array:
         key, samples = feature_key(feature, options), self.samples
@@ -50,10 +53,18 @@ class SampleRows:
                 rows[piece] = table[samples.faces[piece]]
         return rows
 
-    def inner_products(self, feature: Feature) -> Array | None:
-        """`rows @ rows.T` in float64, if it is known already."""
-        found = self.products.get(feature_key(feature, feature.options))
-        return None if found is None else found.among(self.samples)
+    def decompose(self, feature: Feature, step: Any, rows: Array, y: Array) -> Array:
+        """`step.fit_transform` of the feature's rows, from their inner products or an earlier job's fit if known."""
+        key, samples = feature_key(feature, feature.options), self.samples
+
+        def fit_transform() -> Array:
+            known = {"products": self.products[key].among(samples)} if key in self.products else {}
+            return step.fit_transform(rows, y, **known)
+
+        if self.fold_fits is None:
+            return fit_transform()
+        which = fingerprint(samples.faces, samples.variant_numbers), samples.variants
+        return self.fold_fits.fit_transform((key, which, type(step), repr(step.get_params())), step, fit_transform)
 
     def part(self, which: Array | slice) -> "SampleRows":
         return replace(self, samples=self.samples[which])

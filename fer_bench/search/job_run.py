@@ -21,6 +21,7 @@ from fer_bench.jobs import Job
 from fer_bench.learners.candidates import Candidate
 from fer_bench.learners.evaluator import Data, Evaluator, Sides, SpareCore, Split
 from fer_bench.learners.feature_input import SampleRows, feature_key
+from fer_bench.learners.fold_fits import FoldFits
 from fer_bench.learners.inner_products import InnerProducts, shared_products
 from fer_bench.learners.interface import Fitted
 from fer_bench.learners.kinds import learner_of
@@ -62,18 +63,31 @@ class _OneFit(Evaluator):
 
 
 class JobRun:
-    """`y` holds class numbers. Call `search`, then `outcome`; only that reads the outer test rows."""
+    """`y` holds class numbers. Call `search`, then `outcome`; only that reads the outer test rows.
+
+    If it `is_compared` with other samplers' jobs, it shares their decompositions, and counts their time as its own.
+    """
 
     _skips_fits = False
 
-    def __init__(self, job: Job, tables: Tables, y: Array, fold: Fold, spare_cores: Sequence[SpareCore] = ()) -> None:
+    def __init__(
+        self,
+        job: Job,
+        tables: Tables,
+        y: Array,
+        fold: Fold,
+        spare_cores: Sequence[SpareCore] = (),
+        is_compared: bool = False,
+    ) -> None:
         self.job = job
         self.measure: Measure = LabelMetric(job.metric)
         self._tables, self._fold, self._spare_cores, self._y = tables, fold, spare_cores, y
         self.learner, self.sampler = assemble(job)
         self._pruner = pruner_of(job)
         self._splits = self._tuning_splits()
-        # The time of fits that were looked up and not made.
+        shared = job.data_digest, job.pipeline.digest, job.fold_digest
+        self._fold_fits = FoldFits(shared) if is_compared and job.sharing else None
+        # The time of fits that were looked up in a replay.
         self._skipped_seconds = 0.0
         # Neither is the search's cost, since it depends on which jobs ran before whether they take any time.
         self._products, products_seconds = timed(self._inner_products)
@@ -96,7 +110,7 @@ class JobRun:
         return len(self._fold.inner)
 
     def inputs(self, samples: Samples) -> SampleRows:
-        return SampleRows(self._tables, samples, self._products)
+        return SampleRows(self._tables, samples, self._products, self._fold_fits)
 
     def search(self, journal: Sequence[ScoredBatch] = (), times_alone: bool = False) -> Iterator[ScoredBatch]:
         """Tune, going on from `journal`, and yield what is new for it.
@@ -126,7 +140,6 @@ class JobRun:
         scorer = Scorer(evaluator, self.measure, folds, self._pruner, self._spare_cores, penalty_of(self.learner.space))
         # What a pruner stops depends on the batches, which must then be the same on any number of cores.
         grid_batches = 1 + len(self._spare_cores) if type(self._pruner) is Pruner else 1
-        skipped = (lambda: self._skipped_seconds) if self._skips_fits else None
         search = Search(
             scorer,
             self.learner.space,
@@ -135,8 +148,9 @@ class JobRun:
             self.learner.unused,
             grid_batches,
             self._pruner.field_size,
-            skipped,
+            self._seconds_not_spent,
             mask_maker(job),
+            time.process_time if self._skips_fits else time.perf_counter,
         )
         self.history = search.history
         proposals = planned_proposals(self.learner.space, sampler, job.budget)
@@ -180,7 +194,13 @@ class JobRun:
 
     @cached_property
     def _last_fit(self) -> tuple[Fitted, float]:
-        return timed(self.refit)
+        before = self._seconds_not_spent()
+        fitted, seconds = timed(self.refit)
+        return fitted, seconds + self._seconds_not_spent() - before
+
+    def _seconds_not_spent(self) -> float:
+        """The CPU time so far of the fits that count as this job's, though it did not make them."""
+        return self._skipped_seconds + (self._fold_fits.borrowed_seconds if self._fold_fits else 0)
 
     def _inner_products(self) -> dict[str, InnerProducts]:
         if self._skips_fits or not self.job.sharing:

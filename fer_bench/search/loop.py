@@ -62,9 +62,9 @@ class Search:
     """With `sharing`, a repeated proposal gets its earlier score without being fitted again.
 
     `unused` names a candidate's parameters that have no effect. A grid is asked for `grid_batches` of its
-    batches at a time, to keep that many cores busy, or for as many as make `grid_points`. In a replay,
-    `skipped_seconds` gives the CPU time so far of the fits that were looked up, and both clocks are that plus
-    the search's own CPU time. A space with a mask needs a `mask_maker`.
+    batches at a time, to keep that many cores busy, or for as many as make `grid_points`. `skipped_seconds`
+    gives the CPU time so far of the fits that were looked up and not made, which both clocks count. A budget in seconds
+    goes by `wall_clock`. A space with a mask needs a `mask_maker`.
     """
 
     def __init__(
@@ -76,14 +76,15 @@ class Search:
         unused: Callable[[Candidate], list[str]] = lambda candidate: [],
         grid_batches: int = 1,
         grid_points: int = 1,
-        skipped_seconds: Callable[[], float] | None = None,
+        skipped_seconds: Callable[[], float] = lambda: 0.0,
         mask_maker: MaskMaker | None = None,
+        wall_clock: Callable[[], float] = time.perf_counter,
     ) -> None:
         self.history = History(params={name: [] for name in space})
         self.clock = Clock()
         self._scorer, self._space, self._sampler = scorer, space, sampler
         self._sharing, self._unused, self._skipped_seconds = sharing, unused, skipped_seconds
-        self._grid_batches, self._grid_points = grid_batches, grid_points
+        self._grid_batches, self._grid_points, self._wall_clock = grid_batches, grid_points, wall_clock
         self._batch_size_of = SamplerTraits.of(sampler).batch_size
         self._study = study_for(sampler, distributions(space))
         self._scores: dict[str, CandidateScore] = {}
@@ -149,11 +150,10 @@ class Search:
             sampler.budget = math.ceil(asked / share_spent)
 
     def _wall_seconds(self) -> float:
-        return self._cpu_seconds() if self._skipped_seconds else time.perf_counter()
+        return self._wall_clock() + self._skipped_seconds()
 
     def _cpu_seconds(self) -> float:
-        skipped = self._skipped_seconds() if self._skipped_seconds else 0.0
-        return time.process_time() + self._scorer.spare_core_seconds + skipped
+        return time.process_time() + self._scorer.spare_core_seconds + self._skipped_seconds()
 
     def _out_of_time(self, seconds: float | None) -> bool:
         return seconds is not None and (self.clock.wall_seconds >= seconds or self.evaluations >= self._size)

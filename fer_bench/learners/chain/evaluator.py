@@ -21,7 +21,7 @@ from fer_bench.core.traits import ClassifierTraits, ReducerTraits
 from fer_bench.estimators._base import checked_table
 from fer_bench.learners.candidates import Candidate, Space, mask_name, setting_key
 from fer_bench.learners.chain.memo import Memo
-from fer_bench.learners.chain.steps import Chain, fit_and_transform, guarded, joined, predicted_by
+from fer_bench.learners.chain.steps import Chain, guarded, joined, predicted_by
 from fer_bench.learners.evaluator import Data, Evaluator, Sides, Split
 from fer_bench.learners.predicted import Predicted, checked_classes
 
@@ -179,9 +179,7 @@ class ChainEvaluator(Evaluator):
         data = guarded(estimator, self._data(split, candidate, Place(place.line, place.depth - 1)))
         # Without branches there are no features, and looking the inputs up would copy them.
         inputs = self.data.inputs(*self.splits[split]).train if self.chain.branches else None
-        train = fit_and_transform(
-            estimator, data.train, self.labels(split).train, self.chain.products_for(step, inputs)
-        )
+        train = self.chain.fit_step(step, estimator, data.train, self.labels(split).train, inputs)
         return estimator, Sides(train, estimator.transform(data.test))
 
     def _key(self, candidate: Candidate, place: Place, leaving_out: str | None = None) -> tuple[str, ...]:

@@ -120,11 +120,14 @@ class Chain:
             if not first.aliases and ReducerTraits.of(step.estimator).takes_products
         ]
 
-    def products_for(self, step: Step, inputs: Any) -> Array | None:
-        """The inner products of the rows that the step gets from these inputs, if they are known and it takes them."""
-        if not isinstance(inputs, SampleRows):
-            return None
-        return next((inputs.inner_products(feature) for feature, own in self.decompositions if own is step), None)
+    def fit_step(self, step: Step, estimator: Any, rows: Any, y: Any, inputs: Any) -> Any:
+        """Fit `estimator`, which is the step as configured, and transform the rows that it gets from these inputs."""
+        feature = next((feature for feature, own in self.decompositions if own is step), None)
+        if feature and isinstance(inputs, SampleRows):
+            return inputs.decompose(feature, estimator, rows, y)
+        if hasattr(estimator, "fit_transform"):
+            return estimator.fit_transform(rows, y)
+        return estimator.fit(guarded(estimator, rows), y).transform(rows)
 
     def unused(self, candidate: Candidate) -> list[str]:
         return [name for line in (*self.branches, self.trunk) for step in line for name in step.unused(candidate)]
@@ -151,7 +154,7 @@ class Chain:
 
         def fit_transform(line: Sequence[Step], rows: Any) -> Any:
             for step in line:
-                rows = fit_and_transform(step.estimator, rows, guarded(step.estimator, y), chain.products_for(step, X))
+                rows = chain.fit_step(step, step.estimator, rows, guarded(step.estimator, y), X)
             return rows
 
         chain = Chain([configured(branch) for branch in self.branches], configured(self.trunk))
@@ -173,14 +176,6 @@ class Chain:
 
 def joined(blocks: list[Any]) -> Any:
     return blocks[0] if len(blocks) == 1 else np.hstack(blocks)
-
-
-def fit_and_transform(estimator: Any, X: Any, y: Any, products: Array | None = None) -> Any:
-    if products is not None:
-        return estimator.fit_transform(X, y, products=products)
-    if hasattr(estimator, "fit_transform"):
-        return estimator.fit_transform(X, y)
-    return estimator.fit(guarded(estimator, X), y).transform(X)
 
 
 def guarded(estimator: Any, shared: Any) -> Any:
