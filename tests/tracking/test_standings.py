@@ -21,5 +21,7 @@ def test_the_order_is_the_metrics_and_speed_ups_are_those_of_compare(tmp_path, e
             metrics, tags = shown[row["sampler"]].metrics, shown[row["sampler"]].tags
             for key in ("speed_up", "speed_up_low", "speed_up_high", "search_seconds"):
                 assert metrics[key] == float(f"{row[key]:.4g}")
+            assert "alone_seconds" not in metrics
+            assert metrics["estimated_alone_seconds"] == float(f"{row['alone_seconds']:.4g}") > 0
             assert (tags["speed_up_against"], tags["clock"]) == (samplers[-1], "CPU seconds")
             assert tags["interval_95"] == f"{row['macro_f1_low']:.3f} to {row['macro_f1_high']:.3f}"

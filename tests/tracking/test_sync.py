@@ -44,7 +44,7 @@ def test_mlflow_mirrors_the_leaderboard_through_edits_and_a_move(tmp_path, empty
         run = by_name[row["dataset"], row["pipeline"]]
         for key in ("accuracy", "macro_f1", "feature_seconds", "search_seconds", "fit_seconds", "predict_seconds"):
             assert run.data.metrics[key] == float(f"{row[key]:.4g}")
-        assert "alone_seconds" not in run.data.metrics and run.data.metrics["estimated_alone_seconds"] > 0
+        assert run.data.metrics.keys().isdisjoint({"alone_seconds", "estimated_alone_seconds"})
         assert run.data.tags["interval_95"] == f"{row['accuracy_low']:.3f} to {row['accuracy_high']:.3f}"
         assert run.info.end_time - run.info.start_time == round(1000 * row["search_seconds"])
         assert run.info.run_name.startswith(f"grid: {row['pipeline']} on {row['dataset']}, ")
