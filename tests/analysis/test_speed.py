@@ -72,7 +72,7 @@ def test_time_spent_waiting_is_in_no_cost(tmp_path, monkeypatch):
         return predict(self, X)
 
     monkeypatch.setattr(NearestNeighbour, "predict", after_a_pause)
-    pipeline = {"reduce": {"pca": {"n_components": [4, 6]}}, "classifiers": "nearest", "samplers": "grid"}
+    pipeline = {"reduce": {"pca": {"n_components": [4, 6]}}, "classifiers": "nearest", "samplers": ["grid", "random"]}
     run_jobs(tmp_path, SMALL | pipeline)
     for outcome in (record.outcome for record in records(tmp_path)):
         search, waited = outcome.search, 6 * pause
