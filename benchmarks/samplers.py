@@ -21,7 +21,10 @@ _COARSE = {"classifier": {"svm": {name: {"log2": [-8, 8], "step": 2} for name in
 
 
 def optimisers(data: Data) -> Iterator[Race]:
-    """In CPU time on one core, on `CK+48` if the data folder has it. Our times hold all but MLflow and the features."""
+    """In CPU time on one core, on `CK+48` if the data folder has it. Our times hold all but MLflow and the features.
+
+    They are the time really spent, in which a PCA that a fold's jobs share counts once. The peer's holds no PCA.
+    """
     title, faces = data.posed()
     runs, budget, algorithms = data.size((RUNS, BUDGET, _PEERS), tiny=(2, 30, _PEERS[:1]))
     sweep = {

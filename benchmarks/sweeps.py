@@ -55,7 +55,7 @@ def against_tune(data: Data) -> Iterator[Race]:
 
 
 def two_workers(data: Data) -> Iterator[Race]:
-    """Start-up is left out by timing from the first finished job to the last, per job."""
+    """Start-up is left out by timing from the first finished job to the last, per job. A tiny run has no workers."""
     sweep = {"datasets": {"faces": data.keys(SMALL_IMAGES)}, "protocol": "stratified_kfold", **_SVM}
     sweep |= {"samplers": "random", "budget": data.size(100, tiny=2), "seeds": data.size([0, 1, 2], tiny=[0])}
     times: dict[int, list[float]] = {1: [], 2: []}

@@ -63,8 +63,9 @@ class SampleRows:
 
         if self.fold_fits is None:
             return fit_transform()
-        which = fingerprint(samples.faces, samples.variant_numbers), samples.variants
-        return self.fold_fits.fit_transform((key, which, type(step), repr(step.get_params())), step, fit_transform)
+        which_rows = key, fingerprint(samples.faces, samples.variant_numbers), samples.variants
+        which_step = type(step).__module__, type(step).__qualname__, repr(step.get_params())
+        return self.fold_fits.fit_transform((which_rows, which_step), step, fit_transform)
 
     def part(self, which: Array | slice) -> "SampleRows":
         return replace(self, samples=self.samples[which])
