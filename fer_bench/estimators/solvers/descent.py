@@ -11,30 +11,36 @@ import numpy as np
 from fer_bench.core.arrays import Array
 from fer_bench.estimators.solvers.compiling import LANES, compiled, inlined, padded
 
-# Many problems need few steps, which are therefore plain. Each later run doubles the number taken.
-_FIRST_STEPS = 64
+# Steps are taken in runs. Each after the first doubles the number taken.
+_FIRST_STEPS = 128
+# After this many, partners are chosen by gap / curvature, and not by the gain gap**2 / curvature. Near neighbours span
+# the narrowest valleys, so that takes a fifth fewer steps on a slow problem, though more on a quick one.
+_MANY_STEPS = 512
 # Steps a multiplier: after which a problem counts as slow, and after which a spell ends.
 _SLOW, _SPELL = 3, 20
 # Steps this much too long take about half as many to cross a narrow valley, and more where there is none.
-_MOST_STRETCH = 1.6
+_FIRST_STRETCH, _MOST_STRETCH = 1.3, 1.6
 # Rows that stand for the whole kernel in its survey.
 _SURVEYED_ROWS = 4
 # Bounds the memory of the copy that narrowing makes.
 _MOST_MOVING = 2048
+_ONE = np.float32(1).view(np.int32)
 
 
 class Kernel(NamedTuple):
     # (n, at least padded(n)), and (padded(n),).
     values: Array
     diagonal: Array
+    # Whether it is 1 on the diagonal and nowhere above that, which makes a step cheaper.
+    is_rbf: bool
     # Duplicate images have no curvature between them, and rounding noise would then win every selection.
-    least_curvature: np.float32
+    least_curvature: float
     # How many times as long as the best for its pair a step is.
     stretch: float
 
 
 @compiled
-def surveyed(values: Array) -> Kernel:
+def surveyed(values: Array, is_rbf: bool) -> Kernel:
     size = len(values)
     diagonal = np.zeros(padded(size), np.float32)
     for t in range(size):
@@ -47,10 +53,10 @@ def surveyed(values: Array) -> Kernel:
             own += diagonal[t]
             shared += abs(values[s, t])
             curvature += diagonal[s] + diagonal[t] - 2 * values[s, t]
-    least_curvature = np.float32(max(1e-3 * curvature / (_SURVEYED_ROWS * size), 1e-12))
+    least_curvature = max(1e-3 * curvature / (_SURVEYED_ROWS * size), 1e-12)
     # Valleys come from points that are alike. With a large gamma none are.
     likeness = max(shared, 0.0) / max(own, 1e-30)
-    return Kernel(values, diagonal, least_curvature, min(1 + np.sqrt(likeness), _MOST_STRETCH))
+    return Kernel(values, diagonal, is_rbf, least_curvature, min(1 + np.sqrt(likeness), _MOST_STRETCH))
 
 
 @inlined
@@ -63,20 +69,27 @@ def _ranked(value: float, index_mask: np.int32, tag: np.int32) -> np.int32:
 
 
 @inlined
-def _rough_inverse_root(value: np.float32) -> np.float32:
-    """1 / sqrt(value) to within 4%, from halving the exponent's bits. A division would take most of a step's time."""
-    return np.int32(0x5F3759DF - (np.float32(value).view(np.int32) >> 1)).view(np.float32)
+def _rough_inverse(value: np.float32, root: np.int32) -> np.float32:
+    """1 / value, or 1 / sqrt(value) if `root` is 1, to within 13%, since a float's bits are nearly its logarithm.
+
+    That is enough to choose by, and a division would take most of a step's time.
+    """
+    return np.int32(_ONE + (_ONE >> root) - (np.float32(value).view(np.int32) >> root)).view(np.float32)
 
 
 @compiled
 def _take_steps(
-    kernel: Kernel, residual: Array, beta: Array, lower: Array, upper: Array, tol: float, max_steps: int, stretch: float
+    kernel: Kernel, residual: Array, beta: Array, lower: Array, upper: Array, tol: float, earlier_steps: int
 ) -> tuple[int, float]:
-    """Step until the widest violation is under `tol`. Returns the number of steps, and that violation.
+    """One run of steps, which ends early once the widest violation is under `tol`. Returns their number, and that.
 
     `residual` is float32 and padded. Its highest value that can rise is about 0, before and after.
     """
-    values, diagonal, least_curvature, _ = kernel
+    values, diagonal, least_curvature = kernel.values, kernel.diagonal, np.float32(kernel.least_curvature)
+    max_steps, root = max(earlier_steps, _FIRST_STEPS), np.int32(earlier_steps < _MANY_STEPS)
+    stretch = np.float32(kernel.stretch if earlier_steps else min(kernel.stretch, _FIRST_STRETCH))
+    if earlier_steps >= _SLOW * len(beta):
+        stretch = np.float32(_MOST_STRETCH)
     size, width = len(beta), padded(len(beta))
     index_mask = np.int32(LANES - 1)
     while index_mask < width - 1:
@@ -93,12 +106,20 @@ def _take_steps(
     # Unsigned, so that numba does not test them for counting from the end.
     i = lowest = np.uint32(best & index_mask)
 
-    steps = 0
+    # Half the RBF kernel's curvature is 1 less its value, and it ranks alike.
+    steps, above_one = 0, np.float32(1 + max(least_curvature / 2, 1e-7))
     while True:
         top, own, best = residual[i], diagonal[i], np.int32(0)
-        for t in range(width):
-            curvature = max(own + diagonal[t] - values[i, t] - values[i, t], least_curvature)
-            best = max(best, _ranked((top - residual[t]) * _rough_inverse_root(curvature), index_mask, can_fall[t]))
+        # Two loops, since the compiler would leave the test inside one.
+        if kernel.is_rbf:
+            for t in range(width):
+                gain = (top - residual[t]) * _rough_inverse(above_one - values[i, t], root)
+                best = max(best, _ranked(gain, index_mask, can_fall[t]))
+        else:
+            for t in range(width):
+                curvature = max(own + diagonal[t] - values[i, t] - values[i, t], least_curvature)
+                gain = (top - residual[t]) * _rough_inverse(curvature, root)
+                best = max(best, _ranked(gain, index_mask, can_fall[t]))
         j = np.uint32(best & index_mask)
 
         # Any one violation shows that there is more to do, so the widest is seldom looked for.
@@ -116,7 +137,7 @@ def _take_steps(
 
         curvature = max(own + diagonal[j] - values[i, j] - values[i, j], least_curvature)
         headroom, legroom = upper[i] - beta[i], beta[j] - lower[j]
-        step = min(np.float64(np.float32(stretch) * (top - residual[j]) / curvature), headroom, legroom)
+        step = min(np.float64(stretch * (top - residual[j]) / curvature), headroom, legroom)
         beta[i] = upper[i] if step == headroom else beta[i] + step
         beta[j] = lower[j] if step == legroom else beta[j] - step
         can_fall[i], can_rise[j] = can_rise[i], can_fall[j]
@@ -154,7 +175,7 @@ def _narrowed(kernel: Kernel, residual: Array, members: Array) -> tuple[Kernel, 
             rows[s, t] = source[members[t]]
         for t in range(count, width):
             rows[s, t] = 0
-    return Kernel(rows[:count], rows[count], kernel.least_curvature, kernel.stretch), rows[count + 1]
+    return Kernel(rows[:count], rows[count], kernel.is_rbf, kernel.least_curvature, kernel.stretch), rows[count + 1]
 
 
 @compiled
@@ -163,25 +184,24 @@ def descend(kernel: Kernel, residual: Array, beta: Array, lower: Array, upper: A
 
     `residual` is as for `_take_steps`, and is used up.
     """
-    steps, gap = _take_steps(kernel, residual, beta, lower, upper, tol, _FIRST_STEPS, 1.0)
-    if gap < tol:
-        return steps
-    places, own = np.empty(len(beta), np.intp), np.empty(len(beta))
+    # What is left of the problem: the multipliers at these places.
+    places, left = np.empty(len(beta), np.intp), np.empty(len(beta))
     for t in range(len(beta)):
-        places[t], own[t] = t, beta[t]
-    while gap >= tol and steps < _SPELL * len(beta):
-        members = _moving(residual, own, lower, upper, gap)
+        places[t], left[t] = t, beta[t]
+    steps = np.intp(0)
+    while True:
+        taken, gap = _take_steps(kernel, residual, left, lower, upper, tol, steps)
+        steps += taken
+        for s in range(len(left)):
+            beta[places[s]] = left[s]
+        if gap < tol or steps >= _SPELL * len(beta):
+            return steps
+        members = _moving(residual, left, lower, upper, gap)
         count = len(members)
         # Copying a value costs about what a step does for one multiplier, and as many steps again are to be expected.
-        if count <= _MOST_MOVING and steps * (padded(len(own)) - padded(count)) > count * padded(count):
+        if count <= _MOST_MOVING and steps * (padded(len(left)) - padded(count)) > count * padded(count):
             kernel, residual = _narrowed(kernel, residual, members)
             box = np.empty((3, count))
             for s, member in enumerate(members):
-                places[s], box[0, s], box[1, s], box[2, s] = places[member], own[member], lower[member], upper[member]
-            own, lower, upper = box[0], box[1], box[2]
-        stretch = kernel.stretch if steps < _SLOW * len(beta) else _MOST_STRETCH
-        taken, gap = _take_steps(kernel, residual, own, lower, upper, tol, steps, stretch)
-        steps += taken
-        for s in range(len(own)):
-            beta[places[s]] = own[s]
-    return steps
+                places[s], box[0, s], box[1, s], box[2, s] = places[member], left[member], lower[member], upper[member]
+            left, lower, upper = box[0], box[1], box[2]

@@ -5,9 +5,11 @@ dot products for the linear one. A gamma of LINEAR selects the linear kernel.
 """
 
 from collections.abc import Iterator
+from typing import TypeAlias
 
 import cv2
 import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
 
 from fer_bench.core.arrays import Array
 from fer_bench.estimators.solvers.compiling import compiled, inlined
@@ -15,8 +17,12 @@ from fer_bench.estimators.solvers.compiling import compiled, inlined
 LINEAR = 0.0
 BLOCK_ROWS = 512
 
-# 2**r on [-0.5, 0.5] as a Taylor series, highest power first; the error is below float32's own.
-_SERIES = tuple(np.float32(np.log(2) ** power / np.prod(np.arange(1, power + 1))) for power in range(7, -1, -1))
+# A start and a stop.
+Span: TypeAlias = tuple[int, int]
+
+# (2**r - 1) / r on [-0.5, 0.5], as a polynomial with the highest power first; the error is below float32's own.
+_FIT = Chebyshev.interpolate(lambda r: np.expm1(r * np.log(2)) / r, 5, domain=[-0.5, 0.5])
+_SERIES = tuple(_FIT.convert(kind=Polynomial).coef[::-1].astype(np.float32))
 # Smaller values become 0, because arithmetic on subnormal numbers is many times slower.
 _LOWEST_POWER = np.float32(-100)
 # Adding this rounds to a whole number, which is then the sum's lowest bits.
@@ -29,23 +35,28 @@ def _exp2(power: np.float32) -> np.float32:
     """2**power for power <= 0, in a form that compiles to vector code, as libm's does not."""
     rounded = np.float32(power + _ROUNDING)
     rest = power - (rounded - _ROUNDING)
-    a, b, c, d, e, f, g, h = _SERIES
-    series = ((((((a * rest + b) * rest + c) * rest + d) * rest + e) * rest + f) * rest + g) * rest + h
+    a, b, c, d, e, f = _SERIES
+    series = (((((a * rest + b) * rest + c) * rest + d) * rest + e) * rest + f) * rest + np.float32(1)
     scaled = np.int32(np.float32(series).view(np.int32) + (rounded.view(np.int32) << 23)).view(np.float32)
     return scaled if power > _LOWEST_POWER else np.float32(0)
 
 
 @compiled
-def fill_kernel(table: Array, source: int, gamma: float, out: Array, target: int, count: int) -> None:
-    """Write the kernel values of `count` entries of a flat `table`, from `source` on, into `out` from `target` on."""
+def _fill_powers(values: Array, factor: np.float32, out: Array) -> None:
+    for t in range(len(values)):
+        out[t] = _exp2(factor * values[t])
+
+
+@compiled
+def fill_block(table: Array, rows: Span, columns: Span, gamma: float, out: Array, corner: tuple[int, int]) -> None:
+    """Write the kernel of those `rows` and `columns` of `table` into `out`, from its `corner` on."""
     # Unsigned, so that numba does not test them for counting from the end. Slices would cost more than a short row.
-    read, write, factor = np.uintp(source), np.uintp(target), np.float32(-gamma * _LOG2_E)
-    if gamma == LINEAR:
-        for t in range(np.uintp(count)):
-            out[write + np.uintp(t)] = table[read + np.uintp(t)]
-    else:
-        for t in range(np.uintp(count)):
-            out[write + np.uintp(t)] = _exp2(factor * table[read + np.uintp(t)])
+    read, write, factor = np.uintp(columns[0]), np.uintp(corner[1]), np.float32(-gamma * _LOG2_E)
+    for s in range(rows[1] - rows[0]):
+        source, target = np.uintp(rows[0] + s), np.uintp(corner[0] + s)
+        for t in range(columns[1] - columns[0]):
+            value = table[source, read + np.uintp(t)]
+            out[target, write + np.uintp(t)] = value if gamma == LINEAR else _exp2(factor * value)
 
 
 @compiled
@@ -88,8 +99,11 @@ def table(rows: Array, columns: Array, linear: bool, precision: type | None = No
 
 
 def from_table(values: Array, gamma: float) -> Array:
+    """The kernel. A linear one is the table itself, and no copy."""
+    if gamma == LINEAR:
+        return values
     out = np.empty(values.shape, np.float32)
-    fill_kernel(values.ravel(), 0, gamma, out.ravel(), 0, out.size)
+    _fill_powers(values.ravel(), np.float32(-gamma * _LOG2_E), out.ravel())
     return out
 
 

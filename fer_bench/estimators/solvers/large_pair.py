@@ -9,7 +9,7 @@ from fer_bench.core.arrays import Array
 from fer_bench.estimators.solvers import smo
 from fer_bench.estimators.solvers.compiling import LANES, aligned_zeros, padded
 from fer_bench.estimators.solvers.descent import surveyed
-from fer_bench.estimators.solvers.kernels import BLOCK_ROWS, fill_mirrored, fill_square, kernel
+from fer_bench.estimators.solvers.kernels import BLOCK_ROWS, LINEAR, fill_mirrored, fill_square, kernel
 
 _WORKING_SET = 2048
 _MAX_ROUNDS = 10_000
@@ -52,7 +52,7 @@ class PairSolver:
             self._in_place = first
         self._fill_own_block(second, square[split:, split:size], keep=True)
         fill_mirrored(*sides, self._gamma, square[:split, split:size], square[split:, :split])
-        return smo.solve_path(square, limits, self._Cs, self._tol)
+        return smo.solve_path(square, self._gamma != LINEAR, limits, self._Cs, self._tol)
 
     def _fill_own_block(self, label: int, out: Array, keep: bool) -> None:
         if label in self._own_blocks:
@@ -100,7 +100,7 @@ def _optimise_by_working_sets(
         part = [values[chosen] for values in state]
         square = scratch[: len(chosen) * padded(len(chosen))].reshape(len(chosen), -1)
         fill_square(points[chosen], gamma, square)
-        smo.optimise(surveyed(square), *part, max(tol, (highest - lowest) / 10) / 2)
+        smo.optimise(surveyed(square, gamma != LINEAR), *part, max(tol, (highest - lowest) / 10) / 2)
         changes = part[2] - beta[chosen]
         beta[chosen] = part[2]
         moved = np.flatnonzero(changes)

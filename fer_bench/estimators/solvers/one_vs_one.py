@@ -9,10 +9,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.estimators.solvers.compiling import LANES, aligned_zeros, compiled, padded
-from fer_bench.estimators.solvers.kernels import cheapest_precision, fill_kernel
+from fer_bench.estimators.solvers.compiling import aligned_zeros, compiled, padded
+from fer_bench.estimators.solvers.kernels import LINEAR, cheapest_precision, fill_block, from_table
 from fer_bench.estimators.solvers.large_pair import PairSolver
 from fer_bench.estimators.solvers.smo import solve_path
+
+# While a table fits the processor's cache, its exponentials cost less in one run than block by block.
+_SMALL_TABLE = 2**21
 
 
 class Problem(NamedTuple):
@@ -47,10 +50,13 @@ class Solution(NamedTuple):
 def solve_from_table(table: Array, problem: Problem) -> tuple[Solution, bool]:
     """The solution and whether all of it converged, given the table of all points."""
     solution, largest = Solution.empty(problem), _largest_pair(problem.starts)
-    # With room for a row's last vector to run past its end.
-    stride = padded(largest) + LANES
-    scratch = aligned_zeros(largest * stride).reshape(largest, stride)
-    return solution, _solve_pairs(table.ravel(), *problem, scratch, solution.coefficients, solution.intercepts)
+    scratch = aligned_zeros(largest * padded(largest)).reshape(largest, -1)
+    starts, weights, gamma, _, tol = problem
+    is_rbf = gamma != LINEAR
+    if table.size <= _SMALL_TABLE:
+        # The pairs then only copy from it.
+        table, gamma = from_table(table, gamma), LINEAR
+    return solution, _solve_pairs(table, gamma, is_rbf, starts, weights, tol, scratch, *solution)
 
 
 def solve_from_points(points: Array, problem: Problem, max_values: int) -> tuple[Solution, bool]:
@@ -88,31 +94,30 @@ def _store_pair(betas: Array, starts: Array, first: int, second: int, coefficien
 @compiled
 def _solve_pairs(
     table: Array,
+    gamma: float,
+    is_rbf: bool,
     starts: Array,
     weights: Array,
-    gamma: float,
-    Cs: Array,
     tol: float,
     scratch: Array,
+    Cs: Array,
     coefficients: Array,
     intercepts: Array,
 ) -> bool:
-    """`table` is flat. Each pair's kernel is made in `scratch`, where its first class's block stays for the next."""
-    points, stride, flat = starts[-1], scratch.shape[1], scratch.ravel()
+    """Each pair's kernel is made in `scratch`, where its first class's own block stays for the next."""
     pair, converged = 0, True
     for a in range(len(weights)):
         for b in range(a + 1, len(weights)):
             first, second = starts[a + 1] - starts[a], starts[b + 1] - starts[b]
             limits = np.empty(first + second)
             for s in range(first + second):
-                point, limits[s] = (starts[a] + s, weights[a]) if s < first else (starts[b] + s - first, -weights[b])
-                for label, column, count in (a, 0, first), (b, first, second):
-                    if label == b or s >= first or b == a + 1:
-                        # Whole vectors, if the table goes that far. What they spill is written over, or is padding.
-                        source = point * points + starts[label]
-                        length = min(padded(count), len(table) - source)
-                        fill_kernel(table, source, gamma, flat, s * stride + column, length)
-            betas, offsets, solved = solve_path(scratch[: first + second], limits, Cs, tol)
+                limits[s] = weights[a] if s < first else -weights[b]
+            for down, top in (a, 0), (b, first):
+                for across, left in (a, 0), (b, first):
+                    if b == a + 1 or down == b or across == b:
+                        rows, columns = (starts[down], starts[down + 1]), (starts[across], starts[across + 1])
+                        fill_block(table, rows, columns, gamma, scratch, (top, left))
+            betas, offsets, solved = solve_path(scratch[: first + second], is_rbf, limits, Cs, tol)
             _store_pair(betas, starts, a, b, coefficients)
             for position in range(len(Cs)):
                 intercepts[position, pair] = offsets[position]

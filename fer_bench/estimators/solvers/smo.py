@@ -112,13 +112,13 @@ def raise_bounds(limits: Array, C: float, margin: Array, beta: Array, lower: Arr
 
 
 @compiled
-def solve_path(values: Array, limits: Array, Cs: Array, tol: float) -> tuple[Array, Array, bool]:
+def solve_path(values: Array, is_rbf: bool, limits: Array, Cs: Array, tol: float) -> tuple[Array, Array, bool]:
     """Solve for each of the rising `Cs`, starting each from the last solution.
 
     values: the kernel, (n, at least padded(n)). limits: (n,), the class weight with the label's sign.
     Returns betas (len(Cs), n), intercepts (len(Cs),) and whether all converged.
     """
-    size, kernel = len(limits), surveyed(values)
+    size, kernel = len(limits), surveyed(values, is_rbf)
     y, lower, upper = np.empty(size), np.empty(size), np.empty(size)
     for t in range(size):
         y[t] = 1.0 if limits[t] > 0 else -1.0
