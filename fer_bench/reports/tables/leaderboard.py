@@ -18,7 +18,6 @@ _TIES = "Rows with * cannot be told from the top row (paired test, Holm-correcte
 class _Remark(NamedTuple):
     """A footnote to the pipelines that it holds for, such as the data that their network was trained on."""
 
-    # Empty if it holds for every row.
     mark: str
     text: str
     pipelines: list[str]
@@ -45,7 +44,7 @@ def _section(board: Board, overall: MeanRanks, several_sweeps: bool, brief: bool
     remarks = _remarks(board)
 
     def pipeline(row: Values) -> str:
-        marks = [remark.mark for remark in remarks if remark.mark and remark.text in row["notes"]]
+        marks = [remark.mark for remark in remarks if remark.text in row["notes"]]
         return " ".join([row["pipeline"], *marks])
 
     samplers = list(dict.fromkeys(row.plan.sampler for row in board.rows if row.spent.proposals))
@@ -63,7 +62,7 @@ def _section(board: Board, overall: MeanRanks, several_sweeps: bool, brief: bool
     notes = [
         *([f"Ranks and tests go by {metric}."] if board.metric != "accuracy" else []),
         *_warnings(board),
-        *(f"{each.mark} {', '.join(each.pipelines)}: {each.text}".lstrip() for each in remarks),
+        *(f"{each.mark} {', '.join(each.pipelines)}: {each.text}" for each in remarks),
         *([] if brief else [_about_the_test(board)]),
         *(["Rows with jobs missing are not ranked, and cover the finished jobs alone."] if board.unranked else []),
     ]
@@ -114,9 +113,7 @@ def _remarks(board: Board) -> list[_Remark]:
     for row in board.listed:
         for text in row.own_notes:
             pipelines[text][row.plan.pipeline] = None
-    marked = [text for text in pipelines if any(text not in row.own_notes for row in board.rows)]
-    marks = {text: f"({number})" for number, text in enumerate(marked, start=1)}
-    return [_Remark(marks.get(text, ""), text, list(own)) for text, own in pipelines.items()]
+    return [_Remark(f"({number})", text, list(pipelines[text])) for number, text in enumerate(pipelines, start=1)]
 
 
 def _warnings(board: Board) -> list[str]:
