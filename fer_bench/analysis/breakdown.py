@@ -1,6 +1,8 @@
 """A row's predictions taken apart: by class, by person and by image."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +40,20 @@ class ImageResult(NamedTuple):
     predicted: str
     correct: bool
     copy_in_training: bool
+
+
+class MisreadSample(NamedTuple):
+    # In the order of their people and names. Each image is there once, with its first mistake.
+    images: list[ImageResult]
+    # How many were misread in all.
+    total: int
+
+    @property
+    def words(self) -> str:
+        if len(self.images) == self.total:
+            return "These are all the misread images."
+        across = "people" if self.images[0].subject else "classes"
+        return f"These are {len(self.images)} of the {self.total:,} misread images, drawn evenly across {across}."
 
 
 def confusion_counts(row: Row) -> Array:
@@ -93,6 +109,21 @@ def by_image(row: Row) -> Iterator[ImageResult]:
                 correct=truth == predicted,
                 copy_in_training=at in copies,
             )
+
+
+def misread_sample(row: Row, most: int) -> MisreadSample:
+    """Every misread person has a turn before any has a second, and within a person so has every class."""
+    wrong = {each.image: each for each in reversed(list(by_image(row))) if not each.correct}
+    images = [wrong[name] for name in sorted(wrong)]
+    images = [images[at] for at in np.random.default_rng(0).permutation(len(images))]
+    images = _in_turns(_in_turns(images, lambda each: (each.subject, each.label)), lambda each: each.subject)
+    return MisreadSample(sorted(images[:most], key=lambda each: (each.subject or "", each.image)), len(wrong))
+
+
+def _in_turns(images: list[ImageResult], group_of: Callable[[ImageResult], Hashable]) -> list[ImageResult]:
+    """The first of each group, then the second of each, and so on."""
+    turns: dict[Hashable, Iterator[int]] = defaultdict(count)
+    return sorted(images, key=lambda each: next(turns[group_of(each)]))
 
 
 def has_numbered_subjects(row: Row) -> bool:

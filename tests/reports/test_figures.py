@@ -14,15 +14,18 @@ from matplotlib.colors import to_rgb
 from matplotlib.ft2font import FT2Font
 from PIL import Image
 from support.commands import output, refusal
-from support.invented import in_memory, invented_row, written
+from support.invented import CLASSES, in_memory, invented_row, written
 from support.sweeps import run_jobs
 
 from fer_bench.analysis.boards import Board, read_boards
+from fer_bench.analysis.breakdown import misread_sample
 from fer_bench.analysis.samplers.styles import sampler_styles
-from fer_bench.reports.figures import fonts
+from fer_bench.reports.figures import fonts, search_figures
 from fer_bench.reports.figures.drawing import encoded, styled
+from fer_bench.reports.figures.misread_faces import misread_faces
 from fer_bench.reports.figures.row_figures import confusion_matrix
 from fer_bench.reports.page import page_figures
+from fer_bench.results.outcome import Outcome
 from fer_bench.results.store import Store
 
 RIGHT = np.ones((2, 6, 4), bool)
@@ -143,3 +146,34 @@ def test_faces_are_shown_only_when_asked_for(tmp_path, asked):
     run_jobs(tmp_path, settings=["samplers=default"])
     output("report", tmp_path, *["--faces"] * asked)
     assert any((tmp_path / "report_figures").glob("*mistakes*")) == asked
+
+
+def test_misread_images_are_sampled_across_people_and_each_face_is_named():
+    # One person has most of the mistakes, and every image is tested twice.
+    hits = np.ones((2, 15, 40), bool)
+    hits[0, 0], hits[:, :, :2] = False, False
+    row = in_memory(*invented_row("a", hits, [1, 1], seeds=[0, 1]))
+    sample = misread_sample(row, 60)
+    assert (sample.total, len({each.image for each in sample.images})) == (98, 60)
+    assert len({(each.subject, each.label) for each in sample.images}) == 60
+
+    # Each face's grey level tells its position.
+    faces = SimpleNamespace(in_view=lambda view, positions: np.multiply.outer(positions, np.ones((2, 2))))
+    (drawing,) = misread_faces(row, faces)
+    assert len({line["subject"] for line in drawing.data}) == len(drawing.figure.axes) == 24
+    for axes in drawing.figure.axes:
+        at = int(axes.images[0].get_array()[0, 0])
+        assert axes.texts[0].get_text() == f"{CLASSES[at % 2]} as {CLASSES[1 - at % 2]}\nS{at // 40}\n{at}"
+    assert not list(misread_faces(in_memory(*invented_row("a", RIGHT, [1, 1])), faces))
+
+
+@pytest.mark.parametrize("has_gamma", [True, False])
+def test_a_caption_promises_a_star_where_one_is_drawn(results, monkeypatch, has_gamma):
+    board = read_boards([Store(results)])[0]
+    if not has_gamma:
+        monkeypatch.setattr(Outcome, "best_params", {"svm__C": 1.0})
+    drawings = search_figures.drawings(board, sampler_styles(row.plan for row in board.rows))
+    surface = next(each for each in drawings if each.kind == "surface")
+    stars = [line for axes in surface.figure.axes for line in axes.lines if line.get_marker() == "*"]
+    assert len(stars) == 2 * has_gamma and not any(star.get_clip_on() for star in stars)
+    assert ("star" in surface.caption, "no gamma" in surface.caption) == (has_gamma, not has_gamma)

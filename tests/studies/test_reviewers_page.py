@@ -16,9 +16,10 @@ from support.pictures import face, save
 
 from fer_bench import load_results
 from fer_bench.analysis.boards import read_boards
+from fer_bench.analysis.headlines import headlines
 from fer_bench.analysis.studies import STUDIES
 from fer_bench.reports.figures.figure_files import FigureFolder
-from fer_bench.reports.page.page_studies import study_views
+from fer_bench.reports.page.parts import PartMaker
 from fer_bench.results.store import Store
 from fer_bench.tracking.contents import study_metrics
 
@@ -105,9 +106,8 @@ def test_each_study_is_one_float_of_a_paper_with_the_leaderboards_scores(done, f
 
 def test_a_study_is_a_section_of_the_page_with_figures_and_has_metrics(done, tmp_path):
     boards = [each for each in read_boards([Store(done[0])]) if each.plan.dataset == "other"]
-    views = study_views(boards, [], FigureFolder(tmp_path), None)
-    shown = [view for each in views.values() for view in each]
-    assert {view.name for view in shown if view.tables and view.figures} == set(ASKED)
+    shown = [part for _, part in PartMaker(boards, FigureFolder(tmp_path)).studies()]
+    assert {view.topic for view in shown if view.tables and view.figures} == set(ASKED)
     assert any("a rendered face" in figure.caption for view in shown for figure in view.figures)
     assert {name.partition("/")[0] for name, _, _ in study_metrics(boards[0], boards[0].ranked[0])} == set(ASKED)
 
@@ -132,3 +132,17 @@ def test_the_studies_agree_with_the_leaderboard(frames):
     assert sorted(zip(cells.train, cells.test, strict=True)) == [
         (a, b) for a in ("other", "ours") for b in ("other", "ours")
     ]
+
+
+def test_each_study_is_answered_at_the_top_with_its_frames_figures(done, frames):
+    found = headlines(read_boards([Store(done[0])]))
+    own, across = ({each.topic: each.answer for each in found[name]} for name in ("other", "ours to other"))
+    assert [*own] == ["pipelines", "robustness", "learning_curve", "per_group"]
+    chosen = frames.best.set_index("dataset").pipeline
+    curve = frames.learning_curve.query(f"dataset == 'other' and pipeline == '{chosen['other']}'")
+    assert "scores {:.1%} in place of {:.1%}".format(*curve.accuracy) in own["learning_curve"]
+    lines = frames.robustness.query(f"dataset == 'other' and pipeline == '{chosen['other']}'")
+    hurt = lines.query("drop > 0 and corrected_p < 0.05")
+    assert (f"to {hurt.accuracy.min():.1%}." if len(hurt) else "No corruption") in own["robustness"]
+    cell = frames.transfer.query(f"dataset == 'ours to other' and pipeline == '{chosen['ours to other']}'")
+    assert f"scores {cell.accuracy.item():.1%} [" in across["transfer"]

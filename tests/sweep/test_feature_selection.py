@@ -9,6 +9,7 @@ from support.sweeps import records, run_jobs
 
 from fer_bench import load_model, load_results
 from fer_bench.analysis.boards import read_boards
+from fer_bench.analysis.headlines import headlines
 from fer_bench.analysis.studies import STUDIES
 from fer_bench.api import planned
 from fer_bench.core.errors import InputError
@@ -117,6 +118,14 @@ def test_the_tables_of_masks_and_of_their_samplers_are_each_one_float(on_cells, 
     masks, *others = paper_tables(latex).values()
     assert len(others) == 2 and all(title in masks for title in ("Fitness", "Kept", "filter", r"\textbf"))
     assert "Agreement" in compiled(tmp_path, latex)
+
+
+def test_the_first_answer_is_what_the_masks_gained(on_cells):
+    results, (found,) = load_results(on_cells / "out"), headlines(read_boards([Store(on_cells / "out")])).values()
+    own = results.masks[results.masks.sampler == results.comparison.focus[0]]
+    assert [each.topic for each in found] == ["masks", "samplers", "pipelines"]
+    assert f"{own.sampler.iloc[0]} keeps {own.kept.mean():.0f} of 9 cells" in found[0].answer
+    assert f"test faces: {100 * own.over_all_kept.iloc[0]:+z.1f} points" in found[0].answer
 
 
 def test_cells_are_drawn_on_the_mean_face(on_cells):

@@ -86,9 +86,9 @@ def _accuracy_against_time(board: Board, styles: Styles) -> Drawing | None:
     figure.legend(blanks, lines, loc="outside lower center", ncols=2, handlelength=0, handletextpad=0)
     legends = _sampler_legend(figure, rows, styles) + _LINE_INCHES * -(-len(lines) // 2)
     figure.set_size_inches(COLUMN_INCHES, 2.4 + legends)
+    joined = ", and a line joins its samplers" * (len(rows) > len(pipelines))
     caption = (
-        f"Test {METRIC_NAMES[board.metric].words} against the CPU time that it took. A number marks a pipeline, and a "
-        "line joins its samplers."
+        f"Test {METRIC_NAMES[board.metric].words} against the CPU time that it took. A number marks a pipeline{joined}."
     )
     data = [_point(board, row) | {"seconds": _seconds(row), "replayed": row.is_replayed} for row in rows]
     return Drawing("accuracy by time", caption, figure, data)

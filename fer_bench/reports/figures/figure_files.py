@@ -23,7 +23,7 @@ _NAME_PART_BYTES = 48
 class SavedFigure(NamedTuple):
     caption: str
     svg: bytes
-    is_wide: bool
+    inches_wide: float
     # Addresses relative to the page, by the file's ending.
     links: dict[str, str]
 
@@ -55,7 +55,7 @@ class FigureFolder:
                 file.write(content)
             self._checksums[f"{stem}.{ending}"] = sha256(content).hexdigest()
         links = {ending: quote(f"{self.path.name}/{stem}.{ending}") for ending in contents}
-        return SavedFigure(caption, encoded(figure, "svg"), figure.get_figwidth() > 5, links)
+        return SavedFigure(caption, encoded(figure, "svg"), figure.get_figwidth(), links)
 
     def remove_stale(self) -> None:
         """Delete what an earlier report wrote and this one did not, unless it was changed since."""

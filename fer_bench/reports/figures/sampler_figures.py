@@ -51,9 +51,11 @@ def convergence_curves(rows: list[Row], styles: Styles) -> Drawing:
     by_proposal.set_xlabel("Proposals")
     by_time.set_xlabel(f"CPU seconds{', estimated from a replay' * any(row.is_replayed for row in rows)}")
     legend(figure, by_time, [row.plan.sampler for row in rows])
+    has_bands = any(point["low_percent"] < point["high_percent"] for point in data)
     caption = (
-        f"The best {drawn} so far, as a mean over the folds. A line is the median run, and its band the middle "
-        "half of the runs. In time, each search is stretched to its sampler's mean CPU time, at which the line ends. "
+        f"The best {drawn} so far, as a mean over the folds. "
+        f"{'A line is the median run, and its band the middle half of the runs. ' * has_bands}"
+        "In time, each search is stretched to its sampler's mean CPU time, at which the line ends. "
         "A score counts when its batch ends, so a search of one batch is a point."
         f"{' The dashed line is the best of the grid.' * (rows[0] not in budgeted)}"
     )

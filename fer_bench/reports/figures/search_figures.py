@@ -63,7 +63,7 @@ def _surfaces(rows: list[Row]) -> Drawing | None:
     figure = Figure((COLUMN_INCHES, 1 + 2.9 * high / wide), layout="constrained")
     grid = [figure.add_subplot(high, wide, number + 1) for number in range(len(shown))]
     limits: dict[str, Any] = {"vmin": max(scores.min(), scores.max() - 20), "vmax": scores.max(), "cmap": "viridis"}
-    data = []
+    data, starless = [], []
     for axes, row in zip(grid, shown, strict=True):
         record = row.store.record(next(job.id for job in row.jobs if job.fold == first.job.fold))
         own = best_by(record, names)
@@ -80,7 +80,9 @@ def _surfaces(rows: list[Row]) -> Drawing | None:
             colours = dots(c=100 * np.array(list(own.values())), s=14 / wide, **limits)
         if all(name in record.outcome.best_params for name in names):
             choice = np.log2([record.outcome.best_params[name] for name in names])
-            axes.plot(*choice, "*", color="r", markeredgecolor="w", markersize=7)
+            axes.plot(*choice, "*", color="r", markeredgecolor="w", markeredgewidth=0.5, markersize=9, clip_on=False)
+        else:
+            starless.append(row.plan.sampler)
         axes.set_title(shortened(row.plan.sampler, 66 // wide), size=9 - wide)
         # A grid's panels all have its limits.
         if is_grid:
@@ -88,5 +90,10 @@ def _surfaces(rows: list[Row]) -> Drawing | None:
     figure.supxlabel("log2 C", size=8)
     figure.supylabel("log2 gamma", size=8)
     figure.colorbar(colours, ax=grid, label=sampler_figures.TUNING_AXIS, extend="min", location="top", aspect=30)
-    caption = f"Tuning scores over C and gamma on fold {first.job.fold}, with each sampler's points and choice (star)."
+    whose = f"The tuning scores of {rows[0].plan.sampler}" if is_grid else "Tuning scores"
+    caption = f"{whose} over C and gamma on fold {first.job.fold}, with the points that each sampler tried."
+    if len(starless) < len(shown):
+        caption += " A star marks its choice."
+    if starless:
+        caption += f" The choice of {', '.join(starless)} is not shown: it has no gamma, as with a linear kernel."
     return Drawing("surface", caption, figure, data).of_pipeline(rows[0])

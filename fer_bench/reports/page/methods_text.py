@@ -1,6 +1,10 @@
 """The methods paragraph of a report, from what the result files record."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
 from fer_bench.analysis.boards import Board
+from fer_bench.analysis.rows import Row
 from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.jobs import NO_PRUNER, Component, EnsembleSpec, Feature, Job, OutsideSpec
 
@@ -21,6 +25,12 @@ _NETWORKS = (
 _REPLAY = (
     "Replayed searches read their scores and predictions from one fit of every candidate on each split, with model "
     "seed 0, so their times are estimates. "
+)
+_PLACES = (
+    "on {dataset}",
+    "on {dataset} under {protocol}",
+    "on {dataset} in the sweep {sweep}",
+    "on {dataset} under {protocol} with {sampler} in the sweep {sweep}",
 )
 
 
@@ -54,8 +64,29 @@ def methods(boards: list[Board]) -> list[str]:
         f"Split seed: {', '.join(map(str, split_seeds))}. Sampler and model seeds: {', '.join(map(str, seeds))}. "
         f"Each job{' but a network' * has_networks} had one thread, and times are CPU times. "
         f"Software: {', '.join(versions)}.",
-        *dict.fromkeys(_pipeline(record.job) for record in records),
+        *_pipelines({row: _pipeline(record.job) for row, record in zip(rows, records, strict=True)}),
     ]
+
+
+def _pipelines(descriptions: dict[Row, str]) -> Iterator[str]:
+    """A paragraph for each. A pipeline whose settings vary has one for each variant, which says where that was run."""
+    variants: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row, description in descriptions.items():
+        variants[row.plan.pipeline][description].append(row)
+    for name, own in variants.items():
+        for description, where in zip(own, _places(list(own.values())), strict=True):
+            yield f"{name}{where}: {description}"
+
+
+def _places(variants: list[list[Row]]) -> list[str]:
+    """For each variant its sets, with as many further names as it takes to tell it from the others."""
+    if len(variants) == 1:
+        return [""]
+    for wording in _PLACES:
+        places = [dict.fromkeys(wording.format(sweep=row.sweep.name, **row.names()) for row in own) for own in variants]
+        if len(set().union(*places)) == sum(map(len, places)):
+            break
+    return [f", {' and '.join(each)}" for each in places]
 
 
 def _sampler(job: Job) -> str:
@@ -73,13 +104,11 @@ def _effort(job: Job) -> str:
 def _pipeline(job: Job) -> str:
     spec = job.pipeline
     if isinstance(spec, OutsideSpec):
-        return (
-            f"{spec.name}: trained and tuned elsewhere. Only its predictions of the same test images were scored here."
-        )
+        return "trained and tuned elsewhere. Only its predictions of the same test images were scored here."
     if isinstance(spec, EnsembleSpec):
         exception = ", but a member made elsewhere kept its probabilities and made the weights equal"
         return (
-            f"{spec.name}: a weighted mean of the probabilities of {' and '.join(spec.members)}. Their temperatures, "
+            f"a weighted mean of the probabilities of {' and '.join(spec.members)}. Their temperatures, "
             "and weights shrunk toward equal ones, were fitted on out-of-fold predictions of each training fold"
             f"{exception * spec.is_from_elsewhere}."
         )
@@ -87,7 +116,7 @@ def _pipeline(job: Job) -> str:
     steps = [_fusion(step) if step.name == "fuse" else _described(step) for step in spec.steps]
     way = ", then ".join(filter(None, [inputs, *steps]))
     variants = " and ".join(spec.variant_names).replace("_", " ")
-    return f"{spec.name}: {way}{variants and f'; training images were also {variants}'}."
+    return f"{way}{variants and f'; training images were also {variants}'}."
 
 
 def _fusion(fusion: Component) -> str:

@@ -4,17 +4,14 @@ from collections.abc import Callable, Collection, Iterator
 from pkgutil import resolve_name
 from typing import TypeAlias
 
-import numpy as np
-
 from fer_bench.analysis.boards import DIGITS, Board
 from fer_bench.analysis.rows import Row
 from fer_bench.analysis.samplers.styles import Styles
 from fer_bench.analysis.selection import select
 from fer_bench.faces.loading import Faces
-from fer_bench.faces.view import View
-from fer_bench.reports.figures import board_figures, row_figures, search_figures
-from fer_bench.reports.figures.contact_sheet import MOST_FACES, contact_sheet
+from fer_bench.reports.figures import board_figures, row_figures
 from fer_bench.reports.figures.drawing import Drawing
+from fer_bench.reports.figures.misread_faces import misread_faces
 from fer_bench.reports.tables.details import TABLES
 
 FaceLoader: TypeAlias = Callable[[Row], Faces]
@@ -24,7 +21,7 @@ _LEADING_PIPELINES = 2
 
 
 def drawings(board: Board, styles: Styles, asked: Collection[str], load_faces: FaceLoader | None) -> Iterator[Drawing]:
-    """Every figure of a board. All rows of the `asked` pipelines get their own, and faces need `load_faces`."""
+    """The figures of a board's rows. All rows of the `asked` pipelines get their own, and faces need `load_faces`."""
     yield from board_figures.drawings(board, styles)
     if not (selection := select(board)):
         return
@@ -39,27 +36,9 @@ def drawings(board: Board, styles: Styles, asked: Collection[str], load_faces: F
                 yield from resolve_name(path)(row)
     for own in pipelines:
         yield from row_figures.size_curves(max(own, key=lambda row: row.spent.evaluations), styles)
-    yield from search_figures.drawings(board, styles)
     if load_faces and board.data.keys is not None:
-        yield from _mistakes(selection.row, load_faces(selection.row))
+        yield from misread_faces(selection.row, load_faces(selection.row))
 
 
 def _tuned_best(board: Board, rows: list[Row]) -> Row:
     return max((row for row in board.rows if row in rows), key=lambda row: round(row.tuning_score or 0, DIGITS))
-
-
-def _mistakes(row: Row, faces: Faces) -> Iterator[Drawing]:
-    found = row.predictions()
-    wrong = np.flatnonzero(found.truth != found.predicted)[: MOST_FACES // 2]
-    data = [
-        {
-            "image": str(faces.names[found.positions[at]]),
-            "label": found.classes[found.truth[at]],
-            "predicted": found.classes[found.predicted[at]],
-        }
-        for at in wrong
-    ]
-    if data:
-        captions = [f"{each['label']}\nas {each['predicted']}" for each in data]
-        sheet = contact_sheet(faces.in_view(View(), found.positions[wrong]), captions)
-        yield Drawing("mistakes", "The first faces that it misread.", sheet, data).of_row(row)
