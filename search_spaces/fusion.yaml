@@ -2,5 +2,5 @@ about: The strongest pipeline that downloads nothing, as a baseline for your own
 datasets: {jaffe: {}, ckplus: {}, fer2013: {}}
 pipelines: [fusion]
 samplers: [grid]
-# Candidates race on parts of a large set. A set with under 4,000 samples in an inner fold scores them all.
-pruner: {halving: {least_images: 1000}}
+# On a large set, candidates first race on a quarter of a fold. Any less would favour LDA over the SVM.
+pruner: {halving: {rounds: 1, least_images: 2000}}

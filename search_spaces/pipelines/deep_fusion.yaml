@@ -3,10 +3,10 @@ features:
   - gabor: {power: 0.5, grid: 8, view: {detector: mesh}, weight: 1}
   - sift: {view: {detector: mesh}, weight: 1.4}
   # Pose and the face's outline take most of the landmarks' variance, and whitening lets the expression count.
-  - landmarks: {reduce: {pca: {n_components: 0.999999, whiten: 0.6}}, weight: 1.4}
+  - landmarks: {reduce: {pca: {n_components: 0.999999, whiten: 0.4}}, weight: 1.4}
   - embedding: {model: facebook/dinov2-small, layers: 5, pooling: 4, size: 112, weight: 1.6}
-  # The set's own framing is steadier than the mesh on small posed crops, and only adds noise on wild ones.
-  - sift: {weight: [0, 3]}
-fuse: {n_components: 500, unit_length: true}
+  # The set's own framing is steadier than the mesh on small posed crops.
+  - sift: {weight: 2}
+fuse: {n_components: 400, whiten: 0.3, unit_length: true}
 mirror: true
 classifier: lda_or_svm

@@ -112,4 +112,4 @@ def test_the_fusions_race_their_candidates_on_large_sets_alone():
     with planned("fusion", {}, ["datasets={faces: {synthetic: {people: 6, takes: 1}}}"]) as (plan, _):
         job = plan.jobs[0]
     rounds = [len(pruner_of(job).subsamples(np.arange(samples) % 7)) for samples in (1800, 16_000)]
-    assert rounds == [0, 2]
+    assert rounds == [0, 1]
