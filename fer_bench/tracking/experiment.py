@@ -210,8 +210,9 @@ class Experiment:
     def _open(self, sweeps: list[SweepRecord], artifacts: str | None) -> str:
         folders = fingerprint(sorted(sweep.folder_id for sweep in sweeps))
         found = self._client.search_experiments(filter_string=f"tags.`{_FOLDERS}` = '{folders}'")
-        wanted, text = {VIEW_TAG + key: view for key, view in self.views.items()}, description(self._plans)
+        wanted = {VIEW_TAG + key: view for key, view in self.views.items()}
         if not found or _has_our_description(found[0].tags):
+            text = description(self._plans, self._boards)
             wanted |= {_DESCRIPTION: text, _DESCRIBED: fingerprint(text)}
         if not found:
             name = " + ".join(dict.fromkeys(sweep.name for sweep in sweeps))[:400]

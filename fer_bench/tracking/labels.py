@@ -4,18 +4,23 @@ import html
 import re
 from collections.abc import Mapping, Sequence
 from colorsys import hls_to_rgb
+from itertools import chain
 
+from fer_bench.analysis.boards import Board
+from fer_bench.analysis.headlines import headlines
 from fer_bench.core.errors import printable
 from fer_bench.jobs import Job
 from fer_bench.results.schema import RowPlan
 
 _LONGEST_NAME = 250
+# MLflow refuses a description of over 5,000 letters.
+_LONGEST_SETS, _LONGEST_ANSWERS = 200, 3000
 _LEAKS = "LEAKS "
 _GOLDEN_TURN = (3 - 5**0.5) / 2
 
 _DESCRIPTION = """\
 Leaderboard rows of fer_bench on {datasets}. Metrics that start with `fold_` are of single folds.
-
+{answers}
 A run is one pipeline, tuned by one sampler, and scored over all its test folds. \
 Its child runs are those folds, and one of them can score far better or worse than the whole.
 
@@ -57,8 +62,20 @@ def is_our_name(name: str, params: Mapping[str, str]) -> bool:
     return is_as_today or f"{pipeline} / {sampler}" in name
 
 
-def description(rows: Sequence[RowPlan]) -> str:
-    """Of an experiment, in Markdown."""
-    datasets = printable(", ".join(dict.fromkeys(row.dataset for row in rows)))[:500]
-    as_text = re.sub(r"[\\`*_~\[\]]", r"\\\g<0>", html.escape(datasets, quote=False))
-    return _DESCRIPTION.format(datasets=as_text)
+def description(rows: Sequence[RowPlan], boards: list[Board]) -> str:
+    """Of an experiment, in Markdown. It has the answers that the report opens with, as many as fit."""
+    datasets = _as_text(", ".join(dict.fromkeys(row.dataset for row in rows))[:_LONGEST_SETS])
+    answers = ""
+    for headline in chain.from_iterable(headlines(boards).values()):
+        place, question, answer = map(_as_text, (headline.board.title, headline.question, headline.answer))
+        paragraph = f"\n{place}. **{question}** {answer}\n"
+        if len(answers + paragraph) > _LONGEST_ANSWERS:
+            answers += "\n`fer-bench report` has the other answers.\n"
+            break
+        answers += paragraph
+    return _DESCRIPTION.format(datasets=datasets, answers=answers)
+
+
+def _as_text(words: str) -> str:
+    """So that Markdown shows them as they are."""
+    return re.sub(r"[\\`*_~\[\]]", r"\\\g<0>", html.escape(printable(words), quote=False))
