@@ -18,6 +18,7 @@ from support.slow import slow_sweep
 from support.sweeps import answers, assert_one_run_a_job, mlflow_runs
 
 from fer_bench.results.store import Store
+from fer_bench.tracking import tags
 from fer_bench.tracking.destination import Destination
 
 INITDB = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
@@ -95,7 +96,13 @@ def test_a_sweep_outlives_its_server_and_sync_catches_up(tmp_path, database, mon
     assert "could not be updated" in refusal("sync", out)
     with mlflow_server(database, port, tmp_path / "artifacts"):
         output("sync", out)
+        # A run that shows other results is made again, and keeps its user's file.
+        client = Destination.of(out).client()
+        (row,) = (run.info.run_id for run in mlflow_runs(out, address) if tags.BOARD in run.data.tags)
+        client.log_text(row, "Seen.", "remark.txt")
+        client.set_tag(row, tags.STAMP, "of other results")
         output("sync", out)
         assert_one_run_a_job(out, runs := mlflow_runs(out, address))
-        assert sum(len(Destination.of(out).client().list_artifacts(run.info.run_id)) for run in runs) == 1
+        files = [each.path for run in runs for each in client.list_artifacts(run.info.run_id)]
+        assert files == ["confusion.png", "remark.txt"] and row not in [run.info.run_id for run in runs]
     assert not (out / "mlflow.db").exists()
