@@ -75,7 +75,7 @@ _CLASSIFIERS = {
             "method": ["lda", "svm"],
             "shrinkage": _SHRINKAGE,
             "C": [0.25, 1, 4, 16, 64],
-            "gamma": [0.25, 0.5, 1, 2],
+            "gamma": [0.5, 1, 2, 4],
         },
     ),
     "elm": CatalogEntry(estimators.ELM, {}, {"hidden": {"int": [50, 1000], "step": 50}}),
