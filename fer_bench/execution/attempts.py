@@ -62,7 +62,7 @@ class JobInputs(NamedTuple):
             return ReplayRun(job, fetch(self.surfaces), y, fold)
         tables = {key: fetch(table) for key, table in self.tables.items()}
         if self.start is not None:
-            return TrainingRun(job, tables, y, fold, fetch(self.start), workshop)
+            return TrainingRun(job, tables, y, fold, fetch(self.start), workshop, self.is_compared)
         return JobRun(job, tables, y, fold, workshop.spare_cores if workshop else (), borrows and self.is_compared)
 
 
@@ -105,7 +105,7 @@ def attempt_job(job: Job, inputs: JobInputs, so_far: SoFar, site: Site) -> Itera
         nonlocal deadline
         started = reported = time.monotonic()
         deadline = started + (inputs.time_limit or math.inf)
-        for batch in run.search(so_far.journal, times_alone=inputs.is_compared):
+        for batch in run.search(so_far.journal):
             unreported.append(batch)
             if time.monotonic() > deadline:
                 raise _OutOfTime

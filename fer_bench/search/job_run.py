@@ -66,6 +66,7 @@ class JobRun:
     """`y` holds class numbers. Call `search`, then `outcome`; only that reads the outer test rows.
 
     If it `is_compared` with other samplers' jobs, it shares their decompositions, and counts their time as its own.
+    It then also estimates its search's time without any sharing.
     """
 
     _skips_fits = False
@@ -79,7 +80,7 @@ class JobRun:
         spare_cores: Sequence[SpareCore] = (),
         is_compared: bool = False,
     ) -> None:
-        self.job = job
+        self.job, self._is_compared = job, is_compared
         self.measure: Measure = LabelMetric(job.metric)
         self._tables, self._fold, self._spare_cores, self._y = tables, fold, spare_cores, y
         self.learner, self.sampler = assemble(job)
@@ -112,17 +113,14 @@ class JobRun:
     def inputs(self, samples: Samples) -> SampleRows:
         return SampleRows(self._tables, samples, self._products, self._fold_fits)
 
-    def search(self, journal: Sequence[ScoredBatch] = (), times_alone: bool = False) -> Iterator[ScoredBatch]:
-        """Tune, going on from `journal`, and yield what is new for it.
-
-        `times_alone` also estimates the search's time without sharing, which only a comparison of samplers shows.
-        """
+    def search(self, journal: Sequence[ScoredBatch] = ()) -> Iterator[ScoredBatch]:
+        """Tune, going on from `journal`, and yield what is new for it."""
         evaluator = self.evaluator()
         if self.sampler is not None and self.learner.space:
             yield from self._tune(evaluator, self.sampler, journal)
             if not self.job.sharing:
                 self._alone_seconds = self._clock.cpu_seconds
-            elif times_alone or self._skips_fits:
+            elif self._is_compared or self._skips_fits:
                 self._alone_seconds = self._estimate_alone(evaluator)
             if self._skips_fits:
                 return

@@ -40,8 +40,9 @@ class TrainingRun(JobRun):
         fold: Fold,
         start: Start | None = None,
         workshop: Workshop | None = None,
+        is_compared: bool = False,
     ) -> None:
-        super().__init__(job, tables, y, fold)
+        super().__init__(job, tables, y, fold, is_compared=is_compared)
         self._workshop, self.measure = workshop or Workshop(Shelf()), _validation_scores
         self._pruner.field_size = _FIELD_SIZE
         if start:
@@ -52,8 +53,8 @@ class TrainingRun(JobRun):
         assert splits is None, "a network must not validate on other faces"
         return self._evaluator
 
-    def search(self, journal: Sequence[ScoredBatch] = (), times_alone: bool = False) -> Iterator[ScoredBatch]:
-        for batch in super().search(journal, times_alone):
+    def search(self, journal: Sequence[ScoredBatch] = ()) -> Iterator[ScoredBatch]:
+        for batch in super().search(journal):
             yield batch
             self._evaluator.keep_only(self._last_split, self.best_params)
 
