@@ -1,9 +1,11 @@
 import os
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from support.marks import uses_something_slow
 
 from fer_bench.core.threads import single_threaded
 from fer_bench.datasets.rendered import synthetic
@@ -15,6 +17,18 @@ settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    """Mark the slow tests before `-m` chooses. Then put their files first, so that the workers end together."""
+    for item in items:
+        if not item.get_closest_marker("quick") and uses_something_slow(item):
+            item.add_marker("slow")
+    yield
+    tests = Counter(item.path for item in items)
+    slow = Counter(item.path for item in items if item.get_closest_marker("slow"))
+    items.sort(key=lambda item: (-slow[item.path] / tests[item.path], item.path))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -207,6 +207,7 @@ def test_signed_ranks_are_scipys_whatever_the_ties_and_rounding(steps):
     assert forward == pytest.approx((backward.p_value, -backward.effect))
 
 
+@pytest.mark.slow
 def test_copies_of_one_optimiser_are_called_different_one_time_in_twenty():
     def stepped(trial):
         return abs(trial.suggest_int("x", 0, 80) - 60) + abs(trial.suggest_int("y", 0, 80) - 25)

@@ -14,6 +14,7 @@ from fer_bench.results.store import Store
 RIGHT, WRONG = np.ones((2, 6, 4), bool), np.zeros((2, 6, 4), bool)
 
 
+@pytest.mark.slow
 def test_among_equal_pipelines_the_top_row_is_optimistic_and_best_is_not():
     """Twenty pipelines are right 70% of the time. People differ, for all pipelines and for each."""
     generator, shape = np.random.default_rng(0), (5, 6, 8)

@@ -62,6 +62,7 @@ def flawed(tmp_path):
     return root
 
 
+@pytest.mark.slow
 def test_data_check_finds_every_flaw(flawed, tmp_path):
     found = rows("data", "check", flawed, "--sheet", tmp_path / "sheet.png")
     assert [found[key] for key in ("layout", "images", "subjects", "duplicates", "near_duplicates")] == [

@@ -17,10 +17,7 @@ from support.training import FACES, ONE_SPLIT, network_sweep, saved_trainings, t
 
 from fer_bench.results.store import Store
 
-pytestmark = [
-    pytest.mark.skipif(not can_make_hosts(), reason="needs root and iproute2"),
-    pytest.mark.xdist_group("hosts"),
-]
+pytestmark = pytest.mark.skipif(not can_make_hosts(), reason="needs root and iproute2")
 
 HEAD = f"{Hosts.address(0)}:6379"
 SERVICES = YAML(typ="safe").load(DOCKER / "compose.yaml")["services"]

@@ -15,8 +15,6 @@ from support.training import FACES, ONE_SPLIT, network_sweep
 from fer_bench import load_results
 from fer_bench.results.store import Store
 
-pytestmark = pytest.mark.xdist_group("one_ray")
-
 FUNCTIONS = ["ssa", "de", "--only=F1,F9", "--runs=3", "--budget=200", "--dim=4", "--no-figures", "--format=json"]
 FAULTY = """
 import os

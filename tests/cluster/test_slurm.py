@@ -15,10 +15,7 @@ from support.sweeps import answers, run_jobs
 
 from fer_bench.results.store import Store
 
-pytestmark = [
-    pytest.mark.skipif(not can_run_slurm(), reason="needs root, iproute2, Slurm and munge"),
-    pytest.mark.xdist_group("slurm"),
-]
+pytestmark = pytest.mark.skipif(not can_run_slurm(), reason="needs root, iproute2, Slurm and munge")
 
 # The driver takes the head's one core, so every job runs on the other node.
 TWO_NODES = "--nodes=2 --cpus-per-task=1 --mem=4G"

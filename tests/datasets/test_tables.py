@@ -31,6 +31,7 @@ def loaded(folder, text, encoding="utf-8", **options):
     return load_faces(folder / "list.csv", **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", SAVINGS.values(), ids=SAVINGS)
 @pytest.mark.parametrize("text", [MANIFEST, FER2013], ids=["manifest", "fer2013"])
 def test_a_table_as_really_saved_reads_as_the_clean_one(tmp_path, text, change):

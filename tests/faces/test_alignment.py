@@ -71,6 +71,7 @@ def test_given_eyes_are_not_used_if_they_would_give_the_class_away(tmp_path, mar
     assert load_faces(tmp_path).placements.tolist().count("given eyes") == used
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("detector", ["cascade", "hog", "gabor_bp"])
 def test_every_detector_leads_to_the_eyes_of_rendered_faces(detector):
     shots = [render_face(person, "neutral", size=200, field=4) for person in range(9)]

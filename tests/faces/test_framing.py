@@ -25,6 +25,7 @@ def resized_set(root, shape, field):
     return root
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("field", [1.7, 2.3], ids=["brows to lips", "whole face"])
 @pytest.mark.parametrize("shape", [(48, 48), (100, 100), (168, 192), (300, 300), (600, 600)], ids=str)
 def test_tight_crops_are_left_whole_at_any_size(tmp_path, shape, field):
@@ -32,6 +33,7 @@ def test_tight_crops_are_left_whole_at_any_size(tmp_path, shape, field):
     assert (faces.framing.alignment, faces.placements) == (None, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("side", [96, 256, 600])
 def test_full_photos_are_aligned_at_any_size(tmp_path, side):
     assert "whole image" not in load_faces(resized_set(tmp_path, (side, side), 4.5)).placements

@@ -25,6 +25,7 @@ def stripes(angle, wave=np.pi / 2, size=48):
     return np.rint(128 + 100 * np.cos(wave * (across * np.cos(angle) + down * np.sin(angle)))).astype(np.uint8)[None]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_a_feature_is_finite_and_depends_on_its_image_alone(faces, name):
     images = np.r_[faces.images[:3], np.zeros((1, 48, 48), np.uint8)]

@@ -122,6 +122,7 @@ def test_our_samplers_pass_the_precision_of_the_unit_cube_and_a_subclass_does_no
     assert (theirs["focus"], ours["p"]) == ("Wolves", 1)
 
 
+@pytest.mark.slow
 def test_a_lead_that_comes_from_the_origin_does_not_survive_the_shift(tmp_path):
     asked = command("own:tiny: {size: 1e-9}", "pso", "own:walk", runs=7, budget=200, only="F1,F8,F9", flags=())
     found = {(row["function"], row["shifted"], row["sampler"]): row for row in rows(*asked)}

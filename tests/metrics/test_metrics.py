@@ -62,6 +62,7 @@ def test_intervals_cover_the_truth_95_percent_of_the_time(people, level):
     assert 0.935 <= np.mean(covered) <= 0.98
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("people", "pipelines"), [(10, 2), (118, 2), (30, 6)])
 def test_equal_pipelines_are_called_different_5_percent_of_the_time_at_most(people, pipelines):
     generator, groups = np.random.default_rng(people), np.repeat(range(people), SEQUENCES * FRAMES)
@@ -73,6 +74,7 @@ def test_equal_pipelines_are_called_different_5_percent_of_the_time_at_most(peop
     assert 0.02 <= np.mean(alarms) <= 0.062
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rare", [3, 5, 10, 30])
 @pytest.mark.parametrize(("classes", "recalls"), [(2, (0.6, 0.95)), (2, (0.15, 0.99)), (7, (0.7, 0.97))])
 def test_intervals_stay_honest_when_a_class_has_few_people(rare, classes, recalls):

@@ -38,6 +38,7 @@ def test_it_is_the_weighted_mean_of_its_members_own_exports(tmp_path, second):
     assert rows("evaluate", tmp_path / "both", tmp_path / "faces")["copies"] == 36
 
 
+@pytest.mark.quick
 def test_a_member_that_cannot_be_exported_is_named(tmp_path):
     out = swept(tmp_path, EDGES, SHADES | {"features": "numpy:float32"}, BOTH)
     assert "its member shades: a model holds built-in" in refusal(

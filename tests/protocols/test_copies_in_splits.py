@@ -55,6 +55,7 @@ def leaderboard(folder, datasets, protocol="default"):
     return rows("leaderboard", folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_ids", [False, True])
 @pytest.mark.parametrize("alter", [mirrored, recoded, resized, brightened, rotated, shifted])
 def test_copies_stay_on_one_side_whatever_their_ids(alter, has_ids):

@@ -21,6 +21,7 @@ def crossing(people, protocol):
     return [set(people[train]) & set(people[test]) for train, test in every_split(protocol)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("people", "takes"), [(3, 5), (6, 3), (10, 2), (40, 1)])
 def test_without_ids_no_person_crosses_an_outer_or_inner_fold(people, takes):
     faces = cast(range(people), takes)
@@ -62,6 +63,7 @@ def test_intervals_resample_the_groups_and_not_the_images():
     assert len(set(protocols.duplicate_kfold(faces, 0).groups_in(faces))) > 30
 
 
+@pytest.mark.slow
 def test_every_tuning_without_ids_keeps_people_apart():
     faces, others = cast(range(12), 2), cast(range(20, 26), 2)
     split = replace(without_ids(faces), splits=np.where(faces.subjects.astype(int) < 9, "train", "test"))
@@ -84,6 +86,7 @@ def test_a_class_that_one_person_shows_stays_in_training_and_is_marked():
     assert "bored" in protocol.notes[-1]
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(st.integers(2, 4), st.integers(4, 8), st.integers(1, 3), st.integers(0, 99))
 def test_any_set_trains_on_every_class_and_keeps_copies_whole(classes, each, repeats, seed):

@@ -19,6 +19,7 @@ def face_set(people=12, classes=3, frames=2, seed=0, keep=1.0):
     return of_images(images, labels, np.arange(len(labels)).astype(str), subjects)
 
 
+@pytest.mark.slow
 @given(
     st.integers(4, 25),
     st.integers(2, 5),

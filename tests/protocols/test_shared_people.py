@@ -63,6 +63,7 @@ def test_a_clip_stays_whole_though_it_shows_two_people():
     assert are_apart(clips, protocols.default(replace(faces, subjects=None, clips=clips), 0))
 
 
+@pytest.mark.slow
 def test_data_check_lists_and_draws_the_groups(tmp_path):
     saved(tmp_path / "faces", "{how}/{who}{take}.png")
     found = rows("data", "check", tmp_path / "faces", "--sheet", tmp_path / "groups.png")
@@ -84,6 +85,7 @@ def renumbered(faces):
     return replace(faces, subjects=np.unique(faces.subjects, return_inverse=True)[1].astype(str))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hidden", [lambda faces: faces, renumbered, without_ids])
 def test_shared_people_are_found_whatever_their_ids(hidden):
     train, test = cast(range(14), 2), cast(range(9, 23), 2, first_take=2)

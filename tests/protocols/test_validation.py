@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -18,6 +19,7 @@ def face_set(people, seed, copies=1):
     return of_images(images, labels.astype(str), np.arange(len(labels)).astype(str), subjects.astype(str))
 
 
+@pytest.mark.slow
 @given(st.integers(4, 40), st.integers(0, 99))
 def test_a_tenth_of_the_training_people_are_held_out_and_the_test_is_untouched(people, seed):
     faces = face_set(people, seed)

@@ -152,6 +152,7 @@ def test_a_run_of_several_pipelines_ends_in_one_screen(results):
     assert len(after_run([board], brief=False).sections) > 1
 
 
+@pytest.mark.quick
 def test_several_folders_make_one_leaderboard(tmp_path):
     for name in ("lbp", "hog"):
         run_jobs(tmp_path / name, settings=[f"features={name}"])

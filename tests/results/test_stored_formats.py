@@ -210,6 +210,7 @@ def test_an_old_sweep_resumes_with_the_answers_that_it_would_give_now(stored, sw
     assert answers(old, skip_failed=True) == answers(new, skip_failed=True)
 
 
+@pytest.mark.quick
 def test_old_results_wait_for_the_sweep_that_wants_them(tmp_path):
     unpacked(HERE / "format_2", tmp_path)
     assert run_jobs(tmp_path, BRANCHES | {"budget": 1})[:2] == (2, 0)

@@ -203,6 +203,7 @@ def test_a_trial_left_running_by_a_dead_process_holds_nothing_up(make):
     assert has_learned(study)
 
 
+@pytest.mark.slow
 def test_several_processes_share_one_sqlite_study(tmp_path):
     storage = optuna.storages.RDBStorage(url := f"sqlite:///{tmp_path / 'studies.db'}")
     for name in KINDS:

@@ -65,6 +65,7 @@ def assert_whole_schedule(algorithm, **options):
     assert searched(subclass, options).params == history.params
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NIAPY)
 def test_every_niapy_algorithm(name):
     options = {}
@@ -75,6 +76,7 @@ def test_every_niapy_algorithm(name):
     assert_whole_schedule(NIAPY[name], **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", MEALPY.split())
 def test_mealpy_algorithms(path):
     assert_whole_schedule(from_mealpy(path), pop_size=10)
@@ -104,6 +106,7 @@ def test_a_run_that_spends_faster_than_its_rehearsal_still_ends_its_schedule():
     assert_whole_schedule(Restless, population_size=5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("library", ["niapy", "mealpy"])
 def test_a_schedule_follows_a_budget_in_seconds(library):
     subclass, seen = watched(HAWKS if library == "niapy" else from_mealpy("swarm_based.SSA:OriginalSSA"))

@@ -19,6 +19,7 @@ METHODS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("make", "share"), METHODS.values(), ids=METHODS)
 def test_beats_random_search_on_shifted_spheres(make, share):
     found = []

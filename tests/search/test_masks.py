@@ -146,6 +146,7 @@ def searched(sampler, transfer="threshold", budget=400, journal=()):
     return list(search.run(budget, journal=journal)), search.history
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sampler",
     [

@@ -49,6 +49,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "grid", "options"), CASES.values(), ids=CASES)
 def test_is_a_drop_in_for_grid_search(faces, labelled, model, grid, options):
     X, y = pd.DataFrame(labelled[0]).rename(columns=str), labelled[1]
@@ -69,6 +70,7 @@ def test_is_a_drop_in_for_grid_search(faces, labelled, model, grid, options):
     assert len(pd.DataFrame(ours.cv_results_)) == len(theirs.cv_results_["params"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sampler", ["auto", "ssa", "ssa_recentred", "ga", "random", "tpe", TPESampler(seed=0)], ids=str
 )

@@ -160,6 +160,7 @@ def test_drops_are_from_the_fit_that_was_tested_if_it_differs_from_the_first(tmp
     assert results.robustness["drop"][0] == 0 and results.robustness.plain[0] < results.leaderboard.accuracy[0]
 
 
+@pytest.mark.quick
 def test_replayed_jobs_are_tested_too(tmp_path):
     run_jobs(tmp_path, SMALL | {"replay": True, "corruptions": {"blur": 0}})
     results = load_results(tmp_path)

@@ -126,6 +126,7 @@ def test_a_parameter_without_effect_is_neither_fitted_nor_on_an_edge(tmp_path):
     )
 
 
+@pytest.mark.quick
 def test_the_metric_is_what_tuning_maximises(tmp_path):
     for metric in ("accuracy", "macro_f1"):
         run_jobs(tmp_path / metric, SMALL | {"metric": metric, "samplers": "grid"})

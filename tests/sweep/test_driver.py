@@ -14,6 +14,7 @@ from fer_bench.execution import attempts
 from fer_bench.results.store import Store
 
 
+@pytest.mark.quick
 def test_running_again_runs_only_what_changed_and_hides_the_rest(tmp_path):
     assert run_jobs(tmp_path, settings=["samplers=[ssa, grid]"])[:2] == (4, 0)
     assert run_jobs(tmp_path, settings=["samplers=[ssa, grid]"])[:2] == (0, 4)
@@ -126,6 +127,7 @@ def test_precomputed_features_are_matched_by_name(tmp_path):
     assert "17 rows, but faces.csv lists 18" in refusal("plan", sweep)
 
 
+@pytest.mark.quick
 def test_failures_have_reasons_and_are_tried_again(tmp_path):
     sweep = saved(tmp_path, reduce=[{"pca": {"n_components": 500}}])
     for _ in range(2):

@@ -149,6 +149,7 @@ def predictions(folder):
     return {each.id: each.outcome.test for each in records(folder)}
 
 
+@pytest.mark.quick
 def test_without_out_a_received_folder_is_only_completed(tmp_path, hand_over):
     faces = class_folders(tmp_path / "faces")
     run(saved(Path("sweeps"), OWN), "--data", f"faces={faces}", "--out", "out")
