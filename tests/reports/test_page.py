@@ -197,6 +197,7 @@ def test_two_folders_share_a_board_and_names_stay_text(opened, joint):
     page = opened(path)
     assert set(cells(page, ".leaderboard", 2)) > {*ODD_NAMES[1:], SCRIPT, "CK+ (1)"}
     assert "Trained on <b>the web</b>." in page.inner_text("article")
+    assert page.inner_text("body").count("Best by tuning score") == 1
     page.select_option("select", label=f"{SCRIPT} / grid (invented)")
     page.wait_for_selector(".panel [aria-label^=Paired] td:first-child:has-text('</textarea>')")
     assert cells(page, ".matrix", 1) == [SCRIPT, "<b>x</b>"]

@@ -1,6 +1,7 @@
 """The report: one HTML page that needs no network, and its figures as files."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,8 +61,17 @@ def _set_view(dataset: str, found: list[Headline], boards: list[Board], parts: P
     views = []
     for board in (each for each in boards if each.plan.dataset == dataset):
         ordered = sorted(parts[board], key=lambda part: order.get(part.topic, len(order)))
+        is_only_set = all(each.plan.dataset == dataset for each in boards)
+        if is_only_set and found and found[0].board is board:
+            ordered[0] = _without_answers_in(found[0], ordered[0])
         views.append(_BoardView(board, _anchor(board), ordered, row_panels(board)))
     return _SetView(dataset, [(each, _anchor_behind(each, parts)) for each in found], views)
+
+
+def _without_answers_in(lead: Headline, part: Part) -> Part:
+    """For the part that stands right under the lead, which it need not say again."""
+    said = f"{lead.answer} {lead.details}"
+    return part._replace(tables=[replace(each, answer="") if each.answer in said else each for each in part.tables])
 
 
 def _anchor(board: Board) -> str:
