@@ -28,6 +28,7 @@ def skipped(faces):
     return sorted(each.path.rpartition("/")[2] for each in faces.skipped)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "pattern",
     ["{id}.tiff", "jaffedbase/{id}.tiff", "a/jaffe/{id}.tiff.bmp", "{Name}/{id}.jpg", "{number}{name}/{id}.png"],

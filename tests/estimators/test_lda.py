@@ -23,6 +23,7 @@ def test_scores_are_scikit_learns_on_wide_and_tall_data(width, classes, shrinkag
     assert ours == pytest.approx(theirs, rel=1e-6, abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("estimator", "plain", "values"),
     [

@@ -112,6 +112,7 @@ def test_a_folder_is_known_by_its_content(tiny, tmp_path):
     assert Embedding(str(folder)).digest != digest
 
 
+@pytest.mark.slow
 def test_a_models_own_code_never_runs_and_no_weight_is_made_up(tiny, tmp_path):
     folder, _ = tiny
     config = json.loads((folder / "config.json").read_text())

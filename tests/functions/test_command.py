@@ -158,6 +158,7 @@ def test_all_the_functions_with_seven_samplers_fit_one_float(tmp_path):
     assert compiled(tmp_path, latex).count("F23") == 4
 
 
+@pytest.mark.slow
 def test_every_kind_of_sampler_spends_exactly_the_budget():
     pytest.importorskip("niapy")
     others = ("optuna.samplers:CmaEsSampler", "niapy.algorithms.basic:BatAlgorithm: {population_size: 10}")

@@ -49,6 +49,7 @@ def test_scores_match_scikit_learns(pairs):
         assert value == pytest.approx(expected[name])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("people", "level"), [(10, 0.8), (30, 1.5), (118, 2.5)])
 def test_intervals_cover_the_truth_95_percent_of_the_time(people, level):
     generator, groups = np.random.default_rng(people), np.repeat(range(people), SEQUENCES * FRAMES)
@@ -94,6 +95,7 @@ def test_intervals_stay_honest_when_a_class_has_few_people(rare, classes, recall
         assert np.mean(high - low) < (8 if rare < 10 else 6) * value.std()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rare", [3, 10])
 def test_equal_pipelines_are_not_told_apart_by_the_luck_of_a_rare_class(rare):
     generator, alarms = np.random.default_rng(rare), []

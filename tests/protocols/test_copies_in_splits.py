@@ -202,6 +202,7 @@ def test_a_set_is_searched_once(tmp_path, monkeypatch):
     assert len(set(first)) == 6
 
 
+@pytest.mark.slow
 def test_the_audit_prints_with_a_cache_that_cannot_be_written(tmp_path, monkeypatch):
     # Under a file, since permissions do not bind root.
     (tmp_path / "file").touch()

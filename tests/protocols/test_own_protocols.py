@@ -70,6 +70,7 @@ def test_one_copy_in_training_leaks_in_an_identity_set(faces):
     assert found.notes[0].startswith("1 of 6 test images have a copy in training")
 
 
+@pytest.mark.slow
 def test_without_ids_it_leaks_unless_lookalikes_stay_together(faces):
     nameless = replace(faces, subjects=None)
     together = made(nameless, GroupKFold, n_splits=2)

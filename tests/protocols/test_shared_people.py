@@ -34,6 +34,7 @@ def are_apart(people, protocol):
     return all(set(people[train]).isdisjoint(people[test]) for train, test in every_split(protocol))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "pattern",
     [
@@ -72,6 +73,7 @@ def test_data_check_lists_and_draws_the_groups(tmp_path):
     assert len(people) > 3
 
 
+@pytest.mark.slow
 def test_an_own_split_that_was_drawn_over_images_is_not_the_default():
     faces = cast(range(10), 3)
     split = replace(without_ids(faces), splits=np.resize(["train", "train", "test"], len(faces)))
@@ -98,6 +100,7 @@ def test_shared_people_are_found_whatever_their_ids(hidden):
     assert both.people == (None if hidden is without_ids else 23)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hidden", [renumbered, without_ids])
 def test_unrelated_sets_that_number_their_people_alike_are_not_marked(hidden):
     both = with_shared_people(joined(hidden(cast(range(14), 2)), hidden(cast(range(14, 28), 2)))[0])

@@ -115,6 +115,7 @@ def test_no_sampler_passes_for_another(built_in, own):
         assert all(dist(to_rgb(styles[name].colour), to_rgb(colour)) >= 90 / 255 for colour in others)
 
 
+@pytest.mark.slow
 def test_a_crowd_of_samplers_has_a_colour_each():
     styles = styles_of(*BUILT_IN, *map(str, range(137)))
     assert len({each.colour for each in styles.values()}) == len(styles) == 150

@@ -27,6 +27,7 @@ def has_learned(study):
     return sum(trial.value < 4 for trial in study.get_trials(False, [TrialState.COMPLETE])) >= 20
 
 
+@pytest.mark.slow
 @every_searcher
 def test_tunes_log_floats_integers_and_categories_together(make):
     studies = [searched(make(seed), trials=150) for seed in range(3)]
@@ -65,6 +66,7 @@ def test_serves_a_second_study_of_the_same_name_as_it_did_the_first(make):
     assert points(searched(sampler, study_name="same")) == points(searched(sampler, study_name="same"))
 
 
+@pytest.mark.slow
 @every_sampler
 def test_asking_in_batches_gives_the_same_trials(make):
     study = optuna.create_study(sampler=make(0))
@@ -107,6 +109,7 @@ def test_failures_steer_away(make):
     assert searched(make(0), partly, 150).best_value < 1.2
 
 
+@pytest.mark.slow
 @every_searcher
 def test_enqueued_trials_are_kept_and_the_search_goes_on(make):
     study = optuna.create_study(sampler=make(0))
@@ -129,6 +132,7 @@ def test_conditional_parameters_stay_in_range(make):
     assert all(2 <= each.get("gamma", 2) <= 3 for each in points(study))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NEVER_WAITING)
 def test_learns_while_sixteen_trials_are_always_running_in_one_thread_or_in_sixteen(name):
     """Trials get their points in order, and the oldest ends when the sixteenth has one, so timing decides nothing."""
@@ -180,6 +184,7 @@ def test_a_function_learns_with_sixteen_threads():
     assert has_learned(study)
 
 
+@pytest.mark.slow
 @every_searcher
 def test_two_samplers_learn_on_one_stored_study(make):
     storage = optuna.storages.InMemoryStorage()
@@ -194,6 +199,7 @@ def test_two_samplers_learn_on_one_stored_study(make):
     assert has_learned(studies[0])
 
 
+@pytest.mark.slow
 @every_searcher
 def test_a_trial_left_running_by_a_dead_process_holds_nothing_up(make):
     study = searched(make(0), sphere, 12)

@@ -198,6 +198,7 @@ def masked_svm(X, y, before=(), variants=(ORIGINAL,)):
     return MaskedSVMEvaluator(chain, data, splits, space=space), space
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

@@ -161,6 +161,7 @@ def corners(image):
     return image[::47, ::47]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("features", "reduce", "offered"),
     [
@@ -179,6 +180,7 @@ def test_planning_counts_the_units(features, reduce, offered):
     assert plan_of(reduce, features).jobs[0].pipeline.mask.offered == offered
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reduce", "more", "message"),
     [

@@ -58,6 +58,7 @@ def test_shuffled_labels_score_at_chance_and_true_ones_above(tmp_path, monkeypat
     assert accuracy(records(tmp_path / "true")) > 0.5
 
 
+@pytest.mark.slow
 def test_no_learned_step_sees_the_test_images(folder, pipeline):
     """With the test images' features and labels ruined, the search and the fitted pipeline stay as they were."""
     plan = planning.make_plan(load_spec(sweep_of(pipeline, folder), {})[0], untracked)

@@ -17,6 +17,7 @@ def job_ids(sweep, *settings):
     return [job.id for job in make_plan(load_spec(sweep, {}, settings)[0], untracked).jobs]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("none", ["None", "none", "NONE", "'None'"])
 @pytest.mark.parametrize(
     "classifier",

@@ -49,6 +49,7 @@ def test_a_broken_part_is_named(sweep, tmp_path):
         run_jobs(tmp_path / "out", sweep)
 
 
+@pytest.mark.slow
 def test_the_python_example(sweep, tmp_path, monkeypatch):
     monkeypatch.chdir(class_folders(tmp_path / "my_faces").parent)
     names = {}

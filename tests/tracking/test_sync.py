@@ -135,6 +135,7 @@ def test_the_leaderboard_is_printed_before_mlflow_is_loaded_and_a_finished_sweep
     assert sync.is_behind(Store(tmp_path / "out"))
 
 
+@pytest.mark.slow
 def test_the_store_is_made_before_any_job_ends(tmp_path, monkeypatch):
     store = Store(written(tmp_path, [(invented_row("a", RIGHT, [1, 1])[0], [])]))
     monkeypatch.setattr(sync, "_LOWEST_PRIORITY", psutil.Process().nice())
