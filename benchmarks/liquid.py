@@ -30,7 +30,8 @@ def against_liquid_svm(data: Data) -> Iterator[Race | dict[str, str]]:
     warm_up()
     axis = data.size(_AXIS, tiny=_AXIS[::8])
     # The peer needs minutes for the large set, which is therefore timed once.
-    for title, name, images, repeats in (("CK+", "CK+48", None, 5), ("5,000 FER2013 images", "fer2013", 6250, 1)):
+    sets = ("CK+", "CK+48", None, 5, 6), ("5,000 FER2013 images", "fer2013", 6250, 1, 3)
+    for title, name, images, repeats, target in sets:
         faces = data.faces(images, name)
         X, y = gabor(faces.images), faces.class_numbers
         train, test = next(StratifiedKFold(5, shuffle=True, random_state=0).split(y, y))
@@ -46,7 +47,7 @@ def against_liquid_svm(data: Data) -> Iterator[Race | dict[str, str]]:
         peer_accuracy = np.mean(np.reshape(peer.predict(X[test]), (len(test), -1))[:, 0] == y[test])
         most = data.size(0.04, tiny=0.2)
         check = closeness(np.array(search.score(X[test], y[test])), peer_accuracy, most, "held-out accuracies")
-        yield Race(work, "liquidSVM 1.0.1", seconds, peer_seconds, 5, check)
+        yield Race(work, "liquidSVM 1.0.1", seconds, peer_seconds, target, check)
 
 
 def _liquid_search(X: Any, y: Any, axis: list[float]) -> Any:

@@ -6,8 +6,9 @@ from sklearn.datasets import make_classification
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from fer_bench.estimators import KernelSVM
+from fer_bench.estimators import KernelSVM, svm
 from fer_bench.estimators.solvers import kernels
+from fer_bench.learners.chain.memo import Memo
 
 
 def problem(count=300, classes=4, seed=0):
@@ -79,6 +80,20 @@ def test_the_path_matches_separate_fits(cache_size):
     Cs = np.random.default_rng(0).permutation(2.0 ** np.linspace(-6, 8, 15))
     path = KernelSVM(gamma=1, cache_size=cache_size).predict_path(X, y, X_test, Cs)
     assert np.mean(path == [SVC(C=C, gamma=1).fit(X, y).predict(X_test) for C in Cs]) >= 0.998
+
+
+@pytest.mark.parametrize("cache_size", [1024, 0.5])
+def test_tables_in_float32_and_in_parts_match_svc_whatever_ran_before(cache_size, monkeypatch):
+    """As on a large set of wide rows. The largest gamma needs float64 all the same."""
+    monkeypatch.setattr(svm, "_FEW_PRODUCTS", 0)
+    monkeypatch.setattr(svm, "_CHUNK_VALUES", 20_000)
+    (X, y, X_test), memo, Cs = problem(), Memo(2**30), [0.5, 8]
+    X_test = np.r_[X_test, X + 1e-3]
+    for gamma in (1, 1e5, 2):
+        machine = KernelSVM(gamma=gamma, cache_size=cache_size)
+        path = machine.predict_path(X, y, X_test, Cs, memo.get)
+        assert np.array_equal(path, machine.predict_path(X, y, X_test, Cs))
+        assert np.mean(path == [SVC(C=C, gamma=gamma).fit(X, y).predict(X_test) for C in Cs]) >= 0.998
 
 
 @given(st.floats(1e-3, 300), st.integers(1, 1200))

@@ -11,6 +11,7 @@ LANES = 32
 _CACHE_LINE_VALUES = 16
 
 compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nsz", "nnan"})
+# For a function that only compiled code calls. It becomes part of its caller, which is also quicker to compile.
 inlined = njit(inline="always", error_model="numpy")
 
 

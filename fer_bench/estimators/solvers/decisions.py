@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.estimators.solvers.compiling import compiled
+from fer_bench.estimators.solvers.compiling import compiled, inlined
 from fer_bench.estimators.solvers.one_vs_one import Solution
 from fer_bench.estimators.solvers.smo import add_rows
 
@@ -62,7 +62,7 @@ def _margins(kernel: Array, starts: Array, Cs: Array, coefficients: Array, inter
     return margins
 
 
-@compiled
+@inlined
 def _add_along_path(kernel: Array, Cs: Array, coefficients: Array, first: int, margins: Array, pair: int) -> None:
     """Add one class's part of a pair's margins. Its points start at column `first` of `coefficients`.
 

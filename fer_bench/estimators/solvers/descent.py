@@ -155,7 +155,7 @@ def _take_steps(
         i, steps = np.uint32(best & index_mask), steps + 1
 
 
-@compiled
+@inlined
 def _moving(residual: Array, beta: Array, lower: Array, upper: Array, gap: float) -> Array:
     """The multipliers that are free, or that some other could pull off their bound. `gap` is the widest violation."""
     members, count = np.empty(len(beta), np.uint32), 0
@@ -165,7 +165,7 @@ def _moving(residual: Array, beta: Array, lower: Array, upper: Array, gap: float
     return members[:count]
 
 
-@compiled
+@inlined
 def _narrowed(kernel: Kernel, residual: Array, members: Array) -> tuple[Kernel, Array]:
     count, width = len(members), padded(len(members))
     rows = np.empty((count + 2, width), np.float32)
@@ -178,7 +178,7 @@ def _narrowed(kernel: Kernel, residual: Array, members: Array) -> tuple[Kernel, 
     return Kernel(rows[:count], rows[count], kernel.is_rbf, kernel.least_curvature, kernel.stretch), rows[count + 1]
 
 
-@compiled
+@inlined
 def descend(kernel: Kernel, residual: Array, beta: Array, lower: Array, upper: Array, tol: float) -> int:
     """Move `beta` until those that still move look optimal, or for one spell, and return the number of steps.
 
