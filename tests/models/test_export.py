@@ -61,7 +61,9 @@ def test_predict_labels_new_photos_and_says_when_there_is_no_face(study, tmp_pat
     ],
     ids=str,
 )
-def test_every_built_in_pipeline_can_be_exported(tmp_path, new_people, pipeline, request):
+def test_every_built_in_pipeline_can_be_exported(tmp_path, new_people, pipeline, request, monkeypatch):
+    # `export` and `evaluate` would each spend up to a second on timing the model.
+    monkeypatch.setattr("fer_bench.models.speed._ENOUGH_SECONDS", 0)
     if pipeline in PRETRAINED:
         request.getfixturevalue("mesh")
         downloaded("facebook/dinov2-small")

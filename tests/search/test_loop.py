@@ -1,3 +1,5 @@
+from functools import cache
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -37,11 +39,18 @@ def searching(sampler, scored, sharing=True):
     return Search(Bowl(scored), SPACE, build_sampler(Component(name=sampler), SPACE, "C", 60, 0), sharing)
 
 
+@cache
+def undisturbed(sampler):
+    whole = searching(sampler, [])
+    return whole, list(whole.run(60))
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("sampler", ["auto", "ssa", "ga", "grid", "random", "tpe"])
 @given(st.floats(0, 1))
 def test_a_search_goes_on_from_any_part_of_its_journal(tmp_path_factory, sampler, share):
-    whole, journal = searching(sampler, []), Journal(tmp_path_factory.mktemp("journal") / "job")
-    journal.append(whole.run(60))
+    (whole, batches), journal = undisturbed(sampler), Journal(tmp_path_factory.mktemp("journal") / "job")
+    journal.append(batches)
     journal.path.write_bytes(journal.path.read_bytes()[: int(share * journal.path.stat().st_size)])
     kept, scored = journal.read(), []
     resumed = searching(sampler, scored)
