@@ -10,7 +10,10 @@ from fer_bench.core.arrays import Array
 LANES = 32
 _CACHE_LINE_VALUES = 16
 
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nsz", "nnan"})
+_FAST_MATH = {"contract", "nsz", "nnan"}
+compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH)
+# A sum becomes vector code only if its terms may be added in another order.
+compiled_sum = njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH | {"reassoc"})
 # For a function that only compiled code calls. It becomes part of its caller, which is also quicker to compile.
 inlined = njit(inline="always", error_model="numpy")
 

@@ -83,7 +83,8 @@ def _add_along_path(kernel: Array, Cs: Array, coefficients: Array, first: int, m
             changes[t], last[t] = change * (abs(change) > _ROUNDING * abs(now)), now
         for row in range(rows):
             total[row] *= scale
-        add_rows(kernel, changes, total)
+        if max(staying, growing) < size:
+            add_rows(kernel, changes, total)
         for row in range(rows):
             margins[position, pair, row] += total[row]
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.estimators.solvers.compiling import LANES, compiled, inlined, padded
+from fer_bench.estimators.solvers.compiling import LANES, compiled, compiled_sum, inlined, padded
 
 # Steps are taken in runs. Each after the first doubles the number taken.
-_FIRST_STEPS = 128
+_FIRST_STEPS = 192
 # After this many, partners are chosen by gap / curvature, and not by the gain gap**2 / curvature. Near neighbours span
 # the narrowest valleys, so that takes a fifth fewer steps on a slow problem, though more on a quick one.
 _MANY_STEPS = 512
@@ -39,7 +39,7 @@ class Kernel(NamedTuple):
     stretch: float
 
 
-@compiled
+@compiled_sum
 def surveyed(values: Array, is_rbf: bool) -> Kernel:
     size = len(values)
     diagonal = np.zeros(padded(size), np.float32)
@@ -107,7 +107,7 @@ def _take_steps(
     i = lowest = np.uint32(best & index_mask)
 
     # Half the RBF kernel's curvature is 1 less its value, and it ranks alike.
-    steps, above_one = 0, np.float32(1 + max(least_curvature / 2, 1e-7))
+    steps, above_one = 0, np.float32(1 + max(kernel.least_curvature / 2, 1e-7))
     while True:
         top, own, best = residual[i], diagonal[i], np.int32(0)
         # Two loops, since the compiler would leave the test inside one.
@@ -133,7 +133,7 @@ def _take_steps(
             if widest < (tol if steps else 0.5 * tol) or steps == max_steps:
                 for t in range(width):
                     residual[t] -= top
-                return steps, widest
+                return steps, float(widest)
 
         curvature = max(own + diagonal[j] - values[i, j] - values[i, j], least_curvature)
         headroom, legroom = upper[i] - beta[i], beta[j] - lower[j]
@@ -184,15 +184,12 @@ def descend(kernel: Kernel, residual: Array, beta: Array, lower: Array, upper: A
 
     `residual` is as for `_take_steps`, and is used up.
     """
-    # What is left of the problem: the multipliers at these places.
-    places, left = np.empty(len(beta), np.intp), np.empty(len(beta))
-    for t in range(len(beta)):
-        places[t], left[t] = t, beta[t]
-    steps = np.intp(0)
+    # The multipliers that are left and, once those are not all, their places in `beta`.
+    left, places, steps = beta, np.empty(0, np.uint32), np.intp(0)
     while True:
         taken, gap = _take_steps(kernel, residual, left, lower, upper, tol, steps)
         steps += taken
-        for s in range(len(left)):
+        for s in range(len(places)):
             beta[places[s]] = left[s]
         if gap < tol or steps >= _SPELL * len(beta):
             return steps
@@ -203,5 +200,6 @@ def descend(kernel: Kernel, residual: Array, beta: Array, lower: Array, upper: A
             kernel, residual = _narrowed(kernel, residual, members)
             box = np.empty((3, count))
             for s, member in enumerate(members):
-                places[s], box[0, s], box[1, s], box[2, s] = places[member], left[member], lower[member], upper[member]
-            left, lower, upper = box[0], box[1], box[2]
+                box[0, s], box[1, s], box[2, s] = left[member], lower[member], upper[member]
+                members[s] = places[member] if len(places) else member
+            left, lower, upper, places = box[0], box[1], box[2], members

@@ -8,7 +8,7 @@ can rise has a residual more than `tol` above that of one that can fall, which i
 import numpy as np
 
 from fer_bench.core.arrays import Array
-from fer_bench.estimators.solvers.compiling import compiled, inlined, padded
+from fer_bench.estimators.solvers.compiling import compiled, compiled_sum, inlined, padded
 from fer_bench.estimators.solvers.descent import Kernel, descend, surveyed
 
 MAX_STEPS = 10_000_000
@@ -75,13 +75,13 @@ def optimise(kernel: Kernel, y: Array, margin: Array, beta: Array, lower: Array,
     return False
 
 
-@compiled
+@compiled_sum
 def intercept(y: Array, margin: Array, beta: Array, lower: Array, upper: Array) -> float:
     """The mean residual of the free multipliers or, with none, the middle of what the others allow."""
     total, free = 0.0, 0
     for t in range(len(beta)):
         is_free = (lower[t] < beta[t]) & (beta[t] < upper[t])
-        total += (y[t] - margin[t]) * is_free
+        total += y[t] - margin[t] if is_free else 0.0
         free += is_free
     if free:
         return total / free
