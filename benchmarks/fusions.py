@@ -10,10 +10,13 @@ import numpy as np
 from scipy.linalg import eigh
 
 from benchmarks.harness import Data, Race, Swept, require, run_here, scratch
+from fer_bench.api import planned
 from fer_bench.core.arrays import Array
 from fer_bench.core.traits import ReducerTraits
 from fer_bench.estimators import PCAUpToRank
 from fer_bench.learners.chain import assembly
+from fer_bench.learners.inputs import whole_tables
+from fer_bench.search.job_run import warm_up
 
 
 @ReducerTraits(writes_to_input=False)
@@ -39,9 +42,8 @@ def fusions(data: Data) -> Iterator[Race]:
     # The tiny run has no time for a pretrained network.
     for pipeline in ["fusion", *(["deep_fusion"] if find_spec("torch") and not data.is_tiny else [])]:
         sweep = {"datasets": {"faces": faces}, "pipelines": [pipeline], "samplers": ["grid"]}
+        _prepare(sweep)
         with scratch() as folder:
-            # This caches the features and compiles the solver. Without sharing it leaves no table behind.
-            run_here(sweep | {"protocol": "holdout", "samplers": "default", "sharing": False}, folder / "warm")
             ours = run_here(sweep, folder / "ours")
             with patch.object(assembly, "PCAUpToRank", PlainPCA):
                 plain = run_here(sweep, folder / "plain")
@@ -50,6 +52,14 @@ def fusions(data: Data) -> Iterator[Race]:
             check = f"accuracy {_scores(ours)[0]:.1%}; it and the tuning score within {100 * gap:.2f} points"
         peer = "The same with a plain PCA for each fold"
         yield Race(f"`{pipeline}` on {title}", peer, ours.jobs_cpu_seconds, plain.jobs_cpu_seconds, 2.5, check)
+
+
+def _prepare(sweep: dict[str, Any]) -> None:
+    """Cache the features and compile the solver."""
+    with planned(sweep, {}, ()) as (plan, _):
+        job = plan.jobs[0]
+        whole_tables(job.pipeline, plan.extractors[job.dataset], plan.faces[job.dataset])
+    warm_up(job)
 
 
 def _scores(swept: Swept) -> Array:
