@@ -16,6 +16,9 @@ from fer_bench.estimators.solvers.symmetric import Tridiagonal
 
 Shrinkage: TypeAlias = Annotated[float, Field(gt=0, le=1)]
 
+# Their weights are held together.
+_SHRINKAGES_AT_ONCE = 8
+
 
 class _Scatter(NamedTuple):
     """The classes' means, and the covariance that they share, which is `residuals.T @ residuals`."""
@@ -27,6 +30,8 @@ class _Scatter(NamedTuple):
     means: Array
     # That covariance; or, if the features outnumber the images, `residuals @ residuals.T`.
     product: Tridiagonal
+    # What `product` is solved for, in its own axes.
+    targets: Array
     # (images, features), kept in the second case alone.
     residuals: Array | None
 
@@ -41,19 +46,23 @@ class _Scatter(NamedTuple):
         residuals /= np.sqrt(len(X))
         is_wide = X.shape[1] > len(X)
         product = Tridiagonal.of(residuals @ residuals.T if is_wide else residuals.T @ residuals)
-        return cls(classes, counts / len(X), centre, means, product, residuals if is_wide else None)
+        targets = product.rotated(residuals @ means.T if is_wide else means.T, back=True)
+        return cls(classes, counts / len(X), centre, means, product, targets, residuals if is_wide else None)
 
-    def discriminants(self, shrinkage: float, equal_priors: bool) -> tuple[Array, Array]:
-        """Weights (classes, features) and offsets."""
+    def discriminants(self, shrinkages: Sequence[float], equal_priors: bool) -> tuple[Array, Array]:
+        """Weights (shrinkages, classes, features) and offsets (shrinkages, classes)."""
+        kept = 1 - np.array(shrinkages, float)
         # With one image a class there is no scatter, and the nearest mean wins.
-        ridge = shrinkage * (self.product.diagonal.sum() / len(self.centre) or 1)
+        ridges = np.array(shrinkages) * (self.product.diagonal.sum() / len(self.centre) or 1)
+        solved = [self.product.solve(self.targets, *each) for each in zip(kept, ridges, strict=True)]
+        rows, shape = self.product.rotated(np.hstack(solved)).T, (len(kept), *self.means.shape)
         if self.residuals is None:
-            weights = self.product.solve(self.means.T, 1 - shrinkage, ridge).T
+            weights = rows.reshape(shape)
         else:
             # Woodbury's identity for the shrunk covariance's inverse.
-            by_image = self.product.solve(self.residuals @ self.means.T, 1 - shrinkage, ridge)
-            weights = (self.means - (1 - shrinkage) * by_image.T @ self.residuals) / ridge
-        offsets = -(weights * (self.means / 2 + self.centre)).sum(axis=1)
+            weights = self.means - kept[:, None, None] * (rows @ self.residuals).reshape(shape)
+            weights /= ridges[:, None, None]
+        offsets = -(weights * (self.means / 2 + self.centre)).sum(axis=2)
         return weights, offsets if equal_priors else offsets + np.log(self.shares)
 
 
@@ -88,7 +97,7 @@ class ShrinkageLDA(_base.ScoringClassifier):
         X, y = _base.labelled_input(self, X, y)
         scatter = remember("scatter", lambda: _Scatter.of(X, y))
         self.classes_ = scatter.classes
-        self.weights_, self.offsets_ = scatter.discriminants(self.shrinkage, self.equal_priors)
+        (self.weights_,), (self.offsets_,) = scatter.discriminants([self.shrinkage], self.equal_priors)
         return self
 
     def _outputs(self, X: Array) -> Array:
@@ -106,9 +115,9 @@ class ShrinkageLDA(_base.ScoringClassifier):
         """Predictions (len(values), len(X_test)) for each shrinkage."""
         check_attributes(self)
         scatter = remember("scatter", lambda: _Scatter.of(X, y))
+        shrinkages = [checked_value(ShrinkageLDA, "shrinkage", value) for value in values]
         winners = []
-        for value in values:
-            shrinkage = checked_value(ShrinkageLDA, "shrinkage", value)
-            weights, offsets = scatter.discriminants(shrinkage, self.equal_priors)
-            winners.append((X_test @ weights.T + offsets).argmax(axis=1))
+        for start in range(0, len(values), _SHRINKAGES_AT_ONCE):
+            found = scatter.discriminants(shrinkages[start : start + _SHRINKAGES_AT_ONCE], self.equal_priors)
+            winners += [(X_test @ weights.T + offsets).argmax(axis=1) for weights, offsets in zip(*found, strict=True)]
         return scatter.classes[np.array(winners)]

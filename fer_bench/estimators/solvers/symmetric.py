@@ -35,10 +35,10 @@ class Tridiagonal(NamedTuple):
         return values[::-1].astype(np.float64), vectors[:, ::-1]
 
     def solve(self, right_sides: Array, scale: float, ridge: float) -> Array:
-        """X such that (scale * matrix + ridge * I) X = `right_sides`."""
+        """X such that (scale * T + ridge * I) X = `right_sides`."""
         beside = scale * self.off_diagonal
         bands = np.array([np.r_[0, beside], scale * self.diagonal + ridge, np.r_[beside, 0]])
-        return self.rotated(solve_banded((1, 1), bands, self.rotated(right_sides, back=True), check_finite=False))
+        return solve_banded((1, 1), bands, right_sides, check_finite=False)
 
     def rotated(self, columns: Array, back: bool = False) -> Array:
         """Q times `columns`, or with `back` its transpose times them."""

@@ -20,7 +20,7 @@ import psutil
 
 from fer_bench.core.children import mortal_group
 from fer_bench.core.environment import environment_with
-from fer_bench.core.errors import InputError
+from fer_bench.core.errors import InputError, describe
 
 _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -126,6 +126,9 @@ def local_ray(workers: int) -> Iterator[bool]:
         with environment_with(_moved_home(scratch)), _sigterm_handler_kept():
             try:
                 start_local_ray(workers, scratch, group)
+            except Exception as error:
+                way_out = "On a busy machine, try again. --workers 0 runs without it."
+                raise InputError(f"Ray did not start. {describe(error)[:300]}\n{way_out}") from None
             finally:
                 started += set(psutil.Process().children()) - earlier
         yield True
