@@ -14,7 +14,7 @@ from fer_bench.core.cache_size import cache_in_use
 from fer_bench.core.errors import InputError
 from fer_bench.core.progress import progress_bars, step, tracker
 from fer_bench.execution import driver
-from fer_bench.execution.handover import notes_on_copy
+from fer_bench.execution.handover import agreement, notes_on_copy
 from fer_bench.execution.pool import Pool
 from fer_bench.planning.plan import Plan, make_plan
 from fer_bench.planning.received import Received
@@ -64,7 +64,7 @@ def run_sweep(
             for remark in remarks(plan, dataset):
                 logger.warning("%s: %s", dataset, remark)
         summary = execute(plan, store, pool, progress)
-    for note in notes_on_copy(plan, store):
+    for note in filter(None, [*notes_on_copy(plan, store), agreement(plan, store)]):
         logger.warning("%s", note)
     catch_up(store, plot_row)
     failures, failed = summary.failures, summary.without_result

@@ -49,7 +49,12 @@ def answer_sentences(selection: Selection, with_notes: bool = True) -> tuple[str
 def choice(selection: Selection) -> str:
     """The row, and those that took no part in the choice."""
     row, reasons = selection.row, dict(_EXCLUSIONS)
-    if len(selection.wins) > 1:
+    if selection.is_among_samplers:
+        chosen = (
+            f"The rows differ only by sampler. To have one model, {row.name} is taken by its tuning score, which is no "
+            "test of the samplers."
+        )
+    elif len(selection.wins) > 1:
         chosen = f"Best by tuning score: {row.name}."
     elif row.tuning_score is None and any(why is Exclusion.NO_TUNING_SCORE for _, why in selection.left_out):
         chosen = (

@@ -130,7 +130,8 @@ def _samplers(compared: Comparison) -> Headline:
 
 def _pipelines(selection: Selection) -> Headline:
     answer, details = answer_sentences(selection)
-    question = "Which row is best, and what will it score?" if len(selection.wins) > 1 else "What does it score?"
+    is_contest = len(selection.wins) > 1 and not selection.is_among_samplers
+    question = "Which row is best, and what will it score?" if is_contest else "What does it score?"
     return Headline(PIPELINES, selection.board, question, answer, details)
 
 

@@ -45,6 +45,12 @@ class Selection:
     left_out: list[tuple[str, Exclusion]]
 
     @property
+    def is_among_samplers(self) -> bool:
+        """Whether the rows that were chosen among are one pipeline, tuned by several samplers."""
+        plans = [row.plan for row in self.wins]
+        return len({plan.pipeline_digest for plan in plans}) == 1 < len({plan.sampler for plan in plans})
+
+    @property
     def rivals(self) -> list[Row]:
         """The other pipelines' rows that the chosen one does not clearly beat on the test folds, best first."""
         board = self.board

@@ -60,7 +60,7 @@ def run(
     check_sweep(sweep, _paths(data), settings or [])
     with lasting_imports():
         from fer_bench.api import begun, execute
-        from fer_bench.execution.handover import notes_on_copy
+        from fer_bench.execution.handover import agreement, notes_on_copy
         from fer_bench.execution.pool import Pool
         from fer_bench.reports.tables.decisions import decisions
 
@@ -85,6 +85,10 @@ def run(
     _sum_up(summary, store)
     if sweep == "quickstart":
         say("Now try your own faces: fer-bench run starter --data mine=PATH")
+    if answer := agreement(plan, store):
+        # Last and apart, where the eye falls when the tables have scrolled by.
+        say("")
+        say(answer)
     _update_mlflow(store)
     if summary.failures:
         raise typer.Exit(1)

@@ -51,20 +51,26 @@ def compare_jobs(plan: Plan, store: Store) -> None:
 
 
 def notes_on_copy(plan: Plan, store: Store) -> list[str]:
-    """For the end of a run: whether it repeated the results that came with it, or what its own copy holds."""
-    if (received := plan.received) is None:
-        return _what_is_kept(SweepCopy(store.folder))
-    return [] if received.is_in(store) else _agreement(plan, store, received)
+    """For the end of a run of the user's own sweep: what its copy holds."""
+    return [] if plan.received else _what_is_kept(SweepCopy(store.folder))
 
 
-def _agreement(plan: Plan, store: Store, received: Received) -> list[str]:
+def agreement(plan: Plan, store: Store) -> str | None:
+    """The answer of running a received folder into another: whether that repeated its results."""
+    if (received := plan.received) is None or received.is_in(store):
+        return None
     is_same = []
     for job_id in store.finished_ids() & received.store.finished_ids() & {job.id for job in plan.jobs}:
         with suppress(DamagedFileError):
             ours, theirs = (each.record(job_id).outcome.test.classes for each in (store, received.store))
             is_same.append(ours == theirs)
-    shared = f"the {len(is_same):,} jobs that {received.store.folder} has too"
-    return [f"Of {shared}, {sum(is_same):,} gave the same test predictions."] if is_same else []
+    same = sum(is_same)
+    if not is_same:
+        return "Nothing was checked: the two folders have no finished job in common."
+    found = f"of the {len(is_same):,} jobs in both folders, {same:,} gave the same test predictions"
+    if all(is_same):
+        return f"The results agree: {found}."
+    return f"The results DIFFER: {found} and {len(is_same) - same:,} did not."
 
 
 def _what_is_kept(copy: SweepCopy) -> list[str]:

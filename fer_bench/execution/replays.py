@@ -77,7 +77,7 @@ def _score_missing(folds: list[_FoldJobs], workers: Workers, ledger: Ledger, pro
     """Each surface is stored as it comes, so a run that is stopped keeps them. Returns those that failed, by key."""
     wanted = {key: (fold, split) for fold in folds for key, split in fold.splits}
     missing = [key for key in wanted if Surface.read(ledger.store.surface_path(key)) is None]
-    bar, failed = progress.add_task("Scoring every point, to replay", total=len(missing)), {}
+    bar, failed = progress.add_task("Data splits scored for replay", total=len(missing)), {}
 
     def keep(key: str, report: Report) -> None:
         ledger.saw(report.reads)

@@ -18,6 +18,10 @@ class SignedRanks(NamedTuple):
     p_value: float
     # The rank-biserial correlation: 1 if the first wins every pair that differs, -1 if it loses them all.
     effect: float
+    # The pairs in which the first is higher, equal and lower.
+    wins: int
+    ties: int
+    losses: int
 
 
 class Ranking(NamedTuple):
@@ -32,8 +36,9 @@ def signed_ranks(first: Array, second: Array, is_exact: bool = False) -> SignedR
     """Wilcoxon's two-sided signed-rank test of paired scores. Pairs that tie are left out."""
     differences = first - second if is_exact else np.round(first - second, _DIGITS)
     unequal = differences[differences != 0]
+    tally = int((unequal > 0).sum()), len(differences) - len(unequal), int((unequal < 0).sum())
     if not len(unequal):
-        return SignedRanks(1.0, 0.0)
+        return SignedRanks(1.0, 0.0, *tally)
     ranks = stats.rankdata(np.abs(unequal))
     balance = ranks @ np.sign(unequal)
     if len(unequal) > _MOST_ENUMERATED:
@@ -42,7 +47,7 @@ def signed_ranks(first: Array, second: Array, is_exact: bool = False) -> SignedR
         # The exact test, over every choice of signs. With tied ranks, SciPy takes a second for the same number.
         signs = 1 - 2 * (np.arange(2 ** len(ranks))[:, None] >> np.arange(len(ranks)) & 1)
         p_value = np.mean(np.abs(signs @ ranks) >= abs(balance))
-    return SignedRanks(float(p_value), float(balance / ranks.sum()))
+    return SignedRanks(float(p_value), float(balance / ranks.sum()), *tally)
 
 
 def friedman(scores: Array, is_exact: bool = False) -> Ranking:

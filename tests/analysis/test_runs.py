@@ -1,5 +1,7 @@
 """Statistics over runs and tasks, on invented results whose answers are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -16,7 +18,10 @@ from fer_bench.core.errors import InputError
 from fer_bench.metrics.ranks import friedman, signed_ranks
 from fer_bench.reports.figures.sampler_figures import alike_groups, convergence_curves
 from fer_bench.reports.tables.comparison import comparison
+from fer_bench.reports.tables.leaderboard import leaderboard
+from fer_bench.reports.tables.summaries import after_run
 from fer_bench.results.outcome import History
+from fer_bench.results.store import Store
 from fer_bench.samplers import GreyWolfSampler
 
 FOLDS, PEOPLE, IMAGES, RUNS = 2, 10, 10, 9
@@ -87,6 +92,37 @@ def test_the_verdict_keeps_searching_apart_from_new_people(board):
         "worse than de. On new people it is more accurate than de; neither clearly more nor less accurate than grid "
         "and pso."
     )
+
+
+def test_a_rivals_row_counts_its_own_wins_ties_and_losses():
+    hits = np.ones((RUNS, FOLDS, PEOPLE, IMAGES), bool)
+    mine = sampler_row("Mine", [[0.9]] * 2 + [[0.8]] * 7, hits, kind="paper:wolves")
+    runs, cost = comparison([Board([sampler_row("ssa", [[0.8]] * RUNS, hits), mine])]).sections
+    (ssa,) = (row for row in runs.rows if row["sampler"] == "ssa")
+    cells = {column.title: column.text(ssa) for column in runs.columns if column.group == "Tuning %"}
+    assert (cells["p"], cells["W/T/L"], cells["Focus r"]) == ("0.500", "0/7/2", "+1.00")
+    assert "in favour of Mine" in " ".join(runs.legend) and "distinct candidates" in " ".join(cost.legend)
+    assert "on faces, with 200 test images in 2 classes, under subject-independent cross-validation" in cost.caption
+
+
+def board_in(folder, rows):
+    return Board([replace(row, store=Store(folder)) for row in rows])
+
+
+def test_choosing_among_samplers_is_not_called_a_win(board, tmp_path):
+    board = board_in(tmp_path, board.rows)
+    printout = after_run([board], brief=True)
+    said = " ".join([*printout.answers.values(), *(section.answer for section in printout.sections)])
+    assert "Mine searches better than pso" in said and "by tuning score" not in said
+    assert leaderboard([board]).sections[0].answer.startswith("The rows differ only by sampler. To have one model")
+
+
+def test_a_caption_calls_only_the_tuned_rows_tuned(tmp_path):
+    tuned = noisy_row("ssa", 0.8, 0.7, 0, runs=1)
+    fixed = in_memory(*invented_row("cnn", np.ones((FOLDS, PEOPLE, IMAGES), bool), [0.8] * FOLDS, sampler="default"))
+    alone, mixed = (leaderboard([board_in(tmp_path, rows)]).sections[0].caption for rows in ([tuned], [tuned, fixed]))
+    assert "intervals. Parameters were tuned by ssa" in alone
+    assert "intervals. In rows with Evals above 0, parameters were tuned by ssa" in mixed
 
 
 def test_a_lead_on_one_person_holds_over_runs_but_not_over_people():
@@ -204,7 +240,8 @@ def test_signed_ranks_are_scipys_whatever_the_ties_and_rounding(steps):
     first, second = 0.1 + np.array(steps) / 40, np.full(len(steps), 0.3 - 0.2)
     forward, backward = signed_ranks(first, second), signed_ranks(second, first)
     assert forward.p_value == pytest.approx(stats.wilcoxon(steps).pvalue if any(steps) else 1)
-    assert forward == pytest.approx((backward.p_value, -backward.effect))
+    assert forward[:2] == pytest.approx((backward.p_value, -backward.effect))
+    assert forward[2:] == backward[:1:-1] == tuple(np.sum(np.sign(steps) == sign) for sign in (1, 0, -1))
 
 
 @pytest.mark.slow

@@ -22,6 +22,8 @@ from fer_bench.core.parameters import BareNone
 from fer_bench.planning import belongings
 from fer_bench.planning.sensitive import holds_secret
 from fer_bench.results import sweep_copy
+from fer_bench.results.predictions import TEST
+from fer_bench.results.store import Store
 
 QUICK = SMALL | {"reduce": [], "classifiers": {"knn": {"n_neighbors": [1, 3]}}, "samplers": "grid"}
 FEATURE = """
@@ -266,7 +268,14 @@ def test_a_file_that_was_not_copied_is_asked_for_and_then_used(tmp_path, hand_ov
     got = hand_over()
     assert "get theirs.csv from whoever ran the sweep" in refusal("run", got, "--out", "again")
     shutil.copy(tmp_path / "theirs.csv", got / "sweep_files")
-    assert "4 gave the same test predictions" in run(got, "--out", "again")
+    agrees = "\n\nThe results agree: of the 4 jobs in both folders, 4 gave the same test predictions.\n"
+    assert agrees in run(got, "--out", "again").partition("See more with")[2]
+    changed, *_ = records(got)
+    wrong = changed.outcome.test.model_copy(update={"classes": changed.outcome.test.faces})
+    outcome = changed.outcome.model_copy(update={"predictions": changed.outcome.predictions | {TEST: wrong}})
+    Store(got).write_record(changed.model_copy(update={"outcome": outcome}))
+    said = run(got, "--out", "again")
+    assert "The results DIFFER" in said and "3 gave the same test predictions and 1 did not." in said
 
 
 def test_the_copy_follows_the_last_sweep_and_spares_the_users_files():

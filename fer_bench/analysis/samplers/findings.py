@@ -67,6 +67,9 @@ def _run_values(result: SamplerResult) -> dict[str, Any]:
         test = tests.over_runs[measure] if tests else None
         found = Spread.of(scores, low_is_good=measure == FITNESS)._asdict() if scores else dict.fromkeys(Spread._fields)
         found |= {"p": test.p_value if test else None, "effect": test.effect if test else None}
+        # The test is from the focus's side, and the counts are from this sampler's.
+        tally = (test.losses, test.ties, test.wins) if test else (None, None, None)
+        found |= dict(zip(("wins", "ties", "losses"), tally, strict=True))
         values |= {f"{measure}_{name}": value for name, value in found.items()}
     people = tests.people if tests else None
     return values | interval_values("focus_lead", people) | {"people_p": people.p_value if people else None}

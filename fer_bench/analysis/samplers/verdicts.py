@@ -15,21 +15,22 @@ def cost_verdict(compared: Comparison) -> str:
     subject = others[0] if compared.focus is reference else compared.focus
     name, other = subject.row.plan.sampler, reference.row.plan.sampler
     speed = f"{name} searches, unlike {other}" if subject.row.spent.proposals else f"{name} does no search"
+    on_times = []
     if subject.speed_up:
         rows = subject.row, reference.row
-        replayed = ", estimated from a replay" if any(row.is_replayed for row in rows) else ""
-        estimated = ", estimated" if any(row.alone_is_estimated for row in rows) else ""
-        pace = _pace(subject.speed_up)
-        speed = f"{name} is {pace} {'as' if pace.endswith('as fast') else 'than'} {other} in CPU time{replayed}"
+        speed = f"{name} is {_pace(subject.speed_up)} {other} in CPU time"
         if subject.speed_up_alone:
-            speed += f" ({_pace(subject.speed_up_alone)} with each candidate fitted alone{estimated})"
+            verb = "is estimated to be" if any(row.alone_is_estimated for row in rows) else "is"
+            on_times.append(f"With each candidate fitted alone, {name} {verb} {_pace(subject.speed_up_alone)} {other}.")
+        if any(row.is_replayed for row in rows):
+            on_times.append("All these times are estimated from a replay.")
     beside = [
         f"; random search with {each.row.spent.proposals:,.0f} proposals is at {100 * each.difference.value:+.1f}"
         for each in others
         if each.row.plan.sampler_role == "baseline" and each is not subject and each.difference
     ]
     gain = _gain(subject.difference, compared.metric) if subject.difference else ""
-    return " ".join([f"{speed}{gain}{''.join(beside[:1])}.", *_seeding_notes(compared)])
+    return " ".join([f"{speed}{gain}{''.join(beside[:1])}.", *on_times, *_seeding_notes(compared)])
 
 
 def runs_verdict(compared: Comparison) -> str:
@@ -78,10 +79,10 @@ def _seeding_notes(compared: Comparison) -> list[str]:
 def _pace(speed_up: SpeedUp) -> str:
     ratio, low, high, _ = speed_up
     if 1 / _SAME_PACE < ratio < _SAME_PACE:
-        return "as fast"
+        return "as fast as"
     if low is not None and high is not None and low < 1 < high:
-        return "about as fast"
-    return f"{factor(ratio)} times faster" if ratio > 1 else f"{factor(1 / ratio)} times slower"
+        return "about as fast as"
+    return f"{factor(ratio)} times faster than" if ratio > 1 else f"{factor(1 / ratio)} times slower than"
 
 
 def _gain(difference: Difference, metric: str) -> str:

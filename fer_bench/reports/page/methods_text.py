@@ -8,10 +8,10 @@ from fer_bench.analysis.rows import Row
 from fer_bench.analysis.wording import METRIC_NAMES
 from fer_bench.jobs import NO_PRUNER, Component, EnsembleSpec, Feature, Job, OutsideSpec
 
-_TRAINING = (
-    "Every learned step was fitted on training images alone. Parameters were tuned on inner splits of each training "
-    "fold with {}. The best candidate (of equal ones, the first proposed) was refitted on the training fold and scored "
-    "once on the test fold. "
+_TRAINING = "Every learned step was fitted on training images alone. "
+_TUNING = (
+    "Parameters that had a range were tuned on inner splits of each training fold with {}. The best candidate (of "
+    "equal ones, the first proposed) was refitted on the training fold and scored once on the test fold. "
 )
 _RUNS = (
     "Samplers were compared over runs with Wilcoxon's signed-rank test and Holm's correction, and any ranks with "
@@ -48,13 +48,15 @@ def methods(boards: list[Board]) -> list[str]:
         f"{', aligned' if each.data.placements else ''}; {each.plan.protocol})"
         for each in rows
     )
-    trained = [record.job for record in records if record.job.pipeline.is_trained]
-    samplers = dict.fromkeys(f"{_sampler(job)}{_effort(job)}" for job in trained)
+    trained = [record for record in records if record.job.pipeline.is_trained]
+    tuned = [record.job for record in trained if record.outcome.history.proposals]
+    samplers = dict.fromkeys(f"{_sampler(job)}{_effort(job)}" for job in tuned)
     is_replayed = any(each.is_replayed for each in rows)
     has_networks = any(record.outcome.training for record in records)
     has_runs = len(seeds) > 1 and len(samplers) > 1
     return [
-        f"We evaluated on {'; '.join(sets)}. {_TRAINING.format('; '.join(samplers)) * bool(trained)}"
+        f"We evaluated on {'; '.join(sets)}. {_TRAINING * bool(trained)}"
+        f"{_TUNING.format('; '.join(samplers)) * bool(tuned)}"
         "Scores pool the predictions of the test folds. Their 95% intervals are Clopper-Pearson intervals for an "
         "effective sample size, from a jackknife that leaves out one subject (without ids, one group of look-alikes "
         "or of near-duplicates) at a time. Those of balanced accuracy and macro-F1 also allow for one more person "

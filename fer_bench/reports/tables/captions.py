@@ -5,11 +5,32 @@ from collections.abc import Sequence
 from fer_bench.analysis.boards import Board
 from fer_bench.analysis.rows import LEAK_NOTE, Row
 
+EVALS = "Evals counts distinct candidates, so a search that repeats some has fewer than its budget."
+
+_PROTOCOLS = {
+    "subject_kfold": "subject-independent cross-validation",
+    "leave_one_subject_out": "leave-one-subject-out cross-validation",
+    "official": "the official split",
+    "lookalike_kfold": "cross-validation grouped by look-alikes",
+    "duplicate_kfold": "cross-validation grouped by duplicates",
+    "within_person_kfold": "within-person cross-validation",
+    "cross_dataset": "cross-dataset testing",
+    "stratified_kfold": "stratified cross-validation",
+    "holdout": "random hold-out",
+    "n_per_class": "random draws of a fixed number per class",
+}
+
+
+def protocol_in_words(board: Board) -> str:
+    """With its folds and marks. The user's own protocol keeps its name."""
+    kind = board.plan.protocol_kind
+    return board.protocol.replace(kind, _PROTOCOLS.get(kind, kind), 1)
+
 
 def tested_on(board: Board) -> str:
     row = board.listed[0]
-    counts = f"{row.scores.tested_images:,} test images, {len(row.classes)} classes"
-    return f"{board.plan.dataset} ({counts}) under {board.protocol}"
+    counts = f"{row.scores.tested_images:,} test images in {len(row.classes)} classes"
+    return f"{board.plan.dataset}, with {counts}, under {protocol_in_words(board)}"
 
 
 def protocol_notes(board: Board) -> list[str]:

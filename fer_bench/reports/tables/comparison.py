@@ -73,7 +73,7 @@ def _cost_section(findings: Findings, rows: list[dict[str, Any]]) -> Section:
     ]
     seconds = tables.number(f"Search {unit}", "search_seconds", tables.seconds)
     costs = [
-        tables.number("Evals", "evaluations")._replace(is_minor=True),
+        tables.explained(tables.number("Evals", "evaluations"), captions.EVALS)._replace(is_minor=True),
         tables.with_best(seconds, [row for row in rows if row["proposals"]], low_is_good=True),
         tables.explained(
             Column("Speed-up", _speed_up, "speed_up"),
@@ -99,7 +99,7 @@ def _cost_section(findings: Findings, rows: list[dict[str, Any]]) -> Section:
         answer=findings.cost_verdict,
         caption=(
             f"The cost of tuning {reference.pipeline} with each sampler, and the test {metric.words} that it gives, "
-            f"on {captions.tested_on(board)}. Evals counts the settings tried, and Gain is in points."
+            f"on {captions.tested_on(board)}. Gain is in points."
         ),
         label=captions.label(board, "cost", reference.pipeline),
     )
@@ -156,6 +156,10 @@ def _measure_columns(findings: Findings, measure: str, rows: list[dict[str, Any]
         known = [shown(value) for key in ("mean", "std") if (value := row[f"{measure}_{key}"]) is not None]
         return " ± ".join(known) or NO_VALUE
 
+    def wins_ties_losses(row: Values) -> str:
+        counts = [row[f"{measure}_{key}"] for key in ("wins", "ties", "losses")]
+        return NO_VALUE if None in counts else "/".join(map(str, counts))
+
     spread = [
         tables.with_best(Column("Mean ± SD", mean_and_std, f"{measure}_mean"), rows, is_low),
         tables.minor(tables.number("Best", f"{measure}_best", shown)),
@@ -164,16 +168,21 @@ def _measure_columns(findings: Findings, measure: str, rows: list[dict[str, Any]
     rank = tables.explained(_rank("Rank", f"{measure}_rank", rows), "Rank is Friedman's mean over the runs.")
     p_value = tables.explained(
         tables.p_value("p", f"{measure}_p"),
-        f"p is Wilcoxon's signed-rank test against {focus}; each column of p has Holm's correction.",
+        f"p is Wilcoxon's signed-rank test against {focus}, without tied runs; each column of p has Holm's correction.",
+    )
+    tally = tables.explained(
+        Column("W/T/L", wins_ties_losses, f"{measure}_wins"),
+        f"W/T/L counts the runs that the row's sampler won, tied and lost against {focus}.",
     )
     effect = tables.explained(
-        tables.number("r", f"{measure}_effect", "{:+.2f}".format),
-        f"r is its effect size, above 0 where {focus} is ahead.",
+        tables.number("Focus r", f"{measure}_effect", "{:+.2f}".format),
+        f"Focus r is the effect size in favour of {focus}, which gets +1 for winning every run that is not tied.",
     )
     return [
         *(spread if is_low else map(tables.high_first, spread)),
         *([rank] if findings.over_runs else []),
         p_value if measure in (FITNESS, TUNING) else tables.minor(p_value),
+        tables.minor(tally),
         tables.minor(effect),
     ]
 

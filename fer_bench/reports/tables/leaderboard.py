@@ -24,7 +24,7 @@ class _Remark(NamedTuple):
 
 
 def leaderboard(boards: list[Board], brief: bool = False) -> Printout:
-    """A section for each board, then the mean ranks. `brief` leaves out what `run` has said of the data already."""
+    """A section for each board, then the mean ranks. `brief` leaves out what `run` has said already."""
     several = len({row.store.folder for board in boards for row in board.rows}) > 1
     overall = mean_ranks(boards)
     sections = [_section(board, overall, several, brief) for board in boards]
@@ -66,10 +66,15 @@ def _section(board: Board, overall: MeanRanks, several_sweeps: bool, brief: bool
         *([] if brief else [_about_the_test(board)]),
         *(["Rows with jobs missing are not ranked, and cover the finished jobs alone."] if board.unranked else []),
     ]
-    caption = f"Pipelines ranked by {metric} on {board.plan.dataset} under {board.protocol}, with 95% intervals."
+    protocol = captions.protocol_in_words(board)
+    caption = f"Pipelines ranked by {metric} on {board.plan.dataset} under {protocol}, with 95% intervals."
     if samplers:
+        are_all_tuned = all(row["evaluations"] for row in rows)
+        which = "Parameters" if are_all_tuned else "In rows with Evals above 0, parameters"
         by = "" if has_rivals else f" by {samplers[0]}"
-        caption += f" Parameters were tuned{by} within each training fold; Evals counts the settings tried."
+        caption += f" {which} were tuned{by} within each training fold."
+    # After a run, the verdict on the samplers is the answer, and naming one of them here would read as a second.
+    said = answer(selection, with_notes=False) if selection and not (brief and selection.is_among_samplers) else ""
     return Section(
         board.title,
         columns,
@@ -78,7 +83,7 @@ def _section(board: Board, overall: MeanRanks, several_sweeps: bool, brief: bool
         board.plan.dataset,
         is_fitted=True,
         heading="Leaderboard",
-        answer=answer(selection, with_notes=False) if selection else "",
+        answer=said,
         advice=[*([] if brief else _data_notes(board)), *_row_notes(board)],
         caption=caption,
         label=captions.label(board, "leaderboard"),
@@ -101,8 +106,9 @@ def _cost_columns(board: Board) -> list[Column]:
     unit = "CPU s" + " (est.)" * all(row.is_replayed for row in board.rows)
     searches = {row.spent.proposals > 0 for row in board.rows if not row.is_from_elsewhere}
     fit = tables.number(f"Fit {unit}", "fit_seconds", tables.seconds)
+    evaluations = tables.explained(tables.number("Evals", "evaluations"), captions.EVALS * (True in searches))
     return [
-        tables.number("Evals", "evaluations")._replace(in_paper=True in searches),
+        evaluations._replace(in_paper=True in searches),
         tables.number(f"Search {unit}", "search_seconds", tables.seconds)._replace(in_paper=True in searches),
         fit._replace(is_minor=True in searches, in_paper=False in searches),
     ]
@@ -133,7 +139,7 @@ def _about_the_test(board: Board) -> str:
     without_ids = "groups of look-alikes" if board.plan.by_lookalikes else "images, with near-duplicates together"
     return (
         f"{scores.tested_images:,} images tested, {len(data.classes)} classes; chance is {scores.chance:.1%} in "
-        f"accuracy. 95% intervals resample {'subjects' if data.subjects else without_ids}. Costs are means per job."
+        f"accuracy. 95% intervals resample {'subjects' if data.subjects else without_ids}. Costs are means per fold."
     )
 
 
