@@ -37,7 +37,7 @@ def test_a_papers_table_of_runs_has_ranks_and_says_what_each_p_tests(results):
     table = paper_tables(output("compare", results, "--format", "latex"))["small-runs-b-synthetic-hog-pca-svm"]
     assert re.findall(r"\\multicolumn\{\d\}\{c\}\{(T.*?)\}", table) == [r"Tuning \%", r"Test accuracy \%"]
     header = next(line for line in table.splitlines() if line.startswith("Sampler"))
-    assert (header.count("& p &"), header.count("People p"), header.count("& r &")) == (1, 1, 0)
+    assert (header.count("& p &"), header.count("People p"), header.count("Focus")) == (1, 1, 0)
 
 
 def test_the_best_score_is_bold_and_so_is_one_that_reads_the_same(tmp_path):
