@@ -37,6 +37,9 @@ class Raises(RidgeClassifier):
     def fit(self, X, y):
         return super().fit(X, y[1:])
 """
+# One fixture runs every sweep, and counts against the first test.
+pytestmark = pytest.mark.timeout(900)
+
 DRIVER = """
 import json
 import shutil
