@@ -172,10 +172,6 @@ def minor(column: Column) -> Column:
     return column._replace(is_minor=True, in_paper=False)
 
 
-def on_screen(column: Column) -> Column:
-    return column._replace(in_paper=False)
-
-
 def prose(column: Column) -> Column:
     return column._replace(is_prose=True)
 
